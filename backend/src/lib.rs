@@ -1,0 +1,1 @@
+//! Firth's scheduler, register allocator and ARM32 code generator.

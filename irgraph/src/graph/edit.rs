@@ -1,0 +1,186 @@
+//! The primitive edits. Each keeps the out-edges and the edit counts current.
+
+use smallvec::SmallVec;
+
+use super::edges::{List, NO_EDGE};
+use super::{Graph, Node, NodeData};
+use crate::{Location, Mode, Op};
+
+impl Graph {
+    #[inline]
+    fn count_edit(&mut self, node: Node) {
+        match self.data(node).mode {
+            Mode::Block | Mode::Control => self.stamp.control += 1,
+            _ => self.stamp.data += 1,
+        }
+    }
+
+    /// Adds exactly this node, with no folding and no value numbering.
+    pub fn new_node(&mut self, op: Op, mode: Mode, block: Option<Node>, inputs: &[Node]) -> Node {
+        let (number, location, arity) = (self.next_number, self.current_location, inputs.len() as u32);
+        self.next_number += 1;
+        let first_edge = self.edges.targets.len() as u32;
+        let data =
+            NodeData { op, mode, location, number, first_edge, arity, capacity: arity, lists: [NO_EDGE; 4] };
+        let list = data.list_in_block();
+        let node = self.nodes.insert(data);
+        self.index_bound = self.index_bound.max(node.index() + 1);
+        self.edges.allocate(node, inputs.len() + 1);
+        if let Some(block) = block {
+            self.link(first_edge, block, list);
+        }
+        for (edge, &input) in (first_edge + 1..).zip(inputs) {
+            self.link(edge, input, List::Uses);
+        }
+        self.count_edit(node);
+        node
+    }
+
+    /// Changes one input, and drops whatever the node assumed about the old one.
+    pub fn set_input(&mut self, node: Node, position: usize, input: Node) {
+        let data = self.data_mut(node);
+        let edge = data.input_edge(position);
+        data.op.forget_input(position);
+        self.unlink(edge);
+        self.link(edge, input, List::Uses);
+        self.count_edit(node);
+    }
+
+    /// Adds an input after the others.
+    pub fn push_input(&mut self, node: Node, input: Node) {
+        let position = self.inputs(node).len();
+        self.reserve_inputs(node, position + 1);
+        self.data_mut(node).arity += 1;
+        self.link(self.data(node).input_edge(position), input, List::Uses);
+        self.count_edit(node);
+    }
+
+    /// Removes an input in O(1) by moving the last one into its place.
+    pub fn swap_remove_input(&mut self, node: Node, position: usize) {
+        let data = self.data(node);
+        let (removed, last) = (data.input_edge(position), data.first_edge + data.arity);
+        self.unlink(removed);
+        if removed != last {
+            let moved = self.unlink(last);
+            self.link(removed, moved, List::Uses);
+        }
+        self.data_mut(node).arity -= 1;
+        self.count_edit(node);
+    }
+
+    /// Changes all the inputs, and maybe their number.
+    pub fn set_inputs(&mut self, node: Node, inputs: &[Node]) {
+        for last in (inputs.len()..self.inputs(node).len()).rev() {
+            self.swap_remove_input(node, last);
+        }
+        self.reserve_inputs(node, inputs.len());
+        for (position, &input) in inputs.iter().enumerate() {
+            match self.inputs(node).get(position) {
+                Some(&old) if old == input => {}
+                Some(_) => self.set_input(node, position, input),
+                None => self.push_input(node, input),
+            }
+        }
+    }
+
+    /// Changes the node's operation or attribute, and its mode.
+    pub fn set_op(&mut self, node: Node, op: Op, mode: Mode) {
+        self.count_edit(node);
+        // Branch probabilities and switch tables are part of what control-flow analyses read.
+        self.stamp.control += u64::from(op.opcode().is_terminator());
+        let data = self.data_mut(node);
+        (data.op, data.mode) = (op, mode);
+        self.move_to(node, self.block(node));
+    }
+
+    /// Moves the node, with its `Proj`s, to a block; or, with `None`, sets a floating node free.
+    pub fn set_block(&mut self, node: Node, block: Option<Node>) {
+        self.move_to(node, block);
+        if self.mode(node) == Mode::Tuple {
+            let projs: SmallVec<[Node; 4]> = self.users(node).collect();
+            projs.into_iter().for_each(|proj| self.move_to(proj, block));
+        }
+    }
+
+    fn move_to(&mut self, node: Node, block: Option<Node>) {
+        let data = self.data(node);
+        let (edge, list) = (data.first_edge, data.list_in_block());
+        self.unlink(edge);
+        if let Some(block) = block {
+            self.link(edge, block, list);
+        }
+        self.count_edit(node);
+    }
+
+    /// Changes where in the source code the node comes from.
+    pub fn set_location(&mut self, node: Node, location: Option<Location>) {
+        self.data_mut(node).location = location;
+    }
+
+    /// Sets the location that new nodes get.
+    pub fn set_current_location(&mut self, location: Option<Location>) {
+        self.current_location = location;
+    }
+
+    /// Makes every user of `old` use `new`, which must have the same value wherever they do.
+    pub fn replace_uses(&mut self, old: Node, new: Node) {
+        if old == new {
+            return;
+        }
+        while self.has_users(old) {
+            let edge = self.data(old).lists[List::Uses as usize];
+            self.unlink(edge);
+            self.link(edge, new, List::Uses);
+            self.count_edit(old);
+        }
+    }
+
+    /// Makes every user of `old` use `new`, and kills `old`.
+    pub fn replace(&mut self, old: Node, new: Node) {
+        if old != new {
+            self.replace_uses(old, new);
+            self.kill(old);
+        }
+    }
+
+    /// Removes a node. Panics if another node still has it as an input, or is pinned in it.
+    pub fn kill(&mut self, node: Node) {
+        self.kill_all(&[node]);
+    }
+
+    /// Removes distinct nodes that may use one another. Floating nodes placed in removed blocks are set free.
+    /// Panics if a remaining node has one of them as an input, or is pinned in one.
+    pub fn kill_all(&mut self, nodes: &[Node]) {
+        nodes.iter().for_each(|&node| self.unlink_all(node));
+        for &node in nodes {
+            if self.data(node).lists != [NO_EDGE; 4] {
+                self.release_members(node);
+            }
+            self.count_edit(node);
+            self.nodes.remove(node);
+        }
+    }
+
+    fn release_members(&mut self, node: Node) {
+        let floating: Vec<Node> =
+            self.body(node).filter(|&member| self.opcode(member).is_floating()).collect();
+        floating.into_iter().for_each(|member| self.move_to(member, None));
+        if let Some(user) = self.users(node).chain(self.members(node)).next() {
+            let [killed, user] =
+                [node, user].map(|node| format!("{} {}", self.opcode(node), self.number(node)));
+            panic!("cannot kill {killed}: {user} still needs it");
+        }
+    }
+
+    /// Kills the node if it is an unused floating node or `Phi`, and then likewise each of its inputs.
+    pub fn kill_if_unused(&mut self, node: Node) {
+        let mut pending: SmallVec<[Node; 8]> = smallvec::smallvec![node];
+        while let Some(node) = pending.pop() {
+            let removable = |op: &Op| op.opcode().is_floating() || matches!(op, Op::Phi);
+            if self.contains(node) && !self.has_users(node) && removable(self.op(node)) {
+                pending.extend_from_slice(self.inputs(node));
+                self.kill(node);
+            }
+        }
+    }
+}

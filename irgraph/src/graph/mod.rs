@@ -1,0 +1,311 @@
+//! The graph of one function: its storage and how to read it.
+
+mod backedges;
+mod compact;
+mod construct;
+mod edges;
+mod edit;
+mod keep_alive;
+mod numbering;
+mod tables;
+
+use slotmap::{Key, SlotMap};
+
+use self::backedges::Backedges;
+use self::edges::EdgePool;
+use self::numbering::ValueTable;
+pub use self::tables::{Node, NodeMap, NodeSet};
+use crate::{Entity, Location, Mode, Op, Opcode, Output, Scalar, View};
+
+/// The body of a function, as a sea of nodes.
+///
+/// Pinned nodes belong to a block. Floating ones ([`Opcode::is_floating`]) have none until code motion
+/// places them. Every edit keeps the out-edges current. Methods panic when given a killed node.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    function: Entity,
+    nodes: SlotMap<Node, NodeData>,
+    edges: EdgePool,
+    values: ValueTable,
+    start: Node,
+    end: Node,
+    index_bound: usize,
+    next_number: u32,
+    stamp: Stamp,
+    backedges: Option<Backedges>,
+    placed_at: Option<Stamp>,
+    folding: bool,
+    current_location: Option<Location>,
+}
+
+#[derive(Clone, Debug)]
+struct NodeData {
+    op: Op,
+    mode: Mode,
+    location: Option<Location>,
+    number: u32,
+    first_edge: u32,
+    arity: u32,
+    capacity: u32,
+    lists: [u32; 4],
+}
+
+/// How often a graph has been edited. Facts computed at one stamp hold while the graph still has it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stamp {
+    /// Edits to blocks and to the edges between them.
+    pub control: u64,
+    /// All other edits.
+    pub data: u64,
+}
+
+/// An out-edge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Use {
+    /// The node that has the input.
+    pub user: Node,
+    /// Which of its inputs it is.
+    pub position: usize,
+}
+
+#[cold]
+fn stale(node: Node) -> ! {
+    panic!("{node:?} was killed, or belongs to another graph")
+}
+
+impl Graph {
+    /// A graph for `function` with a start block that holds `Start`, and an end block that holds `End`.
+    pub fn new(function: Entity) -> Self {
+        let mut graph = Self {
+            function,
+            nodes: SlotMap::with_key(),
+            edges: EdgePool::default(),
+            values: ValueTable::default(),
+            start: Node::null(),
+            end: Node::null(),
+            index_bound: 0,
+            next_number: 0,
+            stamp: Stamp::default(),
+            backedges: None,
+            placed_at: None,
+            folding: true,
+            current_location: None,
+        };
+        let start_block = graph.new_block(&[]);
+        graph.start = graph.pinned(start_block, Op::Start, Mode::Tuple, &[]);
+        let end_block = graph.new_block(&[]);
+        graph.end = graph.pinned(end_block, Op::End, Mode::Tuple, &[]);
+        graph
+    }
+
+    #[inline]
+    fn data(&self, node: Node) -> &NodeData {
+        self.nodes.get(node).unwrap_or_else(|| stale(node))
+    }
+
+    #[inline]
+    fn data_mut(&mut self, node: Node) -> &mut NodeData {
+        self.nodes.get_mut(node).unwrap_or_else(|| stale(node))
+    }
+
+    /// The function whose body this is.
+    pub fn function(&self) -> Entity {
+        self.function
+    }
+
+    /// The `Start` node.
+    pub fn start(&self) -> Node {
+        self.start
+    }
+
+    /// The `End` node.
+    pub fn end(&self) -> Node {
+        self.end
+    }
+
+    /// The block in which execution begins. It has no predecessors.
+    pub fn start_block(&self) -> Node {
+        self.block_of(self.start)
+    }
+
+    /// The block that every `Return`, and every other way out of the function, leads to.
+    pub fn end_block(&self) -> Node {
+        self.block_of(self.end)
+    }
+
+    /// The edit counts.
+    pub fn stamp(&self) -> Stamp {
+        self.stamp
+    }
+
+    /// The number of nodes that have not been killed.
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// A bound on [`Node::index`].
+    pub fn index_bound(&self) -> usize {
+        self.index_bound
+    }
+
+    /// Every node that has not been killed, used or not, in the order of their indices.
+    pub fn nodes(&self) -> impl Iterator<Item = Node> + '_ {
+        self.nodes.keys()
+    }
+
+    /// Whether the node has not been killed.
+    #[inline]
+    pub fn contains(&self, node: Node) -> bool {
+        self.nodes.contains_key(node)
+    }
+
+    /// The node's operation and attribute.
+    #[inline]
+    pub fn op(&self, node: Node) -> &Op {
+        &self.data(node).op
+    }
+
+    /// The node's operation.
+    #[inline]
+    pub fn opcode(&self, node: Node) -> Opcode {
+        self.op(node).opcode()
+    }
+
+    /// What the node yields.
+    #[inline]
+    pub fn mode(&self, node: Node) -> Mode {
+        self.data(node).mode
+    }
+
+    /// The number that names the node in dumps. It keeps it for life; later nodes have higher ones.
+    #[inline]
+    pub fn number(&self, node: Node) -> u32 {
+        self.data(node).number
+    }
+
+    /// Where in the source code the node comes from.
+    #[inline]
+    pub fn location(&self, node: Node) -> Option<Location> {
+        self.data(node).location
+    }
+
+    /// The node's inputs, in order. Its block is not one of them.
+    #[inline]
+    pub fn inputs(&self, node: Node) -> &[Node] {
+        let data = self.data(node);
+        &self.edges.targets[data.first_edge as usize + 1..][..data.arity as usize]
+    }
+
+    /// One input. Panics if there is none at that position.
+    #[inline]
+    pub fn input(&self, node: Node, position: usize) -> Node {
+        self.inputs(node)[position]
+    }
+
+    /// The first `N` inputs, as in `let [left, right] = graph.operands(sum)`. Panics if there are fewer.
+    #[inline]
+    pub fn operands<const N: usize>(&self, node: Node) -> [Node; N] {
+        *self.inputs(node).first_chunk().expect("the node has fewer inputs")
+    }
+
+    /// The node's parts by name if it is of the operation `V`, as in `graph.view::<ops::Load>(node)`.
+    #[inline]
+    pub fn view<V: View>(&self, node: Node) -> Option<V> {
+        V::of(self, node)
+    }
+
+    /// The node's block. Blocks have none, nor do floating nodes that have not been placed.
+    #[inline]
+    pub fn block(&self, node: Node) -> Option<Node> {
+        let block = self.edges.targets[self.data(node).first_edge as usize];
+        (!block.is_null()).then_some(block)
+    }
+
+    /// The block of a pinned or placed node. Panics for any other.
+    #[inline]
+    pub fn block_of(&self, node: Node) -> Node {
+        self.block(node).expect("the node is in no block")
+    }
+
+    /// The value of a `Const`.
+    #[inline]
+    pub fn as_const(&self, node: Node) -> Option<&Scalar> {
+        match self.op(node) {
+            Op::Const(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The value of a `Const` as a signed number, if that fits.
+    #[inline]
+    pub fn as_i64(&self, node: Node) -> Option<i64> {
+        self.as_const(node)?.to_i64()
+    }
+
+    /// A tuple's `Proj`s, each with what it reads. A tuple has at most one for each output.
+    #[inline]
+    pub fn projs(&self, tuple: Node) -> impl Iterator<Item = (Output, Node)> + Clone + '_ {
+        self.users(tuple).filter_map(|user| match *self.op(user) {
+            Op::Proj(output) => Some((output, user)),
+            _ => None,
+        })
+    }
+
+    /// The `Proj` that reads this output of a tuple, if there is one.
+    #[inline]
+    pub fn find_proj(&self, tuple: Node, output: Output) -> Option<Node> {
+        self.projs(tuple).find_map(|(read, proj)| (read == output).then_some(proj))
+    }
+
+    /// The tuple that a `Proj` reads; any other node itself.
+    #[inline]
+    pub fn skip_proj(&self, node: Node) -> Node {
+        if matches!(self.op(node), Op::Proj(_)) { self.input(node, 0) } else { node }
+    }
+
+    /// The node that ends a block: a terminator, or an operation with an exception edge.
+    pub fn terminator(&self, block: Node) -> Option<Node> {
+        self.exits(block).next().map(|exit| self.skip_proj(exit))
+    }
+
+    /// The block that a control edge enters, and the edge's position among that block's inputs.
+    pub fn destination(&self, edge: Node) -> Option<Use> {
+        self.uses(edge).next()
+    }
+
+    /// The block that each of a block's inputs leaves, in order.
+    pub fn predecessors(&self, block: Node) -> impl ExactSizeIterator<Item = Node> + Clone + '_ {
+        self.inputs(block).iter().map(|&edge| self.block_of(edge))
+    }
+
+    /// The block that each of a block's exits enters, in no particular order.
+    pub fn successors(&self, block: Node) -> impl Iterator<Item = Node> + Clone + '_ {
+        self.exits(block).filter_map(|exit| self.users(exit).next())
+    }
+
+    /// Whether an exception edge enters the block.
+    pub fn is_handler(&self, block: Node) -> bool {
+        self.inputs(block).iter().any(|&edge| matches!(self.op(edge), Op::Proj(Output::Exception)))
+    }
+
+    /// Whether code motion has given every floating node a block, and nothing has been edited since.
+    pub fn is_placed(&self) -> bool {
+        self.placed_at == Some(self.stamp)
+    }
+
+    /// Declares that every floating node now has a block that its inputs dominate and that dominates its uses.
+    pub fn mark_placed(&mut self) {
+        self.placed_at = Some(self.stamp);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nodes_stay_small() {
+        assert_eq!(size_of::<NodeData>(), 72);
+    }
+}

@@ -1,0 +1,35 @@
+//! Firth's intermediate representation.
+//!
+//! A [`Program`] holds [`Declarations`] (types, entities and constants) and one [`Graph`] for each function.
+//! A graph is a sea of [`Node`]s, each with an [`Op`], a [`Mode`] and ordered inputs. A [`Builder`] makes
+//! graphs in SSA form from variables and jumps.
+
+mod builder;
+mod diagnostic;
+mod fold;
+mod graph;
+mod location;
+mod mode;
+mod name;
+mod op;
+mod program;
+mod scalar;
+
+pub use builder::{Builder, Variable};
+pub use diagnostic::ReadError;
+pub use graph::{Graph, Node, NodeMap, NodeSet, Stamp, Use};
+pub use location::{Location, SourceFile};
+pub use mode::{Mode, VectorMode};
+pub use name::Name;
+pub use op::attributes::*;
+pub use op::relation::{Domain, Relation};
+pub use op::shape::{Expect, Input, Outputs, Shape};
+pub use op::{Op, Opcode, View, ops};
+pub use program::alias::{AliasTag, AliasTagData, AliasType, AliasTypeData, AliasTypes};
+pub use program::constant::{Constant, ConstantKind, Constants};
+pub use program::entity::*;
+pub use program::layout::{Align, DataLayout, Layout};
+pub use program::signature::{Convention, Extension, Parameter, Signature};
+pub use program::types::{Type, TypeError, TypeKind, Types};
+pub use program::{Declarations, Graphs, Program};
+pub use scalar::Scalar;

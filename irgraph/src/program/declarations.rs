@@ -1,0 +1,150 @@
+//! The part of a program that all its functions share.
+
+use rustc_hash::FxHashMap;
+use slotmap::SlotMap;
+
+use crate::{
+    AliasTypes, Constant, Constants, DataLayout, Entity, EntityData, EntityKind, Function, Global, Hook,
+    Name, Signature, SourceFile, Types,
+};
+
+/// Everything in a program but its graphs: what a pass over one function may read while others are edited.
+#[derive(Clone, Debug, Default)]
+pub struct Declarations {
+    types: Types,
+    constants: Constants,
+    entities: SlotMap<Entity, (Name, EntityData)>,
+    by_name: FxHashMap<Name, Entity>,
+    source_files: Vec<Name>,
+    /// The source language's types, for alias analysis.
+    pub alias_types: AliasTypes,
+    /// The functions that run before `main`.
+    pub constructors: Vec<Hook>,
+    /// The functions that run at exit.
+    pub destructors: Vec<Hook>,
+    /// Assembly outside any function, line by line.
+    pub assembly: Vec<Name>,
+    /// The name of the source file that the program was compiled from.
+    pub source_name: Option<Name>,
+}
+
+impl Declarations {
+    pub(super) fn new(data_layout: DataLayout) -> Self {
+        Self { types: Types::new(data_layout), ..Self::default() }
+    }
+
+    /// How the target lays out data.
+    pub fn data_layout(&self) -> DataLayout {
+        self.types.data_layout()
+    }
+
+    /// The types.
+    pub fn types(&self) -> &Types {
+        &self.types
+    }
+
+    /// The types, for declaring and defining named ones.
+    pub fn types_mut(&mut self) -> &mut Types {
+        &mut self.types
+    }
+
+    /// The constants.
+    pub fn constants(&self) -> &Constants {
+        &self.constants
+    }
+
+    /// Adds an entity. If its name is taken, it gets that name with a dot and a number after it.
+    pub fn add_entity(&mut self, name: impl Into<Name>, data: EntityData) -> Entity {
+        let name = self.unused_name(name.into());
+        let entity = self.entities.insert((name.clone(), data));
+        self.by_name.insert(name, entity);
+        entity
+    }
+
+    /// Declares an external function. [`Program::set_graph`](crate::Program::set_graph) defines it.
+    pub fn add_function(&mut self, name: impl Into<Name>, signature: Signature) -> Entity {
+        let ty = self.types.function(signature);
+        self.add_entity(name, EntityData::new(ty, EntityKind::Function(Function::default())))
+    }
+
+    /// Defines an external, writable global variable with this first value.
+    pub fn add_global(&mut self, name: impl Into<Name>, initialiser: Constant) -> Entity {
+        let global = Global { initialiser: Some(initialiser), ..Global::default() };
+        self.add_entity(name, EntityData::new(self.constants.ty(initialiser), EntityKind::Global(global)))
+    }
+
+    fn unused_name(&self, wanted: Name) -> Name {
+        let (mut name, mut suffix) = (wanted.clone(), self.entities.len());
+        while self.by_name.contains_key(&name) {
+            name = [wanted.as_bytes(), format!(".{suffix}").as_bytes()].concat().as_slice().into();
+            suffix += 1;
+        }
+        name
+    }
+
+    /// Renames an entity, by the rule of [`add_entity`](Self::add_entity).
+    pub fn rename(&mut self, entity: Entity, name: impl Into<Name>) {
+        self.by_name.remove(&self.entities[entity].0);
+        let name = self.unused_name(name.into());
+        self.entities[entity].0 = name.clone();
+        self.by_name.insert(name, entity);
+    }
+
+    pub(super) fn remove_entity(&mut self, entity: Entity) {
+        if let Some((name, _)) = self.entities.remove(entity) {
+            self.by_name.remove(&name);
+        }
+    }
+
+    /// Every entity, in the order of their making; a new one takes the place of a removed one.
+    pub fn entities(&self) -> impl Iterator<Item = Entity> + '_ {
+        self.entities.keys()
+    }
+
+    /// Whether the entity has not been removed.
+    pub fn has_entity(&self, entity: Entity) -> bool {
+        self.entities.contains_key(entity)
+    }
+
+    /// The entity with this name.
+    pub fn find(&self, name: impl AsRef<[u8]>) -> Option<Entity> {
+        self.by_name.get(name.as_ref()).copied()
+    }
+
+    /// The entity's name, which no other has.
+    pub fn name(&self, entity: Entity) -> &Name {
+        &self.entities[entity].0
+    }
+
+    /// The entity's type and attributes.
+    #[inline]
+    pub fn entity(&self, entity: Entity) -> &EntityData {
+        &self.entities[entity].1
+    }
+
+    /// The entity's type and attributes.
+    pub fn entity_mut(&mut self, entity: Entity) -> &mut EntityData {
+        &mut self.entities[entity].1
+    }
+
+    /// A function's signature. Panics unless the entity has a function type.
+    pub fn signature(&self, function: Entity) -> &Signature {
+        self.types.signature(self.entity(function).ty).expect("the entity is not a function")
+    }
+
+    /// The handle of the source file with this path, or `None` if the program already has 65,536 others.
+    pub fn add_source_file(&mut self, path: impl Into<Name>) -> Option<SourceFile> {
+        let path = path.into();
+        let known = self.source_files.iter().position(|known| *known == path);
+        let file = SourceFile(known.unwrap_or(self.source_files.len()).try_into().ok()?);
+        if known.is_none() {
+            self.source_files.push(path);
+        }
+        Some(file)
+    }
+
+    /// The path of each source file, by [`SourceFile::index`].
+    pub fn source_files(&self) -> &[Name] {
+        &self.source_files
+    }
+}

@@ -1,0 +1,216 @@
+//! Entities: the named things of a program.
+
+use crate::{Align, Constant, Location, Name, Type};
+
+slotmap::new_key_type! {
+    /// A handle to a function, global, alias or field of one program.
+    pub struct Entity;
+}
+
+/// Everything about an entity but its name and its graph.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EntityData {
+    /// The type of the function, or of the value that is stored.
+    pub ty: Type,
+    /// What it is.
+    pub kind: EntityKind,
+    /// How the linker combines it with others of its name.
+    pub linkage: Linkage,
+    /// Whether other shared objects see it.
+    pub visibility: Visibility,
+    /// It is certain to be found in the executable or shared object that is being built.
+    pub dso_local: bool,
+    /// Only its content matters, not that its address differs from all others.
+    pub unnamed_address: bool,
+    /// It is kept even if nothing refers to it.
+    pub retained: bool,
+    /// Its alignment, if that is not its type's.
+    pub align: Option<Align>,
+    /// The section that it must be in.
+    pub section: Option<Name>,
+    /// The group of which the linker keeps one copy.
+    pub comdat: Option<Name>,
+    /// Where it is declared.
+    pub location: Option<Location>,
+}
+
+impl EntityData {
+    /// An external entity with no further attributes.
+    pub fn new(ty: Type, kind: EntityKind) -> Self {
+        Self {
+            ty,
+            kind,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            dso_local: false,
+            unnamed_address: false,
+            retained: false,
+            align: None,
+            section: None,
+            comdat: None,
+            location: None,
+        }
+    }
+
+    /// The attributes of a function.
+    pub fn as_function(&self) -> Option<&Function> {
+        match &self.kind {
+            EntityKind::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    /// The attributes of a global variable.
+    pub fn as_global(&self) -> Option<&Global> {
+        match &self.kind {
+            EntityKind::Global(global) => Some(global),
+            _ => None,
+        }
+    }
+}
+
+/// What an entity is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EntityKind {
+    /// A function. It is defined if the program has a graph for it.
+    Function(Function),
+    /// A global variable.
+    Global(Global),
+    /// Another name for a constant address.
+    Alias(Constant),
+    /// The field at this position in a struct or union.
+    Field(Type, u32),
+}
+
+/// How the linker combines an entity with others of its name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Linkage {
+    /// There is one definition, which all modules see.
+    #[default]
+    External,
+    /// No other module sees it.
+    Internal,
+    /// No other module sees it, and it has no symbol.
+    Private,
+    /// Another definition may replace this one. If it is only declared, it may be absent, and null.
+    Weak,
+    /// Weak, and all definitions are equivalent.
+    WeakOdr,
+    /// Weak, and dropped if unused.
+    LinkOnce,
+    /// Weak, dropped if unused, and all definitions are equivalent.
+    LinkOnceOdr,
+    /// A zeroed variable that is merged with others of its name.
+    Common,
+    /// A copy of a definition elsewhere, for the optimiser only. It is never emitted.
+    AvailableExternally,
+}
+
+impl Linkage {
+    /// Whether no other module sees the entity.
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::Internal | Self::Private)
+    }
+
+    /// Whether the definition may be dropped when nothing refers to it.
+    pub fn is_discardable(self) -> bool {
+        self.is_local() || matches!(self, Self::LinkOnce | Self::LinkOnceOdr | Self::AvailableExternally)
+    }
+
+    /// Whether the linker may choose a definition that behaves differently.
+    pub fn is_replaceable(self) -> bool {
+        matches!(self, Self::Weak | Self::LinkOnce | Self::Common)
+    }
+}
+
+/// Whether other shared objects see an entity.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Visibility {
+    /// They see it and may replace it.
+    #[default]
+    Default,
+    /// They do not see it.
+    Hidden,
+    /// They see it but cannot replace it.
+    Protected,
+}
+
+/// Whether calls to a function should be inlined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Inlining {
+    /// As the optimiser sees fit.
+    #[default]
+    Default,
+    /// More readily than others.
+    Hint,
+    /// Wherever that is possible.
+    Always,
+    /// Never.
+    Never,
+}
+
+/// What a function may do to the memory that its callers see.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum MemoryEffect {
+    /// Neither read nor write it.
+    None,
+    /// Read it.
+    Read,
+    /// Read and write it.
+    #[default]
+    Write,
+}
+
+/// The attributes of a function that are not part of its type.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Function {
+    /// Whether calls to it should be inlined.
+    pub inlining: Inlining,
+    /// What it may do to memory.
+    pub memory: MemoryEffect,
+    /// It never throws.
+    pub no_unwind: bool,
+    /// It always returns or throws: it neither runs for ever nor ends the program.
+    pub will_return: bool,
+    /// It may return more than once, as `setjmp` does.
+    pub returns_twice: bool,
+    /// It is rarely called.
+    pub cold: bool,
+    /// The routine that interprets the clauses of its calls during unwinding.
+    pub personality: Option<Entity>,
+}
+
+/// The attributes of a global variable.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Global {
+    /// Its first value, if this program defines it.
+    pub initialiser: Option<Constant>,
+    /// It is never written.
+    pub read_only: bool,
+    /// Each thread has its own.
+    pub thread_local: bool,
+}
+
+/// A function that runs before or after `main`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Hook {
+    /// The function.
+    pub function: Entity,
+    /// Constructors with lower numbers run earlier, and such destructors later. The usual one is 65,535.
+    pub priority: u16,
+}
+
+impl Hook {
+    /// The function, with this priority.
+    pub fn new(function: Entity, priority: u16) -> Self {
+        Self { function, priority }
+    }
+}

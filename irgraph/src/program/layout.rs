@@ -1,0 +1,118 @@
+//! Sizes, alignments and offsets.
+
+use crate::Mode;
+
+/// An alignment: a power of two, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Align(u8);
+
+impl Align {
+    /// No alignment.
+    pub const BYTE: Self = Self(0);
+
+    /// The alignment of so many bytes, if that is a power of two no greater than 2^31.
+    pub const fn new(bytes: u64) -> Option<Self> {
+        if bytes.is_power_of_two() && bytes <= 1 << 31 { Some(Self(bytes.ilog2() as u8)) } else { None }
+    }
+
+    /// The number of bytes.
+    pub const fn bytes(self) -> u64 {
+        1 << self.0
+    }
+
+    /// The alignment of an address so many bytes after one that has this alignment.
+    pub fn at_offset(self, offset: u64) -> Self {
+        Self(self.0.min(offset.trailing_zeros() as u8))
+    }
+
+    /// The smallest alignment that is at least `size`.
+    fn covering(size: u64) -> Self {
+        Self(size.next_power_of_two().ilog2() as u8)
+    }
+}
+
+/// How a little-endian target lays out data. The default is that of 32-bit targets with 8-byte doubles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DataLayout {
+    /// The width of an address.
+    pub pointer_bits: u16,
+    /// Scalars and vectors are aligned to their size, rounded up to a power of two, but to no more than this.
+    pub max_align: Align,
+}
+
+impl Default for DataLayout {
+    fn default() -> Self {
+        Self { pointer_bits: 32, max_align: Align(3) }
+    }
+}
+
+impl DataLayout {
+    /// The mode of offsets and sizes: an integer as wide as an address.
+    pub fn index_mode(self) -> Mode {
+        Mode::Int(self.pointer_bits)
+    }
+
+    /// The size of the largest object: half the address space.
+    pub fn max_object_size(self) -> u64 {
+        u64::MAX >> (65 - self.pointer_bits)
+    }
+
+    /// The number of bits in a scalar or vector.
+    pub fn bits(self, mode: Mode) -> Option<u64> {
+        match mode {
+            Mode::Ptr => Some(self.pointer_bits.into()),
+            Mode::Vector(vector) => Some(self.bits(vector.lane())? * u64::from(vector.lanes())),
+            _ => mode.bits().map(u64::from),
+        }
+    }
+
+    /// The layout of a scalar or vector.
+    pub fn of(self, mode: Mode) -> Option<Layout> {
+        let bytes = self.bits(mode)?.div_ceil(8);
+        let align = Align::covering(bytes).min(self.max_align);
+        Some(Layout::new(bytes.next_multiple_of(align.bytes()), align))
+    }
+}
+
+/// Where the bytes of a type lie.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Layout {
+    /// The size in bytes, padding included: the distance between neighbours in an array.
+    pub size: u64,
+    /// The alignment.
+    pub align: Align,
+    /// The offset of each field of a struct or union.
+    pub offsets: Box<[u64]>,
+}
+
+impl Layout {
+    pub(super) fn new(size: u64, align: Align) -> Self {
+        Self { size, align, offsets: Box::default() }
+    }
+
+    /// Fields one after another. A size that overflows saturates.
+    pub(super) fn sequence(fields: &[&Self], packed: bool) -> Self {
+        let (mut end, mut align) = (0, Align::BYTE);
+        let place = |field: &&Self| {
+            let field_align = if packed { Align::BYTE } else { field.align };
+            let offset = round_up(end, field_align);
+            (end, align) = (offset.saturating_add(field.size), align.max(field_align));
+            offset
+        };
+        let offsets = fields.iter().map(place).collect();
+        Self { size: round_up(end, align), align, offsets }
+    }
+
+    /// Members on top of one another.
+    pub(super) fn overlay(members: &[&Self]) -> Self {
+        let align = members.iter().map(|member| member.align).max().unwrap_or_default();
+        let size = members.iter().map(|member| member.size).max().unwrap_or(0);
+        Self { size: round_up(size, align), align, offsets: vec![0; members.len()].into() }
+    }
+}
+
+fn round_up(size: u64, align: Align) -> u64 {
+    size.checked_next_multiple_of(align.bytes()).unwrap_or(u64::MAX)
+}

@@ -1,0 +1,116 @@
+//! A whole program: its declarations, and a graph for each function that it defines.
+
+pub(crate) mod alias;
+pub(crate) mod constant;
+mod declarations;
+pub(crate) mod entity;
+mod interner;
+pub(crate) mod layout;
+pub(crate) mod signature;
+pub(crate) mod types;
+
+use std::ops::{Deref, DerefMut};
+
+use slotmap::SecondaryMap;
+
+pub use self::declarations::Declarations;
+use crate::{DataLayout, Entity, EntityKind, Graph};
+
+/// Types, entities and graphs. It dereferences to its [`Declarations`].
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    declarations: Declarations,
+    graphs: Graphs,
+}
+
+/// The graphs of a program's functions.
+#[derive(Clone, Debug, Default)]
+pub struct Graphs(SecondaryMap<Entity, Box<Graph>>);
+
+impl Graphs {
+    /// The function's graph, if it is here.
+    pub fn get(&self, function: Entity) -> Option<&Graph> {
+        self.0.get(function).map(|graph| &**graph)
+    }
+
+    /// The function's graph, if it is here.
+    pub fn get_mut(&mut self, function: Entity) -> Option<&mut Graph> {
+        self.0.get_mut(function).map(|graph| &mut **graph)
+    }
+
+    /// Makes this the graph of its function, in place of any other.
+    pub fn insert(&mut self, graph: Graph) {
+        self.0.insert(graph.function(), Box::new(graph));
+    }
+
+    /// Takes the function's graph out, which leaves it only declared.
+    pub fn remove(&mut self, function: Entity) -> Option<Graph> {
+        self.0.remove(function).map(|graph| *graph)
+    }
+
+    /// Every graph, in the order of the entities.
+    pub fn iter(&self) -> impl Iterator<Item = &Graph> {
+        self.0.values().map(|graph| &**graph)
+    }
+
+    /// Every graph, in the order of the entities.
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Graph> {
+        self.0.values_mut().map(|graph| &mut **graph)
+    }
+}
+
+impl Program {
+    /// An empty program for a target that lays out data in this way.
+    pub fn new(data_layout: DataLayout) -> Self {
+        Self { declarations: Declarations::new(data_layout), graphs: Graphs::default() }
+    }
+
+    /// The graphs.
+    pub fn graphs(&self) -> &Graphs {
+        &self.graphs
+    }
+
+    /// The graphs for editing, beside the declarations for reading.
+    pub fn split_mut(&mut self) -> (&Declarations, &mut Graphs) {
+        (&self.declarations, &mut self.graphs)
+    }
+
+    /// The function's graph, if the program defines it.
+    pub fn graph(&self, function: Entity) -> Option<&Graph> {
+        self.graphs.get(function)
+    }
+
+    /// Defines the graph's function, in place of any earlier definition.
+    pub fn set_graph(&mut self, graph: Graph) {
+        self.graphs.insert(graph);
+    }
+
+    /// Whether the program has the entity's graph, initialiser or aliased address.
+    pub fn is_defined(&self, entity: Entity) -> bool {
+        match &self.entity(entity).kind {
+            EntityKind::Function(_) => self.graph(entity).is_some(),
+            EntityKind::Global(global) => global.initialiser.is_some(),
+            EntityKind::Alias(_) | EntityKind::Field(..) => true,
+        }
+    }
+
+    /// Removes an entity that nothing refers to, with its graph.
+    pub fn remove_entity(&mut self, entity: Entity) {
+        self.graphs.remove(entity);
+        self.declarations.remove_entity(entity);
+    }
+}
+
+impl Deref for Program {
+    type Target = Declarations;
+
+    fn deref(&self) -> &Declarations {
+        &self.declarations
+    }
+}
+
+impl DerefMut for Program {
+    fn deref_mut(&mut self) -> &mut Declarations {
+        &mut self.declarations
+    }
+}

@@ -1,0 +1,86 @@
+//! The types of functions.
+
+use crate::{Align, Type};
+
+/// How a narrow integer fills its register when it is passed or returned.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Extension {
+    /// With unspecified bits.
+    #[default]
+    None,
+    /// With zeros.
+    Zero,
+    /// With its sign.
+    Sign,
+}
+
+/// A parameter or result, with the attributes that say how it is passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// The type.
+    pub ty: Type,
+    /// How a narrow integer is widened.
+    pub extension: Extension,
+    /// Prefer a register, on targets that leave the choice.
+    pub in_register: bool,
+    /// This is the address at which the function leaves its real result.
+    pub struct_return: bool,
+    /// This is the address of an object of this type and alignment, of which the callee gets its own copy.
+    pub by_value: Option<(Type, Align)>,
+    /// While the function runs, what is written through this address is accessed in no other way.
+    pub no_alias: bool,
+}
+
+impl From<Type> for Parameter {
+    fn from(ty: Type) -> Self {
+        Self {
+            ty,
+            extension: Extension::None,
+            in_register: false,
+            struct_return: false,
+            by_value: None,
+            no_alias: false,
+        }
+    }
+}
+
+/// A calling convention.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Convention {
+    /// The target's C convention.
+    #[default]
+    C,
+    /// The C convention with floats in integer registers.
+    SoftFloat,
+}
+
+/// What a function takes and gives.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Signature {
+    /// The parameters. The signature of a variadic call also lists its further arguments here.
+    pub parameters: Vec<Parameter>,
+    /// The result, if there is one.
+    pub result: Option<Parameter>,
+    /// The number of named parameters, if the function is variadic.
+    pub variadic_from: Option<u32>,
+    /// The function never returns. It may still throw.
+    pub no_return: bool,
+    /// The calling convention.
+    pub convention: Convention,
+}
+
+impl Signature {
+    /// A signature without attributes.
+    pub fn new(parameters: impl IntoIterator<Item = Type>, result: Option<Type>) -> Self {
+        let parameters = parameters.into_iter().map(Parameter::from).collect();
+        Self { parameters, result: result.map(Parameter::from), ..Self::default() }
+    }
+
+    /// The same, taking any further arguments.
+    pub fn variadic(self) -> Self {
+        Self { variadic_from: Some(self.parameters.len() as u32), ..self }
+    }
+}

@@ -1,0 +1,293 @@
+//! Types. Unnamed ones are interned by structure; each named one is distinct.
+
+use std::sync::Mutex;
+
+use super::interner::Interner;
+use crate::{DataLayout, Layout, Mode, Name, Signature};
+
+/// A handle to a type of one program. Equal handles are the same type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Type(u32);
+
+/// The structure of a type.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TypeKind {
+    /// An integer of so many bits.
+    Int(u16),
+    /// An IEEE 754 single.
+    F32,
+    /// An IEEE 754 double.
+    F64,
+    /// An address, with what it points to if the front end cares to say.
+    Pointer(Option<Type>),
+    /// So many elements.
+    Array(Type, u64),
+    /// So many integers, floats or addresses, without padding between them.
+    Vector(Type, u16),
+    /// Fields in order, each aligned.
+    Struct(Vec<Type>),
+    /// Fields in order, without padding.
+    PackedStruct(Vec<Type>),
+    /// Members that share their bytes.
+    Union(Vec<Type>),
+    /// A function.
+    Function(Signature),
+    /// A named type whose structure is not known yet.
+    Opaque,
+}
+
+impl TypeKind {
+    /// The types that lie within a value of this one.
+    pub fn parts(&self) -> &[Type] {
+        match self {
+            Self::Array(element, _) | Self::Vector(element, _) => std::slice::from_ref(element),
+            Self::Struct(fields) | Self::PackedStruct(fields) | Self::Union(fields) => fields,
+            _ => &[],
+        }
+    }
+}
+
+/// Why a type cannot be made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum TypeError {
+    /// An integer has no bits or too many.
+    #[error("an integer has 1 to {} bits", Mode::MAX_BITS)]
+    IntegerWidth,
+    /// A vector has no lanes, or lanes that are not scalars.
+    #[error("a vector has one or more integers, floats or pointers as lanes")]
+    VectorLanes,
+    /// The size is more than [`DataLayout::max_object_size`].
+    #[error("the type is too large: an object has at most {0} bytes")]
+    TooLarge(u64),
+    /// A value of the type would lie within itself.
+    #[error("the type contains itself")]
+    ContainsItself,
+    /// The type to be defined is not opaque, or an opaque type has no name.
+    #[error("only a named type can be opaque, and only an opaque type can be defined")]
+    NotOpaque,
+}
+
+#[derive(Clone, Debug)]
+struct Facts {
+    name: Option<Name>,
+    layout: Option<Layout>,
+}
+
+/// The types of a program. Threads can add unnamed ones through a shared reference.
+#[derive(Debug, Default)]
+pub struct Types {
+    data_layout: DataLayout,
+    table: Interner<TypeKind, Facts>,
+    named: Vec<Type>,
+    /// The types that have no layout yet because an opaque one lies within them.
+    waiting: Mutex<Vec<Type>>,
+}
+
+const POISONED: &str = "pushing a type does not panic";
+
+impl Clone for Types {
+    fn clone(&self) -> Self {
+        let waiting = Mutex::new(self.waiting.lock().expect(POISONED).clone());
+        Self { data_layout: self.data_layout, table: self.table.clone(), named: self.named.clone(), waiting }
+    }
+}
+
+impl Types {
+    pub(super) fn new(data_layout: DataLayout) -> Self {
+        Self { data_layout, ..Self::default() }
+    }
+
+    /// How the target lays out data.
+    pub fn data_layout(&self) -> DataLayout {
+        self.data_layout
+    }
+
+    /// The unnamed type with this structure.
+    pub fn intern(&self, kind: TypeKind) -> Result<Type, TypeError> {
+        let mut is_waiting = false;
+        let ty = Type(self.table.intern(kind, |kind| {
+            let layout = self.lay_out(kind)?;
+            is_waiting = layout.is_none() && !kind.parts().is_empty();
+            if *kind == TypeKind::Opaque {
+                Err(TypeError::NotOpaque)
+            } else {
+                Ok(Facts { name: None, layout })
+            }
+        })?);
+        if is_waiting {
+            self.waiting.lock().expect(POISONED).push(ty);
+        }
+        Ok(ty)
+    }
+
+    /// The integer type of this width. Panics unless that is 1 to 1,024.
+    pub fn int(&self, bits: u16) -> Type {
+        self.intern(TypeKind::Int(bits)).expect("an integer has 1 to 1,024 bits")
+    }
+
+    /// The type of an address of anything.
+    pub fn pointer(&self) -> Type {
+        self.intern(TypeKind::Pointer(None)).expect("a pointer is always valid")
+    }
+
+    /// The function type with this signature.
+    pub fn function(&self, signature: Signature) -> Type {
+        self.intern(TypeKind::Function(signature)).expect("a function type is always valid")
+    }
+
+    /// The type of the values of a data mode. Panics for any other mode.
+    pub fn of_mode(&self, mode: Mode) -> Type {
+        let kind = match mode {
+            Mode::Int(bits) => TypeKind::Int(bits),
+            Mode::F32 => TypeKind::F32,
+            Mode::F64 => TypeKind::F64,
+            Mode::Ptr => TypeKind::Pointer(None),
+            Mode::Vector(vector) => TypeKind::Vector(self.of_mode(vector.lane()), vector.lanes()),
+            Mode::Aggregate(ty) => return ty,
+            other => panic!("{other} is not a data mode"),
+        };
+        self.intern(kind).expect("a data mode has a type")
+    }
+
+    /// A new opaque type, distinct from every other even if it has the same name.
+    pub fn declare(&mut self, name: impl Into<Name>) -> Type {
+        let ty =
+            Type(self.table.add_distinct(TypeKind::Opaque, Facts { name: Some(name.into()), layout: None }));
+        self.named.push(ty);
+        ty
+    }
+
+    /// Gives an opaque type its structure. It keeps its name and stays distinct.
+    ///
+    /// Defining the types that lie within another before it takes the least time.
+    pub fn define(&mut self, ty: Type, kind: TypeKind) -> Result<(), TypeError> {
+        if *self.kind(ty) != TypeKind::Opaque {
+            return Err(TypeError::NotOpaque);
+        }
+        if self.lies_within(ty, kind.parts()) {
+            return Err(TypeError::ContainsItself);
+        }
+        self.lay_out(&kind)?;
+        self.table.get_mut(ty.0).0 = kind;
+        self.waiting.get_mut().expect(POISONED).push(ty);
+        self.lay_out_waiting()
+    }
+
+    fn lies_within(&self, opaque: Type, parts: &[Type]) -> bool {
+        let (mut pending, mut seen) = (parts.to_vec(), rustc_hash::FxHashSet::default());
+        while let Some(part) = pending.pop() {
+            if self.layout(part).is_none() && seen.insert(part) {
+                pending.extend(self.kind(part).parts());
+            }
+        }
+        seen.contains(&opaque)
+    }
+
+    fn lay_out_waiting(&mut self) -> Result<(), TypeError> {
+        loop {
+            let waiting = std::mem::take(self.waiting.get_mut().expect(POISONED));
+            let mut progress = false;
+            for ty in waiting {
+                match self.lay_out(self.kind(ty))? {
+                    None => self.waiting.get_mut().expect(POISONED).push(ty),
+                    layout => (self.table.get_mut(ty.0).1.layout, progress) = (layout, true),
+                }
+            }
+            if !progress {
+                return Ok(());
+            }
+        }
+    }
+
+    fn lay_out(&self, kind: &TypeKind) -> Result<Option<Layout>, TypeError> {
+        let parts: Option<Vec<&Layout>> = kind.parts().iter().map(|&part| self.layout(part)).collect();
+        let layout = match *kind {
+            TypeKind::Int(bits) if bits == 0 || bits > Mode::MAX_BITS => return Err(TypeError::IntegerWidth),
+            TypeKind::Vector(lane, lanes) if lanes == 0 || !self.mode(lane).is_some_and(Mode::is_scalar) => {
+                return Err(TypeError::VectorLanes);
+            }
+            TypeKind::Array(_, length) => {
+                parts.map(|parts| Layout::new(parts[0].size.saturating_mul(length), parts[0].align))
+            }
+            TypeKind::Struct(_) => parts.map(|parts| Layout::sequence(&parts, false)),
+            TypeKind::PackedStruct(_) => parts.map(|parts| Layout::sequence(&parts, true)),
+            TypeKind::Union(_) => parts.map(|parts| Layout::overlay(&parts)),
+            _ => self.flat_mode(kind).and_then(|mode| self.data_layout.of(mode)),
+        };
+        let limit = self.data_layout.max_object_size();
+        if layout.as_ref().is_some_and(|layout| layout.size > limit) {
+            Err(TypeError::TooLarge(limit))
+        } else {
+            Ok(layout)
+        }
+    }
+
+    /// The named types, in the order of their declaration.
+    pub fn named(&self) -> &[Type] {
+        &self.named
+    }
+
+    /// The type's structure.
+    #[inline]
+    pub fn kind(&self, ty: Type) -> &TypeKind {
+        &self.table.get(ty.0).0
+    }
+
+    /// The name of a named type.
+    pub fn name(&self, ty: Type) -> Option<&Name> {
+        self.table.get(ty.0).1.name.as_ref()
+    }
+
+    /// The type's size, alignment and offsets, unless it is a function or has an opaque type within it.
+    #[inline]
+    pub fn layout(&self, ty: Type) -> Option<&Layout> {
+        self.table.get(ty.0).1.layout.as_ref()
+    }
+
+    /// The signature of a function type.
+    pub fn signature(&self, ty: Type) -> Option<&Signature> {
+        match self.kind(ty) {
+            TypeKind::Function(signature) => Some(signature),
+            _ => None,
+        }
+    }
+
+    /// The mode of the type's values, if it has a layout.
+    #[inline]
+    pub fn mode(&self, ty: Type) -> Option<Mode> {
+        self.flat_mode(self.kind(ty)).or_else(|| self.layout(ty).map(|_| Mode::Aggregate(ty)))
+    }
+
+    fn flat_mode(&self, kind: &TypeKind) -> Option<Mode> {
+        match *kind {
+            TypeKind::Int(bits) => Some(Mode::Int(bits)),
+            TypeKind::F32 => Some(Mode::F32),
+            TypeKind::F64 => Some(Mode::F64),
+            TypeKind::Pointer(_) => Some(Mode::Ptr),
+            TypeKind::Vector(lane, lanes) => Some(Mode::vector(self.mode(lane)?, lanes)),
+            _ => None,
+        }
+    }
+
+    /// The number of elements, lanes, fields or members; 0 for any other type.
+    pub fn element_count(&self, ty: Type) -> u64 {
+        match *self.kind(ty) {
+            TypeKind::Array(_, length) => length,
+            TypeKind::Vector(_, lanes) => lanes.into(),
+            ref kind => kind.parts().len() as u64,
+        }
+    }
+
+    /// The type and byte offset of an element, lane, field or member. For lanes that are not a whole number
+    /// of bytes wide, the offset is that of the byte in which the lane begins.
+    pub fn element(&self, ty: Type, index: u64) -> Option<(Type, u64)> {
+        match *self.kind(ty) {
+            _ if index >= self.element_count(ty) => None,
+            TypeKind::Array(element, _) => Some((element, index * self.layout(element)?.size)),
+            TypeKind::Vector(lane, _) => Some((lane, index * self.data_layout.bits(self.mode(lane)?)? / 8)),
+            ref kind => Some((kind.parts()[index as usize], self.layout(ty)?.offsets[index as usize])),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Firth's pass driver, optimisations and lowerings.

@@ -1,0 +1,1 @@
+//! Graphviz dumps of Firth graphs.
