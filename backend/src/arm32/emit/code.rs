@@ -1,0 +1,50 @@
+//! A function's finished code: what emission starts from.
+
+use firth_irgraph::{Entity, Location, Name};
+
+use crate::arm32::inst::{Inst, Label, Reg, RegList};
+
+/// A function's instructions in their final order, with physical registers.
+#[derive(Clone, Debug)]
+pub struct FunctionCode {
+    pub function: Entity,
+    pub items: Vec<Item>,
+    /// The tables that [`Kind::JumpTable`](crate::arm32::inst::Kind::JumpTable) refers to by position.
+    pub jump_tables: Vec<JumpTable>,
+}
+
+/// Where a switch goes.
+#[derive(Clone, Debug)]
+pub struct JumpTable {
+    /// Where it goes if the instruction's condition fails. Without a condition, any label will do.
+    pub default: Label,
+    pub targets: Vec<Label>,
+}
+
+/// An instruction, or a fact about a place between instructions.
+#[derive(Clone, Debug)]
+pub enum Item {
+    Inst(Inst),
+    Label(Label),
+    /// Defines this function's [`Symbol::Label`](firth_irgraph::Symbol::Label) with this number. One that is
+    /// never defined stands for the function's start.
+    SymbolLabel(u32),
+    /// The source of the instructions that follow.
+    Location(Location),
+    /// Inline assembly, with its operands filled in.
+    Assembly(Name),
+    Frame(FrameNote),
+}
+
+/// What the prologue's instruction before this note did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrameNote {
+    /// Pushed these registers.
+    SaveCore(RegList),
+    /// Pushed so many D registers, from `d<first>`.
+    SaveFloat { first: u8, count: u8 },
+    /// Lowered `sp` by so many bytes, a multiple of 4.
+    Allocate(u32),
+    /// Set the register to `sp + offset`. From here on `sp` may move without a note, unless more is saved.
+    SetFramePointer { reg: Reg, offset: u32 },
+}

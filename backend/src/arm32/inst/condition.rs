@@ -1,0 +1,59 @@
+//! Condition codes.
+
+/// A test of the flags, in the order of the encodings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Condition {
+    Eq,
+    Ne,
+    /// Unsigned higher or same: the carry is set.
+    Hs,
+    /// Unsigned lower: the carry is clear.
+    Lo,
+    Mi,
+    Pl,
+    Vs,
+    Vc,
+    Hi,
+    Ls,
+    Ge,
+    Lt,
+    Gt,
+    Le,
+    /// Always.
+    Al,
+}
+
+impl Condition {
+    pub const ALL: [Self; 15] = {
+        use Condition::*;
+        [Eq, Ne, Hs, Lo, Mi, Pl, Vs, Vc, Hi, Ls, Ge, Lt, Gt, Le, Al]
+    };
+
+    /// The condition that holds when this one does not. Panics for `Al`.
+    pub fn inverse(self) -> Self {
+        Self::ALL[self as usize ^ 1]
+    }
+
+    /// The condition to test once the operands of an integer `cmp` have changed places, if there is one.
+    pub fn swapped(self) -> Option<Self> {
+        use Condition::*;
+        Some(match self {
+            Eq | Ne | Al => self,
+            Hs => Ls,
+            Lo => Hi,
+            Hi => Lo,
+            Ls => Hs,
+            Ge => Le,
+            Lt => Gt,
+            Gt => Lt,
+            Le => Ge,
+            Mi | Pl | Vs | Vc => return None,
+        })
+    }
+
+    /// What follows the mnemonic.
+    pub fn suffix(self) -> &'static str {
+        ["eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", ""]
+            [self as usize]
+    }
+}

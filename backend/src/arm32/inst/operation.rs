@@ -1,0 +1,128 @@
+//! The choices within each kind of instruction. A discriminant is the field's encoding.
+
+use firth_irgraph::Sign;
+
+/// A data-processing operation with two operands and a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AluOp {
+    And = 0,
+    Eor = 1,
+    Sub = 2,
+    Rsb = 3,
+    Add = 4,
+    Adc = 5,
+    Sbc = 6,
+    Rsc = 7,
+    Orr = 12,
+    Bic = 14,
+}
+
+/// A data-processing operation that only sets the flags.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CompareOp {
+    Tst = 8,
+    Teq = 9,
+    Cmp = 10,
+    Cmn = 11,
+}
+
+/// An operation on the bits of one register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum UnaryOp {
+    Clz,
+    Rbit,
+    Rev,
+    Rev16,
+    Revsh,
+}
+
+/// A half of a core or D register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Half {
+    Low = 0,
+    High = 1,
+}
+
+/// How many bits are accessed, and how they are extended to a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Width {
+    U8,
+    I8,
+    U16,
+    I16,
+    Word,
+}
+
+impl Width {
+    /// As many bits, extended with zeros.
+    pub fn unsigned(self) -> Self {
+        match self {
+            Self::I8 => Self::U8,
+            Self::I16 => Self::U16,
+            other => other,
+        }
+    }
+}
+
+/// Whether `ldm` and `stm` increment or decrement the address, after or before each access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MultipleMode {
+    Da = 0,
+    Ia = 1,
+    Db = 2,
+    Ib = 3,
+}
+
+/// The format of a float.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Precision {
+    Single = 0,
+    Double = 1,
+}
+
+/// A VFP operation with two operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    /// `vnmul`: the product, negated.
+    NegMul,
+    /// `vmla`: adds the rounded product to the result register.
+    MulAdd,
+    /// `vmls`: subtracts the rounded product from the result register.
+    MulSub,
+}
+
+/// A VFP operation with one operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatUnaryOp {
+    Move,
+    Abs,
+    Neg,
+    Sqrt,
+}
+
+/// What `vcvt` converts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Conversion {
+    SingleToDouble,
+    DoubleToSingle,
+    IntToFloat(Sign, Precision),
+    /// Rounds towards zero, and saturates.
+    FloatToInt(Sign, Precision),
+}
+
+/// How position-independent code finds a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Via {
+    /// At a fixed distance from the code.
+    Pc,
+    /// In the global offset table.
+    Got,
+    /// Yields a thread-local's offset from the thread pointer (initial-exec).
+    TlsOffset,
+    /// Yields the argument for `__tls_get_addr` (general-dynamic). The addend is zero.
+    TlsDescriptor,
+}

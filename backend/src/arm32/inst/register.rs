@@ -1,0 +1,105 @@
+//! Registers, and sets of core registers.
+
+use std::fmt;
+
+/// A register: 0 to 15 are `r0` to `r15`, 16 to 31 are `d0` to `d15`, and the rest are virtual.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reg(pub u32);
+
+impl Reg {
+    pub const IP: Self = Self(12);
+    pub const SP: Self = Self(13);
+    pub const LR: Self = Self(14);
+    pub const PC: Self = Self(15);
+    /// The number of physical registers.
+    pub const PHYSICAL: u32 = 32;
+
+    /// `r<number>`.
+    pub const fn core(number: u32) -> Self {
+        Self(number)
+    }
+
+    /// `d<number>`.
+    pub const fn double(number: u32) -> Self {
+        Self(16 + number)
+    }
+
+    /// `v<index>`.
+    pub const fn virt(index: u32) -> Self {
+        Self(Self::PHYSICAL + index)
+    }
+
+    pub const fn is_core(self) -> bool {
+        self.0 < 16
+    }
+
+    pub const fn is_double(self) -> bool {
+        matches!(self.0, 16..Self::PHYSICAL)
+    }
+
+    /// The index of a virtual register.
+    pub const fn virtual_index(self) -> Option<u32> {
+        self.0.checked_sub(Self::PHYSICAL)
+    }
+
+    /// A physical register's number in its bank.
+    pub const fn number(self) -> u32 {
+        self.0 % 16
+    }
+}
+
+impl fmt::Display for Reg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const NAMES: [&str; 32] = [
+            "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "ip", "sp", "lr", "pc",
+            "d0", "d1", "d2", "d3", "d4", "d5", "d6", "d7", "d8", "d9", "d10", "d11", "d12", "d13", "d14",
+            "d15",
+        ];
+        match self.virtual_index() {
+            Some(index) => write!(f, "v{index}"),
+            None => f.write_str(NAMES[self.0 as usize]),
+        }
+    }
+}
+
+impl fmt::Debug for Reg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// A set of core registers, with a bit for each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct RegList(pub u16);
+
+impl RegList {
+    pub fn contains(self, reg: Reg) -> bool {
+        reg.is_core() && self.0 >> reg.0 & 1 != 0
+    }
+
+    /// The registers, lowest first.
+    pub fn iter(self) -> impl Iterator<Item = Reg> {
+        (0..16).map(Reg::core).filter(move |&reg| self.contains(reg))
+    }
+
+    /// The register, if there is exactly one.
+    pub fn single(self) -> Option<Reg> {
+        self.0.is_power_of_two().then(|| Reg::core(self.0.trailing_zeros()))
+    }
+}
+
+impl FromIterator<Reg> for RegList {
+    fn from_iter<I: IntoIterator<Item = Reg>>(regs: I) -> Self {
+        Self(regs.into_iter().fold(0, |bits, reg| bits | 1 << reg.0))
+    }
+}
+
+impl fmt::Display for RegList {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("{")?;
+        for (position, reg) in self.iter().enumerate() {
+            write!(f, "{}{reg}", if position == 0 { "" } else { ", " })?;
+        }
+        f.write_str("}")
+    }
+}

@@ -1,0 +1,4 @@
+//! The ARMv7-A target.
+
+pub mod emit;
+pub mod inst;
