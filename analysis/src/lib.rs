@@ -1,1 +1,23 @@
 //! Read-only facts about Firth graphs, and the verifier.
+//!
+//! A [`Cfg`] numbers a graph's reachable blocks densely, and the other control-flow analyses speak in those
+//! [`BlockId`]s. Ask an [`Analyses`] for any of them, and it is computed again only if the graph has changed.
+
+mod cache;
+mod call_graph;
+mod cfg;
+mod dominators;
+mod frequencies;
+mod frontiers;
+mod lists;
+mod loops;
+mod probabilities;
+mod visit;
+
+pub use cache::{Analyses, Analysis};
+pub use call_graph::CallGraph;
+pub use cfg::{BlockId, Cfg};
+pub use dominators::{Dominators, PostDominators};
+pub use frequencies::Frequencies;
+pub use frontiers::DominanceFrontiers;
+pub use loops::{LoopId, Loops};

@@ -1,0 +1,184 @@
+//! The control-flow graph, in flat arrays.
+//!
+//! Blocks are numbered in the reverse postorder of one depth-first search. It takes each block's exits from
+//! the last [`Output`] to the first, so that the order depends on the graph alone and the `True` side of a
+//! branch comes first. The descendants of a block in the search tree have the numbers right after its own.
+
+use std::fmt;
+
+use firth_irgraph::{Graph, Node, NodeMap, Op, Output};
+
+use crate::lists::Lists;
+
+/// A reachable block's position in reverse postorder. The start block is 0 and the end block is last.
+///
+/// An edge goes to a higher number unless it is a backedge, and a block's dominators have lower ones.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId(u32);
+
+impl BlockId {
+    /// The start block.
+    pub const START: Self = Self(0);
+
+    /// The block at this position.
+    #[inline]
+    pub fn new(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    /// The position, for indexing side tables of [`Cfg::len`] entries.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl fmt::Debug for BlockId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "b{}", self.0)
+    }
+}
+
+/// The blocks that the start block reaches, the end block, and the edges between them.
+///
+/// Two edges between the same blocks are listed twice. An exit that enters no block yet is left out.
+#[derive(Clone, Debug)]
+pub struct Cfg {
+    blocks: Vec<Node>,
+    ids: NodeMap<Option<BlockId>>,
+    predecessors: Lists<BlockId>,
+    successors: Lists<BlockId>,
+    exits: Vec<Node>,
+    /// The number of blocks in each one's subtree of the search. The end block is in none.
+    subtree_sizes: Vec<u32>,
+}
+
+/// A control edge and the block that it enters.
+type Exit = (Node, Node);
+
+/// What the search knows of a block.
+struct Visit {
+    block: Node,
+    exits: std::ops::Range<usize>,
+    subtree_size: u32,
+}
+
+/// Appends the block's exits in `Output` order.
+fn push_exits(graph: &Graph, block: Node, exits: &mut Vec<Exit>) {
+    let first = exits.len();
+    let entered = |exit| graph.users(exit).find(|&user| matches!(graph.op(user), Op::Block));
+    exits.extend(graph.exits(block).filter_map(|exit| Some((exit, entered(exit)?))));
+    exits[first..].sort_unstable_by_key(|&(exit, _)| match *graph.op(exit) {
+        Op::Proj(output) => output,
+        _ => Output::Memory,
+    });
+}
+
+/// The reachable blocks but the end block, in postorder. Each is marked in `seen`.
+fn search(graph: &Graph, seen: &mut NodeMap<Option<BlockId>>, exits: &mut Vec<Exit>) -> Vec<Visit> {
+    let (mut postorder, mut stack) = (Vec::new(), Vec::<(Visit, usize)>::new());
+    seen[graph.end_block()] = Some(BlockId::START);
+    let mut entering = Some(graph.start_block());
+    loop {
+        if let Some(block) = entering.take() {
+            seen[block] = Some(BlockId::START);
+            let first = exits.len();
+            push_exits(graph, block, exits);
+            stack.push((Visit { block, exits: first..exits.len(), subtree_size: 1 }, exits.len()));
+        }
+        let Some((visit, next)) = stack.last_mut() else { return postorder };
+        if *next > visit.exits.start {
+            *next -= 1;
+            entering = Some(exits[*next].1).filter(|&target| seen[target].is_none());
+        } else if let Some((visit, _)) = stack.pop() {
+            if let Some((parent, _)) = stack.last_mut() {
+                parent.subtree_size += visit.subtree_size;
+            }
+            postorder.push(visit);
+        }
+    }
+}
+
+impl Cfg {
+    /// The control-flow graph as it is now.
+    pub fn new(graph: &Graph) -> Self {
+        let (mut ids, mut found) = (NodeMap::new(graph), Vec::new());
+        let mut visits = search(graph, &mut ids, &mut found);
+        visits.reverse();
+        visits.push(Visit { block: graph.end_block(), exits: 0..0, subtree_size: 1 });
+        for (index, visit) in visits.iter().enumerate() {
+            ids[visit.block] = Some(BlockId::new(index));
+        }
+        let mut predecessors = Lists::with_capacity(visits.len());
+        let mut successors = Lists::with_capacity(visits.len());
+        let mut exits = Vec::with_capacity(found.len());
+        for visit in &visits {
+            predecessors.push(graph.inputs(visit.block).iter().filter_map(|&edge| ids[graph.block(edge)?]));
+            successors.push(found[visit.exits.clone()].iter().filter_map(|&(_, target)| ids[target]));
+            exits.extend(found[visit.exits.clone()].iter().map(|&(exit, _)| exit));
+        }
+        let (blocks, subtree_sizes) = visits.iter().map(|visit| (visit.block, visit.subtree_size)).unzip();
+        Self { blocks, ids, predecessors, successors, exits, subtree_sizes }
+    }
+
+    /// The number of blocks: at least 2.
+    #[inline]
+    #[expect(clippy::len_without_is_empty, reason = "there are always a start and an end block")]
+    pub fn len(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// Every block, in reverse postorder.
+    #[inline]
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = BlockId> + ExactSizeIterator + Clone + use<> {
+        (0..self.len()).map(BlockId::new)
+    }
+
+    /// The end block. It is here even if no path reaches it.
+    #[inline]
+    pub fn end(&self) -> BlockId {
+        BlockId::new(self.len() - 1)
+    }
+
+    /// The `Block` nodes, in reverse postorder.
+    #[inline]
+    pub fn blocks(&self) -> &[Node] {
+        &self.blocks
+    }
+
+    /// The block's node.
+    #[inline]
+    pub fn node(&self, block: BlockId) -> Node {
+        self.blocks[block.index()]
+    }
+
+    /// The number of a `Block` node, unless it is unreachable or was made later.
+    #[inline]
+    pub fn id(&self, block: Node) -> Option<BlockId> {
+        self.ids[block]
+    }
+
+    /// The block that each of the block's inputs leaves, in order, without the unreachable ones.
+    #[inline]
+    pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
+        &self.predecessors[block.index()]
+    }
+
+    /// The block that each of [`exits`](Self::exits) enters.
+    #[inline]
+    pub fn successors(&self, block: BlockId) -> &[BlockId] {
+        &self.successors[block.index()]
+    }
+
+    /// The control edges that leave the block, in the order of their [`Output`]s.
+    #[inline]
+    pub fn exits(&self, block: BlockId) -> &[Node] {
+        &self.exits[self.successors.range(block.index())]
+    }
+
+    /// Whether `block` is `ancestor` or lies below it in the search tree.
+    #[inline]
+    pub(crate) fn descends_from(&self, block: BlockId, ancestor: BlockId) -> bool {
+        block.0.wrapping_sub(ancestor.0) < self.subtree_sizes[ancestor.index()]
+    }
+}

@@ -1,0 +1,267 @@
+//! Dominator and post-dominator trees, by Semi-NCA (Georgiadis 2005).
+//!
+//! Semidominators come from path compression over a depth-first search. A block's immediate dominator is then
+//! the nearest dominator of its search parent that is no later than its semidominator. Each block also keeps
+//! one skew-binary jump pointer to a farther dominator (Myers 1983), so that this climb, and that of
+//! [`Dominators::common`], takes O(log n) steps however deep the tree is.
+
+use std::ops::Deref;
+
+use crate::lists::Lists;
+use crate::{BlockId, Cfg};
+
+const NONE: u32 = u32::MAX;
+
+/// A block's place in the tree. The root is its own parent.
+#[derive(Clone, Copy, Debug, Default)]
+struct Place {
+    parent: BlockId,
+    jump: BlockId,
+    depth: u32,
+    /// The position in the tree's preorder.
+    first: u32,
+    /// The size of the subtree.
+    size: u32,
+}
+
+/// The dominator tree. An end block that no path reaches is a child of the start block.
+#[derive(Clone, Debug)]
+pub struct Dominators {
+    places: Vec<Place>,
+    children: Lists<BlockId>,
+    preorder: Vec<BlockId>,
+}
+
+/// A depth-first search, by the numbers that it gives to blocks on first sight.
+struct Search {
+    blocks: Vec<BlockId>,
+    parents: Vec<u32>,
+    numbers: Vec<u32>,
+}
+
+impl Search {
+    /// Searches from `root`, as if it also had an edge to each block in `adopted`.
+    fn new<'a>(
+        count: usize,
+        root: BlockId,
+        adopted: &[BlockId],
+        forward: impl Fn(BlockId) -> &'a [BlockId],
+    ) -> Self {
+        let (mut blocks, mut parents) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let mut numbers = vec![NONE; count];
+        let mut pending: Vec<(BlockId, u32)> =
+            adopted.iter().chain([&root]).map(|&block| (block, 0)).collect();
+        while let Some((block, parent)) = pending.pop() {
+            if numbers[block.index()] == NONE {
+                let number = blocks.len() as u32;
+                numbers[block.index()] = number;
+                blocks.push(block);
+                parents.push(parent);
+                pending.extend(forward(block).iter().map(|&next| (next, number)));
+            }
+        }
+        Self { blocks, parents, numbers }
+    }
+
+    /// Each block's semidominator, all by search numbers.
+    fn semidominators<'a>(&self, backward: impl Fn(BlockId) -> &'a [BlockId]) -> Vec<u32> {
+        let mut semi = self.parents.clone();
+        // For a finished block: an ancestor, and the least semidominator on the path up to that.
+        let mut links: Vec<(u32, u32)> = self.parents.iter().map(|&parent| (parent, NONE)).collect();
+        let mut path = Vec::new();
+        for number in (1..self.blocks.len() as u32).rev() {
+            let mut least = semi[number as usize];
+            for source in backward(self.blocks[number as usize]) {
+                let source = self.numbers[source.index()];
+                if source <= number {
+                    least = least.min(source);
+                } else if source != NONE {
+                    least = least.min(compress(&mut links, &mut path, source, number));
+                }
+            }
+            (semi[number as usize], links[number as usize].1) = (least, least);
+        }
+        semi
+    }
+}
+
+/// The least semidominator of `start` and its ancestors above `limit`. Shortens the path for next time.
+#[inline]
+fn compress(links: &mut [(u32, u32)], path: &mut Vec<u32>, start: u32, limit: u32) -> u32 {
+    let mut top = start;
+    while links[top as usize].0 > limit {
+        path.push(top);
+        top = links[top as usize].0;
+    }
+    let (ancestor, mut least) = links[top as usize];
+    while let Some(below) = path.pop() {
+        least = least.min(links[below as usize].1);
+        links[below as usize] = (ancestor, least);
+    }
+    least
+}
+
+/// The nearest of `block` and its ancestors that is `high_enough`, which must hold from there to the root.
+#[inline]
+fn climb(places: &[Place], mut block: BlockId, high_enough: impl Fn(BlockId) -> bool) -> BlockId {
+    while !high_enough(block) {
+        let Place { parent, jump, .. } = places[block.index()];
+        block = if high_enough(jump) { parent } else { jump };
+    }
+    block
+}
+
+/// The place of a new child of `parent`.
+fn place_below(places: &[Place], parent: BlockId) -> Place {
+    let near = places[parent.index()];
+    let middle = places[near.jump.index()];
+    let far = places[middle.jump.index()];
+    let jump = if near.depth - middle.depth == middle.depth - far.depth { middle.jump } else { parent };
+    Place { parent, jump, depth: near.depth + 1, first: 0, size: 1 }
+}
+
+impl Dominators {
+    /// The dominators of the blocks.
+    pub fn new(cfg: &Cfg) -> Self {
+        let end = [cfg.end()];
+        let adopted: &[BlockId] = if cfg.predecessors(cfg.end()).is_empty() { &end } else { &[] };
+        Self::solve(cfg, BlockId::START, adopted, |b| cfg.successors(b), |b| cfg.predecessors(b))
+    }
+
+    fn solve<'a>(
+        cfg: &Cfg,
+        root: BlockId,
+        adopted: &[BlockId],
+        forward: impl Fn(BlockId) -> &'a [BlockId],
+        backward: impl Fn(BlockId) -> &'a [BlockId],
+    ) -> Self {
+        // Only the root reaches an adopted block first, so the edge that stands for that is a tree edge.
+        let search = Search::new(cfg.len(), root, adopted, forward);
+        let semi = search.semidominators(backward);
+        let mut places = vec![Place { parent: root, jump: root, depth: 0, first: 0, size: 1 }; cfg.len()];
+        for (number, block) in search.blocks.iter().enumerate().skip(1) {
+            let search_parent = search.blocks[search.parents[number] as usize];
+            let parent = climb(&places, search_parent, |above| search.numbers[above.index()] <= semi[number]);
+            places[block.index()] = place_below(&places, parent);
+        }
+        for block in search.blocks[1..].iter().rev() {
+            let Place { parent, size, .. } = places[block.index()];
+            places[parent.index()].size += size;
+        }
+        let edges = cfg.ids().filter(|block| places[block.index()].depth > 0);
+        let children =
+            Lists::grouped(cfg.len(), edges.map(|block| (places[block.index()].parent.index(), block)));
+        let mut preorder = vec![root; search.blocks.len()];
+        for block in &search.blocks {
+            let mut next = places[block.index()].first + 1;
+            for &child in &children[block.index()] {
+                (places[child.index()].first, preorder[next as usize]) = (next, child);
+                next += places[child.index()].size;
+            }
+        }
+        Self { places, children, preorder }
+    }
+
+    /// The block's parent in the tree. Only the root has none.
+    #[inline]
+    pub fn immediate(&self, block: BlockId) -> Option<BlockId> {
+        Some(self.places[block.index()].parent).filter(|&parent| parent != block)
+    }
+
+    /// Whether every path from the root to `block` goes through `dominator`, which may be the same. O(1).
+    #[inline]
+    pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
+        let above = &self.places[dominator.index()];
+        self.places[block.index()].first.wrapping_sub(above.first) < above.size
+    }
+
+    /// The block's distance from the root.
+    #[inline]
+    pub fn depth(&self, block: BlockId) -> u32 {
+        self.places[block.index()].depth
+    }
+
+    /// The blocks that this one dominates immediately, in ascending order.
+    #[inline]
+    pub fn children(&self, block: BlockId) -> &[BlockId] {
+        &self.children[block.index()]
+    }
+
+    /// The deepest block that dominates both. O(log n).
+    #[inline]
+    pub fn common(&self, first: BlockId, second: BlockId) -> BlockId {
+        climb(&self.places, first, |above| self.dominates(above, second))
+    }
+
+    /// Every block, each followed at once by those that it dominates.
+    #[inline]
+    pub fn preorder(&self) -> &[BlockId] {
+        &self.preorder
+    }
+
+    /// The block's position in [`preorder`](Self::preorder).
+    #[inline]
+    pub fn preorder_index(&self, block: BlockId) -> usize {
+        self.places[block.index()].first as usize
+    }
+
+    /// The blocks that this one dominates, in preorder, beginning with itself.
+    #[inline]
+    pub fn subtree(&self, block: BlockId) -> &[BlockId] {
+        &self.preorder[self.preorder_index(block)..][..self.places[block.index()].size as usize]
+    }
+}
+
+/// The post-dominator tree: the [`Dominators`] of the reversed graph, with the end block as the root.
+///
+/// The last block of each loop that cannot be left counts as having an edge to the end block.
+#[derive(Clone, Debug)]
+pub struct PostDominators {
+    tree: Dominators,
+    virtual_exits: Vec<BlockId>,
+}
+
+impl PostDominators {
+    /// The post-dominators of the blocks.
+    pub fn new(cfg: &Cfg) -> Self {
+        let virtual_exits = virtual_exits(cfg);
+        let tree =
+            Dominators::solve(cfg, cfg.end(), &virtual_exits, |b| cfg.predecessors(b), |b| cfg.successors(b));
+        Self { tree, virtual_exits }
+    }
+
+    /// The blocks that count as having an edge to the end block: one for each loop that cannot be left.
+    pub fn virtual_exits(&self) -> &[BlockId] {
+        &self.virtual_exits
+    }
+}
+
+impl Deref for PostDominators {
+    type Target = Dominators;
+
+    fn deref(&self) -> &Dominators {
+        &self.tree
+    }
+}
+
+/// The last block of each strongly connected component that no edge leaves, the end block apart.
+fn virtual_exits(cfg: &Cfg) -> Vec<BlockId> {
+    // Flooding backwards in reverse postorder finds one component at a time (Kosaraju).
+    let (mut component, mut pending) = (vec![None; cfg.len()], Vec::new());
+    let mut last_if_closed = vec![None; cfg.len()];
+    for leader in cfg.ids() {
+        pending.extend(component[leader.index()].is_none().then_some(leader));
+        while let Some(block) = pending.pop() {
+            match component[block.index()] {
+                None => {
+                    component[block.index()] = Some(leader);
+                    last_if_closed[leader.index()] = last_if_closed[leader.index()].max(Some(block));
+                    pending.extend(cfg.predecessors(block));
+                }
+                Some(earlier) if earlier != leader => last_if_closed[earlier.index()] = None,
+                Some(_) => {}
+            }
+        }
+    }
+    last_if_closed.into_iter().flatten().filter(|&block| block != cfg.end()).collect()
+}

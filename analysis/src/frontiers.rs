@@ -1,0 +1,77 @@
+//! Dominance frontiers, found on demand (Sreedhar and Gao 1995).
+//!
+//! All frontiers together can be quadratic in size, so only the join edges are kept: those whose source is not
+//! the immediate dominator of their target. A block's frontier is the targets of the join edges that leave its
+//! subtree for a block no deeper than itself. Subtrees without such an edge are skipped.
+
+use std::collections::BinaryHeap;
+
+use fixedbitset::FixedBitSet;
+
+use crate::lists::Lists;
+use crate::{BlockId, Cfg, Dominators};
+
+/// Where the dominance of each block ends.
+#[derive(Clone, Debug)]
+pub struct DominanceFrontiers {
+    dominators: Dominators,
+    joins: Lists<BlockId>,
+    /// The least depth of any block that a join edge from each subtree enters.
+    reach: Vec<u32>,
+}
+
+impl DominanceFrontiers {
+    /// The frontiers of the blocks.
+    pub fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
+        let mut joins = Lists::with_capacity(cfg.len());
+        for block in cfg.ids() {
+            let targets = cfg.successors(block).iter().copied();
+            joins.push(targets.filter(|&target| dominators.immediate(target) != Some(block)));
+        }
+        let mut reach = vec![u32::MAX; cfg.len()];
+        for block in cfg.ids().rev() {
+            let own = joins[block.index()].iter().map(|&target| dominators.depth(target));
+            let below = dominators.children(block).iter().map(|child| reach[child.index()]);
+            reach[block.index()] = own.chain(below).min().unwrap_or(u32::MAX);
+        }
+        Self { dominators: dominators.clone(), joins, reach }
+    }
+
+    /// The blocks that `block` does not strictly dominate, though it dominates a predecessor. Ascending.
+    pub fn of(&self, block: BlockId) -> Vec<BlockId> {
+        let mut frontier = Vec::new();
+        self.scan(block, |_| true, |target| frontier.push(target));
+        frontier.sort_unstable();
+        frontier.dedup();
+        frontier
+    }
+
+    /// The iterated frontier: where a variable that is set in these blocks needs a `Phi`. Ascending.
+    pub fn iterated(&self, blocks: impl IntoIterator<Item = BlockId>) -> Vec<BlockId> {
+        let by_depth = |block| (self.dominators.depth(block), block);
+        let mut pending: BinaryHeap<_> = blocks.into_iter().map(by_depth).collect();
+        let [mut scanned, mut found] = [(); 2].map(|()| FixedBitSet::with_capacity(self.reach.len()));
+        // Deepest first, so a subtree that was scanned before has nothing more to give.
+        while let Some((_, block)) = pending.pop() {
+            self.scan(
+                block,
+                |below| !scanned.put(below.index()),
+                |target| pending.extend((!found.put(target.index())).then(|| by_depth(target))),
+            );
+        }
+        found.ones().map(BlockId::new).collect()
+    }
+
+    fn scan(&self, root: BlockId, mut enter: impl FnMut(BlockId) -> bool, mut report: impl FnMut(BlockId)) {
+        let (depth, mut rest) = (self.dominators.depth(root), self.dominators.subtree(root));
+        while let Some(&block) = rest.first() {
+            if self.reach[block.index()] <= depth && enter(block) {
+                let targets = self.joins[block.index()].iter().copied();
+                targets.filter(|&target| self.dominators.depth(target) <= depth).for_each(&mut report);
+                rest = &rest[1..];
+            } else {
+                rest = &rest[self.dominators.subtree(block).len()..];
+            }
+        }
+    }
+}

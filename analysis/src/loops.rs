@@ -1,0 +1,274 @@
+//! The loop tree, irreducible loops included (Havlak 1997, made almost linear as by Ramalingam 1999).
+//!
+//! A loop is a strongly connected set of blocks, and its header is its first block in reverse postorder. The
+//! loops nested in it are those that remain when the header is taken away.
+//!
+//! Headers are taken from last to first. Each floods backwards from its backedges, over inner loops that a
+//! union-find has collapsed. A forward edge joins in only once the search tree's nearest common ancestor of
+//! its ends is reached, because no loop with a later header holds both. So each edge is followed once.
+
+use firth_irgraph::Node;
+
+use crate::lists::Lists;
+use crate::{BlockId, Cfg};
+
+/// A loop's position in the order of the headers. A loop comes before those nested in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LoopId(u32);
+
+impl LoopId {
+    /// The position, for indexing side tables of [`Loops::len`] entries.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Loop {
+    header: BlockId,
+    parent: Option<LoopId>,
+    depth: u32,
+    size: u32,
+    reducible: bool,
+}
+
+/// An edge that enters loops elsewhere than at their headers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct SideEntry {
+    edge: (BlockId, BlockId),
+    outermost_header: BlockId,
+}
+
+/// The loops of a graph, and how they nest.
+#[derive(Clone, Debug)]
+pub struct Loops {
+    loops: Vec<Loop>,
+    /// The children of each loop, and then the outermost loops.
+    children: Lists<LoopId>,
+    innermost: Vec<Option<LoopId>>,
+    order: Vec<BlockId>,
+    positions: Vec<u32>,
+    backedges: Vec<Node>,
+    side_entries: Vec<SideEntry>,
+}
+
+/// The forward edges, listed under the nearest common ancestor of their ends in the search tree.
+fn forward_edges(cfg: &Cfg) -> Lists<(BlockId, BlockId)> {
+    let (mut edges, mut ancestors) = (Vec::new(), Vec::new());
+    for target in cfg.ids().take(cfg.len() - 1) {
+        while ancestors.pop_if(|&mut top| !cfg.descends_from(target, top)).is_some() {}
+        for &source in cfg.predecessors(target).iter().filter(|&&source| source < target) {
+            let common = ancestors[ancestors.partition_point(|&ancestor| ancestor <= source) - 1];
+            edges.push((common.index(), (source, target)));
+        }
+        ancestors.push(target);
+    }
+    Lists::grouped(cfg.len(), edges.iter().copied())
+}
+
+fn find(leaders: &mut [BlockId], mut block: BlockId) -> BlockId {
+    while leaders[block.index()] != block {
+        leaders[block.index()] = leaders[leaders[block.index()].index()];
+        block = leaders[block.index()];
+    }
+    block
+}
+
+/// For each block, the header of the innermost loop that holds it and has another header; and the side entries.
+fn enclosing_headers(cfg: &Cfg) -> (Vec<Option<BlockId>>, Vec<SideEntry>) {
+    let (mut enclosing, mut side_entries) = (vec![None; cfg.len()], Vec::new());
+    let edges = forward_edges(cfg);
+    let mut leaders: Vec<BlockId> = cfg.ids().collect();
+    // The sources of the edges into each collapsed set, as linked lists.
+    let (mut heads, mut links) = (vec![None; cfg.len()], Vec::<(BlockId, Option<u32>)>::new());
+    let mut pending = Vec::new();
+    for header in cfg.ids().rev() {
+        for &(source, target) in &edges[header.index()] {
+            let leader = find(&mut leaders, target);
+            if leader != target {
+                side_entries.push(SideEntry { edge: (source, target), outermost_header: leader });
+            }
+            links.push((source, heads[leader.index()].replace(links.len() as u32)));
+        }
+        pending.extend(cfg.predecessors(header).iter().filter(|&&source| source > header));
+        while let Some(block) = pending.pop() {
+            let member = find(&mut leaders, block);
+            if member > header {
+                (leaders[member.index()], enclosing[member.index()]) = (header, Some(header));
+                let first = heads[member.index()].map(|link| links[link as usize]);
+                let entries =
+                    std::iter::successors(first, |&(_, next)| next.map(|link| links[link as usize]));
+                pending.extend(entries.map(|(source, _)| source));
+            }
+        }
+    }
+    side_entries.sort_unstable();
+    (enclosing, side_entries)
+}
+
+impl Loops {
+    /// The loops among the blocks.
+    pub fn new(cfg: &Cfg) -> Self {
+        let mut backedges = Vec::new();
+        for block in cfg.ids() {
+            let exits = cfg.exits(block).iter().zip(cfg.successors(block));
+            backedges.extend(exits.filter(|&(_, &target)| target <= block).map(|(&exit, _)| exit));
+        }
+        let (enclosing, side_entries) =
+            if backedges.is_empty() { (vec![None; cfg.len()], Vec::new()) } else { enclosing_headers(cfg) };
+        let (mut loops, mut innermost) =
+            (Vec::<Loop>::new(), Vec::<Option<LoopId>>::with_capacity(cfg.len()));
+        for block in cfg.ids() {
+            let parent = enclosing[block.index()].and_then(|header| innermost[header.index()]);
+            if cfg.predecessors(block).iter().any(|&source| source >= block) {
+                let depth = parent.map_or(1, |parent| loops[parent.index()].depth + 1);
+                innermost.push(Some(LoopId(loops.len() as u32)));
+                loops.push(Loop { header: block, parent, depth, size: 1, reducible: true });
+            } else {
+                innermost.push(parent);
+            }
+        }
+        let edges =
+            (0..).zip(&loops).map(|(id, l)| (l.parent.map_or(loops.len(), LoopId::index), LoopId(id)));
+        let children = Lists::grouped(loops.len() + 1, edges);
+        let (order, positions) = (Vec::new(), Vec::new());
+        let mut this = Self { loops, children, innermost, order, positions, backedges, side_entries };
+        this.sum_up(cfg);
+        this.lay_out(cfg);
+        this
+    }
+
+    /// Finds each loop's size, and whether an edge from before its header enters any other of its blocks.
+    fn sum_up(&mut self, cfg: &Cfg) {
+        let mut earliest_source = vec![cfg.end(); self.len()];
+        for block in cfg.ids().rev() {
+            let (mut size, mut source) = (1, cfg.predecessors(block).iter().copied().fold(block, Ord::min));
+            if let Some(id) = self.headed_by(block) {
+                self.loops[id.index()].reducible = earliest_source[id.index()] >= block;
+                (size, source) = (self.loops[id.index()].size, source.min(earliest_source[id.index()]));
+            }
+            if let Some(outer) = self.around(block) {
+                self.loops[outer.index()].size += size;
+                earliest_source[outer.index()] = earliest_source[outer.index()].min(source);
+            }
+        }
+    }
+
+    /// Orders the blocks so that each loop is one run, which stands where its header would.
+    fn lay_out(&mut self, cfg: &Cfg) {
+        let mut next = vec![0; self.len() + 1];
+        (self.order, self.positions) = (vec![BlockId::START; cfg.len()], Vec::with_capacity(cfg.len()));
+        for block in cfg.ids() {
+            let outer = self.around(block).map_or(self.len(), LoopId::index);
+            let position = next[outer];
+            next[outer] += self.headed_by(block).map_or(1, |id| self.loops[id.index()].size);
+            if let Some(id) = self.headed_by(block) {
+                next[id.index()] = position + 1;
+            }
+            self.order[position as usize] = block;
+            self.positions.push(position);
+        }
+    }
+
+    /// The innermost loop that holds the block and has another header.
+    pub(crate) fn around(&self, block: BlockId) -> Option<LoopId> {
+        self.headed_by(block).map_or(self.innermost(block), |id| self.parent(id))
+    }
+
+    /// Where an edge would go if every loop that it enters were entered at its header.
+    pub(crate) fn reducible_target(&self, from: BlockId, to: BlockId) -> BlockId {
+        let found = self.side_entries.binary_search_by_key(&(from, to), |entry| entry.edge);
+        found.map_or(to, |index| self.side_entries[index].outermost_header)
+    }
+
+    /// The number of loops.
+    pub fn len(&self) -> usize {
+        self.loops.len()
+    }
+
+    /// Whether there are no loops.
+    pub fn is_empty(&self) -> bool {
+        self.loops.is_empty()
+    }
+
+    /// Every loop, each before those nested in it.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = LoopId> + ExactSizeIterator + Clone + use<> {
+        (0..self.len() as u32).map(LoopId)
+    }
+
+    /// The loops that are nested in no other.
+    pub fn outermost(&self) -> &[LoopId] {
+        &self.children[self.len()]
+    }
+
+    /// The smallest loop that holds the block.
+    #[inline]
+    pub fn innermost(&self, block: BlockId) -> Option<LoopId> {
+        self.innermost[block.index()]
+    }
+
+    /// The loop whose header the block is.
+    #[inline]
+    pub fn headed_by(&self, block: BlockId) -> Option<LoopId> {
+        self.innermost(block).filter(|&id| self.header(id) == block)
+    }
+
+    /// The number of loops that hold the block.
+    #[inline]
+    pub fn depth(&self, block: BlockId) -> u32 {
+        self.innermost(block).map_or(0, |id| self.loops[id.index()].depth)
+    }
+
+    /// The loop's first block, which its backedges enter. It dominates the others if the loop is reducible.
+    #[inline]
+    pub fn header(&self, id: LoopId) -> BlockId {
+        self.loops[id.index()].header
+    }
+
+    /// The smallest other loop that holds this one.
+    #[inline]
+    pub fn parent(&self, id: LoopId) -> Option<LoopId> {
+        self.loops[id.index()].parent
+    }
+
+    /// The loops whose parent this one is.
+    pub fn children(&self, id: LoopId) -> &[LoopId] {
+        &self.children[id.index()]
+    }
+
+    /// Whether the block is in the loop, or in one nested in it. O(1).
+    #[inline]
+    pub fn contains(&self, id: LoopId, block: BlockId) -> bool {
+        let Loop { header, size, .. } = self.loops[id.index()];
+        self.positions[block.index()].wrapping_sub(self.positions[header.index()]) < size
+    }
+
+    /// The loop's run of [`order`](Self::order): its header, and its other blocks with the nested ones.
+    pub fn blocks(&self, id: LoopId) -> &[BlockId] {
+        let Loop { header, size, .. } = self.loops[id.index()];
+        &self.order[self.positions[header.index()] as usize..][..size as usize]
+    }
+
+    /// Every block, so that those of each loop stand together and only backedges go backwards.
+    pub fn order(&self) -> &[BlockId] {
+        &self.order
+    }
+
+    /// Whether the loop can be entered only at its header.
+    pub fn is_reducible(&self, id: LoopId) -> bool {
+        self.loops[id.index()].reducible
+    }
+
+    /// Whether the edge between these blocks goes to the header of a loop from inside it.
+    #[inline]
+    pub fn is_backedge(&self, from: BlockId, to: BlockId) -> bool {
+        self.headed_by(to).is_some_and(|id| self.contains(id, from))
+    }
+
+    /// The control nodes of all backedges, as [`Graph::set_backedges`](firth_irgraph::Graph::set_backedges)
+    /// takes them.
+    pub fn backedges(&self) -> &[Node] {
+        &self.backedges
+    }
+}
