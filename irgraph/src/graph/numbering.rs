@@ -34,7 +34,7 @@ impl Graph {
     }
 
     /// The floating node with these parts, made if there is none.
-    pub(super) fn numbered(&mut self, op: Op, mode: Mode, inputs: &[Node]) -> Node {
+    pub(crate) fn numbered(&mut self, op: Op, mode: Mode, inputs: &[Node]) -> Node {
         let hash = hash(&op, mode, inputs);
         self.lookup(hash, &op, mode, inputs).unwrap_or_else(|| {
             let node = self.new_node(op, mode, None, inputs);
