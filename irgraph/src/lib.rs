@@ -17,7 +17,8 @@ mod scalar;
 
 pub use builder::{Builder, Variable};
 pub use diagnostic::ReadError;
-pub use graph::{Graph, Node, NodeMap, NodeSet, Stamp, Use};
+pub use fold::evaluate;
+pub use graph::{Copies, Diamond, Graph, Node, NodeMap, NodeSet, Split, Stamp, Use};
 pub use location::{Location, SourceFile};
 pub use mode::{Mode, VectorMode};
 pub use name::Name;

@@ -2,7 +2,7 @@
 
 mod control;
 mod memory;
-mod variables;
+pub(crate) mod variables;
 
 use std::ops::{Deref, DerefMut};
 

@@ -21,6 +21,7 @@ pub(crate) struct Variables {
     /// What a variable holds at the end of a block, by the block's index; `None` while a search is under way.
     values: FxHashMap<(Variable, u32), Option<Node>>,
     mature: NodeSet,
+    all_mature: bool,
     /// The `Phi`s of each immature block that wait for their inputs.
     incomplete: FxHashMap<Node, Vec<(Variable, Node)>>,
     steps: Vec<Step>,
@@ -40,6 +41,11 @@ fn key(variable: Variable, block: Node) -> (Variable, u32) {
 }
 
 impl Variables {
+    /// Variables for a graph in which no block will gain a predecessor.
+    pub(crate) fn for_finished_graph() -> Self {
+        Self { all_mature: true, ..Self::default() }
+    }
+
     pub(crate) fn declare(&mut self, mode: Mode) -> Variable {
         self.modes.push(mode);
         self.recent.push(None);
@@ -93,7 +99,7 @@ impl Variables {
             Some(value) => value,
             // The search has come round a loop; `merge` gives this `Phi` its inputs.
             None if !first_visit => graph.pinned(block, Op::Phi, mode, &[]),
-            None if !self.mature.contains(block) => {
+            None if !self.all_mature && !self.mature.contains(block) => {
                 let phi = graph.pinned(block, Op::Phi, mode, &[]);
                 self.incomplete.entry(block).or_default().push((variable, phi));
                 phi

@@ -3,17 +3,23 @@
 mod backedges;
 mod compact;
 mod construct;
+mod copy;
 mod edges;
 mod edit;
 mod keep_alive;
 mod numbering;
+mod repair;
+mod rewire;
+mod split;
 mod tables;
 
 use slotmap::{Key, SlotMap};
 
 use self::backedges::Backedges;
+pub use self::copy::Copies;
 use self::edges::EdgePool;
 use self::numbering::ValueTable;
+pub use self::split::{Diamond, Split};
 pub use self::tables::{Node, NodeMap, NodeSet};
 use crate::{Entity, Location, Mode, Op, Opcode, Output, Scalar, View};
 

@@ -1,0 +1,160 @@
+//! Copying a region of blocks, within a graph or from another.
+//!
+//! Pinned nodes are copied first, without inputs, which breaks every cycle. Floating nodes are then built
+//! again on demand, operands first, so they are folded and numbered like any new node. The map is sparse: a
+//! small copy costs little in a large graph.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Graph, Node};
+use crate::{Mode, Opcode};
+
+/// What became of each node when a region was copied.
+#[derive(Clone, Debug, Default)]
+pub struct Copies {
+    images: FxHashMap<Node, Node>,
+    pinned: Vec<(Node, Node)>,
+}
+
+impl Copies {
+    /// The copy of a block of the region, of a node pinned in one, or of an input of such a node.
+    pub fn get(&self, original: Node) -> Option<Node> {
+        self.images.get(&original).copied()
+    }
+
+    /// Each block and pinned node with its copy. [`Graph::repair_ssa`] takes these.
+    pub fn pairs(&self) -> &[(Node, Node)] {
+        &self.pinned
+    }
+}
+
+impl Graph {
+    /// Copies these blocks with their nodes. Values from outside the region are shared.
+    ///
+    /// Edges that enter the region are left out of the copy, with their `Phi` inputs, and the copies of those
+    /// that leave it enter no block. Connect both with [`push_predecessor`](Self::push_predecessor), and then
+    /// call [`repair_ssa`](Self::repair_ssa). `Start`, its `Proj`s and `End` are never copied.
+    pub fn copy_region(&mut self, blocks: &[Node]) -> Copies {
+        self.copy_blocks(None, blocks, Copies::default())
+    }
+
+    /// As [`copy_region`](Self::copy_region), for blocks of another graph of the same program.
+    ///
+    /// `bindings` gives a node of this graph for each pinned value that the region uses and does not copy, such
+    /// as the `Proj`s of `Start`. Panics if one is missing. `Slot`s are copied to this graph's start block.
+    pub fn copy_region_from(&mut self, source: &Self, blocks: &[Node], bindings: &[(Node, Node)]) -> Copies {
+        let copies = Copies { images: bindings.iter().copied().collect(), pinned: Vec::new() };
+        self.copy_blocks(Some(source), blocks, copies)
+    }
+
+    /// What a value is in a copy that [`copy_region`](Self::copy_region) made: itself, unless it depends on the
+    /// region. This gives the `Phi` inputs for the edges that leave the copy.
+    pub fn value_in_copy(&mut self, copies: &mut Copies, value: Node) -> Node {
+        self.image(None, copies, value)
+    }
+
+    fn image(&mut self, source: Option<&Self>, copies: &mut Copies, value: Node) -> Node {
+        self.rebuild(source, value, &mut copies.images, |graph, node| {
+            let opcode = source.unwrap_or(graph).opcode(node);
+            assert!(source.is_none() || opcode.is_floating(), "{opcode} is outside the region and not bound");
+            (!opcode.is_floating()).then_some(node)
+        })
+    }
+
+    fn copy_blocks(&mut self, source: Option<&Self>, blocks: &[Node], mut copies: Copies) -> Copies {
+        for &block in blocks {
+            let new_block = self.copy_bare(source, block, None, &mut copies);
+            let from = source.unwrap_or(self);
+            let is_copied = |&node: &Node| {
+                let is_root = matches!(from.opcode(from.skip_proj(node)), Opcode::Start | Opcode::End);
+                !is_root && !from.opcode(node).is_floating() && copies.get(node).is_none()
+            };
+            let mut members: Vec<Node> = from.members(block).filter(is_copied).collect();
+            members.sort_by_key(|&node| from.number(node));
+            for node in members {
+                let is_slot = source.unwrap_or(self).opcode(node) == Opcode::Slot;
+                let home = if is_slot { self.start_block() } else { new_block };
+                self.copy_bare(source, node, Some(home), &mut copies);
+            }
+        }
+        for next in 0..copies.pinned.len() {
+            let (original, copy) = copies.pinned[next];
+            let mut inputs = source.unwrap_or(self).inputs_within(original, &copies);
+            inputs.iter_mut().for_each(|input| *input = self.image(source, &mut copies, *input));
+            self.set_inputs(copy, &inputs);
+        }
+        copies
+    }
+
+    fn copy_bare(
+        &mut self,
+        source: Option<&Self>,
+        node: Node,
+        block: Option<Node>,
+        copies: &mut Copies,
+    ) -> Node {
+        let from = source.unwrap_or(self);
+        let location = from.location(node);
+        let copy = self.new_node(from.op(node).clone(), from.mode(node), block, &[]);
+        self.set_location(copy, location);
+        copies.images.insert(node, copy);
+        copies.pinned.push((node, copy));
+        copy
+    }
+
+    /// The node's inputs, less those that belong to edges from outside the region.
+    fn inputs_within(&self, node: Node, copies: &Copies) -> SmallVec<[Node; 8]> {
+        let block = match self.opcode(node) {
+            Opcode::Phi => self.block_of(node),
+            _ if self.mode(node) == Mode::Block => node,
+            _ => return self.inputs(node).into(),
+        };
+        let inputs = self.inputs(node).iter().zip(self.inputs(block));
+        inputs.filter_map(|(&input, &edge)| copies.get(edge).map(|_| input)).collect()
+    }
+
+    /// Builds an expression again with other leaves. `leaf` gives the image of a node, or `None` for a floating
+    /// one to be built from the images of its inputs. `images` remembers them all.
+    pub(super) fn rebuild(
+        &mut self,
+        source: Option<&Self>,
+        root: Node,
+        images: &mut FxHashMap<Node, Node>,
+        mut leaf: impl FnMut(&mut Self, Node) -> Option<Node>,
+    ) -> Node {
+        let mut pending: SmallVec<[(Node, bool); 16]> = smallvec::smallvec![(root, false)];
+        while let Some((node, inputs_are_done)) = pending.pop() {
+            if inputs_are_done {
+                let image = self.with_inputs_mapped(source, node, images);
+                images.insert(node, image);
+            } else if !images.contains_key(&node) {
+                if let Some(image) = leaf(self, node) {
+                    images.insert(node, image);
+                } else {
+                    pending.push((node, true));
+                    pending.extend(source.unwrap_or(self).inputs(node).iter().map(|&input| (input, false)));
+                }
+            }
+        }
+        images[&root]
+    }
+
+    fn with_inputs_mapped(
+        &mut self,
+        source: Option<&Self>,
+        node: Node,
+        images: &FxHashMap<Node, Node>,
+    ) -> Node {
+        let from = source.unwrap_or(self);
+        let inputs: SmallVec<[Node; 4]> = from.inputs(node).iter().map(|input| images[input]).collect();
+        if source.is_none() && *inputs == *from.inputs(node) {
+            return node;
+        }
+        let (op, mode, location) = (from.op(node).clone(), from.mode(node), from.location(node));
+        let outer_location = std::mem::replace(&mut self.current_location, location);
+        let image = self.floating(op, mode, &inputs);
+        self.current_location = outer_location;
+        image
+    }
+}
