@@ -1,0 +1,87 @@
+//! What a running pass is given besides the thing that it transforms.
+
+use firth_irgraph::{Declarations, Entity, Graph, Graphs};
+
+/// The fuel that is left, and what the running pass has counted.
+#[derive(Debug, Default)]
+pub(crate) struct Meter {
+    pub(crate) fuel: Option<u64>,
+    pub(crate) counters: Vec<(&'static str, u64)>,
+}
+
+impl Meter {
+    fn count(&mut self, counter: &'static str, amount: u64) {
+        match self.counters.iter_mut().find(|(name, _)| *name == counter) {
+            Some((_, total)) => *total += amount,
+            None => self.counters.push((counter, amount)),
+        }
+    }
+
+    fn permit(&mut self, counter: &'static str) -> bool {
+        let permitted = self.fuel != Some(0);
+        if permitted {
+            self.fuel = self.fuel.map(|fuel| fuel - 1);
+            self.count(counter, 1);
+        }
+        permitted
+    }
+}
+
+/// What a [`GraphPass`](crate::GraphPass) has at hand. One context serves one graph.
+#[derive(Debug)]
+pub struct PassContext<'a> {
+    declarations: &'a Declarations,
+    pub(crate) finished: Option<&'a Graphs>,
+    pub(crate) meter: Meter,
+}
+
+impl<'a> PassContext<'a> {
+    /// A context for running a pass by hand, with no callees and no limit on fuel.
+    pub fn new(declarations: &'a Declarations) -> Self {
+        Self { declarations, finished: None, meter: Meter::default() }
+    }
+
+    /// The rest of the program.
+    pub fn declarations(&self) -> &'a Declarations {
+        self.declarations
+    }
+
+    /// The graph of a function that has been through the current run of graph passes.
+    ///
+    /// For a pass that [wants callees](crate::GraphPass::wants_callees), that includes every defined function
+    /// that this one calls directly and that does not lead back to it.
+    pub fn callee(&self, function: Entity) -> Option<&'a Graph> {
+        self.finished?.get(function)
+    }
+
+    /// Adds to one of the pass's counters.
+    pub fn count(&mut self, counter: &'static str, amount: u64) {
+        self.meter.count(counter, amount);
+    }
+
+    /// Asks to make one optional change. Unless the fuel has run out, this spends a unit, adds 1 to the
+    /// counter and returns `true`.
+    #[must_use]
+    pub fn permit(&mut self, counter: &'static str) -> bool {
+        self.meter.permit(counter)
+    }
+}
+
+/// What a [`ProgramPass`](crate::ProgramPass) has at hand. The default has no limit on fuel.
+#[derive(Debug, Default)]
+pub struct ProgramContext {
+    pub(crate) meter: Meter,
+}
+
+impl ProgramContext {
+    /// As [`PassContext::count`].
+    pub fn count(&mut self, counter: &'static str, amount: u64) {
+        self.meter.count(counter, amount);
+    }
+
+    /// As [`PassContext::permit`].
+    #[must_use]
+    pub fn permit(&mut self, counter: &'static str) -> bool {
+        self.meter.permit(counter)
+    }
+}

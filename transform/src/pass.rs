@@ -1,0 +1,145 @@
+//! What a pass is.
+
+use std::fmt;
+use std::sync::Arc;
+
+use firth_irgraph::{Graph, Program};
+
+use crate::{PassContext, PassError, ProgramContext};
+
+/// A transformation of one function. The driver runs it on many functions at once.
+///
+/// ```
+/// use firth_irgraph::{Graph, Node, Op};
+/// use firth_transform::{GraphPass, PassContext, PassError};
+///
+/// struct DropPrefetches;
+///
+/// impl GraphPass for DropPrefetches {
+///     fn name(&self) -> &str {
+///         "drop-prefetches"
+///     }
+///
+///     fn description(&self) -> &str {
+///         "Removes every Prefetch"
+///     }
+///
+///     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
+///         let doomed: Vec<Node> =
+///             graph.nodes().filter(|&node| *graph.op(node) == Op::Prefetch && context.permit("dropped")).collect();
+///         doomed.iter().for_each(|&node| graph.remove_memory_operation(node));
+///         Ok(!doomed.is_empty())
+///     }
+/// }
+/// ```
+pub trait GraphPass: Send + Sync {
+    /// The name in pipelines and messages: lower-case words joined by hyphens.
+    fn name(&self) -> &str;
+
+    /// What it does, in one line.
+    fn description(&self) -> &str;
+
+    /// Whether it reads [`PassContext::callee`], so that callees must be finished before their callers.
+    fn wants_callees(&self) -> bool {
+        false
+    }
+
+    /// Transforms the graph, and tells whether it changed anything.
+    fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError>;
+}
+
+/// A transformation of the whole program. Nothing else runs meanwhile.
+pub trait ProgramPass: Send + Sync {
+    /// The name in pipelines and messages: lower-case words joined by hyphens.
+    fn name(&self) -> &str;
+
+    /// What it does, in one line.
+    fn description(&self) -> &str;
+
+    /// Transforms the program, and tells whether it changed anything.
+    fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError>;
+}
+
+/// A shared handle to a pass of either kind.
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum Pass {
+    /// A pass over each function.
+    Graph(Arc<dyn GraphPass>),
+    /// A pass over the whole program.
+    Program(Arc<dyn ProgramPass>),
+}
+
+impl Pass {
+    /// A handle to a pass over each function.
+    pub fn graph(pass: impl GraphPass + 'static) -> Self {
+        Self::Graph(Arc::new(pass))
+    }
+
+    /// A handle to a pass over the whole program.
+    pub fn program(pass: impl ProgramPass + 'static) -> Self {
+        Self::Program(Arc::new(pass))
+    }
+
+    /// A pass over each function, with `run` as its [`GraphPass::run`].
+    pub fn from_fn(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        run: impl Fn(&mut Graph, &mut PassContext) -> Result<bool, PassError> + Send + Sync + 'static,
+    ) -> Self {
+        Self::graph(FunctionPass { name: name.into(), description: description.into(), run })
+    }
+
+    /// The name in pipelines and messages.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Graph(pass) => pass.name(),
+            Self::Program(pass) => pass.name(),
+        }
+    }
+
+    /// What it does, in one line.
+    pub fn description(&self) -> &str {
+        match self {
+            Self::Graph(pass) => pass.description(),
+            Self::Program(pass) => pass.description(),
+        }
+    }
+
+    /// The pass, if it runs over each function.
+    pub fn as_graph(&self) -> Option<&dyn GraphPass> {
+        match self {
+            Self::Graph(pass) => Some(&**pass),
+            Self::Program(_) => None,
+        }
+    }
+}
+
+impl fmt::Debug for Pass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+struct FunctionPass<F> {
+    name: String,
+    description: String,
+    run: F,
+}
+
+impl<F> GraphPass for FunctionPass<F>
+where
+    F: Fn(&mut Graph, &mut PassContext) -> Result<bool, PassError> + Send + Sync,
+{
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn description(&self) -> &str {
+        &self.description
+    }
+
+    fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
+        (self.run)(graph, context)
+    }
+}
