@@ -12,6 +12,7 @@ mod frontiers;
 mod lists;
 mod loops;
 mod probabilities;
+mod verify;
 mod visit;
 
 pub use cache::{Analyses, Analysis};
@@ -21,3 +22,4 @@ pub use dominators::{Dominators, PostDominators};
 pub use frequencies::Frequencies;
 pub use frontiers::DominanceFrontiers;
 pub use loops::{LoopId, Loops};
+pub use verify::{VerifyError, output_mode, verify, verify_program};

@@ -1,0 +1,197 @@
+//! The check that values are defined before they are used.
+//!
+//! One search over the operands, cut at `Phi`s, finds any other cycle and gives each value the point from which
+//! it is available. For a floating node that is the latest point of its operands, which must all lie on one
+//! path of the dominator tree. A point is a block, or an edge: `Phi`s use their inputs on edges, and the results
+//! of an operation that may throw are born on them.
+
+use firth_irgraph::{Node, NodeMap, Op, Output};
+
+use super::{Check, Fault, Verifier};
+use crate::{BlockId, Cfg, Dominators};
+
+/// A block, or one of its exits.
+#[derive(Clone, Copy)]
+struct Point {
+    block: BlockId,
+    exit: Option<Node>,
+}
+
+impl Point {
+    fn of(block: BlockId) -> Self {
+        Self { block, exit: None }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+enum State {
+    #[default]
+    New,
+    Open,
+    Available(Point),
+}
+
+struct Search<'a> {
+    verifier: Verifier<'a>,
+    cfg: &'a Cfg,
+    dominators: &'a Dominators,
+    /// For each block, how many edges enter it from blocks that it does not dominate.
+    entries: Vec<usize>,
+    states: NodeMap<State>,
+    stack: Vec<(Node, usize)>,
+    finished: Vec<Node>,
+}
+
+impl Verifier<'_> {
+    /// Returns the nodes that reachable blocks hold or use. All but `Phi`s come after their inputs.
+    pub(super) fn check_dominance(self, cfg: &Cfg, dominators: &Dominators) -> Result<Vec<Node>, Fault> {
+        let graph = self.graph;
+        let entries_of =
+            |block| cfg.predecessors(block).iter().filter(|&&p| !dominators.dominates(block, p)).count();
+        let mut search = Search {
+            verifier: self,
+            cfg,
+            dominators,
+            entries: cfg.ids().map(entries_of).collect(),
+            states: NodeMap::new(graph),
+            stack: Vec::new(),
+            finished: Vec::with_capacity(graph.node_count()),
+        };
+        for &block in &cfg.blocks()[..cfg.end().index()] {
+            // A floating node's block means nothing unless the graph is placed.
+            for node in
+                graph.members(block).filter(|&node| graph.is_placed() || !graph.opcode(node).is_floating())
+            {
+                search.visit(node)?;
+            }
+            graph.phis(block).try_for_each(|phi| search.check_phi(phi, block))?;
+        }
+        Ok(search.finished)
+    }
+}
+
+impl Search<'_> {
+    fn check_phi(&mut self, phi: Node, block: Node) -> Result<(), Fault> {
+        let graph = self.verifier.graph;
+        for (position, (&value, &edge)) in graph.inputs(phi).iter().zip(graph.inputs(block)).enumerate() {
+            if let Some(block) = self.cfg.id(graph.block_of(edge)) {
+                self.visit(value)?;
+                self.check_use(value, position, Point { block, exit: Some(edge) })
+                    .map_err(|rule| (phi, rule))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn operands(&self, node: Node) -> &[Node] {
+        let graph = self.verifier.graph;
+        if matches!(graph.op(node), Op::Phi) { &[] } else { graph.inputs(node) }
+    }
+
+    fn visit(&mut self, root: Node) -> Result<(), Fault> {
+        self.open(root)?;
+        while let Some((node, next)) = self.stack.pop() {
+            if let Some(&operand) = self.operands(node).get(next) {
+                self.stack.push((node, next + 1));
+                self.open(operand)?;
+            } else {
+                self.states[node] = State::Available(self.settle(node).map_err(|rule| (node, rule))?);
+                self.finished.push(node);
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, node: Node) -> Result<(), Fault> {
+        let graph = self.verifier.graph;
+        let has_block = graph.is_placed() || !graph.opcode(node).is_floating();
+        match self.states[node] {
+            State::Available(_) => Ok(()),
+            State::Open => Err((node, "it depends on itself, and not through a Phi".into())),
+            State::New if has_block && graph.block(node).and_then(|block| self.cfg.id(block)).is_none() => {
+                let place = if graph.block(node).is_some() {
+                    "an unreachable block"
+                } else {
+                    "no block of a placed graph"
+                };
+                Err((node, format!("reachable code uses it, but it is in {place}")))
+            }
+            State::New => {
+                self.states[node] = State::Open;
+                self.stack.push((node, 0));
+                Ok(())
+            }
+        }
+    }
+
+    /// Checks a node whose operands are settled, and returns the point from which it is available.
+    fn settle(&self, node: Node) -> Result<Point, String> {
+        let graph = self.verifier.graph;
+        let binding = graph.block(node).filter(|_| graph.is_placed() || !graph.opcode(node).is_floating());
+        let Some(block) = binding.and_then(|block| self.cfg.id(block)) else {
+            return self.latest_operand(node);
+        };
+        for (position, &operand) in self.operands(node).iter().enumerate() {
+            self.check_use(operand, position, Point::of(block))?;
+        }
+        let born_on = match graph.op(node) {
+            Op::Proj(Output::Value(_)) => Output::Regular,
+            Op::Proj(Output::Thrown | Output::Selector) => Output::Exception,
+            _ => return Ok(Point::of(block)),
+        };
+        let reads_tuple = |exit: Node| graph.inputs(exit) == graph.inputs(node);
+        let exits = self.cfg.exits(block).iter().take(2).copied();
+        let exit = exits.filter(|&exit| *graph.op(exit) == Op::Proj(born_on)).find(|&exit| reads_tuple(exit));
+        Ok(Point { block, exit })
+    }
+
+    fn latest_operand(&self, node: Node) -> Result<Point, String> {
+        let mut latest = Point::of(BlockId::START);
+        for (position, &operand) in self.operands(node).iter().enumerate() {
+            let point = self.point(operand);
+            if !self.covers(point, latest) {
+                ensure!(
+                    self.covers(latest, point),
+                    "input {position} ({}) is never available together with those before it",
+                    self.verifier.name(operand)
+                );
+                latest = point;
+            }
+        }
+        Ok(latest)
+    }
+
+    fn point(&self, settled: Node) -> Point {
+        match self.states[settled] {
+            State::Available(point) => point,
+            _ => unreachable!("operands are settled before their users"),
+        }
+    }
+
+    fn check_use(&self, value: Node, position: usize, at: Point) -> Check {
+        let (definition, name) = (self.point(value), |node| self.verifier.name(node));
+        if self.covers(definition, at) {
+            return Ok(());
+        }
+        let origin = match definition.exit.map(|exit| (exit, self.verifier.graph.op(exit))) {
+            Some((exit, Op::Proj(output))) => format!("the {output:?} edge ({})", name(exit)),
+            _ => name(self.cfg.node(definition.block)),
+        };
+        let (value, user) = (name(value), name(self.cfg.node(at.block)));
+        Err(format!(
+            "input {position} ({value}) is defined from {origin} on, which does not dominate its use in {user}"
+        ))
+    }
+
+    /// Whether every path to `later` passes `earlier`.
+    fn covers(&self, earlier: Point, later: Point) -> bool {
+        let Some(exit) = earlier.exit else { return self.dominators.dominates(earlier.block, later.block) };
+        let target = self.verifier.graph.only_user(exit).and_then(|block| self.cfg.id(block));
+        later.exit == earlier.exit
+            || target.is_some_and(|target| {
+                self.entries[target.index()] == 1
+                    && !self.dominators.dominates(target, earlier.block)
+                    && self.dominators.dominates(target, later.block)
+            })
+    }
+}

@@ -1,0 +1,108 @@
+//! The checks that memory orders all effects: none is lost, and no two on one path are left unordered.
+//!
+//! A state is the result of a write, seen through any reads after it. Without `Sync`, a write uses its state
+//! up: nothing that it dominates may write to that state again, leave the function with it, or carry it into a
+//! `Phi`. Whether forks are sound in a graph with `Sync` is a question for alias analysis, and is not checked.
+
+use firth_irgraph::{Mode, Node, NodeMap, NodeSet, Op, Output};
+
+use super::{Fault, Verifier};
+use crate::{BlockId, Cfg, Dominators};
+
+impl Verifier<'_> {
+    pub(super) fn check_memory(
+        self,
+        cfg: &Cfg,
+        dominators: &Dominators,
+        operands_first: &[Node],
+    ) -> Result<(), Fault> {
+        let graph = self.graph;
+        let needed = self.needed_by_end();
+        let mut states = NodeMap::new(graph);
+        let mut has_sync = false;
+        for &node in operands_first {
+            has_sync |= matches!(graph.op(node), Op::Sync);
+            if self.is_write(node) && !self.memory_result(node).is_some_and(|memory| needed.contains(memory))
+            {
+                return Err((node, "it has an effect, but its memory result does not reach End".into()));
+            }
+            if graph.mode(node) == Mode::Memory {
+                let source = graph.skip_proj(node);
+                let is_read = source != node && !graph.op(source).has_effect();
+                states[node] = match graph.op(node) {
+                    Op::NoMem => None,
+                    _ if is_read => states[graph.input(source, 0)],
+                    _ => Some(node),
+                };
+            }
+        }
+        if has_sync { Ok(()) } else { self.check_forks(cfg, dominators, &states, &needed) }
+    }
+
+    /// Whether the node has an effect that memory orders.
+    fn is_write(self, node: Node) -> bool {
+        let graph = self.graph;
+        graph.op(node).has_effect()
+            && graph.inputs(node).first().is_some_and(|&memory| !matches!(graph.op(memory), Op::NoMem))
+    }
+
+    fn memory_result(self, node: Node) -> Option<Node> {
+        if self.graph.mode(node) == Mode::Tuple {
+            self.graph.find_proj(node, Output::Memory)
+        } else {
+            Some(node)
+        }
+    }
+
+    fn needed_by_end(self) -> NodeSet {
+        let graph = self.graph;
+        let (mut needed, mut pending) = (NodeSet::new(graph), vec![graph.end()]);
+        while let Some(node) = pending.pop() {
+            let operands = graph.inputs(node).iter().copied().chain(graph.block(node));
+            pending.extend(operands.filter(|&operand| needed.insert(operand)));
+        }
+        needed
+    }
+
+    fn check_forks(
+        self,
+        cfg: &Cfg,
+        dominators: &Dominators,
+        states: &NodeMap<Option<Node>>,
+        needed: &NodeSet,
+    ) -> Result<(), Fault> {
+        let graph = self.graph;
+        // In preorder, the latest write to a state is the only one that can dominate the block at hand.
+        let mut writes: NodeMap<Option<(Node, BlockId)>> = NodeMap::new(graph);
+        for &block in dominators.preorder().iter().filter(|&&block| block != cfg.end()) {
+            let mut consume = |user: Node, position: usize| {
+                let Some(state) = states[graph.input(user, position)] else { return Ok(()) };
+                if let Some((write, _)) = writes[state].filter(|&(_, at)| dominators.dominates(at, block)) {
+                    let (state, write) = (self.name(state), self.name(write));
+                    return Err((
+                        user,
+                        format!("memory forks without a Sync: {write} also takes it from {state}"),
+                    ));
+                }
+                if graph.op(user).has_effect() {
+                    writes[state] = Some((user, block));
+                }
+                Ok(())
+            };
+            let body = graph.body(cfg.node(block));
+            body.filter(|&node| self.is_write(node)).try_for_each(|write| consume(write, 0))?;
+            for (&exit, entry) in
+                cfg.exits(block).iter().filter_map(|exit| Some((exit, graph.destination(*exit)?)))
+            {
+                if entry.user == graph.end_block() {
+                    consume(exit, 0)?;
+                }
+                graph
+                    .phis(entry.user)
+                    .filter(|&phi| graph.mode(phi) == Mode::Memory && needed.contains(phi))
+                    .try_for_each(|phi| consume(phi, entry.position))?;
+            }
+        }
+        Ok(())
+    }
+}
