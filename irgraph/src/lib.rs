@@ -14,6 +14,7 @@ mod name;
 mod op;
 mod program;
 mod scalar;
+pub mod walk;
 
 pub use builder::{Builder, Variable};
 pub use diagnostic::ReadError;
@@ -26,6 +27,7 @@ pub use op::attributes::*;
 pub use op::relation::{Domain, Relation};
 pub use op::shape::{Expect, Input, Outputs, Shape};
 pub use op::{Op, Opcode, View, ops};
+pub use petgraph;
 pub use program::alias::{AliasTag, AliasTagData, AliasType, AliasTypeData, AliasTypes};
 pub use program::constant::{Constant, ConstantKind, Constants};
 pub use program::entity::*;

@@ -1,0 +1,63 @@
+//! Walks that follow the control flow from the start block.
+
+use super::{Operands, Search, Step, Successors, Walk, exits_in_order};
+use crate::{Graph, Node, Op};
+
+impl Graph {
+    /// The reachable blocks in reverse postorder: each before its successors, except along backedges. The end
+    /// block is always last.
+    pub fn block_order(&self) -> Vec<Node> {
+        let end = self.end_block();
+        let reached = Successors(self).postorder([self.start_block()]).filter(|&block| block != end);
+        let mut blocks: Vec<Node> = [end].into_iter().chain(reached).collect();
+        blocks.reverse();
+        blocks
+    }
+
+    /// The reachable blocks, each followed by its nodes, with the floating nodes that those use.
+    ///
+    /// Every node comes after its inputs, except for the inputs of a `Phi` or `Block` along a backedge or from
+    /// an unreachable block.
+    pub fn topological_order(&self) -> Vec<Node> {
+        let mut order = Vec::with_capacity(self.node_count());
+        let (mut search, mut roots) = (Search::new(Operands(self), []), Vec::new());
+        for block in self.block_order() {
+            self.push_roots(block, &mut roots);
+            search.add_roots(roots.drain(..));
+            order.extend(search.by_ref().filter_map(|(node, step)| (step == Step::Leave).then_some(node)));
+        }
+        order
+    }
+
+    /// Each reachable block with its nodes, in an order in which they can run: the `Phi`s first, and the
+    /// terminator and its `Proj`s last. Floating nodes are among them only if the graph is placed.
+    pub fn block_by_block(&self) -> impl Iterator<Item = (Node, Vec<Node>)> + '_ {
+        let mut order = self.topological_order().into_iter().peekable();
+        std::iter::from_fn(move || {
+            let block = order.next()?;
+            let nodes = std::iter::from_fn(|| order.next_if(|&node| !matches!(self.op(node), Op::Block)));
+            Some((block, nodes.filter(|&node| self.belongs(node)).collect()))
+        })
+    }
+
+    /// Whether the node's block means anything.
+    fn belongs(&self, node: Node) -> bool {
+        self.is_placed() || !self.opcode(node).is_floating()
+    }
+
+    /// Adds the block, its nodes, and what it hands to the `Phi`s of its successors. Older nodes come first
+    /// where nothing else decides.
+    fn push_roots(&self, block: Node, roots: &mut Vec<Node>) {
+        let terminator = self.terminator(block);
+        roots.extend(self.members(block).filter(|&node| self.belongs(node)));
+        roots.sort_by_cached_key(|&node| {
+            (!matches!(self.op(node), Op::Phi), Some(self.skip_proj(node)) == terminator, self.number(node))
+        });
+        roots.insert(0, block);
+        for entry in exits_in_order(self, block).into_iter().filter_map(|exit| self.destination(exit)) {
+            let first = roots.len();
+            roots.extend(self.phis(entry.user).map(|phi| self.input(phi, entry.position)));
+            roots[first..].sort_unstable_by_key(|&value| self.number(value));
+        }
+    }
+}
