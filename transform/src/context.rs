@@ -1,5 +1,8 @@
 //! What a running pass is given besides the thing that it transforms.
 
+use std::sync::Arc;
+
+use firth_analysis::{Analyses, Analysis};
 use firth_irgraph::{Declarations, Entity, Graph, Graphs};
 
 /// The fuel that is left, and what the running pass has counted.
@@ -31,6 +34,7 @@ impl Meter {
 #[derive(Debug)]
 pub struct PassContext<'a> {
     declarations: &'a Declarations,
+    analyses: Analyses,
     pub(crate) finished: Option<&'a Graphs>,
     pub(crate) meter: Meter,
 }
@@ -38,12 +42,23 @@ pub struct PassContext<'a> {
 impl<'a> PassContext<'a> {
     /// A context for running a pass by hand, with no callees and no limit on fuel.
     pub fn new(declarations: &'a Declarations) -> Self {
-        Self { declarations, finished: None, meter: Meter::default() }
+        Self { declarations, analyses: Analyses::default(), finished: None, meter: Meter::default() }
     }
 
     /// The rest of the program.
     pub fn declarations(&self) -> &'a Declarations {
         self.declarations
+    }
+
+    /// An analysis of the graph as it is now, as in `context.analysis::<Dominators>(graph)`. It is computed
+    /// only if an edit has outdated the last one, and may be held during further edits.
+    pub fn analysis<A: Analysis>(&self, graph: &Graph) -> Arc<A> {
+        self.analyses.get(self.declarations, graph)
+    }
+
+    /// The cache behind [`analysis`](Self::analysis).
+    pub fn analyses(&self) -> &Analyses {
+        &self.analyses
     }
 
     /// The graph of a function that has been through the current run of graph passes.

@@ -1,9 +1,16 @@
 //! Firth's pass driver, optimisations and lowerings.
 
 mod context;
+mod driver;
 mod error;
 mod pass;
+pub mod passes;
+mod pipeline;
+mod registry;
 
 pub use context::{PassContext, ProgramContext};
+pub use driver::{Driver, DriverOptions, FunctionRunner, Observer, Outcome, Report};
 pub use error::{Failure, FailureKind, PassError};
 pub use pass::{GraphPass, Pass, ProgramPass};
+pub use pipeline::{Level, Pipeline};
+pub use registry::{Registry, UnknownPass};

@@ -1,0 +1,242 @@
+//! The one driver that runs every pass.
+//!
+//! Consecutive graph passes form a stage, in which each function is one task on the current rayon pool. If a
+//! pass of the stage wants callees, the functions go in waves: a function's wave is the one after the last of
+//! its callees', those in its own strongly connected component aside. A task sees the earlier waves and
+//! nothing else, so the result does not depend on the threads. Fuel is one count for the whole run, so with a
+//! limit the tasks run one after another, in a fixed order.
+
+mod observer;
+mod report;
+mod runner;
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use firth_analysis::{CallGraph, verify};
+use firth_irgraph::{Declarations, Entity, Graph, Graphs, Program};
+use rayon::iter::{ParallelBridge, ParallelIterator};
+use rustc_hash::FxHashMap;
+
+pub use self::observer::{Observer, Outcome};
+pub use self::report::Report;
+pub use self::runner::FunctionRunner;
+use crate::{Failure, FailureKind, GraphPass, Pass, PassError, Pipeline, ProgramContext, ProgramPass};
+
+/// How a [`Driver`] runs passes.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DriverOptions {
+    /// Verify the input, and what each pass leaves.
+    pub verify_each: bool,
+    /// How many optional changes a run of a pipeline may make. Bisecting on it finds the first wrong one.
+    pub fuel: Option<u64>,
+    /// Add up the time that each pass takes, for the [`Report`].
+    pub timing: bool,
+    /// Add up each pass's counters, for the [`Report`].
+    pub statistics: bool,
+}
+
+/// Runs passes, and gives each one timing, counters, verification, fuel and located failures.
+///
+/// ```
+/// use firth_irgraph::Program;
+/// use firth_transform::{Driver, DriverOptions, Pipeline, Registry};
+///
+/// let pipeline = Pipeline::parse("fold,dead-code", &Registry::default())?;
+/// let mut options = DriverOptions::default();
+/// options.verify_each = true;
+/// Driver::new(options).run(&pipeline, &mut Program::default())?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Default)]
+pub struct Driver<'a> {
+    options: DriverOptions,
+    observer: Option<&'a dyn Observer>,
+    report: Mutex<Report>,
+}
+
+/// A failure without its names.
+type Fault = (FailureKind, String);
+
+fn guarded<T>(work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+        Err((FailureKind::Panic, text.unwrap_or("no message").to_owned()))
+    })
+}
+
+fn fault(declarations: &Declarations, error: &PassError) -> Fault {
+    let place = error.location().and_then(|location| {
+        let file = declarations.source_files().get(location.file().index())?;
+        Some(format!("{file}:{}:{}: ", location.line(), location.column()))
+    });
+    (FailureKind::Error, format!("{}{error}", place.unwrap_or_default()))
+}
+
+fn failure(pass: &str, declarations: &Declarations, function: Option<Entity>, fault: Fault) -> Failure {
+    let function = function.map(|function| declarations.name(function).clone());
+    Failure { pass: pass.to_owned(), function, kind: fault.0, message: fault.1 }
+}
+
+impl<'a> Driver<'a> {
+    /// A driver with no observer.
+    pub fn new(options: DriverOptions) -> Self {
+        Self { options, ..Self::default() }
+    }
+
+    /// The same driver, telling the observer of every pass and phase.
+    pub fn with_observer(self, observer: &'a dyn Observer) -> Self {
+        Self { observer: Some(observer), ..self }
+    }
+
+    /// How it runs passes.
+    pub fn options(&self) -> &DriverOptions {
+        &self.options
+    }
+
+    /// The times and counters of all that it has run, its dropped [`FunctionRunner`]s included.
+    pub fn report(&self) -> Report {
+        self.lock_report().clone()
+    }
+
+    fn lock_report(&self) -> MutexGuard<'_, Report> {
+        self.report.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A runner for one function, for callers with a parallel loop of their own. It has no limit on fuel.
+    pub fn runner<'r>(&'r self, declarations: &'r Declarations, function: Entity) -> FunctionRunner<'r> {
+        FunctionRunner::new(self, declarations, function)
+    }
+
+    /// Runs a pipeline. After a failure the program has all its graphs, but the failed one may be invalid.
+    pub fn run(&self, pipeline: &Pipeline, program: &mut Program) -> Result<(), Failure> {
+        if let Some(first) = pipeline.passes().first() {
+            self.verify_all(first.name(), program, FailureKind::InvalidInput)?;
+        }
+        let mut fuel = self.options.fuel;
+        for stage in pipeline.passes().chunk_by(|a, b| a.as_graph().is_some() && b.as_graph().is_some()) {
+            if let [Pass::Program(pass)] = stage {
+                self.run_program_pass(&**pass, program, &mut fuel)?;
+            } else {
+                let passes: Vec<&dyn GraphPass> = stage.iter().filter_map(Pass::as_graph).collect();
+                self.run_stage(&passes, program, &mut fuel)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn verify(&self, declarations: &Declarations, graph: &Graph, kind: FailureKind) -> Result<(), Fault> {
+        if !self.options.verify_each {
+            return Ok(());
+        }
+        verify(declarations, graph).map_err(|error| (kind, error.to_string()))
+    }
+
+    fn verify_all(&self, pass: &str, program: &Program, kind: FailureKind) -> Result<(), Failure> {
+        program.graphs().iter().try_for_each(|graph| {
+            guarded(|| self.verify(program, graph, kind))
+                .map_err(|fault| failure(pass, program, Some(graph.function()), fault))
+        })
+    }
+
+    fn run_program_pass(
+        &self,
+        pass: &dyn ProgramPass,
+        program: &mut Program,
+        fuel: &mut Option<u64>,
+    ) -> Result<(), Failure> {
+        let control_edits: FxHashMap<Entity, u64> =
+            program.graphs().iter().map(|graph| (graph.function(), graph.stamp().control)).collect();
+        let (mut context, began) = (ProgramContext::default(), Instant::now());
+        context.meter.fuel = *fuel;
+        let result = guarded(|| {
+            let changed = pass.run(program, &mut context).map_err(|error| fault(program, &error))?;
+            let graphs = program.split_mut().1.iter_mut();
+            graphs
+                .filter(|graph| control_edits.get(&graph.function()) != Some(&graph.stamp().control))
+                .for_each(Graph::update_keep_alives);
+            Ok(changed)
+        });
+        let changed = result.map_err(|fault| failure(pass.name(), program, None, fault))?;
+        let outcome = Outcome { changed, time: began.elapsed() };
+        *fuel = context.meter.fuel;
+        self.lock_report().record(&self.options, pass.name(), outcome.time, &context.meter.counters);
+        if let Some(observer) = self.observer {
+            observer.after_program_pass(pass.name(), program, outcome);
+        }
+        self.verify_all(pass.name(), program, FailureKind::InvalidOutput)
+    }
+
+    fn run_stage(
+        &self,
+        passes: &[&dyn GraphPass],
+        program: &mut Program,
+        fuel: &mut Option<u64>,
+    ) -> Result<(), Failure> {
+        let waves = if passes.iter().any(|pass| pass.wants_callees()) {
+            bottom_up_waves(program)
+        } else {
+            vec![program.graphs().iter().map(Graph::function).collect()]
+        };
+        let (declarations, graphs) = program.split_mut();
+        let (mut finished, mut result) = (Graphs::default(), Ok(()));
+        for wave in waves {
+            let mut tasks: Vec<Graph> =
+                wave.into_iter().filter_map(|function| graphs.remove(function)).collect();
+            result = result.and_then(|()| self.run_wave(passes, declarations, &finished, &mut tasks, fuel));
+            tasks.into_iter().for_each(|graph| finished.insert(graph));
+        }
+        *graphs = finished;
+        result
+    }
+
+    fn run_wave(
+        &self,
+        passes: &[&dyn GraphPass],
+        declarations: &Declarations,
+        finished: &Graphs,
+        graphs: &mut [Graph],
+        fuel: &mut Option<u64>,
+    ) -> Result<(), Failure> {
+        let run = |graph: &mut Graph, fuel: &mut Option<u64>| {
+            self.runner(declarations, graph.function()).run_task(passes, graph, finished, fuel)
+        };
+        if fuel.is_some() {
+            return graphs.iter_mut().try_for_each(|graph| run(graph, fuel));
+        }
+        // The largest go first, so that no thread is left with one at the end.
+        let mut tasks: Vec<(usize, &mut Graph)> = graphs.iter_mut().enumerate().collect();
+        tasks.sort_by_key(|(_, graph)| Reverse(graph.node_count()));
+        let failures = tasks
+            .into_iter()
+            .par_bridge()
+            .filter_map(|(position, graph)| run(graph, &mut None).err().map(|failure| (position, failure)));
+        failures.min_by_key(|&(position, _)| position).map_or(Ok(()), |(_, failure)| Err(failure))
+    }
+}
+
+/// Every function, in groups of which each calls only earlier groups and its own components.
+fn bottom_up_waves(program: &Program) -> Vec<Vec<Entity>> {
+    let calls = CallGraph::new(program);
+    let (mut waves, mut wave_of_component) = (Vec::<Vec<Entity>>::new(), Vec::<usize>::new());
+    for component in calls.sccs() {
+        let callees = component.iter().flat_map(|&function| calls.callees(function));
+        let earlier = callees.filter_map(|&callee| wave_of_component.get(calls.scc_index(callee)));
+        let wave = earlier.max().map_or(0, |last| last + 1);
+        wave_of_component.push(wave);
+        waves.resize(waves.len().max(wave + 1), Vec::new());
+        waves[wave].extend(component);
+    }
+    waves
+}
+
+impl fmt::Debug for Driver<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Driver").field("options", &self.options).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,74 @@
+//! The sums of times and counters.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use super::DriverOptions;
+
+/// The time that passes and phases took and what they counted, as far as the [`DriverOptions`] ask for them.
+///
+/// It displays as a table of each. Times are added up over all threads.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    totals: BTreeMap<String, Totals>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Totals {
+    time: Option<Duration>,
+    counters: BTreeMap<&'static str, u64>,
+}
+
+impl Report {
+    pub(super) fn record(
+        &mut self,
+        options: &DriverOptions,
+        pass: &str,
+        time: Duration,
+        counters: &[(&'static str, u64)],
+    ) {
+        if options.timing || options.statistics {
+            let counters = counters.iter().copied().filter(|_| options.statistics).collect();
+            self.add(pass.to_owned(), Totals { time: options.timing.then_some(time), counters });
+        }
+    }
+
+    pub(super) fn absorb(&mut self, other: Self) {
+        other.totals.into_iter().for_each(|(pass, totals)| self.add(pass, totals));
+    }
+
+    fn add(&mut self, pass: String, more: Totals) {
+        let totals = self.totals.entry(pass).or_default();
+        totals.time = totals.time.into_iter().chain(more.time).reduce(Duration::saturating_add);
+        for (counter, amount) in more.counters {
+            *totals.counters.entry(counter).or_default() += amount;
+        }
+    }
+
+    /// Each pass or phase with its time, by name.
+    pub fn times(&self) -> impl Iterator<Item = (&str, Duration)> {
+        self.totals.iter().filter_map(|(pass, totals)| Some((pass.as_str(), totals.time?)))
+    }
+
+    /// Each counter as (pass, counter, sum), by name.
+    pub fn counters(&self) -> impl Iterator<Item = (&str, &str, u64)> {
+        self.totals.iter().flat_map(|(pass, totals)| {
+            totals.counters.iter().map(move |(&counter, &sum)| (pass.as_str(), counter, sum))
+        })
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut times: Vec<(&str, Duration)> = self.times().collect();
+        times.sort_by_key(|&(_, time)| Reverse(time));
+        let total = times.iter().map(|&(_, time)| time).sum::<Duration>().max(Duration::from_nanos(1));
+        for (pass, time) in times {
+            let (milliseconds, percent) = (1e3 * time.as_secs_f64(), 100.0 * time.div_duration_f64(total));
+            writeln!(f, "{milliseconds:10.1} ms {percent:5.1}%  {pass}")?;
+        }
+        self.counters().try_for_each(|(pass, counter, sum)| writeln!(f, "{sum:10}  {pass}: {counter}"))
+    }
+}

@@ -1,0 +1,112 @@
+//! Running passes and other phases on one function.
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use firth_analysis::Analyses;
+use firth_irgraph::{Declarations, Entity, Graph, Graphs};
+
+use super::{Driver, Fault, Outcome, Report, failure, fault, guarded};
+use crate::{Failure, FailureKind, GraphPass, PassContext, PassError};
+
+/// Runs passes and phases on one function, on the calling thread, and keeps its analyses between them.
+///
+/// Its times and counters go to the [`Driver`]'s report when it is dropped.
+#[derive(Debug)]
+pub struct FunctionRunner<'a> {
+    driver: &'a Driver<'a>,
+    function: Entity,
+    context: PassContext<'a>,
+    report: Report,
+}
+
+impl<'a> FunctionRunner<'a> {
+    pub(super) fn new(driver: &'a Driver<'a>, declarations: &'a Declarations, function: Entity) -> Self {
+        Self { driver, function, context: PassContext::new(declarations), report: Report::default() }
+    }
+
+    pub(super) fn run_task(
+        mut self,
+        passes: &[&dyn GraphPass],
+        graph: &mut Graph,
+        finished: &'a Graphs,
+        fuel: &mut Option<u64>,
+    ) -> Result<(), Failure> {
+        self.context.finished = Some(finished);
+        self.context.meter.fuel = *fuel;
+        self.run_all(passes, graph)?;
+        *fuel = self.context.meter.fuel;
+        Ok(())
+    }
+
+    /// The analyses that the passes have asked for so far.
+    pub fn analyses(&self) -> &Analyses {
+        self.context.analyses()
+    }
+
+    /// Runs a pass on the function's graph, and tells whether it changed anything.
+    pub fn run(&mut self, pass: &dyn GraphPass, graph: &mut Graph) -> Result<bool, Failure> {
+        guarded(|| self.run_unguarded(pass, graph)).map_err(|fault| self.failure(pass.name(), fault))
+    }
+
+    /// Runs each of the passes in turn.
+    pub fn run_all(&mut self, passes: &[&dyn GraphPass], graph: &mut Graph) -> Result<(), Failure> {
+        passes.iter().try_for_each(|&pass| self.run(pass, graph).map(drop))
+    }
+
+    fn run_unguarded(&mut self, pass: &dyn GraphPass, graph: &mut Graph) -> Result<bool, Fault> {
+        let declarations = self.context.declarations();
+        if let Some(observer) = self.driver.observer {
+            observer.before_pass(pass.name(), declarations, graph);
+        }
+        let (before, began) = (graph.stamp(), Instant::now());
+        let changed = pass.run(graph, &mut self.context).map_err(|error| fault(declarations, &error))?;
+        graph.set_current_location(None);
+        if graph.stamp().control != before.control {
+            graph.update_keep_alives();
+        }
+        let outcome = Outcome { changed, time: began.elapsed() };
+        self.record(pass.name(), outcome.time);
+        if let Some(observer) = self.driver.observer {
+            observer.after_pass(pass.name(), declarations, graph, outcome);
+        }
+        if changed || graph.stamp() != before {
+            self.driver.verify(declarations, graph, FailureKind::InvalidOutput)?;
+        }
+        Ok(changed)
+    }
+
+    /// Runs and times work that is not a graph pass. The context gives it analyses and counters.
+    pub fn phase<T>(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&mut PassContext<'a>) -> Result<T, PassError>,
+    ) -> Result<T, Failure> {
+        let (declarations, began) = (self.context.declarations(), Instant::now());
+        let result = guarded(|| work(&mut self.context).map_err(|error| fault(declarations, &error)));
+        self.record(name, began.elapsed());
+        result.map_err(|fault| self.failure(name, fault))
+    }
+
+    /// Shows the observer what a phase left. The dump is formatted only if the observer wants it.
+    pub fn dump(&self, phase: &str, dump: &dyn fmt::Display) {
+        if let Some(observer) = self.driver.observer {
+            observer.after_phase(phase, self.context.declarations(), self.function, dump);
+        }
+    }
+
+    fn record(&mut self, name: &str, time: Duration) {
+        self.report.record(&self.driver.options, name, time, &self.context.meter.counters);
+        self.context.meter.counters.clear();
+    }
+
+    fn failure(&self, name: &str, fault: Fault) -> Failure {
+        failure(name, self.context.declarations(), Some(self.function), fault)
+    }
+}
+
+impl Drop for FunctionRunner<'_> {
+    fn drop(&mut self) {
+        self.driver.lock_report().absorb(std::mem::take(&mut self.report));
+    }
+}

@@ -1,0 +1,119 @@
+//! Removing the functions and globals that nothing can refer to: mark from those that other modules or the
+//! loader see, and sweep the rest. The linker keeps or drops a comdat group whole, and so does this pass.
+
+use firth_irgraph::{Clause, Constant, ConstantKind, Entity, EntityKind, Name, Op, Program, Symbol};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{PassError, ProgramContext, ProgramPass};
+
+/// The pass `dead-entities`.
+#[derive(Clone, Copy, Debug)]
+pub struct DeadEntities;
+
+impl ProgramPass for DeadEntities {
+    fn name(&self) -> &str {
+        "dead-entities"
+    }
+
+    fn description(&self) -> &str {
+        "Removes unreferenced functions and globals that no other module needs"
+    }
+
+    fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError> {
+        let needed = mark(program);
+        let dead: Vec<Entity> = program.entities().filter(|entity| !needed.contains(entity)).collect();
+        if dead.is_empty() || !context.permit("sweeps") {
+            return Ok(false);
+        }
+        context.count("entities", dead.len() as u64);
+        dead.into_iter().for_each(|entity| program.remove_entity(entity));
+        Ok(true)
+    }
+}
+
+fn mark(program: &Program) -> FxHashSet<Entity> {
+    let mut references = References::default();
+    let mut groups = FxHashMap::<&Name, Vec<Entity>>::default();
+    for entity in program.entities() {
+        let data = program.entity(entity);
+        if data.retained || !data.linkage.is_discardable() || matches!(data.kind, EntityKind::Field(..)) {
+            references.entities.push(entity);
+        }
+        if let Some(comdat) = &data.comdat {
+            groups.entry(comdat).or_default().push(entity);
+        }
+    }
+    references
+        .entities
+        .extend(program.constructors.iter().chain(&program.destructors).map(|hook| hook.function));
+    let mut needed = FxHashSet::default();
+    while let Some(entity) = references.entities.pop() {
+        if needed.insert(entity) {
+            let group = program.entity(entity).comdat.as_ref().and_then(|comdat| groups.remove(comdat));
+            references.entities.extend(group.unwrap_or_default());
+            references.scan_entity(program, entity);
+        }
+    }
+    needed
+}
+
+#[derive(Default)]
+struct References {
+    /// Those found and not yet marked.
+    entities: Vec<Entity>,
+    scanned: FxHashSet<Constant>,
+}
+
+impl References {
+    fn scan_entity(&mut self, program: &Program, entity: Entity) {
+        match &program.entity(entity).kind {
+            EntityKind::Function(function) => self.entities.extend(function.personality),
+            EntityKind::Global(global) => {
+                self.scan_constants(program, global.initialiser.into_iter().collect())
+            }
+            EntityKind::Alias(address) => self.scan_constants(program, vec![*address]),
+            _ => {}
+        }
+        if let Some(graph) = program.graph(entity) {
+            graph.nodes().for_each(|node| self.scan_op(graph.op(node)));
+        }
+    }
+
+    fn scan_constants(&mut self, program: &Program, mut pending: Vec<Constant>) {
+        while let Some(constant) = pending.pop() {
+            match program.constants().kind(constant) {
+                ConstantKind::Symbol(symbol) => self.scan_symbol(*symbol),
+                ConstantKind::Member(_, member) => pending.push(*member),
+                ConstantKind::Elements(parts) | ConstantKind::Expression(_, parts)
+                    if self.scanned.insert(constant) =>
+                {
+                    pending.extend(parts);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn scan_op(&mut self, op: &Op) {
+        match op {
+            Op::SymConst(symbol) => self.scan_symbol(*symbol),
+            Op::Call(site) => {
+                self.entities.extend(site.callees.as_deref().into_iter().flatten());
+                for clause in site.clauses.as_deref().into_iter().flatten() {
+                    match clause {
+                        Clause::Catch(caught) => self.entities.extend(caught),
+                        Clause::Filter(allowed) => self.entities.extend(allowed),
+                        _ => {}
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn scan_symbol(&mut self, symbol: Symbol) {
+        if let Symbol::Address(entity) | Symbol::Label(entity, _) | Symbol::CatchId(Some(entity)) = symbol {
+            self.entities.push(entity);
+        }
+    }
+}

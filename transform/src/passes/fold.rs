@@ -1,0 +1,87 @@
+//! Constant folding and the basic identities, again after edits, until nothing more folds.
+//!
+//! An `Unknown` is left alone: a `Phi` that merges one with another value would choose its bits for that one
+//! user, and all its users must see the same.
+
+use firth_analysis::Cfg;
+use firth_irgraph::{Declarations, EntityKind, Graph, Node, Op, Output, Scalar, Symbol, evaluate};
+
+use super::worklist::Worklist;
+use crate::{GraphPass, PassContext, PassError};
+
+/// The pass `fold`.
+#[derive(Clone, Copy, Debug)]
+pub struct Fold;
+
+impl GraphPass for Fold {
+    fn name(&self) -> &str {
+        "fold"
+    }
+
+    fn description(&self) -> &str {
+        "Folds constants, basic identities and Phis that merge one value"
+    }
+
+    fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
+        let before = graph.stamp();
+        let mut worklist = Worklist::new(graph, context.analysis::<Cfg>(graph).blocks().iter().copied());
+        let mut handled = Vec::new();
+        while let Some(node) = worklist.next(graph) {
+            if let Some(result) = division_result(graph, node).filter(|_| context.permit("divisions")) {
+                if let Some(value) = graph.find_proj(node, Output::Value(0)) {
+                    let constant = graph.constant(result);
+                    worklist.replace(graph, value, constant);
+                }
+                // Dropping an edge may leave a loop unreachable, where folding need not end. So that waits.
+                match graph.find_proj(node, Output::Exception) {
+                    Some(_) => handled.push(node),
+                    None => worklist.remove_memory_operation(graph, node),
+                }
+            } else if let Some(simpler) = simpler(context.declarations(), graph, node)
+                && context.permit("nodes")
+            {
+                worklist.replace(graph, node, simpler);
+            }
+        }
+        if !handled.is_empty() {
+            for division in handled {
+                if graph.contains(division) {
+                    graph.remove_memory_operation(division);
+                }
+            }
+            graph.remove_unreachable_blocks();
+        }
+        Ok(graph.stamp() != before)
+    }
+}
+
+fn simpler(declarations: &Declarations, graph: &mut Graph, node: Node) -> Option<Node> {
+    match *graph.op(node) {
+        Op::Phi => graph.trivial_phi_value(node),
+        Op::SymConst(symbol) => match layout_value(declarations, symbol) {
+            Some(bytes) => Some(graph.constant(Scalar::from_bits(graph.mode(node), bytes))),
+            None => graph.find_twin(node),
+        },
+        _ if graph.opcode(node).is_floating() => graph.refold(node),
+        _ => None,
+    }
+}
+
+fn layout_value(declarations: &Declarations, symbol: Symbol) -> Option<u64> {
+    let types = declarations.types();
+    match symbol {
+        Symbol::Size(ty) => Some(types.layout(ty)?.size),
+        Symbol::Align(ty) => Some(types.layout(ty)?.align.bytes()),
+        Symbol::Offset(field) => match declarations.entity(field).kind {
+            EntityKind::Field(owner, position) => Some(types.element(owner, position.into())?.1),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn division_result(graph: &Graph, node: Node) -> Option<Scalar> {
+    let op @ (Op::Div(_) | Op::Mod(_)) = graph.op(node) else { return None };
+    let [_, left, right] = graph.operands(node);
+    evaluate(op, graph.mode(left), &[graph.as_const(left)?, graph.as_const(right)?])
+}

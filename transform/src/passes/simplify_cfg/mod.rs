@@ -1,0 +1,97 @@
+//! Cleaning up control flow, in four sweeps over the blocks:
+//!
+//! 1. A branch on a constant becomes a jump.
+//! 2. An edge that decides the branch of the empty block that it enters goes round that block.
+//! 3. From the last block to the first, so that nested empty branches collapse from the inside, a branch
+//!    whose edges are equivalent becomes a jump and an empty block is bypassed.
+//! 4. From the first block to the last, so that no node moves twice, a block is merged into its only
+//!    predecessor.
+
+mod empty_blocks;
+mod threading;
+
+use firth_analysis::Cfg;
+use firth_irgraph::{Graph, Node, Op, Opcode, Output};
+
+use crate::{GraphPass, PassContext, PassError};
+
+/// The pass `simplify-cfg`.
+#[derive(Clone, Copy, Debug)]
+pub struct SimplifyCfg;
+
+impl GraphPass for SimplifyCfg {
+    fn name(&self) -> &str {
+        "simplify-cfg"
+    }
+
+    fn description(&self) -> &str {
+        "Removes decided and needless branches, and unreachable, empty and chained blocks"
+    }
+
+    fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
+        let before = graph.stamp();
+        for &block in context.analysis::<Cfg>(graph).blocks() {
+            if let Some(edge) = decided_edge(graph, block).filter(|_| context.permit("constant branches")) {
+                graph.make_unconditional(edge);
+            }
+        }
+        graph.remove_unreachable_blocks();
+        threading::thread_decided_edges(graph, context);
+        let cfg = context.analysis::<Cfg>(graph);
+        for &block in cfg.blocks().iter().rev() {
+            if let Some(edge) = indifferent_edge(graph, block).filter(|_| context.permit("needless branches"))
+            {
+                graph.make_unconditional(edge);
+            }
+            empty_blocks::bypass(graph, block, context);
+        }
+        for &block in cfg.blocks() {
+            if graph.contains(block) && follows_jump(graph, block) && context.permit("merged blocks") {
+                graph.merge_into_predecessor(block);
+            }
+        }
+        Ok(graph.stamp() != before)
+    }
+}
+
+/// The `Cond` or `Switch` that ends the block.
+fn branch(graph: &Graph, block: Node) -> Option<Node> {
+    graph.terminator(block).filter(|&node| matches!(graph.opcode(node), Opcode::Cond | Opcode::Switch))
+}
+
+/// Whether the block does nothing but merge values and pass control on.
+fn is_empty(graph: &Graph, block: Node) -> bool {
+    graph
+        .body(block)
+        .map(|node| graph.opcode(node))
+        .all(|opcode| opcode.is_floating() || opcode.is_terminator())
+}
+
+fn decided_edge(graph: &Graph, block: Node) -> Option<Node> {
+    let branch = branch(graph, block)?;
+    let value = graph.as_const(graph.input(branch, 0))?;
+    let output = match graph.op(branch) {
+        Op::Switch(table) => Output::Target(table.target(value)),
+        _ if value.is_zero() => Output::False,
+        _ => Output::True,
+    };
+    graph.find_proj(branch, output)
+}
+
+/// An edge of the block's branch, if they all bring the same values to the same block.
+fn indifferent_edge(graph: &Graph, block: Node) -> Option<Node> {
+    branch(graph, block)?;
+    let edge = graph.exits(block).next()?;
+    let first = graph.destination(edge)?;
+    let is_equivalent = |exit| {
+        graph.destination(exit).is_some_and(|other| {
+            let agrees = |phi| graph.input(phi, other.position) == graph.input(phi, first.position);
+            other.user == first.user && graph.phis(first.user).all(agrees)
+        })
+    };
+    graph.exits(block).skip(1).all(is_equivalent).then_some(edge)
+}
+
+fn follows_jump(graph: &Graph, block: Node) -> bool {
+    matches!(*graph.inputs(block), [edge] if graph.opcode(edge) == Opcode::Jmp)
+}

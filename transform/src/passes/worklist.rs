@@ -1,0 +1,90 @@
+//! A walk over the nodes that reachable blocks need, operands before users, which revisits after a change.
+//!
+//! Blocks are taken in an order that has dominators first. A floating node comes with the first block that
+//! needs it; the input of a `Phi` is needed by the predecessor. When a node is replaced, its users that have
+//! been visited queue up behind all first visits, so a `Phi` with many inputs is not revisited for each.
+
+use std::collections::VecDeque;
+
+use firth_irgraph::{Graph, Node, NodeMap, Opcode};
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum State {
+    #[default]
+    Due,
+    AwaitingOperands,
+    Visited,
+}
+
+pub(super) struct Worklist {
+    queue: VecDeque<Node>,
+    /// The path of a depth-first search, with the position of the next input to look at.
+    path: Vec<(Node, usize)>,
+    states: NodeMap<State>,
+}
+
+impl Worklist {
+    pub(super) fn new(graph: &Graph, blocks: impl Iterator<Item = Node>) -> Self {
+        let mut queue = VecDeque::with_capacity(graph.node_count());
+        for block in blocks.filter(|&block| block != graph.end_block()) {
+            let is_root = |&node: &Node| graph.opcode(node) != Opcode::Proj;
+            queue.extend(graph.members(block).filter(is_root));
+            for entry in graph.exits(block).filter_map(|exit| graph.destination(exit)) {
+                queue.extend(graph.phis(entry.user).map(|phi| graph.input(phi, entry.position)));
+            }
+        }
+        Self { queue, path: Vec::new(), states: NodeMap::new(graph) }
+    }
+
+    pub(super) fn next(&mut self, graph: &Graph) -> Option<Node> {
+        loop {
+            let candidate = match self.path.last_mut() {
+                None => self.queue.pop_front()?,
+                Some(&mut (node, _)) if !graph.contains(node) => {
+                    self.path.pop();
+                    continue;
+                }
+                Some(&mut (node, ref mut position)) => match graph.inputs(node).get(*position) {
+                    Some(&input) if graph.opcode(node) != Opcode::Phi => {
+                        *position += 1;
+                        input
+                    }
+                    _ => {
+                        self.path.pop();
+                        self.states[node] = State::Visited;
+                        return Some(node);
+                    }
+                },
+            };
+            if self.states[candidate] == State::Due && graph.contains(candidate) {
+                self.states[candidate] = State::AwaitingOperands;
+                self.path.push((candidate, 0));
+            }
+        }
+    }
+
+    /// Has the node's users visited again, as is needed before their input changes.
+    pub(super) fn revisit_users(&mut self, graph: &Graph, node: Node) {
+        for user in graph.users(node) {
+            if self.states[user] == State::Visited {
+                self.states[user] = State::Due;
+                self.queue.push_back(user);
+            }
+        }
+    }
+
+    /// Replaces a node, and kills the operands that only it used.
+    pub(super) fn replace(&mut self, graph: &mut Graph, old: Node, new: Node) {
+        self.revisit_users(graph, old);
+        let operands: SmallVec<[Node; 4]> = graph.inputs(old).into();
+        graph.replace(old, new);
+        operands.into_iter().for_each(|operand| graph.kill_if_unused(operand));
+    }
+
+    /// Removes an operation from the memory chain, once nothing uses its value.
+    pub(super) fn remove_memory_operation(&mut self, graph: &mut Graph, operation: Node) {
+        graph.users(operation).for_each(|proj| self.revisit_users(graph, proj));
+        graph.remove_memory_operation(operation);
+    }
+}

@@ -1,0 +1,78 @@
+//! Which passes run, and in what order.
+
+use self::Level::O1;
+use crate::{Pass, Registry, UnknownPass};
+
+/// Each step of the standard pipeline, with the lowest level that takes it.
+const STEPS: &[(&str, Level)] = &[
+    ("fold", O1),
+    ("simplify-cfg", O1),
+    ("number-values", O1),
+    // Unused loads and `Phi`s keep blocks from being empty.
+    ("dead-code", O1),
+    ("simplify-cfg", O1),
+    ("fold", O1),
+    ("dead-code", O1),
+    ("mark-backedges", O1),
+    ("dead-entities", O1),
+];
+
+/// How hard to optimise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Level {
+    /// Not at all.
+    O0,
+    /// With the cheap passes.
+    O1,
+    /// With every pass that pays.
+    O2,
+}
+
+/// A sequence of passes. The default is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Pipeline {
+    passes: Vec<Pass>,
+}
+
+fn names(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|name| !name.is_empty())
+}
+
+impl Pipeline {
+    /// The standard pipeline of a level.
+    pub fn for_level(level: Level, registry: &Registry) -> Self {
+        let steps = STEPS.iter().filter(|&&(_, lowest)| lowest <= level);
+        steps
+            .map(|(name, _)| registry.find(name).expect("a registry has every built-in name").clone())
+            .collect()
+    }
+
+    /// The passes in a list such as `fold,dead-code`.
+    pub fn parse(list: &str, registry: &Registry) -> Result<Self, UnknownPass> {
+        names(list).map(|name| registry.find(name).cloned()).collect()
+    }
+
+    /// Takes out every run of the passes in a list such as `fold,dead-code`.
+    pub fn skip(&mut self, list: &str, registry: &Registry) -> Result<(), UnknownPass> {
+        let skipped = Self::parse(list, registry)?;
+        self.passes.retain(|pass| skipped.passes.iter().all(|other| other.name() != pass.name()));
+        Ok(())
+    }
+
+    /// Adds a pass at the end.
+    pub fn push(&mut self, pass: Pass) {
+        self.passes.push(pass);
+    }
+
+    /// The passes, in order.
+    pub fn passes(&self) -> &[Pass] {
+        &self.passes
+    }
+}
+
+impl FromIterator<Pass> for Pipeline {
+    fn from_iter<I: IntoIterator<Item = Pass>>(passes: I) -> Self {
+        Self { passes: passes.into_iter().collect() }
+    }
+}

@@ -1,0 +1,61 @@
+//! The passes that can be named.
+
+use crate::Pass;
+use crate::passes::{DeadCode, DeadEntities, Fold, MarkBackedges, NumberValues, SimplifyCfg};
+
+/// The passes that a [`Pipeline`](crate::Pipeline) can name. The default has the built-in ones.
+#[derive(Clone, Debug)]
+pub struct Registry {
+    passes: Vec<Pass>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        let passes = vec![
+            Pass::graph(Fold),
+            Pass::graph(NumberValues),
+            Pass::graph(SimplifyCfg),
+            Pass::graph(DeadCode),
+            Pass::graph(MarkBackedges),
+            Pass::program(DeadEntities),
+        ];
+        Self { passes }
+    }
+}
+
+impl Registry {
+    /// Adds a pass. It takes the place of any other of its name, also in the pipelines of the levels.
+    pub fn register(&mut self, pass: Pass) {
+        match self.passes.iter_mut().find(|known| known.name() == pass.name()) {
+            Some(known) => *known = pass,
+            None => self.passes.push(pass),
+        }
+    }
+
+    /// Every pass, in the order of registration.
+    pub fn passes(&self) -> &[Pass] {
+        &self.passes
+    }
+
+    /// The pass with this name.
+    pub fn find(&self, name: &str) -> Result<&Pass, UnknownPass> {
+        self.passes.iter().find(|pass| pass.name() == name).ok_or_else(|| {
+            let names = || self.passes.iter().map(Pass::name);
+            let is_near = |known: &&str| strsim::jaro(name, known) > 0.75 || known.contains(name);
+            let near: Vec<&str> = names().filter(is_near).collect();
+            let hint = match near[..] {
+                [] => format!("the passes are {}", names().collect::<Vec<_>>().join(", ")),
+                _ => format!("did you mean `{}`?", near.join("` or `")),
+            };
+            UnknownPass { name: name.to_owned(), hint }
+        })
+    }
+}
+
+/// No pass has the name. The message lists those that are spelt much like it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("there is no pass `{name}`; {hint}")]
+pub struct UnknownPass {
+    name: String,
+    hint: String,
+}
