@@ -1,0 +1,5 @@
+//! Tests of the IR through its public API.
+
+mod evaluate;
+mod identities;
+mod out_edges;

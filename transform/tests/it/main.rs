@@ -1,0 +1,6 @@
+//! Tests of the driver and the passes through their public API.
+
+mod driver;
+mod editing;
+mod optimisations;
+mod samples;
