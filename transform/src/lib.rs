@@ -3,6 +3,7 @@
 mod context;
 mod driver;
 mod error;
+mod lower;
 mod pass;
 pub mod passes;
 mod pipeline;
@@ -11,6 +12,7 @@ mod registry;
 pub use context::{PassContext, ProgramContext};
 pub use driver::{Driver, DriverOptions, FunctionRunner, Observer, Outcome, Report};
 pub use error::{Failure, FailureKind, PassError};
+pub use lower::{LoweringOptions, NotLowered, check_lowered, lowerings};
 pub use pass::{GraphPass, Pass, ProgramPass};
 pub use pipeline::{Level, Pipeline};
 pub use registry::{Registry, UnknownPass};

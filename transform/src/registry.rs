@@ -11,7 +11,7 @@ pub struct Registry {
 
 impl Default for Registry {
     fn default() -> Self {
-        let passes = vec![
+        let mut passes = vec![
             Pass::graph(Fold),
             Pass::graph(NumberValues),
             Pass::graph(SimplifyCfg),
@@ -19,6 +19,7 @@ impl Default for Registry {
             Pass::graph(MarkBackedges),
             Pass::program(DeadEntities),
         ];
+        passes.extend(crate::lowerings(crate::LoweringOptions::default()));
         Self { passes }
     }
 }

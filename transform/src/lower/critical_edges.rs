@@ -1,0 +1,41 @@
+//! Gives each edge into a join a block of its own, where the copies for the join's `Phi`s can go.
+
+use firth_irgraph::{Graph, Mode, Node, Op};
+use smallvec::SmallVec;
+
+use super::emit::find;
+
+/// Whether the node is a join that something other than a `Jmp` enters, or a `Phi` with nothing to merge.
+pub(super) fn needs_lowering(graph: &Graph, node: Node) -> bool {
+    match graph.op(node) {
+        Op::Phi => graph.inputs(node).len() == 1,
+        Op::Block => {
+            let edges = graph.inputs(node);
+            edges.len() > 1 && node != graph.end_block() && edges.iter().any(|&edge| !is_jump(graph, edge))
+        }
+        _ => false,
+    }
+}
+
+fn is_jump(graph: &Graph, edge: Node) -> bool {
+    matches!(graph.op(edge), Op::Jmp)
+}
+
+pub(super) fn split(graph: &mut Graph) -> usize {
+    let lost_blocks = graph.remove_unreachable_blocks();
+    let work = find(graph, |node| needs_lowering(graph, node));
+    for &node in &work {
+        if graph.mode(node) != Mode::Block {
+            graph.replace(node, graph.input(node, 0));
+            continue;
+        }
+        let edges = graph.inputs(node).iter().copied();
+        let critical: SmallVec<[Node; 4]> = edges.filter(|&edge| !is_jump(graph, edge)).collect();
+        for edge in critical {
+            graph.set_current_location(graph.location(edge));
+            graph.split_edge(edge);
+        }
+    }
+    graph.set_current_location(None);
+    work.len() + usize::from(lost_blocks)
+}

@@ -1,0 +1,103 @@
+//! The target-neutral lowerings and global code motion, which bring a graph to the form that a back end
+//! selects instructions from. `docs/lowering.md` describes that form.
+//!
+//! Each pass finds its work in one scan, leaves a graph that verifies and means the same, and may run alone.
+
+mod aggregates;
+mod bits;
+mod check;
+mod critical_edges;
+mod division;
+mod effects;
+mod emit;
+mod memory;
+mod narrow;
+mod place;
+mod split;
+mod switch;
+mod symbols;
+mod wide;
+
+use firth_irgraph::Graph;
+
+pub use self::check::{NotLowered, check_lowered};
+use self::emit::WORD_BITS;
+use crate::{Pass, PassContext, PassError};
+
+/// What can be tuned in the [`lowerings`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct LoweringOptions {
+    /// Whether `place-code` looks at loops and frequencies, or else takes the latest block. The default is on.
+    pub optimise: bool,
+    /// The greatest size in bytes of a copy or fill that `lower-memory` expands. The default is 32.
+    pub max_expanded_bytes: u64,
+    /// The integer registers, and the float registers, that hoisted values may take in a loop. The default is 6.
+    pub hoisting_budget: u32,
+}
+
+impl Default for LoweringOptions {
+    fn default() -> Self {
+        Self { optimise: true, max_expanded_bytes: 32, hoisting_budget: 6 }
+    }
+}
+
+/// Does a lowering, and tells how many nodes it had work for.
+type Run = fn(&mut Graph, &mut PassContext, &LoweringOptions) -> usize;
+
+const LOWERINGS: [(&str, &str, Run); 9] = [
+    ("lower-symbols", "Turns selections, sizes and va_arg into address arithmetic", |graph, context, _| {
+        symbols::lower(graph, context.declarations())
+    }),
+    ("lower-aggregates", "Splits vectors and aggregates into scalars", |graph, context, _| {
+        aggregates::lower(graph, context.declarations().types())
+    }),
+    ("lower-memory", "Expands small copies and fills into loads and stores", |graph, _, options| {
+        memory::lower(graph, options.max_expanded_bytes)
+    }),
+    ("lower-division", "Divides by constants with shifts and products", |graph, _, _| division::lower(graph)),
+    ("lower-switch", "Turns switches into jump tables, masks and comparisons", |graph, _, _| {
+        switch::lower(graph)
+    }),
+    ("lower-wide", "Splits wide integers into words", |graph, _, _| wide::lower(graph)),
+    ("lower-narrow", "Does operations on narrow integers in words", |graph, _, _| narrow::lower(graph)),
+    ("split-critical-edges", "Makes each edge into a join a Jmp", |graph, _, _| critical_edges::split(graph)),
+    ("place-code", "Gives each floating node a block (global code motion)", place::place),
+];
+
+/// The passes that prepare a graph for a back end with 32-bit words and addresses, in order.
+///
+/// ```
+/// use firth_irgraph::{Builder, Mode, Op, Program, Signature};
+/// use firth_transform::{LoweringOptions, PassContext, check_lowered, lowerings};
+///
+/// let mut program = Program::default();
+/// let long = program.types().int(64);
+/// let function = program.add_function("ones", Signature::new([long], Some(long)));
+/// let mut b = Builder::new(&program, function);
+/// let value = b.parameter(0);
+/// let count = b.unary(Op::Popcount, value);
+/// b.ret(Some(count));
+/// let mut graph = b.finish();
+/// assert!(check_lowered(&graph).is_err());
+///
+/// let mut context = PassContext::new(&program);
+/// for pass in lowerings(LoweringOptions::default()) {
+///     pass.as_graph().unwrap().run(&mut graph, &mut context).unwrap();
+/// }
+/// assert_eq!(check_lowered(&graph), Ok(()));
+/// ```
+pub fn lowerings(options: LoweringOptions) -> Vec<Pass> {
+    let pass = |(name, description, run): (&str, &str, Run)| {
+        Pass::from_fn(name, description, move |graph, context| {
+            let pointer_bits = context.declarations().data_layout().pointer_bits;
+            if pointer_bits != WORD_BITS {
+                return Err(PassError::new(format!("addresses have {pointer_bits} bits, not {WORD_BITS}")));
+            }
+            let nodes = run(graph, context, &options);
+            context.count("nodes", nodes as u64);
+            Ok(nodes > 0)
+        })
+    };
+    LOWERINGS.map(pass).into()
+}
