@@ -7,6 +7,7 @@
 mod builder;
 mod diagnostic;
 mod fold;
+mod form;
 mod graph;
 mod location;
 mod mode;
@@ -19,6 +20,7 @@ pub mod walk;
 pub use builder::{Builder, Variable};
 pub use diagnostic::ReadError;
 pub use fold::evaluate;
+pub use form::{FORMAT_VERSION, Printer};
 pub use graph::{Copies, Diamond, Graph, Node, NodeMap, NodeSet, Split, Stamp, Use};
 pub use location::{Location, SourceFile};
 pub use mode::{Mode, VectorMode};

@@ -9,6 +9,7 @@ mod edit;
 mod keep_alive;
 mod numbering;
 mod repair;
+mod restore;
 mod rewire;
 mod split;
 mod tables;

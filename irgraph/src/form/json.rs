@@ -1,0 +1,209 @@
+//! The JSON form.
+//!
+//! Values are read one level at a time, as slices of the file. So every term knows where it stands, and
+//! numbers keep all their digits.
+
+use std::fmt;
+
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use super::FORMAT_VERSION;
+use super::model::{Document, Stored, StoredGraph, StoredNode, Writer, check_version};
+use super::term::{Fault, Fields, Kind, Result, Sigil, Term, deeper, fail};
+use crate::{Graph, Node, Program};
+
+impl Serialize for Term {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        // Infinities and hexadecimal bits are not numbers to JSON.
+        let number = |text: &str, serializer: S| match serde_json::from_str::<&RawValue>(text) {
+            Ok(number) => number.serialize(serializer),
+            Err(_) => text.serialize(serializer),
+        };
+        match &self.kind {
+            Kind::Nothing => serializer.serialize_none(),
+            Kind::Bool(value) => value.serialize(serializer),
+            Kind::Word(word) => word.serialize(serializer),
+            Kind::Number(text) => number(text, serializer),
+            Kind::Reference(Sigil::Node, label) => number(&String::from_utf8_lossy(label), serializer),
+            Kind::Reference(Sigil::Type, label) => {
+                format!("${}", String::from_utf8_lossy(label)).serialize(serializer)
+            }
+            Kind::String(bytes) | Kind::Reference(Sigil::Entity, bytes) => match str::from_utf8(bytes) {
+                Ok(text) => text.serialize(serializer),
+                Err(_) => bytes.serialize(serializer),
+            },
+            Kind::List(items) => items.serialize(serializer),
+            Kind::Tagged(..) | Kind::Record(_) => {
+                serializer.collect_map(self.as_record().iter().filter_map(Self::as_variant))
+            }
+        }
+    }
+}
+
+fn compact(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("the keys of terms are strings")
+}
+
+/// An object whose last members are lists with a line for each item.
+fn object(fields: &[Term], lists: Vec<(&str, Vec<String>)>, indent: &str) -> String {
+    let fields = fields.iter().filter_map(Term::as_variant).map(|(key, value)| (key, compact(&value)));
+    let lists = lists.into_iter().map(|(key, items)| match items.join(&format!(",\n{indent}    ")) {
+        lines if lines.is_empty() => (key, "[]".into()),
+        lines => (key, format!("[\n{indent}    {lines}\n{indent}  ]")),
+    });
+    let members: Vec<String> =
+        fields.chain(lists).map(|(key, value)| format!("{indent}  \"{key}\": {value}")).collect();
+    format!("{{\n{}\n{indent}}}", members.join(",\n"))
+}
+
+pub(super) fn print(program: &Program) -> String {
+    let writer = Writer::new(program);
+    let mut fields = vec![Term::tagged("firth", Term::number(FORMAT_VERSION))];
+    fields.extend(writer.header());
+    let lists = vec![
+        ("types", writer.named_types().map(|record| compact(&record)).collect()),
+        ("entities", program.entities().map(|entity| compact(&writer.entity(entity))).collect()),
+        ("graphs", program.graphs().iter().map(|graph| print_graph(graph, &writer)).collect()),
+    ];
+    object(&fields, lists, "") + "\n"
+}
+
+fn print_graph(graph: &Graph, writer: &Writer) -> String {
+    let mut fields = vec![Term::tagged("function", graph.function().write(writer))];
+    fields.extend(writer.graph_fields(graph));
+    let mut nodes: Vec<Node> = graph.nodes().collect();
+    nodes.sort_unstable_by_key(|&node| graph.number(node));
+    let nodes = nodes.into_iter().map(|node| compact(&node_record(graph, node, writer)));
+    object(&fields, vec![("nodes", nodes.collect())], "    ")
+}
+
+fn node_record(graph: &Graph, node: Node, writer: &Writer) -> Term {
+    let label = |node| Writer::node_label(graph, node);
+    let fields = [
+        ("number", Some(label(node))),
+        ("op", Some(Term::word(graph.opcode(node).shape().name))),
+        ("attribute", writer.attribute(graph.op(node))),
+        ("mode", Some(graph.mode(node).write(writer))),
+        ("block", graph.block(node).map(label)),
+        ("inputs", Some(Term::list(graph.inputs(node).iter().copied().map(label)))),
+        ("location", graph.location(node).map(|location| location.write(writer))),
+    ];
+    Kind::Record(fields.into_iter().filter_map(|(key, value)| Some(Term::tagged(key, value?))).collect())
+        .into()
+}
+
+/// The members of an object, in order and with any that are repeated.
+struct Members<'t>(Vec<(String, &'t RawValue)>);
+
+impl<'t> Deserialize<'t> for Members<'t> {
+    fn deserialize<D: Deserializer<'t>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'t> Visitor<'t> for Members<'t> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'t>>(mut self, mut map: A) -> std::result::Result<Self, A::Error> {
+        while let Some(member) = map.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
+    }
+}
+
+/// The text of a whole file.
+struct Source<'t>(&'t str);
+
+pub(super) fn parse(text: &str) -> Result<Document> {
+    let source = Source(text);
+    let Members(mut members) = source.decode(text)?;
+    let Some(version) = members.iter().position(|(key, _)| key == "firth") else {
+        return fail(0, "this is not a Firth program: it has no member `firth` with the format version");
+    };
+    check_version(&source.term(members.remove(version).1, 0)?)?;
+    let mut document = Document::default();
+    for (key, value) in members {
+        match key.as_str() {
+            "types" => document.types.extend(source.each(value, |item| source.term(item, 0))?),
+            "entities" => document.entities.extend(source.each(value, |item| source.term(item, 0))?),
+            "graphs" => document.graphs.extend(source.each(value, |item| source.graph(item))?),
+            _ => document.header.push(Term::tagged(key, source.term(value, 0)?)),
+        }
+    }
+    Ok(document)
+}
+
+impl<'t> Source<'t> {
+    fn offset(&self, slice: &str) -> usize {
+        slice.as_ptr().addr() - self.0.as_ptr().addr()
+    }
+
+    fn decode<T: Deserialize<'t>>(&self, slice: &'t str) -> Result<T> {
+        serde_json::from_str(slice).map_err(|error| {
+            let lines_before = slice.split_inclusive('\n').take(error.line().saturating_sub(1));
+            let at = self.offset(slice)
+                + lines_before.map(str::len).sum::<usize>()
+                + error.column().saturating_sub(1);
+            let message = error.to_string();
+            Fault { at, cause: message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).into() }
+        })
+    }
+
+    fn each<T>(&self, list: &'t RawValue, read: impl FnMut(&'t RawValue) -> Result<T>) -> Result<Vec<T>> {
+        self.decode::<Vec<&RawValue>>(list.get())?.into_iter().map(read).collect()
+    }
+
+    fn term(&self, value: &'t RawValue, depth: usize) -> Result<Term> {
+        let (text, at) = (value.get(), self.offset(value.get()));
+        let depth = deeper(depth, at)?;
+        let kind = match text.as_bytes() {
+            b"null" => Kind::Nothing,
+            b"true" | b"false" => Kind::Bool(text == "true"),
+            [b'"', ..] => Kind::String(self.decode::<String>(text)?.into()),
+            [b'[', ..] => Kind::List(self.each(value, |item| self.term(item, depth))?),
+            [b'{', ..] => {
+                let mut fields = Vec::new();
+                for (key, value) in self.decode::<Members>(text)?.0 {
+                    fields.push(Term::tagged(key, self.term(value, depth)?));
+                }
+                if fields.len() == 1 { fields.remove(0).kind } else { Kind::Record(fields) }
+            }
+            _ => Kind::Number(text.into()),
+        };
+        Ok(Term { at, kind })
+    }
+
+    fn graph(&self, value: &'t RawValue) -> Result<StoredGraph> {
+        let (mut function, mut fields, mut nodes) = (None, Vec::new(), Vec::new());
+        for (key, value) in self.decode::<Members>(value.get())?.0 {
+            match key.as_str() {
+                "function" if function.is_none() => function = Some(self.term(value, 0)?),
+                "nodes" => nodes.extend(self.each(value, |node| self.node(node))?),
+                _ => fields.push(Term::tagged(key, self.term(value, 0)?)),
+            }
+        }
+        let at = self.offset(value.get());
+        let Some(function) = function else { return fail(at, "the field `function` is missing") };
+        Ok(StoredGraph { function, fields: Term { at, kind: Kind::Record(fields) }, nodes })
+    }
+
+    fn node(&self, value: &'t RawValue) -> Result<StoredNode> {
+        let record = self.term(value, 0)?;
+        let mut fields = Fields::of(&record);
+        let (label, mut op) = (fields.require("number")?.into_owned(), fields.require("op")?.into_owned());
+        let mut take = |key| fields.take(key).map(|value| value.into_owned());
+        if let (Some(attribute), Some(name)) = (take("attribute"), op.as_atom()) {
+            op.kind = Term::tagged(name.to_owned(), attribute).kind;
+        }
+        let inputs = take("inputs").map_or(Ok(Vec::new()), |list| list.items().map(Vec::from))?;
+        let (mode, block, location) = (take("mode"), take("block"), take("location"));
+        fields.finish().map(|()| StoredNode { label, op, mode, block, heading: None, inputs, location })
+    }
+}

@@ -1,0 +1,63 @@
+//! The two forms in which a program is stored: `.fir` text and JSON.
+//!
+//! What is stored is said once, in `model`, which turns each part of a program into a tree of terms and back.
+//! `text` and `json` only spell terms, each in its own syntax. The manual's page on formats describes both.
+
+mod json;
+mod model;
+mod term;
+mod text;
+
+use self::term::Fault;
+pub use self::text::Printer;
+use crate::{Declarations, Graph, Program, ReadError};
+
+/// The version of the `.fir` and JSON forms that is written. Every version up to it is read.
+pub const FORMAT_VERSION: u32 = 1;
+
+impl Program {
+    /// The program as `.fir` text. It need not verify.
+    pub fn to_text(&self) -> String {
+        Printer::new(self).program(self.graphs())
+    }
+
+    /// Reads `.fir` text. `file` names it in errors. The result has not been verified.
+    ///
+    /// ```
+    /// # use firth_irgraph::Program;
+    /// let text = "firth 1
+    /// function @successor: fn(i32) -> i32 {
+    /// block %entry
+    ///   (memory %memory, value 0 %x: i32) = Start
+    ///   %sum: i32 = Add %x, i32 1
+    ///   Return %memory, %sum
+    /// }";
+    /// let program = Program::from_text("successor.fir", text)?;
+    /// assert!(program.to_text().contains("%4: i32 = Add %3, i32 1"));
+    /// # Ok::<(), firth_irgraph::ReadError>(())
+    /// ```
+    pub fn from_text(file: &str, text: &str) -> Result<Self, ReadError> {
+        text::parse(text).and_then(model::Document::read).map_err(|fault| locate(fault, file, text))
+    }
+
+    /// The program as JSON, with a line for each type, entity and node. It need not verify.
+    pub fn to_json(&self) -> String {
+        json::print(self)
+    }
+
+    /// Reads JSON. `file` names it in errors. The result has not been verified.
+    pub fn from_json(file: &str, text: &str) -> Result<Self, ReadError> {
+        json::parse(text).and_then(model::Document::read).map_err(|fault| locate(fault, file, text))
+    }
+}
+
+impl Graph {
+    /// The function as it stands in a `.fir` file. It need not verify. For many, share one [`Printer`].
+    pub fn to_text(&self, declarations: &Declarations) -> String {
+        Printer::new(declarations).graph(self)
+    }
+}
+
+fn locate(fault: Fault, file: &str, text: &str) -> ReadError {
+    ReadError::new(file, text, fault.at..fault.at, fault.cause)
+}

@@ -1,0 +1,208 @@
+//! Types and modes as terms. An unnamed type is spelled out wherever it is used; a named one has a label.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Reader, Record, Stored, Writer, fields, key, read_record, records, variants, write_record};
+use crate::form::term::{Fault, Fields, Kind, Result, Sigil, Term, fail};
+use crate::{Convention, Extension, Mode, Name, Parameter, Signature, Type, TypeError, TypeKind, Types};
+
+/// A label for each named type: its name, with a number after it if an earlier type has that label.
+pub(super) fn labels(types: &Types) -> FxHashMap<Type, String> {
+    let mut taken = FxHashSet::default();
+    let label = |(position, &ty): (usize, &Type)| {
+        let mut label = types.name(ty).map(Name::to_string).unwrap_or_default();
+        while !taken.insert(label.clone()) {
+            label = format!("{label}.{position}");
+        }
+        (ty, label)
+    };
+    types.named().iter().enumerate().map(label).collect()
+}
+
+/// The mode that a word names.
+pub(super) fn mode_named(word: &str) -> Option<Mode> {
+    Some(match word {
+        "f32" => Mode::F32,
+        "f64" => Mode::F64,
+        "ptr" => Mode::Ptr,
+        "memory" => Mode::Memory,
+        "control" => Mode::Control,
+        "tuple" => Mode::Tuple,
+        "block" => Mode::Block,
+        _ => Mode::Int(
+            word.strip_prefix('i')?.parse().ok().filter(|bits| (1..=Mode::MAX_BITS).contains(bits))?,
+        ),
+    })
+}
+
+fn refused(term: &Term) -> impl FnOnce(TypeError) -> Fault {
+    |error| Fault { at: term.at, cause: error.to_string() }
+}
+
+impl Stored for Mode {
+    fn write(&self, writer: &Writer) -> Term {
+        match *self {
+            Self::Aggregate(ty) => ty.write(writer),
+            Self::Vector(vector) => Term::tagged("vector", (vector.lane(), vector.lanes()).write(writer)),
+            _ => Term::word(self.to_string()),
+        }
+    }
+
+    fn read(term: &Term, reader: &Reader) -> Result<Self> {
+        if let Some(mode) = term.as_atom().and_then(mode_named) {
+            return Ok(mode);
+        }
+        let mode = reader.program.types().mode(Type::read(term, reader)?);
+        mode.map_or_else(|| fail(term.at, "no value has this type: it is a function or has no layout"), Ok)
+    }
+}
+
+impl Stored for Type {
+    fn write(&self, writer: &Writer) -> Term {
+        match writer.type_labels.get(self) {
+            Some(label) => Kind::Reference(Sigil::Type, label.clone().into()).into(),
+            None => writer.declarations.types().kind(*self).write(writer),
+        }
+    }
+
+    fn read(term: &Term, reader: &Reader) -> Result<Self> {
+        let Some(label) = term.as_label(Sigil::Type) else {
+            return reader.program.types().intern(TypeKind::read(term, reader)?).map_err(refused(term));
+        };
+        let ty = reader.named_types.get(label).copied();
+        ty.map_or_else(|| fail(term.at, format!("the type `${}` is not declared", label.escape_ascii())), Ok)
+    }
+}
+
+impl Stored for TypeKind {
+    fn write(&self, writer: &Writer) -> Term {
+        match self {
+            Self::Int(bits) => Mode::Int(*bits).write(writer),
+            Self::F32 => Mode::F32.write(writer),
+            Self::F64 => Mode::F64.write(writer),
+            Self::Pointer(None) => Mode::Ptr.write(writer),
+            Self::Pointer(Some(target)) => Term::tagged("pointer", target.write(writer)),
+            Self::Array(element, length) => Term::tagged("array", (*element, *length).write(writer)),
+            Self::Vector(lane, lanes) => Term::tagged("vector", (*lane, *lanes).write(writer)),
+            Self::Struct(fields) => Term::tagged("struct", fields.write(writer)),
+            Self::PackedStruct(fields) => Term::tagged("packed_struct", fields.write(writer)),
+            Self::Union(members) => Term::tagged("union", members.write(writer)),
+            Self::Function(signature) => Term::tagged("function", signature.write(writer)),
+            Self::Opaque => Term::word("opaque"),
+        }
+    }
+
+    fn read(term: &Term, reader: &Reader) -> Result<Self> {
+        match term.as_variant() {
+            Some(("pointer", Some(target))) => Stored::read(target, reader).map(Self::Pointer),
+            Some(("array", Some(shape))) => Stored::read(shape, reader).map(|(of, n)| Self::Array(of, n)),
+            Some(("vector", Some(shape))) => Stored::read(shape, reader).map(|(of, n)| Self::Vector(of, n)),
+            Some(("struct", Some(fields))) => Stored::read(fields, reader).map(Self::Struct),
+            Some(("packed_struct", Some(fields))) => Stored::read(fields, reader).map(Self::PackedStruct),
+            Some(("union", Some(members))) => Stored::read(members, reader).map(Self::Union),
+            Some(("function", Some(signature))) => Stored::read(signature, reader).map(Self::Function),
+            Some(("opaque", None)) => Ok(Self::Opaque),
+            _ => match term.as_atom().and_then(mode_named) {
+                Some(Mode::Int(bits)) => Ok(Self::Int(bits)),
+                Some(Mode::F32) => Ok(Self::F32),
+                Some(Mode::F64) => Ok(Self::F64),
+                Some(Mode::Ptr) => Ok(Self::Pointer(None)),
+                _ => term.expected("a type, such as `i1` to `i1024`, `f64` or `ptr`"),
+            },
+        }
+    }
+}
+
+records!(Signature { ; parameters, result, variadic_from, no_return, convention });
+fields!(Parameter { ty; extension, in_register, struct_return, by_value, no_alias });
+
+variants! {
+    Extension { "none" None, "zero" Zero, "sign" Sign }
+    Convention { "c" C, "soft_float" SoftFloat }
+}
+
+/// A parameter without attributes is just its type.
+impl Stored for Parameter {
+    fn write(&self, writer: &Writer) -> Term {
+        if *self == self.ty.into() { self.ty.write(writer) } else { write_record(self, writer) }
+    }
+
+    fn read(term: &Term, reader: &Reader) -> Result<Self> {
+        match term.field("type") {
+            Some(_) => read_record(term, reader),
+            None => Type::read(term, reader).map(Self::from),
+        }
+    }
+}
+
+impl Writer<'_> {
+    /// A record for each named type. Its first fields are always `name` and `type`.
+    pub fn named_types(&self) -> impl Iterator<Item = Term> {
+        let types = self.declarations.types();
+        types.named().iter().map(move |&ty| {
+            let mut fields =
+                vec![Term::tagged("name", ty.write(self)), Term::tagged("type", types.kind(ty).write(self))];
+            let differs = |name: &&Name| name.as_bytes() != self.type_labels[&ty].as_bytes();
+            self.optional("true_name", &types.name(ty).filter(differs).cloned(), &mut fields);
+            Kind::Record(fields).into()
+        })
+    }
+}
+
+impl Reader {
+    /// Declares all the named types, and then defines each after those that lie within it.
+    pub(super) fn named_types(&mut self, records: &[Term]) -> Result<()> {
+        let (mut undefined, mut declared) = (FxHashMap::default(), Vec::new());
+        for record in records {
+            let mut fields = Fields::of(record);
+            let ty = self.declare_type(&mut fields)?;
+            undefined.insert(ty, fields.require("type")?);
+            declared.push(ty);
+            fields.finish()?;
+        }
+        // An entry with its structure is ready to be defined; one without has not been looked at.
+        let mut pending: Vec<_> = declared.into_iter().rev().map(|ty| (ty, None)).collect();
+        while let Some((ty, structure)) = pending.pop() {
+            if let Some(structure) = structure {
+                self.define_type(ty, &structure)?;
+            } else if let Some(structure) = undefined.remove(&ty) {
+                let within = self.named_types_within(&structure);
+                pending.push((ty, Some(structure.into_owned())));
+                pending.extend(within.into_iter().map(|part| (part, None)));
+            }
+        }
+        Ok(())
+    }
+
+    fn declare_type(&mut self, fields: &mut Fields) -> Result<Type> {
+        let name = fields.require("name")?;
+        let Some(label) = name.as_label(Sigil::Type) else {
+            return name.expected("a name that begins with `$`");
+        };
+        let true_name: Option<Name> = self.optional("true_name", fields)?;
+        let ty = self.program.types_mut().declare(true_name.unwrap_or(label.into()));
+        match self.named_types.insert(label.into(), ty) {
+            None => Ok(ty),
+            Some(_) => fail(name.at, format!("the type `${}` is declared twice", label.escape_ascii())),
+        }
+    }
+
+    fn define_type(&mut self, ty: Type, structure: &Term) -> Result<()> {
+        match TypeKind::read(structure, self)? {
+            TypeKind::Opaque => Ok(()),
+            kind => self.program.types_mut().define(ty, kind).map_err(refused(structure)),
+        }
+    }
+
+    fn named_types_within(&self, structure: &Term) -> Vec<Type> {
+        let (mut found, mut pending) = (Vec::new(), vec![structure]);
+        while let Some(term) = pending.pop() {
+            match &term.kind {
+                Kind::List(items) => pending.extend(items),
+                Kind::Tagged(tag, value) if tag != "pointer" && tag != "function" => pending.push(value),
+                _ => found.extend(term.as_label(Sigil::Type).and_then(|label| self.named_types.get(label))),
+            }
+        }
+        found
+    }
+}
