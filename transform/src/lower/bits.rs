@@ -1,6 +1,6 @@
 //! Expansions of bit operations that narrow and wide integers share.
 
-use firth_irgraph::{Node, Op};
+use firth_irgraph::{Mode, Node, Op};
 
 use super::division::unsigned_remainder;
 use super::emit::{Emitter, WORD, WORD_BITS};
@@ -28,7 +28,7 @@ pub(super) fn rotation(e: &mut Emitter, amount: Node) -> Node {
         let word = e.convert(amount, WORD);
         return e.immediate(Op::And, word, bits - 1);
     }
-    let zero = e.word(0);
+    let (zero, amount) = (e.word(0), e.convert(amount, Mode::Int(bits.max(WORD_BITS))));
     (0..bits).step_by(DIGIT_BITS.into()).rev().fold(zero, |rest, first| {
         let field = e.field(amount, first, WORD);
         let (digit, rest) = (e.low_bits(field, DIGIT_BITS), e.immediate(Op::Shl, rest, DIGIT_BITS));
