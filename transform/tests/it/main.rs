@@ -2,5 +2,6 @@
 
 mod driver;
 mod editing;
+mod lower;
 mod optimisations;
 mod samples;

@@ -1,0 +1,275 @@
+//! Lowered operations on integers of any width agree with `evaluate`.
+
+use firth_irgraph::{Builder, Domain, Mode, Node, Op, Opcode, Program, Relation, Scalar, Sign, evaluate};
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::machine::run;
+use super::{Function, config};
+
+const SIGNS: [Sign; 2] = [Sign::Signed, Sign::Unsigned];
+
+pub fn width() -> impl Strategy<Value = u16> {
+    prop_oneof![
+        8 => select(vec![1, 2, 7, 8, 16, 17, 24, 31, 32, 33, 40, 48, 63, 64, 65, 96, 128]),
+        4 => Just(64),
+        3 => 1..200u16,
+        1 => select(vec![256, 1000, 1024]),
+    ]
+}
+
+/// Bytes that are often runs of zeros and ones, which make long carries, ties and small shift amounts.
+pub fn bytes() -> impl Strategy<Value = Vec<u8>> {
+    let byte = || prop_oneof![select(vec![0, 0, 1, 0x7f, 0x80, 0xff, 0xff]), any::<u8>()];
+    let length = prop_oneof![0..3usize, 0..18usize, Just(128)];
+    (length.prop_flat_map(move |length| prop::collection::vec(byte(), length)), select(vec![0, 0, 0xff]))
+        .prop_map(|(mut bytes, filler)| {
+            bytes.resize(128, filler);
+            bytes
+        })
+}
+
+/// How an operand is given, which decides what a lowering knows about it.
+#[derive(Clone, Copy, Debug)]
+enum Source {
+    Parameter,
+    Constant,
+    /// Cut from a parameter whose other bits are set.
+    Cut,
+    Extended(Sign),
+}
+
+fn source() -> impl Strategy<Value = Source> {
+    use Source::*;
+    select(vec![Parameter, Parameter, Constant, Cut, Extended(Sign::Signed), Extended(Sign::Unsigned)])
+}
+
+fn extension(sign: Sign) -> Op {
+    if sign == Sign::Signed { Op::SExt } else { Op::ZExt }
+}
+
+/// The argument that gives an operand in this way, and the operand's value.
+fn argument(source: Source, value: Scalar) -> (Scalar, Scalar) {
+    match (source, value.mode()) {
+        (Source::Cut, Mode::Int(bits @ ..1000)) => {
+            let wider = Mode::Int(bits + 9);
+            let [mask, extended] =
+                [Scalar::low_mask(wider, bits), evaluate(&Op::ZExt, wider, &[&value]).unwrap()];
+            let upper = evaluate(&Op::Not, wider, &[&mask]).unwrap();
+            (evaluate(&Op::Or, wider, &[&upper, &extended]).unwrap(), value)
+        }
+        (Source::Extended(sign), mode @ Mode::Int(bits @ 2..)) => {
+            let half = evaluate(&Op::Trunc, Mode::Int(bits / 2), &[&value]).unwrap();
+            (half.clone(), evaluate(&extension(sign), mode, &[&half]).unwrap())
+        }
+        _ => (value.clone(), value),
+    }
+}
+
+fn apply(b: &mut Builder, op: &Op, mode: Mode, operands: &[Node]) -> Node {
+    match op {
+        Op::Div(_) | Op::Mod(_) => b.effect_value(op.clone(), mode, operands),
+        _ => b.floating(op.clone(), mode, operands),
+    }
+}
+
+/// Lowers one operation and runs it, unless its result is unspecified.
+fn check(op: &Op, mode: Mode, operands: &[(Source, Scalar)]) {
+    let (arguments, values): (Vec<Scalar>, Vec<Scalar>) =
+        operands.iter().map(|(source, value)| argument(*source, value.clone())).unzip();
+    let Some(expected) = evaluate(op, mode, &values.iter().collect::<Vec<_>>()) else { return };
+    let modes: Vec<Mode> = arguments.iter().map(Scalar::mode).collect();
+    let function = Function::new(Program::default(), &modes, Some(mode), |b, parameters| {
+        let inputs =
+            operands.iter().zip(&values).zip(parameters).map(|(((source, _), value), &parameter)| {
+                match *source {
+                    Source::Constant => b.constant(value.clone()),
+                    Source::Extended(sign) => b.resize(parameter, value.mode(), sign),
+                    _ => b.resize(parameter, value.mode(), Sign::Unsigned),
+                }
+            });
+        let inputs: Vec<Node> = inputs.collect();
+        let result = apply(b, op, mode, &inputs);
+        b.ret(Some(result));
+    });
+    assert_eq!(run(&function.lowered().graph, &arguments), Some(expected), "{op:?} of {values:?}");
+}
+
+fn with_signs(op: fn(Sign) -> Op) -> [Op; 2] {
+    SIGNS.map(op)
+}
+
+proptest! {
+    #![proptest_config(config(100))]
+
+    #[test]
+    fn binary_operations(bits in width(), sources in [source(), source()], left in bytes(), right in bytes()) {
+        let mode = Mode::Int(bits);
+        let [left, right] = [left, right].map(|bytes| Scalar::from_le_bytes(mode, &bytes));
+        let operands = [(sources[0], left), (sources[1], right)];
+        let plain = [Op::Add, Op::Sub, Op::Mul, Op::And, Op::Or, Op::Xor, Op::Rotr];
+        for op in plain.into_iter().chain(with_signs(Op::MulHigh)) {
+            check(&op, mode, &operands);
+        }
+        if bits <= 128 {
+            with_signs(Op::Div).iter().chain(&with_signs(Op::Mod)).for_each(|op| check(op, mode, &operands));
+        }
+        if 2 * bits <= Mode::MAX_BITS {
+            check(&Op::Concat, Mode::Int(2 * bits), &operands);
+        }
+        for &relation in Relation::ALL.iter().filter(|relation| relation.domain() != Domain::Float) {
+            check(&Op::Cmp(relation), Mode::I1, &operands);
+            check(&Op::Cmp(relation), Mode::I1, &[operands[0].clone(), (Source::Parameter, operands[0].1.clone())]);
+        }
+    }
+
+    #[test]
+    fn shifts(bits in width(), sources in [source(), source()], value in bytes(), amounts: [u16; 3]) {
+        let mode = Mode::Int(bits);
+        for amount in amounts.into_iter().chain([0, 32]) {
+            let amount = Scalar::int(mode, (amount % bits).into());
+            let operands = [(sources[0], Scalar::from_le_bytes(mode, &value)), (sources[1], amount)];
+            [Op::Shl, Op::LShr, Op::AShr].iter().for_each(|op| check(op, mode, &operands));
+        }
+    }
+
+    #[test]
+    fn unary_operations(bits in width(), other in width(), source in source(), value in bytes()) {
+        let mode = Mode::Int(bits);
+        let operand = [(source, Scalar::from_le_bytes(mode, &value))];
+        let swap = (bits % 8 == 0).then_some(Op::ByteSwap);
+        for op in [Op::Neg, Op::Not, Op::Clz, Op::Ctz, Op::Popcount, Op::BitReverse, Op::Bitcast].into_iter().chain(swap) {
+            check(&op, mode, &operand);
+        }
+        if bits % 2 == 0 {
+            check(&Op::High, Mode::Int(bits / 2), &operand);
+        }
+        if other != bits {
+            let ops: &[Op] = if other < bits { &[Op::Trunc] } else { &[Op::ZExt, Op::SExt] };
+            ops.iter().for_each(|op| check(op, Mode::Int(other), &operand));
+        }
+    }
+
+    #[test]
+    fn float_conversions(bits in width(), source in source(), value in bytes(), fraction in -2.0..2.0, scale: u16) {
+        let mode = Mode::Int(bits);
+        let real: f64 = fraction * 2f64.powi(i32::from(scale % (bits + 4)) - 4);
+        for (sign, float) in SIGNS.into_iter().flat_map(|sign| [(sign, Scalar::from(real)), (sign, Scalar::from(real as f32))]) {
+            check(&Op::IntToFloat(sign), float.mode(), &[(source, Scalar::from_le_bytes(mode, &value))]);
+            check(&Op::FloatToInt(sign), mode, &[(Source::Parameter, float)]);
+        }
+    }
+
+    #[test]
+    fn division_of_words_by_constants(
+        bits in prop_oneof![Just(32), 2..=32u16],
+        divisor in prop_oneof![-40..40i64, any::<i32>().prop_map(i64::from), (0..32).prop_map(|shift| 7i64 << shift)],
+        quotients: [i32; 4],
+    ) {
+        let mode = Mode::Int(bits);
+        let divisor = Scalar::int(mode, divisor);
+        prop_assume!(!divisor.is_zero());
+        for op in with_signs(Op::Div).into_iter().chain(with_signs(Op::Mod)) {
+            let function = by_constant(&op, &divisor);
+            prop_assert_eq!(function.count(op.opcode()), 0);
+            // An inexact reciprocal shows first beside the multiples of the divisor that are largest.
+            let (step, top) = (divisor.to_u64().unwrap() as i64, 1i64 << bits);
+            let magnitude = divisor.to_i64().unwrap().abs();
+            let extremes = [(top - 1) / step * step, top / 2 / magnitude * magnitude, -top / 2 / magnitude * magnitude];
+            let multiples = quotients.map(|quotient| i64::from(quotient) / magnitude * magnitude);
+            for near in multiples.into_iter().chain(extremes).chain([0, top / 2]) {
+                for dividend in [-1, 0, 1].map(|off| Scalar::int(mode, near + off)) {
+                    if let Some(expected) = evaluate(&op, mode, &[&dividend, &divisor]) {
+                        prop_assert_eq!(run(&function.graph, &[dividend]), Some(expected));
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn division_by_powers_of_two(bits in width(), shift: u16, negative: bool, dividend in bytes()) {
+        let mode = Mode::Int(bits);
+        let power = Scalar::bit(mode, shift % bits);
+        let divisor = if negative { evaluate(&Op::Neg, mode, &[&power]).unwrap() } else { power.clone() };
+        for (op, divisor) in [Op::Div, Op::Mod].map(|op| [(op(Sign::Signed), &divisor), (op(Sign::Unsigned), &power)]).concat() {
+            prop_assert_eq!(by_constant(&op, divisor).count(op.opcode()), 0);
+            check(&op, mode, &[(Source::Parameter, Scalar::from_le_bytes(mode, &dividend)), (Source::Constant, divisor.clone())]);
+        }
+    }
+}
+
+fn by_constant(op: &Op, divisor: &Scalar) -> Function {
+    let mode = divisor.mode();
+    let function = Function::new(Program::default(), &[mode], Some(mode), |b, parameters| {
+        let divisor = b.constant(divisor.clone());
+        let result = apply(b, op, mode, &[parameters[0], divisor]);
+        b.ret(Some(result));
+    });
+    function.lowered()
+}
+
+#[test]
+fn a_distant_bit_breaks_a_tie_in_rounding() {
+    let mode = Mode::Int(200);
+    for (float, precision) in [(Mode::F32, 24), (Mode::F64, 53)] {
+        for bits in [vec![120, 120 - precision], vec![120, 120 - precision, 0]] {
+            let or = |sum, bit| evaluate(&Op::Or, mode, &[&sum, &Scalar::bit(mode, bit)]).unwrap();
+            let value = bits.into_iter().fold(Scalar::zero(mode), or);
+            check(&Op::IntToFloat(Sign::Signed), float, &[(Source::Parameter, value)]);
+        }
+    }
+}
+
+#[test]
+fn a_division_throws_at_its_own_width() {
+    for mode in [1, 8, 33, 64, 100].map(Mode::Int) {
+        let function = Function::new(Program::default(), &[mode, mode], Some(mode), |b, parameters| {
+            let (quotient, handler) = (b.div(Sign::Signed, parameters[0], parameters[1]), b.new_block());
+            b.on_exception(quotient, handler);
+            b.ret(Some(quotient));
+            b.switch_to(handler);
+            let caught = b.int(mode, 77);
+            b.ret(Some(caught));
+        });
+        let (graph, int) = (function.lowered().graph, |value| Scalar::int(mode, value));
+        let minimum = Scalar::bit(mode, mode.bits().unwrap() - 1);
+        assert_eq!(run(&graph, &[int(5), int(0)]), Some(int(77)));
+        assert_eq!(run(&graph, &[minimum, int(-1)]), Some(int(77)));
+        assert_eq!(run(&graph, &[int(6), int(-1)]), Some(int(-6)));
+    }
+}
+
+#[test]
+fn a_wide_sum_goes_round_a_loop() {
+    for mode in [Mode::I64, Mode::Int(100)] {
+        let function = Function::new(Program::default(), &[mode], Some(mode), |b, parameters| {
+            let (sum, [body, exit]) = (b.variable(mode), [(); 2].map(|()| b.new_block()));
+            b.set_value(sum, parameters[0]);
+            b.jump(body);
+            b.switch_to(body);
+            let (old, limit) = (b.get_value(sum), b.int(mode, 1 << 50));
+            let new = b.add(old, old);
+            b.set_value(sum, new);
+            let goes_on = b.compare(Relation::ULT, new, limit);
+            b.branch(goes_on, body, exit);
+            b.switch_to(exit);
+            b.ret(Some(new));
+        });
+        assert_eq!(run(&function.lowered().graph, &[Scalar::int(mode, 3)]), Some(Scalar::int(mode, 3 << 49)));
+    }
+}
+
+#[test]
+fn a_product_of_extended_words_and_a_sign_test_stay_in_words() {
+    for sign in SIGNS {
+        let function = Function::new(Program::default(), &[Mode::I32; 2], Some(Mode::I1), |b, parameters| {
+            let [left, right] = [0, 1].map(|position| b.resize(parameters[position], Mode::I64, sign));
+            let (product, zero) = (b.mul(left, right), b.int(Mode::I64, 0));
+            let is_negative = b.compare(Relation::SLT, product, zero);
+            b.ret(Some(is_negative));
+        });
+        let function = function.lowered();
+        assert_eq!([Opcode::MulHigh, Opcode::Mul, Opcode::Concat].map(|op| function.count(op)), [1, 0, 0]);
+    }
+}
