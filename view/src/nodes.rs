@@ -5,7 +5,7 @@
 
 use dot_writer::{Attributes, DotWriter, Scope};
 use firth_analysis::{Cfg, Loops};
-use firth_irgraph::{Declarations, Graph, Mode, Node, NodeSet, Op};
+use firth_irgraph::{Declarations, Graph, Mode, Node, NodeSet, Op, Printer};
 
 use crate::escape;
 
@@ -26,7 +26,7 @@ use crate::escape;
 /// ```
 pub fn dot(declarations: &Declarations, graph: &Graph) -> String {
     let mut bytes = Vec::new();
-    Drawing { declarations, graph, backedges: backedges(graph) }
+    Drawing { declarations, printer: Printer::new(declarations), graph, backedges: backedges(graph) }
         .write(&mut DotWriter::from(&mut bytes).digraph());
     String::from_utf8(bytes).expect("only strings were written")
 }
@@ -42,6 +42,7 @@ fn backedges(graph: &Graph) -> NodeSet {
 
 struct Drawing<'a> {
     declarations: &'a Declarations,
+    printer: Printer<'a>,
     graph: &'a Graph,
     backedges: NodeSet,
 }
@@ -105,10 +106,11 @@ impl Drawing<'_> {
     fn write_node(&self, scope: &mut Scope, node: Node) {
         let (op, mode) = (self.graph.op(node), self.graph.mode(node));
         let mut heading = format!("{} {}", op.opcode(), self.graph.number(node));
-        if mode.is_data() || (mode == Mode::Memory && matches!(op, Op::Phi)) {
-            heading = format!("{heading}: {mode}");
+        if matches!(op, Op::Phi) || (mode.is_data() && !matches!(op, Op::Const(_))) {
+            heading = format!("{heading}: {}", self.printer.mode(mode));
         }
-        let attribute = format!("{op:?}").split_once('(').map(|(_, rest)| format!("({rest}"));
+        let spelled = self.printer.op(op);
+        let attribute = spelled.split_once('(').and_then(|(_, rest)| rest.strip_suffix(')'));
         let fill = match (op, mode) {
             (Op::Block, _) => "#e2e2d2",
             (Op::Phi, _) => "#d5f0d0",
@@ -117,7 +119,7 @@ impl Drawing<'_> {
             (Op::Const(_) | Op::SymConst(_), _) => "#fff6cc",
             _ => "white",
         };
-        let label = escape::label([heading.as_str()].into_iter().chain(attribute.as_deref()));
+        let label = escape::label([heading.as_str()].into_iter().chain(attribute));
         scope.node_named(self.id(node)).set("label", &label, true).set("fillcolor", fill, true);
     }
 
@@ -129,25 +131,36 @@ impl Drawing<'_> {
             _ => &[],
         };
         for (position, &input) in inputs.iter().enumerate() {
-            let mut edge = scope.edge(self.id(node), self.id(input)).attributes();
+            // Graphviz routes a backedge far better if it is given the other way round.
+            let is_backedge = merged_edges.get(position).is_some_and(|&entry| self.backedges.contains(entry));
+            let (tail, head) = if is_backedge { (input, node) } else { (node, input) };
+            let mut edge = scope.edge(self.id(tail), self.id(head)).attributes();
             // The edge from a `Proj` to its tuple carries what the `Proj` reads.
             match graph.mode(if graph.mode(input) == Mode::Tuple { node } else { input }) {
                 Mode::Control | Mode::Block => edge.set("color", "red", false).set("penwidth", "2", false),
-                Mode::Memory => edge.set("color", "blue", false).set("arrowhead", "empty", false),
+                Mode::Memory => edge.set("color", "blue", false).set(
+                    if is_backedge { "arrowtail" } else { "arrowhead" },
+                    "empty",
+                    false,
+                ),
                 _ => edge.set("color", "black", false),
             };
-            if merged_edges.get(position).is_some_and(|&entry| self.backedges.contains(entry)) {
-                edge.set("style", "dashed", false).set("constraint", "false", false);
+            if is_backedge {
+                edge.set("style", "dashed", false).set("dir", "back", false);
             }
             if inputs.len() > 1 {
-                edge.set("taillabel", &position.to_string(), true);
+                edge.set(if is_backedge { "headlabel" } else { "taillabel" }, &position.to_string(), true);
             }
         }
         // A block's node is kept above those of its nodes that nothing else in it holds down.
         if let Some(block) = self.cluster(node).filter(|&block| block != node)
             && (!merged_edges.is_empty() || inputs.iter().all(|&input| self.cluster(input) != Some(block)))
         {
-            scope.edge(self.id(node), self.id(block)).attributes().set("style", "invis", false);
+            scope
+                .edge(self.id(node), self.id(block))
+                .attributes()
+                .set("style", "invis", false)
+                .set("weight", "4", false);
         }
     }
 }

@@ -1,0 +1,14 @@
+//! The analyses against their definitions, and the verifier against broken graphs.
+
+mod cache;
+mod call_graph;
+mod dominators;
+mod frequencies;
+mod loops;
+mod scale;
+mod shapes;
+mod verify_damage;
+mod verify_graphs;
+mod verify_nodes;
+mod verify_programs;
+mod walkers;
