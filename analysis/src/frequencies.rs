@@ -30,7 +30,7 @@ struct Ratios {
 
 impl Ratios {
     /// The block's frequency as a multiple of its root's.
-    fn to_root(&mut self, mut block: BlockId) -> f64 {
+    fn relative(&mut self, mut block: BlockId) -> f64 {
         while self.links[block.index()].0 != block {
             self.path.push(block);
             block = self.links[block.index()].0;
@@ -45,7 +45,7 @@ impl Ratios {
 
     /// The flow along these edges, each given by its source and probability.
     fn flow<'a>(&mut self, edges: impl Iterator<Item = &'a (BlockId, f32)>) -> f64 {
-        edges.map(|&(source, probability)| self.to_root(source) * f64::from(probability)).sum()
+        edges.map(|&(source, probability)| self.relative(source) * f64::from(probability)).sum()
     }
 }
 
@@ -75,7 +75,7 @@ impl Frequencies {
             let repeated = ratios.flow(entries[header.index()].iter().filter(|edge| edge.0 >= header));
             trips[header.index()] = 1.0 / (1.0 - repeated).max(1.0 / MOST_TRIPS);
         }
-        let blocks = cfg.ids().map(|block| ratios.to_root(block).clamp(1.0 / LIMIT, LIMIT) as f32).collect();
+        let blocks = cfg.ids().map(|block| ratios.relative(block).clamp(1.0 / LIMIT, LIMIT) as f32).collect();
         Self { blocks, probabilities }
     }
 

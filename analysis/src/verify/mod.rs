@@ -121,7 +121,8 @@ impl Verifier<'_> {
 /// use firth_irgraph::{Builder, Mode, Program, Signature};
 ///
 /// let mut program = Program::default();
-/// let function = program.add_function("answer", Signature::new([], Some(program.types().int(32))));
+/// let int = program.types().int(32);
+/// let function = program.add_function("answer", Signature::new([], Some(int)));
 /// let mut b = Builder::new(&program, function);
 /// let byte = b.int(Mode::I8, 42);
 /// b.ret(Some(byte));
