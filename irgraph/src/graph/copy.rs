@@ -4,6 +4,8 @@
 //! again on demand, operands first, so they are folded and numbered like any new node. The map is sparse: a
 //! small copy costs little in a large graph.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -128,9 +130,9 @@ impl Graph {
             if inputs_are_done {
                 let image = self.with_inputs_mapped(source, node, images);
                 images.insert(node, image);
-            } else if !images.contains_key(&node) {
+            } else if let Entry::Vacant(entry) = images.entry(node) {
                 if let Some(image) = leaf(self, node) {
-                    images.insert(node, image);
+                    entry.insert(image);
                 } else {
                     pending.push((node, true));
                     pending.extend(source.unwrap_or(self).inputs(node).iter().map(|&input| (input, false)));

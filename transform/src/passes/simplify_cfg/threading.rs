@@ -12,6 +12,10 @@ use smallvec::SmallVec;
 use super::{branch, is_empty};
 use crate::PassContext;
 
+/// How many uses the expressions on a block's `Phi`s may have. The repair builds an expression again for each
+/// block that uses it, which is quadratic for a long running sum.
+const MAX_EXPRESSION_USES: usize = 64;
+
 pub(super) fn thread_decided_edges(graph: &mut Graph, context: &mut PassContext) {
     let (cfg, before) = (context.analysis::<Cfg>(graph), graph.stamp());
     let mut copies = Vec::new();
@@ -21,6 +25,9 @@ pub(super) fn thread_decided_edges(graph: &mut Graph, context: &mut PassContext)
             continue;
         }
         let mut decided = decided_edges(graph, block).unwrap_or_default();
+        if decided.is_empty() || !has_small_expressions(graph, block) {
+            continue;
+        }
         decided.sort_by_key(|&(exit, _)| graph.number(exit));
         for group in decided.chunk_by(|a, b| a.0 == b.0) {
             if context.permit("threaded branches") {
@@ -32,6 +39,22 @@ pub(super) fn thread_decided_edges(graph: &mut Graph, context: &mut PassContext)
         graph.repair_ssa(&copies);
         graph.remove_unreachable_blocks();
     }
+}
+
+fn has_small_expressions(graph: &Graph, block: Node) -> bool {
+    let is_floating = |&node: &Node| graph.opcode(node).is_floating();
+    let mut pending: Vec<Node> = graph.phis(block).flat_map(|phi| graph.users(phi)).filter(is_floating).collect();
+    let mut uses = 0;
+    while let Some(expression) = pending.pop() {
+        for user in graph.users(expression) {
+            uses += 1;
+            if uses > MAX_EXPRESSION_USES {
+                return false;
+            }
+            pending.extend(Some(user).filter(is_floating));
+        }
+    }
+    true
 }
 
 /// The edges that decide the block's branch, each after the exit that it decides for.
