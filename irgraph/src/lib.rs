@@ -20,7 +20,7 @@ pub mod walk;
 pub use builder::{Builder, Variable};
 pub use diagnostic::ReadError;
 pub use fold::evaluate;
-pub use form::{FORMAT_VERSION, Printer};
+pub use form::{FORMAT_VERSION, Places, Printer};
 pub use graph::{Copies, Diamond, Graph, Node, NodeMap, NodeSet, Split, Stamp, Use};
 pub use location::{Location, SourceFile};
 pub use mode::{Mode, VectorMode};

@@ -5,9 +5,11 @@
 
 mod json;
 mod model;
+mod places;
 mod term;
 mod text;
 
+pub use self::places::Places;
 use self::term::Fault;
 pub use self::text::Printer;
 use crate::{Declarations, Graph, Program, ReadError};
@@ -37,6 +39,11 @@ impl Program {
     /// # Ok::<(), firth_irgraph::ReadError>(())
     /// ```
     pub fn from_text(file: &str, text: &str) -> Result<Self, ReadError> {
+        Self::from_text_with_places(file, text).map(|(program, _)| program)
+    }
+
+    /// Like [`from_text`](Self::from_text), and tells where each part stood.
+    pub fn from_text_with_places(file: &str, text: &str) -> Result<(Self, Places), ReadError> {
         text::parse(text).and_then(model::Document::read).map_err(|fault| locate(fault, file, text))
     }
 
@@ -47,6 +54,11 @@ impl Program {
 
     /// Reads JSON. `file` names it in errors. The result has not been verified.
     pub fn from_json(file: &str, text: &str) -> Result<Self, ReadError> {
+        Self::from_json_with_places(file, text).map(|(program, _)| program)
+    }
+
+    /// Like [`from_json`](Self::from_json), and tells where each part stood.
+    pub fn from_json_with_places(file: &str, text: &str) -> Result<(Self, Places), ReadError> {
         json::parse(text).and_then(model::Document::read).map_err(|fault| locate(fault, file, text))
     }
 }

@@ -1,5 +1,6 @@
 //! Tests of the IR through its public API.
 
 mod evaluate;
+mod forms;
 mod identities;
 mod out_edges;

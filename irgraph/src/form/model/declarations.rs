@@ -6,7 +6,7 @@ use super::{
 use crate::form::term::{Fields, Kind, Result, Sigil, Term, fail};
 use crate::{
     AliasTag, AliasTagData, AliasType, AliasTypeData, DataLayout, Entity, EntityData, EntityKind, Function,
-    Global, Hook, Inlining, Linkage, Location, MemoryEffect, Name, Program, Visibility,
+    Global, Hook, Inlining, Linkage, Location, MemoryEffect, Name, Places, Program, Type, Visibility,
 };
 
 records! {
@@ -156,7 +156,7 @@ impl Writer<'_> {
 
 impl Document {
     /// Builds the program. Everything is declared before anything is defined, so order in a file is free.
-    pub fn read(self) -> Result<Program> {
+    pub fn read(self) -> Result<(Program, Places)> {
         let header = Kind::Record(self.header).into();
         let mut header = Fields::of(&header);
         let mut reader = Reader::default();
@@ -170,10 +170,9 @@ impl Document {
         reader.program.assembly = reader.optional("assembly", &mut header)?;
         header.finish()?;
         for stored in self.graphs {
-            let graph = reader.graph(&stored)?;
-            reader.program.set_graph(graph);
+            reader.add_graph(&stored)?;
         }
-        Ok(reader.program)
+        Ok((reader.program, reader.places))
     }
 }
 
@@ -230,7 +229,9 @@ impl Reader {
             if self.program.find(&name).is_some() {
                 return fail(term.at, format!("`@{name}` is declared twice"));
             }
-            declared.push((self.program.add_entity(name, placeholder.clone()), fields));
+            let entity = self.program.add_entity(name, placeholder.clone());
+            self.places.entities.insert(entity, term.at);
+            declared.push((entity, fields));
         }
         for (entity, mut fields) in declared {
             *self.program.entity_mut(entity) = self.entity(&mut fields)?;
@@ -239,7 +240,7 @@ impl Reader {
         Ok(())
     }
 
-    fn entity_kind(&self, ty: crate::Type, fields: &mut Fields) -> Result<EntityKind> {
+    fn entity_kind(&self, ty: Type, fields: &mut Fields) -> Result<EntityKind> {
         let (kind, types) = (fields.require("kind")?, self.program.types());
         Ok(match kind.as_atom() {
             Some("function") if types.signature(ty).is_none() => {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Reader, Stored, Writer};
 use crate::form::term::{Fields, Kind, Result, Sigil, Term, fail};
-use crate::{Entity, Expect, Graph, Location, Mode, Node, Op, Opcode, Output, Scalar, Symbol};
+use crate::{Entity, Expect, Graph, Location, Mode, Node, NodeMap, Op, Opcode, Output, Scalar, Symbol};
 
 /// Stored numbers leave half the range to the nodes that passes will make.
 const MAX_NUMBER: u32 = i32::MAX as u32;
@@ -104,7 +104,7 @@ struct Drafts<'s> {
 }
 
 impl Reader {
-    pub(super) fn graph(&self, stored: &StoredGraph) -> Result<Graph> {
+    pub(super) fn add_graph(&mut self, stored: &StoredGraph) -> Result<()> {
         let function = Entity::read(&stored.function, self)?;
         if self.program.entity(function).as_function().is_none() || self.program.graph(function).is_some() {
             return fail(stored.function.at, "only a function has a graph, and only one");
@@ -132,7 +132,11 @@ impl Reader {
         if self.optional("placed", &mut fields)? {
             graph.mark_placed();
         }
-        fields.finish().map(|()| graph)
+        let mut places = NodeMap::new(&graph);
+        stored.nodes.iter().zip(nodes).for_each(|(stored, node)| places[node] = Some(stored.op.at));
+        self.places.nodes.insert(function, places);
+        self.program.set_graph(graph);
+        fields.finish()
     }
 }
 

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 pub(super) use self::graphs::{StoredGraph, StoredNode, implied_mode, inline_operand};
 use super::FORMAT_VERSION;
 use super::term::{Fields, Result, Term, fail};
-use crate::{AliasTag, AliasType, Declarations, Program, SourceFile, Type};
+use crate::{AliasTag, AliasType, Declarations, Places, Program, SourceFile, Type};
 
 /// A part of a program that can be turned into a term and back.
 pub(super) trait Stored: Sized {
@@ -58,6 +58,7 @@ impl<'p> Writer<'p> {
 #[derive(Default)]
 pub(super) struct Reader {
     program: Program,
+    places: Places,
     named_types: FxHashMap<Vec<u8>, Type>,
     source_files: Vec<SourceFile>,
     alias_types: Vec<AliasType>,

@@ -7,7 +7,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::form::model::inline_operand;
-use crate::{Graph, Mode, Node, NodeSet, Op, Opcode, Output};
+use crate::{Expect, Graph, Mode, Node, NodeSet, Op, Opcode, Output};
 
 pub(super) struct Listing<'g> {
     graph: &'g Graph,
@@ -58,7 +58,7 @@ impl<'g> Listing<'g> {
         let graph = self.graph;
         match (graph.opcode(node), graph.inputs(node)) {
             (Opcode::Proj, &[tuple])
-                if graph.opcode(tuple).shape().mode == crate::Expect::Tuple
+                if graph.opcode(tuple).shape().mode == Expect::Tuple
                     && graph.block(tuple) == graph.block(node) =>
             {
                 tuple

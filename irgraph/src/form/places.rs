@@ -1,0 +1,28 @@
+//! Where the parts of a program stood in the file that it was read from.
+
+use slotmap::SecondaryMap;
+
+use crate::{Entity, Node, NodeMap, ReadError};
+
+/// The place of each entity and node in a stored file, so that a later check can point at its line.
+#[derive(Clone, Debug, Default)]
+pub struct Places {
+    pub(super) entities: SecondaryMap<Entity, usize>,
+    pub(super) nodes: SecondaryMap<Entity, NodeMap<Option<usize>>>,
+}
+
+impl Places {
+    /// An error at this node of the entity's graph, or else at the entity. `text` is what was read from `file`.
+    pub fn error(
+        &self,
+        file: &str,
+        text: &str,
+        entity: Entity,
+        node: Option<Node>,
+        cause: &str,
+    ) -> ReadError {
+        let at_node = node.and_then(|node| self.nodes.get(entity)?[node]);
+        let at = at_node.or(self.entities.get(entity).copied()).unwrap_or(0);
+        ReadError::new(file, text, at..at, cause)
+    }
+}

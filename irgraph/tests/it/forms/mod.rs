@@ -1,0 +1,6 @@
+//! The `.fir` and JSON forms.
+
+mod by_hand;
+mod random;
+mod refusals;
+mod round_trip;
