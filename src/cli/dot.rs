@@ -1,0 +1,61 @@
+//! `firth dot`.
+
+use std::mem::ManuallyDrop;
+use std::path::PathBuf;
+
+use firth_irgraph::{Graph, Program};
+use firth_transform::{Level, Registry};
+
+use super::error::{Error, Result};
+use super::input::Input;
+use super::output;
+use super::pipeline::PipelineOptions;
+
+/// How many functions are offered in place of one that does not exist.
+const SUGGESTIONS: usize = 5;
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Dot {
+    #[command(flatten)]
+    input: Input,
+    /// The function to draw [default: all, one graph after another]
+    #[arg(short, long, value_name = "NAME")]
+    function: Option<String>,
+    /// Where to write the DOT text; - is standard output
+    #[arg(short, long, value_name = "OUT", default_value = output::STANDARD_OUTPUT)]
+    output: PathBuf,
+    #[command(flatten)]
+    pipeline: PipelineOptions,
+}
+
+impl Dot {
+    pub fn run(self, registry: &Registry) -> Result {
+        if output::has_extension(&self.output, &["svg", "png", "pdf"]) {
+            return Err(Error::Usage("this writes DOT text: for a picture, pipe it into `dot -Tsvg`".into()));
+        }
+        let text: String = self.pipeline.run(&self.input, Level::O0, registry, |program, _| {
+            let program = ManuallyDrop::new(program);
+            Ok(self.graphs(&program)?.into_iter().map(|graph| firth_view::dot(&program, graph)).collect())
+        })?;
+        output::write(&self.output, text.as_bytes())
+    }
+
+    fn graphs<'p>(&self, program: &'p Program) -> Result<Vec<&'p Graph>> {
+        let Some(name) = &self.function else { return Ok(program.graphs().iter().collect()) };
+        match program.find(name).and_then(|function| program.graph(function)) {
+            Some(graph) => Ok(vec![graph]),
+            None => Err(Error::in_file(self.input.name(), no_such_function(name, program))),
+        }
+    }
+}
+
+fn no_such_function(wanted: &str, program: &Program) -> String {
+    let names = program.graphs().iter().map(|graph| program.name(graph.function()).to_string());
+    let mut names: Vec<(f64, String)> = names.map(|name| (strsim::jaro(wanted, &name), name)).collect();
+    names.sort_by(|(left, _), (right, _)| right.total_cmp(left));
+    let nearest: Vec<String> = names.into_iter().take(SUGGESTIONS).map(|(_, name)| name).collect();
+    match nearest[..] {
+        [] => "no function is defined".into(),
+        _ => format!("no function `{wanted}` is defined; nearest: `{}`", nearest.join("`, `")),
+    }
+}

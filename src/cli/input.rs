@@ -1,0 +1,89 @@
+//! Reading the program that a command works on.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use firth_analysis::verify_program;
+use firth_irgraph::{Graph, Program};
+
+use super::error::{Error, Result};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Input {
+    /// LLVM IR (.ll), Firth's text (.fir) or JSON (.json); - is standard input
+    file: PathBuf,
+    /// Leave the stack slots of LLVM IR in memory, instead of making SSA values of them
+    #[arg(long)]
+    keep_slots: bool,
+    /// Do not fold constants or number values as nodes are made
+    #[arg(long)]
+    no_fold: bool,
+}
+
+enum Language {
+    Llvm,
+    Text,
+    Json,
+}
+
+impl Language {
+    /// The language that the file's extension names, or else the one that its text begins like.
+    fn of(file: &Path, text: &str) -> Self {
+        let first_line =
+            || text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with(';'));
+        match file.extension().and_then(|extension| extension.to_str()) {
+            Some("ll") => Self::Llvm,
+            Some("fir") => Self::Text,
+            Some("json") => Self::Json,
+            _ => match first_line() {
+                Some(line) if line.starts_with("firth") => Self::Text,
+                Some(line) if line.starts_with('{') => Self::Json,
+                _ => Self::Llvm,
+            },
+        }
+    }
+}
+
+impl Input {
+    fn is_standard_input(&self) -> bool {
+        self.file == Path::new("-")
+    }
+
+    /// The file's name in messages.
+    pub fn name(&self) -> Cow<'_, str> {
+        if self.is_standard_input() { "<stdin>".into() } else { self.file.to_string_lossy() }
+    }
+
+    /// The program. One that was stored has been verified, as anybody may have edited it.
+    pub fn load(&self) -> Result<Program> {
+        let name = self.name();
+        let bytes = self.bytes().map_err(|error| Error::in_file(&name, error))?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let (mut program, places) = match Language::of(&self.file, &text) {
+            Language::Llvm => return Ok(firth_llvm::read(&name, &text, &self.llvm_options())?),
+            Language::Text => Program::from_text_with_places(&name, &text)?,
+            Language::Json => Program::from_json_with_places(&name, &text)?,
+        };
+        verify_program(&program)
+            .map_err(|error| places.error(&name, &text, error.entity(), error.node(), &error.to_string()))?;
+        if self.no_fold {
+            program.split_mut().1.iter_mut().for_each(|graph: &mut Graph| graph.set_folding(false));
+        }
+        Ok(program)
+    }
+
+    fn bytes(&self) -> io::Result<Vec<u8>> {
+        if !self.is_standard_input() {
+            return std::fs::read(&self.file);
+        }
+        let mut bytes = Vec::new();
+        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    }
+
+    fn llvm_options(&self) -> firth_llvm::Options {
+        let mut options = firth_llvm::Options::default();
+        (options.promote_slots, options.fold) = (!self.keep_slots, !self.no_fold);
+        options
+    }
+}

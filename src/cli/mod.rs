@@ -1,0 +1,52 @@
+//! The command line, as a library: call [`main`] with a registry that has your own pass in it.
+
+mod dot;
+mod dumps;
+mod error;
+mod input;
+mod opt;
+mod output;
+mod passes;
+mod pipeline;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use firth_transform::Registry;
+
+/// Research on Firm-style graph-based SSA, from LLVM IR to ARM32.
+#[derive(Debug, Parser)]
+#[command(name = "firth", version)]
+enum Command {
+    /// Run passes, and write the program as .fir text or JSON
+    #[command(after_help = "Example: firth opt prog.ll --passes fold,dead-code -o prog.fir")]
+    Opt(opt::Opt),
+    /// Draw functions as graphs for Graphviz
+    #[command(after_help = "Example: firth dot prog.ll --function main | dot -Tsvg > main.svg")]
+    Dot(dot::Dot),
+    /// List the passes, and the pipeline of each level
+    Passes,
+}
+
+/// Runs the command that the process's arguments give, with the passes of `registry`.
+///
+/// The exit code is 0 on success, 1 for bad input or a failed check, and 2 for bad usage. Call it once, as
+/// the last thing that the process does: it sets up the threads, and does not free the program.
+///
+/// ```no_run
+/// use firth::prelude::*;
+///
+/// fn main() -> std::process::ExitCode {
+///     let mut registry = Registry::default();
+///     registry.register(Pass::from_fn("idle", "Changes nothing", |_graph, _context| Ok(false)));
+///     firth::cli::main(registry)
+/// }
+/// ```
+pub fn main(registry: Registry) -> ExitCode {
+    let result = match Command::parse() {
+        Command::Opt(command) => command.run(&registry),
+        Command::Dot(command) => command.run(&registry),
+        Command::Passes => passes::run(&registry),
+    };
+    result.map_or_else(error::Error::report, |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,55 @@
+//! Writing results. A file is replaced whole or not at all.
+
+use std::fmt::Display;
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use super::error::{Error, Result};
+
+/// The path that stands for standard output.
+pub(super) const STANDARD_OUTPUT: &str = "-";
+
+/// Writes to standard error. If that is closed, there is nobody left to tell.
+pub(super) fn note(message: impl Display) {
+    _ = io::stderr().write_all(message.to_string().as_bytes());
+}
+
+pub(super) fn print(text: &str) -> Result {
+    write(Path::new(STANDARD_OUTPUT), text.as_bytes())
+}
+
+/// Writes a command's whole result. A reader that closes its pipe early has all that it wanted.
+pub(super) fn write(path: &Path, bytes: &[u8]) -> Result {
+    let written = if path == Path::new(STANDARD_OUTPUT) {
+        io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
+    } else {
+        replace(path, bytes)
+    };
+    match written {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::Failed(format!("cannot write {}: {error}", path.display())))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let old = fs::symlink_metadata(path).ok();
+    // A rename would put a plain file in the place of a device, a pipe or a link.
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return fs::write(path, bytes);
+    }
+    // Unlike an ordinary temporary file, this one gets the permissions of any new file.
+    let folder = path.parent().unwrap_or(path);
+    let mut draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    draft.write_all(bytes)?;
+    if let Some(old) = old {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
+}

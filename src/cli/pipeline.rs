@@ -1,0 +1,122 @@
+//! The options of every command that runs passes, and the run itself.
+
+use std::num::NonZeroU16;
+use std::time::Instant;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use firth_irgraph::Program;
+use firth_transform::{Driver, DriverOptions, Level, Pipeline, Registry};
+
+use super::dumps::Dumps;
+use super::error::{Error, Result};
+use super::input::Input;
+use super::output;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Pipeline")]
+pub(super) struct PipelineOptions {
+    /// Run the standard pipeline of this level
+    #[arg(short = 'O', value_parser = level_parser(), conflicts_with = "passes", overrides_with = "level")]
+    level: Option<Level>,
+    /// Run exactly these passes, in this order
+    #[arg(long, value_name = "PASS,...")]
+    passes: Option<String>,
+    /// Leave these passes out
+    #[arg(long, value_name = "PASS,...")]
+    skip: Vec<String>,
+    /// Use so many threads [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroU16>,
+    /// Verify the program before the first pass and after each
+    #[arg(long)]
+    verify_each: bool,
+    /// Stop optimising after so many changes, to bisect for a wrong one
+    #[arg(long, value_name = "N")]
+    fuel: Option<u64>,
+    /// List each function on standard error after these passes or phases, or after `all`; implies -j 1
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',')]
+    dump_after: Vec<String>,
+    /// Dump only this function
+    #[arg(long, value_name = "NAME", requires = "dump_after")]
+    dump_function: Option<String>,
+    /// Print the passes' counters on standard error
+    #[arg(long)]
+    stats: bool,
+    /// Print the time of each pass on standard error
+    #[arg(long)]
+    time_passes: bool,
+}
+
+fn level_parser() -> impl TypedValueParser<Value = Level> {
+    PossibleValuesParser::new(["0", "1", "2"]).map(|digit| match digit.as_str() {
+        "0" => Level::O0,
+        "1" => Level::O1,
+        _ => Level::O2,
+    })
+}
+
+impl PipelineOptions {
+    pub fn level_or(&self, default: Level) -> Level {
+        self.level.unwrap_or(default)
+    }
+
+    /// Loads the input, runs the pipeline, and hands the program to `finish` with the driver that ran it.
+    pub fn run<T: Send>(
+        &self,
+        input: &Input,
+        default: Level,
+        registry: &Registry,
+        finish: impl FnOnce(Program, &Driver) -> Result<T> + Send,
+    ) -> Result<T> {
+        let pipeline = self.pipeline(default, registry)?;
+        let dumps = Dumps::new(&self.dump_after, self.dump_function.as_deref());
+        let mut driver = Driver::new(self.driver_options());
+        if !self.dump_after.is_empty() {
+            driver = driver.with_observer(&dumps);
+        }
+        let result = self.threads()?.install(|| {
+            let began = Instant::now();
+            let mut program = input.load()?;
+            if self.time_passes {
+                output::note(format_args!(
+                    "{:10.1} ms elapsed in reading\n",
+                    1e3 * began.elapsed().as_secs_f64()
+                ));
+            }
+            self.verify(&program, input)?;
+            driver.run(&pipeline, &mut program).map_err(|failure| Error::in_file(input.name(), failure))?;
+            finish(program, &driver)
+        });
+        output::note(driver.report());
+        result.inspect(|_| dumps.warn_of_unused())
+    }
+
+    /// The driver checks only graphs, and nothing at all if the pipeline is empty.
+    fn verify(&self, program: &Program, input: &Input) -> Result {
+        let verdict = if self.verify_each { firth_analysis::verify_program(program) } else { Ok(()) };
+        verdict.map_err(|error| Error::in_file(input.name(), format_args!("invalid as read: {error}")))
+    }
+
+    fn pipeline(&self, default: Level, registry: &Registry) -> Result<Pipeline> {
+        let mut pipeline = match &self.passes {
+            Some(list) => Pipeline::parse(list, registry)?,
+            None => Pipeline::for_level(self.level_or(default), registry),
+        };
+        self.skip.iter().try_for_each(|list| pipeline.skip(list, registry))?;
+        Ok(pipeline)
+    }
+
+    fn driver_options(&self) -> DriverOptions {
+        let mut options = DriverOptions::default();
+        (options.verify_each, options.fuel) = (self.verify_each, self.fuel);
+        (options.timing, options.statistics) = (self.time_passes, self.stats);
+        options
+    }
+
+    /// A pool of which the calling thread is one, so that `-j 1` starts no other.
+    fn threads(&self) -> Result<rayon::ThreadPool> {
+        let jobs = if self.dump_after.is_empty() { self.jobs.map_or(0, NonZeroU16::get) } else { 1 };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.into()).use_current_thread().build();
+        pool.map_err(|error| Error::Failed(format!("cannot start the threads: {error}")))
+    }
+}
