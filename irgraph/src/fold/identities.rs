@@ -27,7 +27,8 @@ pub(crate) fn simplify(graph: &mut Graph, op: &Op, mode: Mode, inputs: &[Node]) 
 }
 
 fn build(graph: &mut Graph, mut simpler: Simpler, mode: Mode) -> Node {
-    loop {
+    // All steps but a few go on to an operand. Without this bound an invalid graph would use up all memory.
+    for _ in 0..4 * graph.node_count() {
         let (op, inputs): (Op, &[Node]) = match simpler {
             Simpler::Node(node) => return node,
             Simpler::Constant(value) => return graph.constant(value),
@@ -40,6 +41,7 @@ fn build(graph: &mut Graph, mut simpler: Simpler, mode: Mode) -> Node {
             None => return graph.numbered(op, mode, inputs),
         }
     }
+    panic!("floating nodes form a cycle with no Phi in it")
 }
 
 fn step(graph: &Graph, op: &Op, mode: Mode, inputs: &[Node]) -> Option<Simpler> {

@@ -121,3 +121,13 @@ fn a_long_unfolded_chain_needs_no_stack() {
     graph.set_folding(true);
     assert_eq!(graph.add(sum, back), x);
 }
+
+#[test]
+#[should_panic(expected = "form a cycle")]
+fn a_sum_that_is_its_own_operand_stops_folding() {
+    let (mut graph, [x]) = graph_with([Mode::I32]);
+    let one = graph.int(Mode::I32, 1);
+    let sum = graph.add(x, one);
+    graph.set_input(sum, 0, sum);
+    graph.refold(sum);
+}
