@@ -175,3 +175,27 @@ fn a_removed_operation_takes_its_exception_edge_along() {
     let [exit] = nodes_of(&graph, Opcode::Return)[..] else { panic!("the handler is still there") };
     assert!(graph.inputs(exit).iter().all(|&input| graph.skip_proj(input) == graph.start()));
 }
+
+#[test]
+fn a_later_definition_reaches_the_phi_after_its_block() {
+    let mut loads = Vec::new();
+    let (program, mut graph) = function(|b, [x, y]| {
+        let ([taken, join], variable) = ([(); 2].map(|()| b.new_block()), b.variable(Mode::I32));
+        let ([first, second], condition) =
+            ([0, 1].map(|index| cell(b, index)), b.compare(Relation::SLT, x, y));
+        loads.push(b.load(word(), first));
+        b.set_value(variable, x);
+        b.branch(condition, taken, join);
+        b.switch_to(taken);
+        loads.push(b.load(word(), second));
+        let sum = b.add(loads[0], y);
+        b.set_value(variable, sum);
+        b.jump(join);
+        b.switch_to(join);
+        let merged = b.get_value(variable);
+        b.ret(Some(merged));
+    });
+    graph.repair_ssa(&[(loads[0], loads[1])]);
+    verify(&program, &graph).unwrap();
+    assert_eq!(run(&graph, [0, 10], 9).unwrap()[0], Value::Scalar(Scalar::int(Mode::I32, 11)));
+}

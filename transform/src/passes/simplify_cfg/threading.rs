@@ -43,7 +43,8 @@ pub(super) fn thread_decided_edges(graph: &mut Graph, context: &mut PassContext)
 
 fn has_small_expressions(graph: &Graph, block: Node) -> bool {
     let is_floating = |&node: &Node| graph.opcode(node).is_floating();
-    let mut pending: Vec<Node> = graph.phis(block).flat_map(|phi| graph.users(phi)).filter(is_floating).collect();
+    let mut pending: Vec<Node> =
+        graph.phis(block).flat_map(|phi| graph.users(phi)).filter(is_floating).collect();
     let mut uses = 0;
     while let Some(expression) = pending.pop() {
         for user in graph.users(expression) {
