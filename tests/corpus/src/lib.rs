@@ -1,0 +1,19 @@
+//! Real C programs, and the outside tools that build, run and measure them.
+//!
+//! A [`Program`] gets its sources from the crate that packages it. Clang turns each [`Source`] into LLVM IR,
+//! the cross gcc makes reference builds and links, and QEMU runs the result. Whatever does not depend on
+//! Firth is kept in a [`Cache`].
+
+mod arm;
+mod cache;
+mod counter;
+mod process;
+mod programs;
+mod source;
+
+pub use arm::{assemble, code_sections, code_size, link, run};
+pub use cache::Cache;
+pub use counter::run_counted;
+pub use process::{Cost, Error, Result, measure, output};
+pub use programs::Program;
+pub use source::{IrKind, Source, clang};

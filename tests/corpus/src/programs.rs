@@ -1,0 +1,140 @@
+//! The programs. Cargo fetches each from the crate that packages its C sources, and a driver exercises it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rayon::prelude::*;
+
+use crate::{Cache, Error, IrKind, Result, Source, link, output, run};
+
+/// A C library with a driver, which prints the same text on every run.
+#[derive(Debug)]
+pub struct Program {
+    /// Its name in tables.
+    pub name: &'static str,
+    package: &'static str,
+    version: &'static str,
+    /// Where the sources are within the package.
+    folder: &'static str,
+    /// The C files, without their extension and with spaces between them.
+    files: &'static str,
+    flags: &'static [&'static str],
+    driver: &'static str,
+}
+
+/// The driver of a compressor: the input and the checks that all share, and then its own part.
+macro_rules! compressor {
+    ($file:literal) => {
+        concat!(include_str!("../drivers/round_trip.h"), include_str!($file))
+    };
+}
+
+impl Program {
+    /// The Lua interpreter.
+    pub const LUA: Self = Self {
+        name: "lua",
+        package: "lua-src",
+        version: "551.1.1",
+        folder: "lua-5.4.9",
+        files: "lapi lauxlib lbaselib lcode lcorolib lctype ldblib ldebug ldo ldump lfunc lgc linit liolib llex \
+                lmathlib lmem loadlib lobject lopcodes loslib lparser lstate lstring lstrlib ltable ltablib ltm \
+                lundump lutf8lib lvm lzio",
+        // Otherwise the clock seeds hashing and sorting, and the instruction count varies.
+        flags: &["-Dluai_makeseed(L)=0", "-Dl_randomizePivot()=0"],
+        driver: include_str!("../drivers/lua.c"),
+    };
+
+    /// The SQLite database, in one file.
+    pub const SQLITE: Self = Self {
+        name: "sqlite",
+        package: "libsqlite3-sys",
+        version: "0.41.0",
+        folder: "sqlite3",
+        files: "sqlite3",
+        flags: &["-DSQLITE_THREADSAFE=0", "-DSQLITE_OMIT_LOAD_EXTENSION"],
+        driver: include_str!("../drivers/sqlite.c"),
+    };
+
+    /// The zlib compressor.
+    pub const ZLIB: Self = Self {
+        name: "zlib",
+        package: "libz-sys",
+        version: "1.1.33",
+        folder: "src/zlib",
+        files: "adler32 compress crc32 deflate infback inffast inflate inftrees trees uncompr zutil",
+        flags: &[],
+        driver: compressor!("../drivers/zlib.c"),
+    };
+
+    /// The bzip2 compressor.
+    pub const BZIP2: Self = Self {
+        name: "bzip2",
+        package: "bzip2-sys",
+        version: "0.1.13",
+        folder: "bzip2-1.0.8",
+        files: "blocksort bzlib compress crctable decompress huffman randtable",
+        flags: &[],
+        driver: compressor!("../drivers/bzip2.c"),
+    };
+
+    /// The LZ4 compressor.
+    pub const LZ4: Self = Self {
+        name: "lz4",
+        package: "lz4-sys",
+        version: "1.11.1",
+        folder: "liblz4/lib",
+        files: "lz4 lz4hc xxhash",
+        flags: &[],
+        driver: compressor!("../drivers/lz4.c"),
+    };
+
+    /// Every program.
+    pub const ALL: [&Self; 5] = [&Self::LUA, &Self::SQLITE, &Self::ZLIB, &Self::BZIP2, &Self::LZ4];
+
+    /// The folder into which Cargo has unpacked the package. Nothing of it is built.
+    fn fetch(&self, cache: &Cache) -> Result<PathBuf> {
+        let Self { package, version, .. } = self;
+        let manifest = format!(
+            "workspace = {{}}\n\
+             package = {{ name = 'fetch', edition = '2021' }}\n\
+             lib = {{ path = 'absent.rs' }}\n\
+             dependencies = {{ {package} = {{ version = '={version}', default-features = false }} }}\n"
+        );
+        let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+        cargo
+            .args(["metadata", "--format-version=1", "--manifest-path"])
+            .arg(cache.text("Cargo.toml", &manifest)?);
+        let metadata: serde_json::Value =
+            serde_json::from_str(&output(&mut cargo)?).map_err(std::io::Error::from)?;
+        let found =
+            metadata["packages"].as_array().into_iter().flatten().find(|found| found["name"] == *package);
+        let folder = found.and_then(|found| Path::new(found["manifest_path"].as_str()?).parent());
+        folder.map(Path::to_owned).ok_or(Error::Unexpected(format!("Cargo did not fetch {package}")))
+    }
+
+    /// The library's files, and then the driver.
+    pub fn sources(&self, cache: &Cache) -> Result<Vec<Source>> {
+        let folder = self.fetch(cache)?.join(self.folder);
+        let flags: Vec<String> =
+            self.flags.iter().map(|&flag| flag.into()).chain([format!("-I{}", folder.display())]).collect();
+        let files = self.files.split(' ').map(|file| folder.join(file).with_extension("c"));
+        let driver = cache.text("driver.c", self.driver)?;
+        Ok(files.chain([driver]).map(|path| Source { path, flags: flags.clone() }).collect())
+    }
+
+    /// Each of the sources as LLVM IR. No two have the same file name.
+    pub fn ir(&self, kind: IrKind, cache: &Cache) -> Result<Vec<PathBuf>> {
+        self.sources(cache)?.par_iter().map(|source| source.ir(kind, cache)).collect()
+    }
+
+    /// What gcc's build prints.
+    pub fn expected_output(&self, cache: &Cache) -> Result<String> {
+        let sources = self.sources(cache)?;
+        let objects: Result<Vec<_>> =
+            sources.par_iter().map(|source| source.reference_object(cache)).collect();
+        let scratch = tempfile::tempdir()?;
+        let executable = scratch.path().join(self.name);
+        link(&objects?, &executable)?;
+        run(&executable)
+    }
+}
