@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use super::interner::Interner;
-use crate::{Op, Scalar, Symbol, Type};
+use crate::{Entity, Op, Scalar, Symbol, Type};
 
 /// A handle to an immutable constant of one program. Equal handles have the same type and structure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,7 +36,8 @@ pub enum ConstantKind {
 pub struct Constants(Interner<(Type, ConstantKind), ()>);
 
 impl Constants {
-    /// The constant with exactly this type and structure.
+    /// The constant with exactly this type and structure. The `const_` methods of
+    /// [`Declarations`](crate::Declarations) give each value one form, and are usually the better choice.
     pub fn intern(&self, ty: Type, kind: ConstantKind) -> Constant {
         let Ok(number) = self.0.intern((ty, kind), |_| Ok::<(), Infallible>(()));
         Constant(number)
@@ -50,5 +51,48 @@ impl Constants {
     /// The constant's structure.
     pub fn kind(&self, constant: Constant) -> &ConstantKind {
         &self.0.get(constant.0).0.1
+    }
+
+    /// The value of an integer, float or fixed address.
+    pub fn as_scalar(&self, constant: Constant) -> Option<&Scalar> {
+        match self.kind(constant) {
+            ConstantKind::Scalar(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// Whether the constant is known to have no bit set.
+    pub fn is_zero(&self, constant: Constant) -> bool {
+        *self.kind(constant) == ConstantKind::Zero || self.as_scalar(constant).is_some_and(Scalar::is_zero)
+    }
+
+    /// Whether all of the constant is unspecified.
+    pub fn is_undef(&self, constant: Constant) -> bool {
+        *self.kind(constant) == ConstantKind::Undef
+    }
+
+    /// The entity whose address this is.
+    pub fn as_entity(&self, constant: Constant) -> Option<Entity> {
+        self.as_address(constant).filter(|&(_, offset)| offset == 0).map(|(entity, _)| entity)
+    }
+
+    /// The entity and byte offset of an address that is a fixed distance from an entity's.
+    pub fn as_address(&self, constant: Constant) -> Option<(Entity, i64)> {
+        let (base, offset) = self.split_offset(constant);
+        match *self.kind(base) {
+            ConstantKind::Symbol(Symbol::Address(entity)) => Some((entity, offset)),
+            _ => None,
+        }
+    }
+
+    /// An address as a base and a number of bytes, which may be 0.
+    pub(super) fn split_offset(&self, address: Constant) -> (Constant, i64) {
+        if let ConstantKind::Expression(Op::Offset, operands) = self.kind(address)
+            && let [base, offset] = operands[..]
+            && let Some(offset) = self.as_scalar(offset).and_then(Scalar::to_i64)
+        {
+            return (base, offset);
+        }
+        (address, 0)
     }
 }

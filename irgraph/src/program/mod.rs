@@ -2,6 +2,9 @@
 
 pub(crate) mod alias;
 pub(crate) mod constant;
+mod constant_folding;
+mod constant_forms;
+mod constant_nodes;
 mod declarations;
 pub(crate) mod entity;
 mod interner;
