@@ -1,6 +1,24 @@
-//! Reads LLVM IR text into Firth graphs.
+//! Reads LLVM IR text, as clang 14 to 22 writes it for 32-bit ARM Linux, into Firth graphs.
+//!
+//! ```
+//! let text = "define i32 @next(i32 %n) {\n  %sum = add i32 %n, 1\n  ret i32 %sum\n}";
+//! let program = firth_llvm::read("next.ll", text, &firth_llvm::Options::default())?;
+//! assert!(program.find("next").is_some_and(|next| program.graph(next).is_some()));
+//! # Ok::<(), firth_irgraph::ReadError>(())
+//! ```
+//!
+//! One thread reads the declarations (`module`), skipping function bodies and most metadata. Then each body
+//! (`body`) is one task. Both use the grammar of types, attributes and constants in `syntax`.
+
+mod body;
+mod module;
+mod syntax;
 
 use firth_irgraph::{Program, ReadError};
+use rayon::prelude::*;
+
+use crate::module::Module;
+use crate::syntax::Result;
 
 /// How [`read`] builds graphs.
 #[derive(Clone, Debug)]
@@ -19,6 +37,20 @@ impl Default for Options {
 }
 
 /// Reads one module of LLVM IR text. `file_name` is used in errors.
-pub fn read(file_name: &str, text: &str, _options: &Options) -> Result<Program, ReadError> {
-    Err(ReadError::new(file_name, text, 0..0, "LLVM IR cannot be read yet"))
+///
+/// Function bodies are read on the current rayon pool. Neither the program nor the error depends on its size.
+pub fn read(file_name: &str, text: &str, options: &Options) -> std::result::Result<Program, ReadError> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    read_program(text, options).map_err(|error| ReadError::new(file_name, text, error.span, error.cause))
+}
+
+fn read_program(text: &str, options: &Options) -> Result<Program> {
+    let (module, definitions) = Module::read(text)?;
+    let graphs: Vec<_> =
+        definitions.par_iter().map(|definition| body::read(&module, definition, options)).collect();
+    let mut program = module.program;
+    for graph in graphs {
+        program.set_graph(graph?);
+    }
+    Ok(program)
 }

@@ -1,0 +1,258 @@
+//! Reading one function's body straight into a [`Builder`].
+//!
+//! After a first look (`plan`), blocks are read in reverse postorder, not in that of the text. So every operand
+//! but a `phi`'s is known when it is used, and a block is mature on entry unless it heads a loop. Unreachable
+//! blocks come last: they are checked like the others, but join nothing, and the builder drops them.
+
+mod calls;
+mod control;
+mod exceptions;
+mod expressions;
+mod intrinsics;
+pub(crate) mod library;
+mod memory;
+mod phis;
+mod plan;
+mod values;
+
+use firth_irgraph::{AliasTag, Builder, Graph, Node, NodeMap, SourceFile};
+use rustc_hash::FxHashMap;
+
+use self::control::{Dispatch, Expectation};
+use self::exceptions::Exceptions;
+use self::phis::Phis;
+use self::plan::Plan;
+use self::values::{DistantUse, Value};
+use crate::Options;
+use crate::module::{Definition, Module};
+use crate::syntax::token::lex_body;
+use crate::syntax::{Kind, Parser, Result, Token, error, operators};
+
+pub(crate) fn read(module: &Module, definition: &Definition, options: &Options) -> Result<Graph> {
+    let tokens = lex_body(module.text, definition.body)?;
+    let parser = Parser::new(module, &tokens);
+    let plan = Plan::new(&parser, &tokens, definition)?;
+    Body::new(parser, &plan, definition, options).read()
+}
+
+struct Body<'a> {
+    p: Parser<'a>,
+    b: Builder<'a>,
+    plan: &'a Plan,
+    promote_slots: bool,
+    /// What each of the plan's locals stands for so far.
+    values: Vec<Value>,
+    /// The first node block of each of the plan's blocks. An `invoke` or an atomic loop adds more.
+    blocks: Vec<Node>,
+    /// The plan's block that each node block is part of.
+    origins: NodeMap<Option<u32>>,
+    /// The plan's block that is being read.
+    current: usize,
+    /// The local that the current instruction defines.
+    result: Option<usize>,
+    distant_uses: Vec<DistantUse>,
+    phis: Phis,
+    /// Set if the function has more than one `indirectbr`.
+    dispatch: Option<Dispatch>,
+    exceptions: Exceptions,
+    expectations: FxHashMap<usize, Expectation>,
+    scopes: FxHashMap<u32, Option<SourceFile>>,
+    /// The `Unknown`s that variables were reset to. Most are overwritten unread.
+    resets: Vec<Node>,
+}
+
+/// What an instruction's metadata says, besides its location.
+#[derive(Default)]
+struct Notes {
+    tag: Option<AliasTag>,
+    weights: Option<Vec<u32>>,
+}
+
+impl<'a> Body<'a> {
+    fn new(p: Parser<'a>, plan: &'a Plan, definition: &Definition, options: &Options) -> Self {
+        let mut b = Builder::new(&p.module.program, definition.function);
+        b.set_folding(options.fold);
+        let (start, start_block) = (b.start(), b.start_block());
+        b.set_location(start, definition.location);
+        let mut values = vec![Value::Unset; plan.locals.len()];
+        for (position, &local) in plan.parameters.iter().enumerate() {
+            values[local] = Value::Node(b.parameter(position), start_block);
+        }
+        let blocks = [start_block].into_iter().chain((1..plan.blocks.len()).map(|_| b.new_block())).collect();
+        let indirect = plan.order.iter().filter(|&&block| plan.blocks[block].ends_indirectly).count();
+        Self {
+            dispatch: (indirect > 1).then(|| Dispatch::new(&mut b)),
+            origins: NodeMap::new(&b),
+            p,
+            b,
+            plan,
+            promote_slots: options.promote_slots,
+            values,
+            blocks,
+            current: 0,
+            result: None,
+            distant_uses: Vec::new(),
+            phis: Phis::default(),
+            exceptions: Exceptions::default(),
+            expectations: FxHashMap::default(),
+            scopes: FxHashMap::default(),
+            resets: Vec::new(),
+        }
+    }
+
+    fn read(mut self) -> Result<Graph> {
+        self.read_reachable_blocks()?;
+        self.end_dispatch();
+        self.complete_phis()?;
+        self.check_dominance()?;
+        for block in (0..self.blocks.len()).filter(|&block| !self.plan.blocks[block].is_reachable) {
+            self.b.mature(self.blocks[block]);
+            self.read_block(block)?;
+        }
+        let mut graph = self.b.finish();
+        self.resets.into_iter().for_each(|unknown| graph.kill_if_unused(unknown));
+        Ok(graph)
+    }
+
+    fn read_reachable_blocks(&mut self) -> Result<()> {
+        let plan = self.plan;
+        let mut unread_edges = vec![0u32; plan.blocks.len()];
+        plan.order
+            .iter()
+            .flat_map(|&block| plan.successors(block))
+            .for_each(|target| unread_edges[target] += 1);
+        for &block in &plan.order {
+            self.phis.is_complete = unread_edges[block] == 0;
+            self.read_block(block)?;
+            // Edges through the dispatch block are made last of all.
+            if self.dispatch.is_none() || !plan.blocks[block].ends_indirectly {
+                for target in plan.successors(block) {
+                    unread_edges[target] -= 1;
+                    if unread_edges[target] == 0 {
+                        self.b.mature(self.blocks[target]);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_block(&mut self, block: usize) -> Result<()> {
+        let tokens = &self.plan.blocks[block].tokens;
+        (self.current, self.p.position) = (block, tokens.start);
+        self.enter(self.blocks[block]);
+        self.phis.are_allowed = block != 0;
+        while self.b.is_in_block() {
+            if self.p.position >= tokens.end {
+                return Err(self.p.expected("an instruction that ends the block"));
+            }
+            self.statement()?;
+        }
+        if self.p.position == tokens.end { Ok(()) } else { Err(self.p.expected("a label or `}`")) }
+    }
+
+    /// Goes on with the current block of the text in this node block.
+    fn enter(&mut self, block: Node) {
+        self.b.switch_to(block);
+        self.origins[block] = Some(self.current as u32);
+    }
+
+    fn is_reachable(&self) -> bool {
+        self.plan.blocks[self.current].is_reachable
+    }
+
+    /// An instruction, with the name of its result.
+    fn statement(&mut self) -> Result<()> {
+        let name = self.p.peek();
+        self.result = (name.kind == Kind::Local).then(|| self.plan.index(self.p.position));
+        if self.p.eat(Kind::Local) {
+            self.p.expect(Kind::Equals)?;
+        }
+        if !self.p.at(Kind::Word) {
+            return Err(self.p.expected("an instruction"));
+        }
+        let operator = self.p.advance();
+        match (self.instruction(operator)?, self.result) {
+            (Some(node), _) => self.define(node),
+            (None, Some(local)) if matches!(self.values[local], Value::Unset) => {
+                return Err(self.p.blame(name, "names an instruction that has no result"));
+            }
+            (None, _) => {}
+        }
+        Ok(())
+    }
+
+    /// Reads what follows the operator. It returns the result, unless there is none or it has been defined.
+    fn instruction(&mut self, operator: Token) -> Result<Option<Node>> {
+        let word = self.p.text(operator);
+        self.phis.are_allowed &= word == "phi";
+        let result = match word {
+            "load" => self.load()?,
+            "getelementptr" => self.element_address()?,
+            "icmp" | "fcmp" => self.comparison(operator)?,
+            "phi" => self.phi(operator)?,
+            "select" => self.select()?,
+            "fneg" => self.negation(operator)?,
+            "freeze" => self.freeze()?,
+            "extractvalue" | "insertvalue" => self.aggregate_element(operator)?,
+            "extractelement" | "insertelement" => self.vector_element(operator)?,
+            "shufflevector" => self.shuffle()?,
+            "atomicrmw" => self.atomic_update()?,
+            "cmpxchg" => self.compare_exchange(operator)?,
+            "va_arg" => self.variadic_argument()?,
+            "landingpad" => self.landing_pad(operator)?,
+            "alloca" => return self.allocation(),
+            "call" | "tail" | "musttail" | "notail" | "invoke" => return self.call(operator),
+            _ if operators::is_cast(word) => return self.cast(operator),
+            _ => match operators::binary(word) {
+                Some(op) => self.binary(operator, op)?,
+                None => return self.instruction_without_result(operator).map(|()| None),
+            },
+        };
+        Ok(Some(result))
+    }
+
+    fn instruction_without_result(&mut self, operator: Token) -> Result<()> {
+        match self.p.text(operator) {
+            "store" => self.store(),
+            "br" => self.branch(),
+            "ret" => self.ret(),
+            "switch" => self.switch(),
+            "indirectbr" => self.indirect_branch(),
+            "unreachable" => self.notes().map(|_| self.b.unreachable()),
+            "resume" => self.resume(),
+            "fence" => self.fence(),
+            "callbr" => Err(error(operator, "`callbr` (asm goto) is not supported")),
+            "addrspacecast" | "catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret"
+            | "uselistorder" => Err(self.p.unsupported(operator)),
+            _ => Err(self.p.blame(operator, "is not an instruction")),
+        }
+    }
+
+    /// Reads the metadata that ends an instruction, and makes its location that of new nodes.
+    fn notes(&mut self) -> Result<Notes> {
+        let (metadata, mut notes, mut location) = (&self.p.module.metadata, Notes::default(), None);
+        while self.p.eat(Kind::Comma) {
+            let kind = self.p.expect(Kind::MetadataName)?;
+            let Some(node) = self.p.metadata_reference()? else { continue };
+            let node = metadata.resolve(node)?;
+            match self.p.text(kind) {
+                "!tbaa" => notes.tag = metadata.tag(node),
+                "!dbg" => location = metadata.location(node, &mut self.scopes),
+                "!prof" => notes.weights = metadata.weights(node),
+                _ => {}
+            }
+        }
+        self.b.set_current_location(location);
+        Ok(notes)
+    }
+
+    /// Passes over the metadata of an instruction that makes no node.
+    fn skip_notes(&mut self) -> Result<()> {
+        while self.p.eat(Kind::Comma) {
+            self.p.expect(Kind::MetadataName)?;
+            self.p.metadata_reference()?;
+        }
+        Ok(())
+    }
+}
