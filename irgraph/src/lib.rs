@@ -35,6 +35,7 @@ pub use petgraph;
 pub use program::alias::{AliasTag, AliasTagData, AliasType, AliasTypeData, AliasTypes};
 pub use program::constant::{Constant, ConstantKind, Constants};
 pub use program::entity::*;
+pub use program::flatten::{FlattenError, Reference, Run};
 pub use program::layout::{Align, DataLayout, Layout};
 pub use program::signature::{Convention, Extension, Parameter, Signature};
 pub use program::types::{Type, TypeError, TypeKind, Types};

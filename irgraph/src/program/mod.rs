@@ -7,6 +7,7 @@ mod constant_forms;
 mod constant_nodes;
 mod declarations;
 pub(crate) mod entity;
+pub(crate) mod flatten;
 mod interner;
 pub(crate) mod layout;
 pub(crate) mod signature;
