@@ -1,8 +1,24 @@
 //! From finished instructions to GNU assembly and ELF objects.
+//!
+//! [`assemble`] turns one function into text or machine code, and needs no other, so functions can go through
+//! it in parallel. [`write()`] adds the data and makes the file.
+//!
+//! Every decision is taken once, before the formats part ways: the GNU assembler turns the text into the same
+//! section bytes as the object has, with equivalent relocations.
 
 mod code;
+mod error;
+mod function;
+mod module;
+mod names;
+#[cfg(test)]
+mod tests;
+mod unwind;
 
 pub use code::{FrameNote, FunctionCode, Item, JumpTable};
+pub use error::EmitError;
+pub use function::{AssembledFunction, assemble};
+pub use module::write;
 
 /// What kind of file to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

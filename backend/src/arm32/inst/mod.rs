@@ -7,7 +7,9 @@
 //! A single-precision operand is named by its D register, and means the low half.
 
 mod condition;
+mod display;
 mod effects;
+mod encode;
 mod operand;
 mod operation;
 mod register;

@@ -1,0 +1,39 @@
+//! Why a program cannot be written out.
+
+use firth_irgraph::{FlattenError, Name};
+
+/// Why a program cannot be written as assembly or as an object.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum EmitError {
+    /// An object was asked for, but this function has inline assembly.
+    #[error("{0:?} has inline assembly, which needs an assembler: use `--emit asm`")]
+    InlineAssembly(Name),
+    /// An object was asked for, but the program has assembly outside its functions.
+    #[error("the program has top-level assembly, which needs an assembler: use `--emit asm`")]
+    TopLevelAssembly,
+    /// Assembly was asked for, but its syntax cannot express this symbol.
+    #[error("the GNU assembler cannot read a symbol named {0:?}: use `--emit obj`")]
+    NameInAssembly(Name),
+    /// A symbol, section or comdat group has a name that ELF cannot hold.
+    #[error("{0:?} cannot be a name in ELF: it is empty or has a zero byte")]
+    Name(Name),
+    /// This entity's initialiser, or what it is an alias of, has no value before the program runs.
+    #[error("in the value of {0:?}: {1}")]
+    Constant(Name, FlattenError),
+    /// This entity's initialiser has an address that no ARM relocation can fill in, for this reason.
+    #[error("in the value of {0:?}: {1}")]
+    Relocation(Name, &'static str),
+    /// This alias does not lead to a place in the program.
+    #[error("the alias {0:?} must lead to a function or variable that this program defines")]
+    Alias(Name),
+    /// This entity is used and no other module can define it, but neither does this one.
+    #[error("{0:?} is used but not defined")]
+    Undefined(Name),
+    /// This entity has content, but is common or in a section for zeros.
+    #[error("{0:?} is not all zeros, but is common or in a section that holds only zeros")]
+    NotZero(Name),
+    /// This function or section is beyond the reach of 32-bit addresses, or a jump table is beyond a branch's.
+    #[error("{0:?} is too large for ARM32")]
+    TooLarge(Name),
+}

@@ -1,0 +1,117 @@
+//! One function, from items to text or machine code.
+//!
+//! `layout` walks the items once. It expands pseudo-instructions, places literal pools and relaxes branches, and
+//! hands the result to a [`Sink`]: `text` or `machine`.
+
+mod layout;
+mod machine;
+mod pool;
+mod reach;
+mod text;
+
+use firth_irgraph::{Declarations, Entity, Location};
+use object::elf::{self, RelocationType};
+
+use self::layout::Layout;
+use self::pool::Literal;
+use super::unwind::Unwind;
+use super::{EmitError, Format, FrameNote, FunctionCode, Item};
+use crate::arm32::inst::{Condition, Inst, Label, Precision, Reg, Sym, Via};
+
+/// How far `b` and `bl` can go in either direction, with a little to spare.
+pub(super) const BRANCH_REACH: u64 = (1 << 25) - 16;
+
+/// A function as text or machine code, ready for [`write()`](super::write()).
+#[derive(Debug)]
+pub struct AssembledFunction {
+    pub(super) function: Entity,
+    pub(super) format: Format,
+    pub(super) content: Vec<u8>,
+    pub(super) unwind: Unwind,
+    pub(super) marks: Marks,
+}
+
+/// What lies where in a function. After inline assembly, offsets are only upper bounds.
+#[derive(Debug, Default)]
+pub(super) struct Marks {
+    pub(super) size: u64,
+    pub(super) relocations: Vec<Relocation>,
+    /// The start and end of each literal pool.
+    pub(super) pools: Vec<(u32, u32)>,
+    /// The number and offset of each `Symbol::Label`.
+    pub(super) symbol_labels: Vec<(u32, u32)>,
+    /// It has an `sdiv` or `udiv`.
+    pub(super) divides: bool,
+}
+
+/// A word that depends on a symbol. As everywhere on ARM, the addend is in the word.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Relocation {
+    pub(super) offset: u32,
+    pub(super) kind: RelocationType,
+    pub(super) symbol: Sym,
+}
+
+/// Takes a function's real instructions and literals, in their final order.
+trait Sink {
+    fn label(&mut self, label: Label);
+    fn inst(&mut self, inst: &Inst);
+    /// A load of the literal at the label: `vldr` if there is a precision, otherwise `ldr`.
+    fn load(&mut self, cond: Condition, precision: Option<Precision>, rd: Reg, literal: Label);
+    fn literal(&mut self, literal: Literal);
+    fn symbol_label(&mut self, _number: u32) {}
+    fn location(&mut self, _location: Location) {}
+    fn assembly(&mut self, _text: &[u8]) {}
+    fn frame(&mut self, _note: FrameNote) {}
+    fn finish(self) -> Vec<u8>;
+}
+
+/// Lays out a function, and turns it into text or machine code.
+///
+/// Panics if the code is not finished: if it has virtual registers, operands out of range or missing labels.
+pub fn assemble(
+    declarations: &Declarations,
+    code: FunctionCode,
+    format: Format,
+) -> Result<AssembledFunction, EmitError> {
+    assemble_within(declarations, code, format, BRANCH_REACH)
+}
+
+/// As [`assemble`], as if branches went only so far.
+pub(super) fn assemble_within(
+    declarations: &Declarations,
+    code: FunctionCode,
+    format: Format,
+    reach: u64,
+) -> Result<AssembledFunction, EmitError> {
+    let function = code.function;
+    let mut prologue = Vec::new();
+    for item in &code.items {
+        match item {
+            Item::Frame(note) => prologue.push(*note),
+            Item::Assembly(text) if format == Format::Object && !text.as_bytes().trim_ascii().is_empty() => {
+                return Err(EmitError::InlineAssembly(declarations.name(function).clone()));
+            }
+            _ => {}
+        }
+    }
+    let unwinds = !declarations.entity(function).as_function().is_some_and(|function| function.no_unwind);
+    let unwind = if unwinds { Unwind::new(&prologue) } else { Unwind::Never };
+    let (content, marks) = match format {
+        Format::Assembly => {
+            Layout::run(declarations, &code, reach, text::Text::new(declarations, function, unwinds))
+        }
+        Format::Object => Layout::run(declarations, &code, reach, machine::Machine::new(code.items.len())),
+    }?;
+    Ok(AssembledFunction { function, format, content, unwind, marks })
+}
+
+/// The relocation for a literal that leads to a symbol in this way.
+fn literal_relocation(via: Via) -> (RelocationType, &'static str) {
+    match via {
+        Via::Pc => (elf::R_ARM_REL32, "R_ARM_REL32"),
+        Via::Got => (elf::R_ARM_GOT_PREL, "R_ARM_GOT_PREL"),
+        Via::TlsOffset => (elf::R_ARM_TLS_IE32, "R_ARM_TLS_IE32"),
+        Via::TlsDescriptor => (elf::R_ARM_TLS_GD32, "R_ARM_TLS_GD32"),
+    }
+}

@@ -1,0 +1,132 @@
+//! A function's body as GNU assembly.
+
+use firth_irgraph::{Declarations, Entity, Location};
+
+use super::pool::Literal;
+use super::{Sink, literal_relocation};
+use crate::arm32::emit::FrameNote;
+use crate::arm32::emit::names::{is_plain, is_weak, label_name, linkage, put, put_name, string, symbol_name};
+use crate::arm32::inst::{Condition, Inst, Kind, Label, Precision, Reg, Sym, Via};
+
+pub(super) struct Text<'a> {
+    declarations: &'a Declarations,
+    function: Entity,
+    /// Whether frame notes are wanted.
+    unwinds: bool,
+    location: Option<Location>,
+    out: Vec<u8>,
+}
+
+impl<'a> Text<'a> {
+    pub(super) fn new(declarations: &'a Declarations, function: Entity, unwinds: bool) -> Self {
+        Self { declarations, function, unwinds, location: None, out: Vec::new() }
+    }
+
+    fn put_symbol(&mut self, symbol: Sym) {
+        put_name(&mut self.out, &symbol_name(self.declarations, symbol));
+    }
+
+    fn call(&mut self, mnemonic: &str, cond: Condition, callee: Sym) {
+        put!(&mut self.out, "\t{mnemonic}{} ", cond.suffix());
+        self.put_symbol(callee);
+        self.out.push(b'\n');
+    }
+
+    fn symbol_literal(&mut self, via: Via, symbol: Sym, addend: i32, anchor: Label) {
+        let (anchor, bias) = (label_name(self.function, anchor), i64::from(addend) - 8);
+        // The assembler would bind a weak symbol in the same section for good, and it misreads an operator after
+        // a quoted name. Naming the relocation avoids both.
+        let explicit = match via {
+            Via::Pc => is_weak(linkage(self.declarations, symbol)),
+            _ => !is_plain(&symbol_name(self.declarations, symbol)),
+        };
+        if explicit {
+            put!(&mut self.out, "\t.reloc ., {}, ", literal_relocation(via).1);
+            self.put_symbol(symbol);
+            put!(&mut self.out, "\n\t.4byte .-{anchor}{bias:+}\n");
+        } else if via == Via::Pc {
+            self.out.extend(b"\t.4byte ");
+            self.put_symbol(symbol);
+            put!(&mut self.out, "-{anchor}{bias:+}\n");
+        } else {
+            self.out.extend(b"\t.word ");
+            self.put_symbol(symbol);
+            put!(&mut self.out, "{}+(.-{anchor}{bias:+})\n", via.operator());
+        }
+    }
+}
+
+impl Sink for Text<'_> {
+    fn label(&mut self, label: Label) {
+        put!(&mut self.out, "{}:\n", label_name(self.function, label));
+    }
+
+    fn inst(&mut self, inst: &Inst) {
+        match inst.kind {
+            Kind::Branch { target } => {
+                put!(&mut self.out, "\tb{} {}\n", inst.cond.suffix(), label_name(self.function, target));
+            }
+            Kind::Call { callee } => self.call("bl", inst.cond, callee),
+            Kind::TailCall { callee } => self.call("b", inst.cond, callee),
+            _ => put!(&mut self.out, "\t{inst}\n"),
+        }
+    }
+
+    fn load(&mut self, cond: Condition, precision: Option<Precision>, rd: Reg, literal: Label) {
+        let (cond, literal) = (cond.suffix(), label_name(self.function, literal));
+        match precision {
+            None => put!(&mut self.out, "\tldr{cond} {rd}, {literal}\n"),
+            Some(precision) => put!(&mut self.out, "\tvldr{cond} {}, {literal}\n", precision.view(rd)),
+        }
+    }
+
+    fn literal(&mut self, literal: Literal) {
+        match literal {
+            Literal::Word(bits) => put!(&mut self.out, "\t.4byte {bits:#x}\n"),
+            Literal::Single(bits) => put!(&mut self.out, "\t.4byte {bits:#x} @ {:?}\n", f32::from_bits(bits)),
+            Literal::Double(bits) => put!(&mut self.out, "\t.8byte {bits:#x} @ {:?}\n", f64::from_bits(bits)),
+            Literal::Distance { target, anchor } => {
+                let [target, anchor] = [target, anchor].map(|label| label_name(self.function, label));
+                put!(&mut self.out, "\t.4byte {target}-{anchor}-8\n");
+            }
+            Literal::Symbol { via, symbol, addend, anchor } => {
+                self.symbol_literal(via, symbol, addend, anchor)
+            }
+        }
+    }
+
+    fn symbol_label(&mut self, number: u32) {
+        self.put_symbol(Sym::Label(self.function, number));
+        self.out.extend(b":\n");
+    }
+
+    fn location(&mut self, location: Location) {
+        let line = |location: Location| (location.file(), location.line());
+        if self.location.replace(location).map(line) != Some(line(location)) {
+            let file = &self.declarations.source_files()[location.file().index()];
+            put!(&mut self.out, "\t@ {}:{}\n", string(file.as_bytes()), location.line());
+        }
+    }
+
+    fn assembly(&mut self, text: &[u8]) {
+        self.out.extend([b"\t", text, b"\n"].concat());
+    }
+
+    fn frame(&mut self, note: FrameNote) {
+        match note {
+            _ if !self.unwinds => {}
+            FrameNote::SaveCore(regs) => put!(&mut self.out, "\t.save {regs}\n"),
+            FrameNote::SaveFloat { first, count } => {
+                put!(&mut self.out, "\t.vsave {}\n", Reg::doubles(first, count))
+            }
+            FrameNote::Allocate(bytes) => put!(&mut self.out, "\t.pad #{bytes}\n"),
+            FrameNote::SetFramePointer { reg, offset } => {
+                put!(&mut self.out, "\t.setfp {reg}, sp, #{offset}\n")
+            }
+        }
+    }
+
+    fn finish(self) -> Vec<u8> {
+        self.out
+    }
+}

@@ -1,0 +1,207 @@
+//! An image as a relocatable ELF file.
+//!
+//! This uses the `object` crate's low-level writer, since `.ARM.exidx` needs a link to its code. The writer goes
+//! through the file twice in the same order, first to reserve and then to write: groups, each section followed by
+//! its relocations, and the tables of symbols and names.
+
+use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, SymbolIndex, Writer};
+use object::{Endianness, elf};
+use rustc_hash::FxHashMap;
+
+use super::image::{Image, SectionImage};
+use super::symbol_table::SymbolTable;
+
+const WRITES_TO_MEMORY: &str = "names are checked, and memory takes any bytes";
+
+pub(super) fn write(image: &Image<'_>) -> Vec<u8> {
+    let relocation_name = |section: &SectionImage| [b".rel", &section.name[..]].concat();
+    let relocation_names: Vec<Vec<u8>> = image.sections.iter().map(relocation_name).collect();
+    let mut out = Vec::new();
+    let mut writer = Writer::new(Endianness::Little, false, &mut out);
+    writer.reserve_file_header();
+    writer.reserve_null_section_index();
+
+    let mut groups = groups(image);
+    groups.iter_mut().for_each(|group| group.index = writer.reserve_section_index());
+    let mut reserve_index = || writer.reserve_section_index();
+    let indices = |section: &SectionImage| {
+        (reserve_index(), (!section.relocations.is_empty()).then(&mut reserve_index))
+    };
+    let indices: Vec<(SectionIndex, Option<SectionIndex>)> = image.sections.iter().map(indices).collect();
+    let members = |group: &Group<'_>| -> Vec<SectionIndex> {
+        group
+            .sections
+            .iter()
+            .flat_map(|&section| [Some(indices[section].0), indices[section].1])
+            .flatten()
+            .collect()
+    };
+    let symbols = SymbolTable::new(image, &groups, |section| indices[section].0);
+
+    let group_offsets: Vec<u64> =
+        groups.iter().map(|group| writer.reserve_comdat(members(group).len())).collect();
+    let mut places = Vec::new();
+    for (section, relocation_name) in image.sections.iter().zip(&relocation_names) {
+        let bytes =
+            (writer.add_section_name(&section.name), writer.reserve(section.bytes.len() as u64, FILE_ALIGN));
+        let relocations = (!section.relocations.is_empty()).then(|| {
+            (
+                writer.add_section_name(relocation_name),
+                writer.reserve_relocations(section.relocations.len(), false),
+            )
+        });
+        places.push((bytes, relocations));
+    }
+    let group_name = writer.add_section_name(b".group");
+    writer.reserve_null_symbol_index();
+    let mut names = Vec::new();
+    for (name, symbol) in &symbols.entries {
+        writer.reserve_symbol_index(symbol.section.map(SectionIndex));
+        names.push((!name.is_empty()).then(|| writer.add_string(name)));
+    }
+    let symbol_table = reserve_tables(&mut writer);
+
+    writer.write_file_header(&header()).expect(WRITES_TO_MEMORY);
+    for group in &groups {
+        writer.write_comdat_header();
+        members(group).into_iter().for_each(|member| writer.write_comdat_entry(member));
+    }
+    image.sections.iter().for_each(|section| write_content(&mut writer, section, &symbols));
+    writer.write_null_symbol();
+    for ((_, symbol), name) in symbols.entries.iter().zip(names) {
+        writer.write_symbol(&Sym { st_name: writer.string_offset(name), ..symbol.clone() });
+    }
+    writer.write_symtab_shndx();
+    writer.write_strtab();
+    writer.write_shstrtab();
+
+    writer.write_null_section_header();
+    for (group, offset) in groups.iter().zip(group_offsets) {
+        let signature = SymbolIndex(symbols.by_name[group.name]);
+        writer.write_comdat_section_header(group_name, symbol_table, signature, offset, members(group).len());
+    }
+    for ((section, ((name, offset), relocations)), (index, _)) in
+        image.sections.iter().zip(places).zip(&indices)
+    {
+        let link = section.link.map_or(0, |link| indices[link].0.0);
+        writer.write_section_header(&section_header(
+            section,
+            writer.section_name_offset(Some(name)),
+            offset,
+            link,
+        ));
+        if let Some((name, offset)) = relocations {
+            let header = relocations_header(section, writer.section_name_offset(Some(name)), offset);
+            writer.write_section_header(&SectionHeader {
+                sh_link: symbol_table.0,
+                sh_info: index.0,
+                ..header
+            });
+        }
+    }
+    writer.write_symtab_section_header(symbols.locals);
+    writer.write_symtab_shndx_section_header();
+    writer.write_strtab_section_header();
+    writer.write_shstrtab_section_header();
+    drop(writer);
+    out
+}
+
+/// An object is not loaded as it is, so a section's own alignment need not hold in the file.
+const FILE_ALIGN: u64 = 4;
+const RELOCATION_SIZE: u64 = 8;
+
+fn header() -> FileHeader {
+    FileHeader {
+        os_abi: elf::ELFOSABI_NONE,
+        abi_version: 0,
+        e_type: elf::ET_REL,
+        e_machine: elf::EM_ARM,
+        e_entry: 0,
+        e_flags: elf::FileFlags(elf::EF_ARM_EABI_VER5.0 | elf::EF_ARM_ABI_FLOAT_HARD),
+    }
+}
+
+/// Reserves what follows the sections' content, and returns the symbol table's index.
+fn reserve_tables(writer: &mut Writer<'_>) -> SectionIndex {
+    let symbol_table = writer.reserve_symtab_section_index();
+    writer.reserve_symtab();
+    if writer.symtab_shndx_needed() {
+        writer.reserve_symtab_shndx_section_index();
+    }
+    writer.reserve_symtab_shndx();
+    writer.reserve_strtab_section_index();
+    writer.reserve_strtab().expect(WRITES_TO_MEMORY);
+    writer.reserve_shstrtab_section_index();
+    writer.reserve_shstrtab().expect(WRITES_TO_MEMORY);
+    writer.reserve_section_headers();
+    symbol_table
+}
+
+fn write_content(writer: &mut Writer<'_>, section: &SectionImage, symbols: &SymbolTable<'_>) {
+    writer.write_align(FILE_ALIGN);
+    writer.write(&section.bytes);
+    if !section.relocations.is_empty() {
+        writer.write_align_relocation();
+    }
+    for &(offset, r_type, target) in &section.relocations {
+        writer.write_relocation(
+            false,
+            &Rel { r_offset: offset.into(), r_sym: symbols.index(target), r_type, r_addend: 0 },
+        );
+    }
+}
+
+fn group_flag(section: &SectionImage) -> elf::SectionFlags {
+    if section.group.is_some() { elf::SHF_GROUP } else { elf::SectionFlags::default() }
+}
+
+fn section_header(section: &SectionImage, sh_name: u32, sh_offset: u64, sh_link: u32) -> SectionHeader {
+    SectionHeader {
+        sh_name,
+        sh_type: section.kind,
+        sh_flags: section.flags | group_flag(section),
+        sh_offset,
+        sh_size: section.zeros + section.bytes.len() as u64,
+        sh_link,
+        sh_addralign: section.align,
+        sh_entsize: match section.kind {
+            elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY => 4,
+            _ => section.flags.contains(elf::SHF_MERGE).into(),
+        },
+        ..SectionHeader::default()
+    }
+}
+
+fn relocations_header(section: &SectionImage, sh_name: u32, sh_offset: u64) -> SectionHeader {
+    SectionHeader {
+        sh_name,
+        sh_type: elf::SHT_REL,
+        sh_flags: elf::SHF_INFO_LINK | group_flag(section),
+        sh_offset,
+        sh_size: RELOCATION_SIZE * section.relocations.len() as u64,
+        sh_addralign: 4,
+        sh_entsize: RELOCATION_SIZE,
+        ..SectionHeader::default()
+    }
+}
+
+/// A comdat group.
+pub(super) struct Group<'a> {
+    pub(super) name: &'a [u8],
+    pub(super) index: SectionIndex,
+    sections: Vec<usize>,
+}
+
+fn groups<'a>(image: &'a Image<'_>) -> Vec<Group<'a>> {
+    let (mut groups, mut by_name) = (Vec::new(), FxHashMap::default());
+    for (position, section) in image.sections.iter().enumerate() {
+        let Some(name) = &section.group else { continue };
+        let group = *by_name.entry(name).or_insert_with(|| {
+            groups.push(Group { name: name.as_bytes(), index: SectionIndex(0), sections: Vec::new() });
+            groups.len() - 1
+        });
+        groups[group].sections.push(position);
+    }
+    groups
+}

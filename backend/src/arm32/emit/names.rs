@@ -1,0 +1,108 @@
+//! What symbols are called, and how assembly spells them.
+//!
+//! A name that starts with `.L` stays out of the symbol table. There are three families of those, which cannot
+//! collide: `.L_name` for an entity, `.L7_3` for label 3 of entity 7, and `.L7_t3` for its `Symbol::Label`.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+
+use firth_irgraph::{Declarations, Entity, Linkage};
+use slotmap::Key;
+
+use crate::arm32::inst::{Label, Sym};
+
+/// Appends formatted text to a `Vec<u8>`, which cannot fail.
+macro_rules! put {
+    ($out:expr, $($format:tt)*) => {
+        std::io::Write::write_fmt($out, format_args!($($format)*)).expect("memory takes any text")
+    };
+}
+pub(super) use put;
+
+/// The one way to name this symbol: a runtime routine that the program knows of is that entity.
+pub(super) fn canonical(declarations: &Declarations, symbol: Sym) -> Sym {
+    match symbol {
+        Sym::Runtime(name) => declarations.find(name).map_or(symbol, Sym::Entity),
+        _ => symbol,
+    }
+}
+
+/// How the linker treats the symbol.
+pub(super) fn linkage(declarations: &Declarations, symbol: Sym) -> Linkage {
+    match symbol {
+        Sym::Entity(entity) => declarations.entity(entity).linkage,
+        Sym::Label(..) => Linkage::Private,
+        Sym::Runtime(_) => Linkage::External,
+    }
+}
+
+/// Whether the symbol has weak binding in ELF.
+pub(super) fn is_weak(linkage: Linkage) -> bool {
+    matches!(linkage, Linkage::Weak | Linkage::WeakOdr | Linkage::LinkOnce | Linkage::LinkOnceOdr)
+}
+
+/// A number that is the entity's alone, and the same from run to run.
+fn number(entity: Entity) -> u32 {
+    entity.data().as_ffi() as u32
+}
+
+pub(super) fn label_name(function: Entity, label: Label) -> impl Display {
+    fmt::from_fn(move |f| write!(f, ".L{}_{}", number(function), label.0))
+}
+
+/// The symbol's name in ELF. No other module sees a local one, so it is renamed if it would be trouble.
+pub(super) fn symbol_name(declarations: &Declarations, symbol: Sym) -> Cow<'_, [u8]> {
+    let entity = match symbol {
+        Sym::Runtime(name) => return name.as_bytes().into(),
+        Sym::Label(function, label) => return format!(".L{}_t{label}", number(function)).into_bytes().into(),
+        Sym::Entity(entity) => entity,
+    };
+    let (name, linkage) = (declarations.name(entity).as_bytes(), declarations.entity(entity).linkage);
+    if linkage.is_local() && !can_be_spelled(name) {
+        format!(".L{}", number(entity)).into_bytes().into()
+    } else if linkage == Linkage::Private {
+        [b".L_", name].concat().into()
+    } else {
+        name.into()
+    }
+}
+
+/// Whether assembly can have an entity of this name. Quotes protect every byte but a line's end and zero.
+pub(super) fn can_be_spelled(name: &[u8]) -> bool {
+    !name.is_empty() && !name.starts_with(b".L") && !name.iter().any(|byte| matches!(byte, b'\n' | b'\r' | 0))
+}
+
+/// Whether the name needs no quotes.
+pub(super) fn is_plain(name: &[u8]) -> bool {
+    !matches!(name, [] | [b'.'] | [b'0'..=b'9', ..])
+        && name.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.'))
+}
+
+/// Appends a symbol's name. Between its quotes the assembler knows no escapes but `\"` and `\\`.
+pub(super) fn put_name(out: &mut Vec<u8>, name: &[u8]) {
+    if is_plain(name) {
+        return out.extend_from_slice(name);
+    }
+    out.push(b'"');
+    for &byte in name {
+        if matches!(byte, b'"' | b'\\') {
+            out.push(b'\\');
+        }
+        out.push(byte);
+    }
+    out.push(b'"');
+}
+
+/// The bytes as a string literal. Escapes are octal, since a hexadecimal one would swallow the digits after it.
+pub(super) fn string(bytes: &[u8]) -> impl Display {
+    fmt::from_fn(move |f| {
+        use fmt::Write;
+        f.write_char('"')?;
+        bytes.iter().try_for_each(|&byte| match byte {
+            b'"' | b'\\' => write!(f, "\\{}", char::from(byte)),
+            b' '..=b'~' => f.write_char(byte.into()),
+            _ => write!(f, "\\{byte:03o}"),
+        })?;
+        f.write_char('"')
+    })
+}

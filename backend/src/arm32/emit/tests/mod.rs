@@ -1,0 +1,6 @@
+//! Emission is held against the GNU assembler, and its output runs under QEMU.
+
+mod instructions;
+mod layout;
+mod module;
+mod tools;
