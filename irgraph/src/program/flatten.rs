@@ -1,8 +1,8 @@
 //! Constants as they lie in memory: runs of bytes, zeros and addresses.
 //!
-//! An aggregate is walked in the order of its addresses. An expression is evaluated, operands first, to a number
-//! or to `target - minus + addend`, which is the most that a linker can compute. Neither walk recurses, and a
-//! run of zeros takes no room however long it is.
+//! An aggregate is walked in the order of its addresses. An expression is evaluated, operands first, to a
+//! number or to `target - minus + addend`, which is the most that a linker can compute. Neither walk
+//! recurses, and a run of zeros takes no room however long it is.
 
 use rustc_hash::FxHashMap;
 

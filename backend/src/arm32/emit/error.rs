@@ -33,7 +33,8 @@ pub enum EmitError {
     /// This entity has content, but is common or in a section for zeros.
     #[error("{0:?} is not all zeros, but is common or in a section that holds only zeros")]
     NotZero(Name),
-    /// This function or section is beyond the reach of 32-bit addresses, or a jump table is beyond a branch's.
+    /// This function or section is beyond the reach of 32-bit addresses, or a jump table is beyond a
+    /// branch's.
     #[error("{0:?} is too large for ARM32")]
     TooLarge(Name),
 }

@@ -1,7 +1,8 @@
 //! What symbols are called, and how assembly spells them.
 //!
-//! A name that starts with `.L` stays out of the symbol table. There are three families of those, which cannot
-//! collide: `.L_name` for an entity, `.L7_3` for label 3 of entity 7, and `.L7_t3` for its `Symbol::Label`.
+//! A name that starts with `.L` stays out of the symbol table. The families of those cannot collide:
+//! `.L_name` for a private entity, `.L7` for entity 7 if its own name will not do, `.L7_3` for its label 3,
+//! and `.L7_t3` for its `Symbol::Label`.
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
@@ -93,7 +94,8 @@ pub(super) fn put_name(out: &mut Vec<u8>, name: &[u8]) {
     out.push(b'"');
 }
 
-/// The bytes as a string literal. Escapes are octal, since a hexadecimal one would swallow the digits after it.
+/// The bytes as a string literal. Escapes are octal, since a hexadecimal one would swallow the digits after
+/// it.
 pub(super) fn string(bytes: &[u8]) -> impl Display {
     fmt::from_fn(move |f| {
         use fmt::Write;

@@ -1,8 +1,8 @@
 //! Unwinding instructions of the ARM exception-handling ABI (EHABI), from a prologue's frame notes.
 //!
-//! Each function has an entry in `.ARM.exidx`. Up to three bytes of instructions fit in the entry itself; more
-//! go to `.ARM.extab`. The instructions are those that the GNU assembler derives from `.save`, `.vsave`, `.pad`
-//! and `.setfp`, which are not always the shortest.
+//! Each function has an entry in `.ARM.exidx`. Up to three bytes of instructions fit in the entry itself;
+//! more go to `.ARM.extab`. The instructions are those that the GNU assembler derives from `.save`, `.vsave`,
+//! `.pad` and `.setfp`, which are not always the shortest.
 
 use smallvec::SmallVec;
 

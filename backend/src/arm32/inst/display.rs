@@ -166,7 +166,8 @@ impl Inst {
                 line!(f, c, "vldr" => precision.view(rd), format_args!("={bits:#x}"))
             }
             Kind::SymbolAddress { via, rd, symbol: target, addend } => {
-                line!(f, c, "adr" => rd, format_args!("{}{}{addend:+}", symbol(target, names), via.operator()))
+                let target = symbol(target, names);
+                line!(f, c, "adr" => rd, format_args!("{target}{}{addend:+}", via.operator()))
             }
             Kind::LabelAddress { rd, label } => line!(f, c, "adr" => rd, label),
             Kind::JumpTable { index, table } => line!(f, c, "switch" => index, format_args!("table{table}")),
@@ -309,7 +310,9 @@ macro_rules! names {
 }
 
 names! {
-    AluOp { And "and" Eor "eor" Sub "sub" Rsb "rsb" Add "add" Adc "adc" Sbc "sbc" Rsc "rsc" Orr "orr" Bic "bic" }
+    AluOp {
+        And "and" Eor "eor" Sub "sub" Rsb "rsb" Add "add" Adc "adc" Sbc "sbc" Rsc "rsc" Orr "orr" Bic "bic"
+    }
     CompareOp { Tst "tst" Teq "teq" Cmp "cmp" Cmn "cmn" }
     ShiftOp { Lsl "lsl" Lsr "lsr" Asr "asr" Ror "ror" }
     UnaryOp { Clz "clz" Rbit "rbit" Rev "rev" Rev16 "rev16" Revsh "revsh" }

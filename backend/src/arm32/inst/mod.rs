@@ -159,13 +159,13 @@ pub enum Kind {
     Literal { rd: Reg, value: u32 },
     /// Pseudo-instruction: `vldr` from a literal pool.
     FloatLiteral { precision: Precision, rd: Reg, bits: u64 },
-    /// Pseudo-instruction: a symbol's address plus the addend. It is two instructions and a literal; an addend
-    /// to what comes from the GOT takes further `add`s.
+    /// Pseudo-instruction: a symbol's address plus the addend. It is two instructions and a literal; an
+    /// addend to what comes from the GOT takes further `add`s.
     SymbolAddress { via: Via, rd: Reg, symbol: Sym, addend: i32 },
     /// Pseudo-instruction: a label's address.
     LabelAddress { rd: Reg, label: Label },
-    /// Pseudo-instruction: goes to the target at `index` in the function's jump table number `table`, or to the
-    /// table's default if the condition fails. It never falls through.
+    /// Pseudo-instruction: goes to the target at `index` in the function's jump table number `table`, or to
+    /// the table's default if the condition fails. It never falls through.
     JumpTable { index: Reg, table: u32 },
 }
 

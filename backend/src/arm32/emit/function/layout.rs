@@ -1,8 +1,8 @@
 //! The walk over a function's items that expands pseudo-instructions and places literal pools.
 //!
-//! Before each sequence that must stay whole, the pool is asked whether it can wait until after it. If not, it is
-//! placed there with a branch around it. That is rare: wherever control cannot fall through, the pool is placed
-//! for free unless it can wait for the next such point.
+//! Before each sequence that must stay whole, the pool is asked whether it can wait until after it. If not,
+//! it is placed there with a branch around it. That is rare: wherever control cannot fall through, the pool
+//! is placed for free unless it can wait for the next such point.
 
 use firth_irgraph::Declarations;
 use object::elf;
@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::pool::{Literal, Pool};
 use super::reach::{Reach, assembly_bytes, most_bytes};
-use super::{BRANCH_REACH, Marks, Relocation, Sink, literal_relocation};
+use super::{BRANCH_REACH, Marks, Relocation, Sink};
 use crate::arm32::emit::names::{canonical, linkage};
 use crate::arm32::emit::{EmitError, FunctionCode, Item, JumpTable};
 use crate::arm32::inst::{
@@ -187,7 +187,8 @@ impl<'a, S: Sink> Layout<'a, S> {
         self.marks.relocations.push(Relocation { offset: self.offset() - 4, kind, symbol: callee });
     }
 
-    /// Goes any distance and changes no register or flag: it borrows `r0`, and pops it with the target's address.
+    /// Goes any distance and changes no register or flag: it borrows `r0`, and pops it with the target's
+    /// address.
     fn far_branch(&mut self, cond: Condition, target: Label) {
         let (r0, r1) = (Reg::core(0), Reg::core(1));
         self.put_next(cond, Kind::Push { regs: RegList::from_iter([r0, r1]) });
@@ -196,8 +197,8 @@ impl<'a, S: Sink> Layout<'a, S> {
         self.put_next(cond, Kind::Pop { regs: RegList::from_iter([r0, Reg::PC]) });
     }
 
-    /// `pc` reads two instructions ahead, which leaves one slot before the table for the default. An entry for a
-    /// far target goes to a far branch after the table.
+    /// `pc` reads two instructions ahead, which leaves one slot before the table for the default. An entry
+    /// for a far target goes to a far branch after the table.
     fn jump_table(&mut self, cond: Condition, index: Reg, table: &JumpTable) {
         self.make_room(4 * (table.targets.len() as u64 + 2));
         let scaled = Operand2::Shifted(index, Shift { op: ShiftOp::Lsl, amount: 2 });
@@ -230,7 +231,8 @@ impl<'a, S: Sink> Layout<'a, S> {
         }
     }
 
-    /// Whether the pool can wait until control next cannot fall through. Each item is looked at here only once.
+    /// Whether the pool can wait until control next cannot fall through. Each item is looked at here only
+    /// once.
     fn pool_outlasts(&self, following: &[Item]) -> bool {
         let run = following.iter().position(ends_run).map_or(following, |end| &following[..=end]);
         let bytes: u64 = run.iter().map(|item| most_bytes(self.code, item)).sum();
@@ -244,7 +246,12 @@ impl<'a, S: Sink> Layout<'a, S> {
         let start = self.offset();
         for (label, literal) in self.pool.take(self.marks.size) {
             if let Literal::Symbol { via, symbol, .. } = literal {
-                let kind = literal_relocation(via).0;
+                let kind = match via {
+                    Via::Pc => elf::R_ARM_REL32,
+                    Via::Got => elf::R_ARM_GOT_PREL,
+                    Via::TlsOffset => elf::R_ARM_TLS_IE32,
+                    Via::TlsDescriptor => elf::R_ARM_TLS_GD32,
+                };
                 self.marks.relocations.push(Relocation { offset: self.offset(), kind, symbol });
             }
             self.sink.label(label);

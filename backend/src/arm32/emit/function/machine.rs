@@ -96,6 +96,6 @@ impl Sink for Machine {
                 Patch::SubtractPc => word.wrapping_sub(target + 8),
             };
         }
-        self.words.into_iter().flat_map(u32::to_le_bytes).collect()
+        self.words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened()
     }
 }

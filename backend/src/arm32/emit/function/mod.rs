@@ -1,7 +1,7 @@
 //! One function, from items to text or machine code.
 //!
-//! `layout` walks the items once. It expands pseudo-instructions, places literal pools and relaxes branches, and
-//! hands the result to a [`Sink`]: `text` or `machine`.
+//! `layout` walks the items once. It expands pseudo-instructions, places literal pools and relaxes branches,
+//! and hands the result to a [`Sink`]: `text` or `machine`.
 
 mod layout;
 mod machine;
@@ -10,13 +10,13 @@ mod reach;
 mod text;
 
 use firth_irgraph::{Declarations, Entity, Location};
-use object::elf::{self, RelocationType};
+use object::elf::RelocationType;
 
 use self::layout::Layout;
 use self::pool::Literal;
 use super::unwind::Unwind;
 use super::{EmitError, Format, FrameNote, FunctionCode, Item};
-use crate::arm32::inst::{Condition, Inst, Label, Precision, Reg, Sym, Via};
+use crate::arm32::inst::{Condition, Inst, Label, Precision, Reg, Sym};
 
 /// How far `b` and `bl` can go in either direction, with a little to spare.
 pub(super) const BRANCH_REACH: u64 = (1 << 25) - 16;
@@ -104,14 +104,4 @@ pub(super) fn assemble_within(
         Format::Object => Layout::run(declarations, &code, reach, machine::Machine::new(code.items.len())),
     }?;
     Ok(AssembledFunction { function, format, content, unwind, marks })
-}
-
-/// The relocation for a literal that leads to a symbol in this way.
-fn literal_relocation(via: Via) -> (RelocationType, &'static str) {
-    match via {
-        Via::Pc => (elf::R_ARM_REL32, "R_ARM_REL32"),
-        Via::Got => (elf::R_ARM_GOT_PREL, "R_ARM_GOT_PREL"),
-        Via::TlsOffset => (elf::R_ARM_TLS_IE32, "R_ARM_TLS_IE32"),
-        Via::TlsDescriptor => (elf::R_ARM_TLS_GD32, "R_ARM_TLS_GD32"),
-    }
 }

@@ -1,7 +1,8 @@
 //! The literals that wait for a place, and how long they can wait.
 //!
 //! `vldr` reaches a quarter as far as `ldr`, so a pool has two parts: the floats, then the words, each in the
-//! order of first use. A constant is shared with an equal one that is waiting, or that lies close enough behind.
+//! order of first use. A constant is shared with an equal one that is waiting, or that lies close enough
+//! behind.
 
 use rustc_hash::FxHashMap;
 

@@ -1,8 +1,8 @@
 //! Which branches may be out of reach.
 //!
-//! Every item is given the most bytes that it could ever take, with its literals, relaxed. A branch that is in
-//! reach by that measure is in reach whatever becomes of the others, so nothing iterates. The price is that a few
-//! more are relaxed than need be, in functions of many megabytes.
+//! Every item is given the most bytes that it could ever take, with its literals, relaxed. A branch that is
+//! in reach by that measure is in reach whatever becomes of the others, so nothing iterates. The price is
+//! that a few more are relaxed than need be, in functions of many megabytes.
 
 use crate::arm32::emit::{FunctionCode, Item};
 use crate::arm32::inst::{Kind, Label};
@@ -71,7 +71,8 @@ pub(super) fn most_bytes(code: &FunctionCode, item: &Item) -> u64 {
     }
 }
 
-/// A guess from above at the size of inline assembly: two instructions for each statement, or what `.space` says.
+/// A guess from above at the size of inline assembly: two instructions for each statement, or what `.space`
+/// says.
 pub(super) fn assembly_bytes(text: &[u8]) -> u64 {
     let statement_bytes = |statement: &str| {
         let mut words = statement.split([' ', '\t', ',']).filter(|word| !word.is_empty());

@@ -2,8 +2,8 @@
 
 use firth_irgraph::{Declarations, Entity, Location};
 
+use super::Sink;
 use super::pool::Literal;
-use super::{Sink, literal_relocation};
 use crate::arm32::emit::FrameNote;
 use crate::arm32::emit::names::{is_plain, is_weak, label_name, linkage, put, put_name, string, symbol_name};
 use crate::arm32::inst::{Condition, Inst, Kind, Label, Precision, Reg, Sym, Via};
@@ -34,24 +34,24 @@ impl<'a> Text<'a> {
 
     fn symbol_literal(&mut self, via: Via, symbol: Sym, addend: i32, anchor: Label) {
         let (anchor, bias) = (label_name(self.function, anchor), i64::from(addend) - 8);
-        // The assembler would bind a weak symbol in the same section for good, and it misreads an operator after
-        // a quoted name. Naming the relocation avoids both.
-        let explicit = match via {
-            Via::Pc => is_weak(linkage(self.declarations, symbol)),
-            _ => !is_plain(&symbol_name(self.declarations, symbol)),
-        };
-        if explicit {
-            put!(&mut self.out, "\t.reloc ., {}, ", literal_relocation(via).1);
+        if via == Via::Pc && is_weak(linkage(self.declarations, symbol)) {
+            // Left to itself, the assembler would bind a weak symbol in the same section for good.
+            self.out.extend(b"\t.reloc ., R_ARM_REL32, ");
             self.put_symbol(symbol);
             put!(&mut self.out, "\n\t.4byte .-{anchor}{bias:+}\n");
         } else if via == Via::Pc {
             self.out.extend(b"\t.4byte ");
             self.put_symbol(symbol);
             put!(&mut self.out, "-{anchor}{bias:+}\n");
-        } else {
+        } else if is_plain(&symbol_name(self.declarations, symbol)) {
             self.out.extend(b"\t.word ");
             self.put_symbol(symbol);
             put!(&mut self.out, "{}+(.-{anchor}{bias:+})\n", via.operator());
+        } else {
+            // Only `.word` knows the operators, and it misreads quoted names, so it gets a stand-in.
+            put!(&mut self.out, "\t.weakref {anchor}_symbol, ");
+            self.put_symbol(symbol);
+            put!(&mut self.out, "\n\t.word {anchor}_symbol{}+(.-{anchor}{bias:+})\n", via.operator());
         }
     }
 }

@@ -110,7 +110,7 @@ impl Printer<'_> {
     /// Gives the symbol's binding, visibility and type.
     fn declare(&mut self, symbol: &SymbolData<'_>) {
         match symbol.binding() {
-            elf::STB_GLOBAL if symbol.place != Place::Undefined => self.around("\t.globl ", symbol, '\n'),
+            elf::STB_GLOBAL => self.around("\t.globl ", symbol, '\n'),
             elf::STB_WEAK => self.around("\t.weak ", symbol, '\n'),
             _ => {}
         }

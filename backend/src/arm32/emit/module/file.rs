@@ -1,8 +1,8 @@
 //! An image as a relocatable ELF file.
 //!
-//! This uses the `object` crate's low-level writer, since `.ARM.exidx` needs a link to its code. The writer goes
-//! through the file twice in the same order, first to reserve and then to write: groups, each section followed by
-//! its relocations, and the tables of symbols and names.
+//! This uses the `object` crate's low-level writer, since `.ARM.exidx` needs a link to its code. The writer
+//! goes through the file twice in the same order, first to reserve and then to write: groups, each section
+//! followed by its relocations, and the tables of symbols and names.
 
 use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, SymbolIndex, Writer};
 use object::{Endianness, elf};

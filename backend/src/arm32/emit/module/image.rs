@@ -1,7 +1,7 @@
 //! A module as the bytes and relocations of each section, with the unwinding tables.
 //!
-//! ARM keeps a relocation's addend in the word that it patches, so which symbol a relocation names shows in the
-//! section's bytes. [`Image::relocate`] therefore chooses as the GNU assembler does.
+//! ARM keeps a relocation's addend in the word that it patches, so which symbol a relocation names shows in
+//! the section's bytes. [`Image::relocate`] therefore chooses as the GNU assembler does.
 
 use firth_irgraph::{Name, Reference, Run};
 use object::elf::{self, RelocationType, SectionFlags, SectionType};
@@ -142,8 +142,8 @@ impl<'a> Image<'a> {
             if home == index && (is_call && is_local || is_distance && symbol.binding() != elf::STB_WEAK) {
                 return section.add_to(offset, is_call, (value as u32).wrapping_sub(offset));
             }
-            // The linker needs the symbol itself to interwork with a function, to find a string that it has moved
-            // when there is an addend, and to follow a group that it has dropped.
+            // The linker needs the symbol itself to interwork with a function, to find a string that it has
+            // moved when there is an addend, and to follow a group that it has dropped.
             let home_section = &self.module.sections.all()[home];
             let is_needed = symbol.kind == elf::STT_TLS
                 || symbol.kind == elf::STT_FUNC

@@ -113,15 +113,17 @@ fn range(places: u8) -> impl Strategy<Value = (u8, u8)> {
 fn integer_kind() -> impl Strategy<Value = Kind> {
     use {AluOp::*, CompareOp::*, UnaryOp::*};
     one_of! {
-        op in select(&[And, Eor, Sub, Rsb, Add, Adc, Sbc, Rsc, Orr, Bic][..]), set_flags in flag(), rd in r(), rn in r(),
-            operand in operand() => Kind::Alu { op, set_flags, rd, rn, operand };
+        op in select(&[And, Eor, Sub, Rsb, Add, Adc, Sbc, Rsc, Orr, Bic][..]), set_flags in flag(),
+            rd in r(), rn in r(), operand in operand() => Kind::Alu { op, set_flags, rd, rn, operand };
         invert in flag(), set_flags in flag(), rd in r(), operand in operand()
             => Kind::Move { invert, set_flags, rd, operand };
-        op in select(&[Tst, Teq, Cmp, Cmn][..]), rn in r(), operand in operand() => Kind::Compare { op, rn, operand };
+        op in select(&[Tst, Teq, Cmp, Cmn][..]), rn in r(), operand in operand()
+            => Kind::Compare { op, rn, operand };
         rd in r(), value in any::<u16>() => Kind::Movw { rd, value };
         rd in r(), value in any::<u16>() => Kind::Movt { rd, value };
         set_flags in flag(), rd in r(), rn in r(), rm in r() => Kind::Mul { set_flags, rd, rn, rm };
-        subtract in flag(), rd in r(), rn in r(), rm in r(), ra in r() => Kind::MulAdd { subtract, rd, rn, rm, ra };
+        subtract in flag(), rd in r(), rn in r(), rm in r(), ra in r()
+            => Kind::MulAdd { subtract, rd, rn, rm, ra };
         sign in sign(), accumulate in flag(), [low, .., high] in distinct(), rn in r(), rm in r()
             => Kind::MulLong { sign, accumulate, low, high, rn, rm };
         rd in r(), rn in r(), rm in r() => Kind::MulHigh { rd, rn, rm };
@@ -130,8 +132,10 @@ fn integer_kind() -> impl Strategy<Value = Kind> {
         sign in sign(), rd in r(), rn in r(), rm in r() => Kind::Div { sign, rd, rn, rm };
         from in select(&WIDTHS[..4]), rd in r(), add in prop::option::of(r()), rm in r(), bytes in 0..4u8
             => Kind::Extend { from, rd, add, rm, rotate: 8 * bytes };
-        sign in sign(), rd in r(), rn in r(), (lsb, width) in range(32) => Kind::BitExtract { sign, rd, rn, lsb, width };
-        rd in r(), rn in prop::option::of(r()), (lsb, width) in range(32) => Kind::BitInsert { rd, rn, lsb, width };
+        sign in sign(), rd in r(), rn in r(), (lsb, width) in range(32)
+            => Kind::BitExtract { sign, rd, rn, lsb, width };
+        rd in r(), rn in prop::option::of(r()), (lsb, width) in range(32)
+            => Kind::BitInsert { rd, rn, lsb, width };
         op in select(&[Clz, Rbit, Rev, Rev16, Revsh][..]), rd in r(), rm in r() => Kind::Unary { op, rd, rm };
         code in any::<u16>() => Kind::Undefined { code };
         => Kind::Nop;
@@ -156,7 +160,8 @@ fn memory_kind() -> impl Strategy<Value = Kind> {
         (first, count) in range(16) => Kind::FloatPush { first, count };
         (first, count) in range(16) => Kind::FloatPop { first, count };
         width in select(WIDTHS), rt in r(), base in r() => Kind::LoadExclusive { width, rt, base };
-        width in select(WIDTHS), [rt, _, status, base] in distinct() => Kind::StoreExclusive { width, status, rt, base };
+        width in select(WIDTHS), [rt, _, status, base] in distinct()
+            => Kind::StoreExclusive { width, status, rt, base };
         [rt, rt2, base, _] in distinct() => Kind::LoadExclusivePair { rt, rt2, base };
         [rt, rt2, base, status] in distinct() => Kind::StoreExclusivePair { status, rt, rt2, base };
         => Kind::ClearExclusive;
@@ -174,8 +179,8 @@ fn float_kind() -> impl Strategy<Value = Kind> {
         sign in sign(), precision in size() => Conversion::FloatToInt(sign, precision);
     };
     one_of! {
-        op in select(&[Add, Sub, Mul, Div, NegMul, MulAdd, MulSub][..]), precision in size(), rd in d(), rn in d(),
-            rm in d() => Kind::Float { op, precision, rd, rn, rm };
+        op in select(&[Add, Sub, Mul, Div, NegMul, MulAdd, MulSub][..]), precision in size(),
+            rd in d(), rn in d(), rm in d() => Kind::Float { op, precision, rd, rn, rm };
         op in select(&[Move, Abs, Neg, Sqrt][..]), precision in size(), rd in d(), rm in d()
             => Kind::FloatUnary { op, precision, rd, rm };
         precision in size(), rd in d(), byte in any::<u8>()
@@ -185,7 +190,8 @@ fn float_kind() -> impl Strategy<Value = Kind> {
         rd in r(), rm in d() => Kind::SingleToCore { rd, rm };
         rd in d(), low in r(), high in r() => Kind::CoreToDouble { rd, low, high };
         [high, .., low] in distinct(), rm in d() => Kind::DoubleToCore { low, high, rm };
-        precision in size(), rn in d(), rm in prop::option::of(d()) => Kind::FloatCompare { precision, rn, rm };
+        precision in size(), rn in d(), rm in prop::option::of(d())
+            => Kind::FloatCompare { precision, rn, rm };
         => Kind::FloatFlags;
         conversion in conversion, rd in d(), rm in d() => Kind::Convert { conversion, rd, rm };
         precision in size(), rt in d(), base in r(), words in -255..256
