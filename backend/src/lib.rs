@@ -1,4 +1,20 @@
 //! Firth's scheduler, register allocator and ARM32 code generator.
+//!
+//! [`compile`] turns a program into GNU assembly or an ELF object. Each function is lowered, selected into a
+//! [`machine::MachineFunction`], scheduled, spilled, given registers and a frame, and assembled, on its own
+//! thread. For research on the back end, [`Options`] takes a [`Scheduler`] or a [`Spiller`] of your own.
 
-#[doc(hidden)]
-pub mod arm32;
+mod arm32;
+mod compile;
+mod flow;
+mod layout;
+pub mod machine;
+mod node_order;
+mod regalloc;
+mod schedule;
+
+pub use arm32::emit::{EmitError, Format};
+pub use compile::{Error, Options, compile};
+pub use flow::Flow;
+pub use regalloc::{FurthestUse, SpillPlan, Spiller, Transfer};
+pub use schedule::{ListScheduler, Scheduler};

@@ -1,4 +1,13 @@
-//! The ARMv7-A target.
+//! The ARMv7-A target: A32 instructions, VFPv3-D16, and position-independent code for hard-float Linux.
 
-pub mod emit;
-pub mod inst;
+mod abi;
+mod code;
+pub(crate) mod emit;
+mod finish;
+mod inst;
+mod registers;
+mod select;
+
+pub(crate) use self::code::Selected;
+pub(crate) use self::finish::finish;
+pub(crate) use self::select::select;

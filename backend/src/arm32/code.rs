@@ -1,0 +1,172 @@
+//! What selection produces: ARM instructions on virtual registers, and a few things that become instructions
+//! only once registers and the frame are known.
+
+use std::fmt;
+
+use firth_irgraph::Location;
+
+use super::emit::JumpTable;
+use super::inst::{AluOp, Condition, Inst, Kind, Label, Operand2, Reg};
+use crate::machine::{MachineFunction, Value};
+
+/// A function after selection.
+pub(crate) struct Selected {
+    pub(crate) machine: MachineFunction,
+    /// What each machine instruction and each recipe for a constant stands for.
+    pub(super) codes: Vec<(Code, Option<Location>)>,
+    pub(super) needs: FrameNeeds,
+    /// Their labels are block numbers.
+    pub(super) jump_tables: Vec<JumpTable>,
+    /// The block that each of the function's symbolic labels names.
+    pub(super) symbol_labels: Vec<(u32, Label)>,
+}
+
+/// What selection asks of the frame.
+#[derive(Clone, Debug, Default)]
+pub(super) struct FrameNeeds {
+    pub(super) locals_size: u64,
+    pub(super) outgoing_size: u32,
+    /// So many bytes of argument registers, up to r3, must be stored just below the stack arguments.
+    pub(super) home_size: u32,
+    pub(super) has_calls: bool,
+    pub(super) moves_stack: bool,
+    pub(super) reads_return_address: bool,
+}
+
+/// A part of the frame. Offsets count from its bottom.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Area {
+    /// The arguments of calls, at `sp`.
+    Outgoing,
+    /// What lies above them: the last dynamic allocation, or else the spill slots.
+    Dynamic,
+    Spills,
+    Locals,
+    /// The saved `lr`.
+    ReturnAddress,
+    /// The caller's outgoing arguments.
+    Incoming,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Code {
+    Plain(Inst),
+    /// Two instructions with opposite conditions and the same result.
+    Either(Inst, Inst),
+    /// A load, a store or an `add` of an immediate, whose base `sp` stands for the bottom of this area.
+    Framed(Inst, Area),
+    /// Any 32-bit constant.
+    Word(Reg, u32),
+    /// Moves `sp` so that [`Area::Dynamic`] begins at this address.
+    SetStack(Reg),
+    /// A loop. Label 0 is its first instruction, and label 1 follows its last.
+    Retry(Vec<Inst>),
+    /// No instruction: a place where fixed registers get their values from outside.
+    Nothing,
+    Exit(Exit),
+}
+
+/// How a block ends. Labels are block numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Exit {
+    Jump(Label),
+    Branch {
+        cond: Condition,
+        taken: Label,
+        otherwise: Label,
+    },
+    Table {
+        cond: Condition,
+        index: Reg,
+        table: u32,
+    },
+    Indirect(Reg),
+    Return,
+    /// Control never gets here.
+    Stop,
+}
+
+impl From<Value> for Reg {
+    fn from(value: Value) -> Self {
+        Self::virt(value.0)
+    }
+}
+
+pub(super) fn value_of(reg: Reg) -> Value {
+    Value(reg.virtual_index().expect("the register is virtual"))
+}
+
+pub(super) fn alu(op: AluOp, rd: Reg, rn: Reg, operand: Operand2) -> Kind {
+    Kind::Alu { op, set_flags: false, rd, rn, operand }
+}
+
+pub(super) fn mov(rd: Reg, operand: Operand2) -> Kind {
+    Kind::Move { invert: false, set_flags: false, rd, operand }
+}
+
+/// The one instruction that makes this constant, if there is one.
+pub(super) fn move_immediate(rd: Reg, value: u32) -> Option<Kind> {
+    let inverted = || {
+        Operand2::immediate(!value).map(|operand| Kind::Move { invert: true, set_flags: false, rd, operand })
+    };
+    let wide = || u16::try_from(value).ok().map(|value| Kind::Movw { rd, value });
+    Operand2::immediate(value).map(|operand| mov(rd, operand)).or_else(inverted).or_else(wide)
+}
+
+/// `rd = rn + value`, in as many instructions as the value needs. It changes neither flags nor other registers.
+pub(super) fn add_immediate(rd: Reg, mut rn: Reg, value: i32) -> impl Iterator<Item = Kind> {
+    let (op, mut rest) = (if value < 0 { AluOp::Sub } else { AluOp::Add }, value.unsigned_abs());
+    std::iter::from_fn(move || {
+        let chunk = rest & 0xffu32.unbounded_shl(rest.trailing_zeros() & !1);
+        rest -= chunk;
+        (chunk != 0 || rn != rd).then(|| alu(op, rd, std::mem::replace(&mut rn, rd), Operand2::Imm(chunk)))
+    })
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Plain(inst) => write!(f, "{inst}"),
+            Self::Either(first, second) => write!(f, "{first}; {second}"),
+            Self::Framed(inst, area) => write!(f, "{inst} in {area:?}"),
+            Self::Word(rd, value) => write!(f, "mov {rd}, #{value:#x}"),
+            Self::SetStack(address) => write!(f, "set the stack to {address}"),
+            Self::Retry(insts) => insts.iter().try_for_each(|inst| write!(f, "{inst}; ")),
+            Self::Nothing => f.write_str("receive"),
+            Self::Exit(exit) => write!(f, "{exit:?}"),
+        }
+    }
+}
+
+impl fmt::Display for Selected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |values: &[Value]| values.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
+        for recipe in self.machine.values.iter().filter_map(|info| info.recipe) {
+            writeln!(f, "constant {}", self.codes[recipe.code as usize].0)?;
+        }
+        for id in self.machine.flow().blocks() {
+            let block = self.machine.block(id);
+            writeln!(
+                f,
+                "block {}({}), frequency {}:",
+                id.index(),
+                list(&block.parameters),
+                self.machine.flow().frequency(id)
+            )?;
+            for instruction in &block.instructions {
+                write!(f, "    {}", self.codes[instruction.code as usize].0)?;
+                for operand in self.machine.operands(instruction) {
+                    let arrow = if operand.is_use() { "in" } else { "from" };
+                    operand.fixed.map_or(Ok(()), |fixed| {
+                        write!(f, " ({} {arrow} {})", operand.value, Reg::from(fixed))
+                    })?;
+                }
+                writeln!(f)?;
+            }
+            if !block.arguments.is_empty() {
+                writeln!(f, "    passing {}", list(&block.arguments))?;
+            }
+        }
+        Ok(())
+    }
+}

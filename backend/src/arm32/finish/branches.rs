@@ -1,0 +1,126 @@
+//! Removing branches: skipping empty blocks, and turning short ones into conditional instructions.
+
+use super::{Block, Body};
+use crate::arm32::code::Exit;
+use crate::arm32::emit::Item;
+use crate::arm32::inst::{Condition, Label};
+
+/// Conditional instructions may cost this many more executed instructions than the branch that they replace,
+/// since they are shorter and cannot be mispredicted.
+const PREDICATION_SLACK: f32 = 0.5;
+
+impl Body {
+    /// Sends every edge into an empty block on to where that goes. Returns how many edges enter each block.
+    pub(super) fn skip_empty_blocks(&mut self) -> Vec<u32> {
+        let mut onward: Vec<Label> = (0..self.blocks.len() as u32).map(Label).collect();
+        // Going backwards resolves forward chains at once. A chain that turns back ends at a loop's header.
+        for (index, block) in self.blocks.iter().enumerate().skip(1).rev() {
+            if let (true, Exit::Jump(target)) = (block.items.is_empty(), block.exit) {
+                onward[index] = onward[target.0 as usize];
+            }
+        }
+        let forward = |label: &mut Label| *label = onward[label.0 as usize];
+        for block in &mut self.blocks {
+            match &mut block.exit {
+                Exit::Jump(target) => forward(target),
+                Exit::Branch { taken, otherwise, .. } => [taken, otherwise].into_iter().for_each(forward),
+                _ => {}
+            }
+        }
+        self.jump_tables
+            .iter_mut()
+            .flat_map(|table| table.targets.iter_mut().chain([&mut table.default]))
+            .for_each(forward);
+        self.symbol_labels.iter_mut().for_each(|(_, label)| forward(label));
+        self.count_entries()
+    }
+
+    fn count_entries(&self) -> Vec<u32> {
+        let mut entries = vec![0; self.blocks.len()];
+        let mut pending: Vec<Label> =
+            self.symbol_labels.iter().map(|label| label.1).chain([Label(0)]).collect();
+        while let Some(Label(index)) = pending.pop() {
+            entries[index as usize] += 1;
+            match self.blocks[index as usize].exit {
+                _ if entries[index as usize] > 1 => {}
+                Exit::Jump(target) => pending.push(target),
+                Exit::Branch { taken, otherwise, .. } => pending.extend([taken, otherwise]),
+                Exit::Table { table, .. } => {
+                    let table = &self.jump_tables[table as usize];
+                    pending.extend(table.targets.iter().chain([&table.default]));
+                }
+                _ => {}
+            }
+        }
+        entries
+    }
+
+    /// Replaces branches round short blocks by conditional execution, and appends blocks to their only predecessor.
+    pub(super) fn predicate(&mut self, entries: &mut [u32]) {
+        for index in 0..self.blocks.len() {
+            while entries[index] > 0
+                && (self.flatten_branch(index, entries) || self.append_successor(index, entries))
+            {
+            }
+        }
+    }
+
+    fn append_successor(&mut self, index: usize, entries: &mut [u32]) -> bool {
+        let Exit::Jump(Label(next)) = self.blocks[index].exit else { return false };
+        let next = next as usize;
+        if next <= index || entries[next] != 1 {
+            return false;
+        }
+        let items = std::mem::take(&mut self.blocks[next].items);
+        self.blocks[index].items.extend(items);
+        self.blocks[index].exit = self.blocks[next].exit;
+        entries[next] = 0;
+        true
+    }
+
+    /// The number of instructions in a block that can be made conditional, and the block that it goes on to.
+    fn as_arm(&self, label: Label, entries: &[u32]) -> Option<(usize, Label)> {
+        let Block { items, exit: Exit::Jump(join), .. } = &self.blocks[label.0 as usize] else { return None };
+        let can_be_conditional = |item: &Item| match item {
+            Item::Inst(inst) => inst.is_predicable() && !inst.sets_flags() && !inst.reads_flags(),
+            other => matches!(other, Item::Location(_)),
+        };
+        let length = || items.iter().filter(|item| matches!(item, Item::Inst(_))).count();
+        (entries[label.0 as usize] == 1 && items.len() <= 8 && items.iter().all(can_be_conditional))
+            .then(|| (length(), *join))
+    }
+
+    fn flatten_branch(&mut self, index: usize, entries: &mut [u32]) -> bool {
+        let Exit::Branch { cond, taken, otherwise } = self.blocks[index].exit else { return false };
+        let (join, arms): (Label, &[(Label, Condition)]) =
+            match [taken, otherwise].map(|label| self.as_arm(label, entries)) {
+                _ if taken == otherwise => (taken, &[]),
+                [Some((_, join)), _] if join == otherwise => (join, &[(taken, cond)]),
+                [_, Some((_, join))] if join == taken => (join, &[(otherwise, cond.inverse())]),
+                [Some((_, join)), Some((_, other))] if join == other => {
+                    (join, &[(taken, cond), (otherwise, cond.inverse())])
+                }
+                _ => return false,
+            };
+        let share =
+            |label: Label| (self.blocks[label.0 as usize].frequency / self.blocks[index].frequency).min(1.0);
+        let wasted = |&(label, _): &(Label, Condition)| {
+            self.as_arm(label, entries).map_or(0.0, |arm| arm.0 as f32) * (1.0 - share(label))
+        };
+        let jump_over_other_arm = if arms.len() == 2 { share(taken).min(share(otherwise)) } else { 0.0 };
+        if arms.iter().map(wasted).sum::<f32>() > 1.0 + jump_over_other_arm + PREDICATION_SLACK {
+            return false;
+        }
+        for &(Label(arm), cond) in arms {
+            entries[arm as usize] = 0;
+            let items = std::mem::take(&mut self.blocks[arm as usize].items);
+            self.blocks[index].items.extend(items.into_iter().map(|item| match item {
+                Item::Inst(inst) => Item::Inst(inst.kind.when(cond)),
+                other => other,
+            }));
+        }
+        entries[join.0 as usize] -= 1;
+        self.blocks[index].exit = Exit::Jump(join);
+        true
+    }
+}

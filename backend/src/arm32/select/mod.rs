@@ -1,0 +1,158 @@
+//! Instruction selection, by matching on a lowered and placed graph.
+//!
+//! Blocks and their nodes are visited last first. A node is selected only if it has an effect or a later
+//! instruction reads its register, so a node that all its users fold into their operands costs nothing.
+
+mod arithmetic;
+mod atomics;
+mod calls;
+mod compare;
+mod constants;
+mod control;
+mod extension;
+mod floats;
+mod memory;
+mod output;
+mod parameters;
+mod stack;
+mod values;
+mod wide;
+
+use firth_analysis::BlockId;
+use firth_irgraph::{Declarations, Graph, Mode, Node, NodeMap, Op};
+
+use self::constants::Constants;
+use self::output::Output;
+use self::stack::LocalSlot;
+use super::code::{FrameNeeds, Selected};
+use super::emit::JumpTable;
+use super::inst::{Label, Reg};
+use super::registers::register_file;
+use crate::Flow;
+use crate::machine::MachineFunction;
+use crate::node_order::NodeOrder;
+
+/// Why a node cannot be compiled.
+type Refusal = String;
+
+struct Selector<'a> {
+    declarations: &'a Declarations,
+    graph: &'a Graph,
+    flow: &'a Flow,
+    block: BlockId,
+    out: Output,
+    /// The first of each node's consecutive virtual registers.
+    registers: NodeMap<Option<Reg>>,
+    constants: Constants,
+    slots: NodeMap<LocalSlot>,
+    /// Where to leave a result that is too large for registers.
+    result_address: Option<Reg>,
+    needs: FrameNeeds,
+    jump_tables: Vec<JumpTable>,
+    symbol_labels: Vec<(u32, Label)>,
+    returns_twice: bool,
+}
+
+pub(crate) fn select(declarations: &Declarations, graph: &Graph, flow: Flow) -> Result<Selected, Refusal> {
+    let mut selector = Selector {
+        declarations,
+        graph,
+        flow: &flow,
+        block: BlockId::new(0),
+        out: Output::new(graph, flow.cfg.len() - 1),
+        registers: NodeMap::new(graph),
+        constants: Constants::default(),
+        slots: NodeMap::default(),
+        result_address: None,
+        needs: FrameNeeds::default(),
+        jump_tables: Vec::new(),
+        symbol_labels: Vec::new(),
+        returns_twice: false,
+    };
+    selector.lay_out_slots();
+    let mut order = NodeOrder::new(graph);
+    for block in flow.blocks().rev() {
+        selector.block = block;
+        selector.select_block(order.of(graph, flow.cfg.node(block)))?;
+    }
+    let Selector { out, needs, jump_tables, symbol_labels, returns_twice, .. } = selector;
+    let Output { blocks, operands, values, codes, .. } = out;
+    let registers = register_file(needs.has_calls, needs.moves_stack);
+    let machine = MachineFunction { flow, registers, blocks, operands, values, returns_twice };
+    Ok(Selected { machine, codes, needs, jump_tables, symbol_labels })
+}
+
+impl Selector<'_> {
+    fn select_block(&mut self, nodes: &[Node]) -> Result<(), Refusal> {
+        let graph = self.graph;
+        let block = self.flow.cfg.node(self.block);
+        let terminator = graph.terminator(block).ok_or("a block has no terminator")?;
+        self.out.location = graph.location(terminator);
+        self.select_terminator(terminator)?;
+        self.commit();
+        for &node in nodes.iter().rev() {
+            if node != graph.start() && (!graph.opcode(node).is_floating() || self.is_used(node)) {
+                self.out.location = graph.location(node);
+                self.select_node(node)?;
+                self.commit();
+            }
+        }
+        if block == graph.start_block() {
+            self.out.location = self.declarations.entity(graph.function()).location;
+            self.receive_parameters();
+            self.commit();
+        }
+        let parameters = self.data_phis(block).map(|phi| self.destination(phi)).collect();
+        self.out.finish_block(self.block, parameters);
+        Ok(())
+    }
+
+    fn select_node(&mut self, node: Node) -> Result<(), Refusal> {
+        let is_wide = |node| self.graph.mode(node) == Mode::I64;
+        match *self.graph.op(node) {
+            Op::Slot(_) | Op::Sync | Op::LifetimeStart | Op::LifetimeEnd => {}
+            Op::Add | Op::Sub | Op::Neg | Op::Mul | Op::Shl | Op::LShr | Op::AShr if is_wide(node) => {
+                self.select_wide(node)
+            }
+            Op::Add | Op::Offset => self.select_add(node),
+            Op::Sub => self.select_sub(node),
+            Op::Mul => self.select_mul(node),
+            Op::MulHigh(sign) => self.select_mul_high(node, sign),
+            Op::And => self.select_and(node),
+            Op::Or | Op::Xor => self.select_bitwise(node),
+            Op::Shl | Op::LShr | Op::AShr | Op::Rotr => self.select_shift(node),
+            Op::Neg | Op::Not | Op::Clz | Op::Ctz | Op::ByteSwap | Op::BitReverse | Op::Trunc => {
+                self.select_unary(node)
+            }
+            Op::ZExt | Op::SExt => self.select_extension(node),
+            Op::Div(sign) | Op::Mod(sign) => self.select_division(node, sign),
+            Op::Cmp(_) => self.select_comparison(node),
+            Op::Mux => self.select_mux(node),
+            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => self.select_float_binary(node),
+            Op::FNeg | Op::FAbs | Op::FConv => self.select_float_unary(node),
+            Op::Math(function) => self.select_math(node, function),
+            Op::IntToFloat(sign) => self.select_int_to_float(node, sign),
+            Op::FloatToInt(sign) => self.select_float_to_int(node, sign),
+            Op::Bitcast => self.select_bitcast(node),
+            Op::Load(access) => self.select_load(node, access),
+            Op::Store(access) => self.select_store(node, access),
+            Op::CopyMemory(_) | Op::FillMemory(_) | Op::Free => self.select_library_call(node),
+            Op::Prefetch => self.select_prefetch(node),
+            Op::AtomicUpdate(atomic) => self.select_atomic_update(node, atomic.update, atomic.access),
+            Op::CompareExchange(access) => self.select_compare_exchange(node, access),
+            Op::Fence(_) => self.fence(),
+            Op::Trap => self.select_trap(),
+            Op::Alloc(storage) => self.select_alloc(node, storage),
+            Op::StackSave | Op::StackRestore => self.select_stack_mark(node),
+            Op::FrameAddress | Op::ReturnAddress => self.select_frame_query(node),
+            Op::VaStart => self.select_va_start(node),
+            Op::Call(ref site) => self.select_call(node, site),
+            _ => return Err(self.unsupported(node)),
+        }
+        Ok(())
+    }
+
+    fn unsupported(&self, node: Node) -> Refusal {
+        format!("{} {} is not supported on ARM", self.graph.opcode(node), self.graph.number(node))
+    }
+}

@@ -1,0 +1,184 @@
+//! The back end's phases, in order.
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::sync::Arc;
+
+use firth_irgraph::{Declarations, Entity, Graph, Linkage, Program};
+use firth_transform::{
+    Driver, Failure, FunctionRunner, GraphPass, LoweringOptions, Pass, PassError, check_lowered, lowerings,
+};
+use rayon::iter::{ParallelBridge, ParallelIterator};
+
+use crate::arm32::emit::{self, AssembledFunction};
+use crate::arm32::{self, Selected};
+use crate::machine::{Liveness, NextUses};
+use crate::regalloc::{self, Allocation};
+use crate::{EmitError, Flow, Format, FurthestUse, ListScheduler, Scheduler, Spiller};
+
+/// How to generate code.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// What kind of file to write. The default is an object.
+    pub format: Format,
+    /// Whether to move code out of loops, schedule, and predicate. The default is on.
+    pub optimise: bool,
+    /// Orders the instructions within blocks, when optimising.
+    pub scheduler: Arc<dyn Scheduler>,
+    /// Decides which values are in registers.
+    pub spiller: Arc<dyn Spiller>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            format: Format::Object,
+            optimise: true,
+            scheduler: Arc::new(ListScheduler),
+            spiller: Arc::new(FurthestUse),
+        }
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("format", &self.format)
+            .field("optimise", &self.optimise)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Why a program could not be compiled.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A phase failed on one function.
+    #[error(transparent)]
+    Function(#[from] Failure),
+    /// The data or the symbols cannot be written.
+    #[error(transparent)]
+    Module(#[from] EmitError),
+}
+
+/// Compiles a program to ARM32, one task for each function on the current rayon pool. The result is the same on
+/// any number of threads.
+///
+/// The driver times, verifies and observes the lowerings and the phases; it does not optimise the program.
+///
+/// ```
+/// use firth_backend::{Format, Options, compile};
+/// use firth_irgraph::{Builder, Program, Signature};
+///
+/// let mut program = Program::default();
+/// let int = program.types().int(32);
+/// let function = program.add_function("square", Signature::new([int], Some(int)));
+/// let mut b = Builder::new(&program, function);
+/// let x = b.parameter(0);
+/// let product = b.mul(x, x);
+/// b.ret(Some(product));
+/// program.set_graph(b.finish());
+///
+/// let mut options = Options::default();
+/// options.format = Format::Assembly;
+/// let text = String::from_utf8(compile(program, &options, &Default::default())?)?;
+/// assert!(text.contains("mul"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn compile(mut program: Program, options: &Options, driver: &Driver) -> Result<Vec<u8>, Error> {
+    let mut lowering = LoweringOptions::default();
+    lowering.optimise = options.optimise;
+    let passes = lowerings(lowering);
+    let passes: Vec<&dyn GraphPass> = passes.iter().filter_map(Pass::as_graph).collect();
+    let (declarations, graphs) = program.split_mut();
+    let is_emitted =
+        |&function: &Entity| declarations.entity(function).linkage != Linkage::AvailableExternally;
+    let mut tasks: Vec<(usize, Graph)> = declarations
+        .entities()
+        .filter(is_emitted)
+        .filter_map(|function| graphs.remove(function))
+        .enumerate()
+        .collect();
+    // The largest go first, so that no thread is left with one at the end.
+    tasks.sort_by_key(|(_, graph)| Reverse(graph.node_count()));
+    let generator = Generator { declarations, options, driver, passes };
+    let mut results: Vec<_> = tasks
+        .into_iter()
+        .par_bridge()
+        .map(|(position, graph)| (position, generator.generate(graph)))
+        .collect();
+    results.sort_by_key(|(position, _)| *position);
+    let functions = results.into_iter().map(|(_, result)| result).collect::<Result<_, _>>()?;
+    Ok(emit::write(declarations, functions, options.format)?)
+}
+
+struct Generator<'a> {
+    declarations: &'a Declarations,
+    options: &'a Options,
+    driver: &'a Driver<'a>,
+    passes: Vec<&'a dyn GraphPass>,
+}
+
+impl Generator<'_> {
+    fn generate(&self, graph: Graph) -> Result<AssembledFunction, Failure> {
+        let function = graph.function();
+        let mut runner = self.driver.runner(self.declarations, function);
+        let mut selected = self.select(graph, &mut runner)?;
+        let liveness = runner.phase("liveness", |_| Ok(Liveness::new(&selected.machine)))?;
+        if self.options.optimise {
+            let orders = runner
+                .phase("schedule", |_| Ok(self.options.scheduler.schedule(&selected.machine, &liveness)))?;
+            selected
+                .machine
+                .blocks
+                .iter_mut()
+                .zip(orders)
+                .for_each(|(block, order)| block.instructions = order);
+            runner.dump("schedule", &selected);
+        }
+        let allocation = self.allocate(&selected, &liveness, &mut runner)?;
+        let finish = |_: &mut _| {
+            arm32::finish(function, &selected, &allocation, self.options.optimise).map_err(PassError::new)
+        };
+        let code = runner.phase("finish", finish)?;
+        runner.phase("assemble", |_| {
+            emit::assemble(self.declarations, code, self.options.format).map_err(PassError::new)
+        })
+    }
+
+    fn select(&self, mut graph: Graph, runner: &mut FunctionRunner) -> Result<Selected, Failure> {
+        runner.run_all(&self.passes, &mut graph)?;
+        let selected = runner.phase("select", |context| {
+            if self.driver.options().verify_each {
+                check_lowered(&graph).map_err(PassError::new)?;
+            }
+            let flow = Flow::new(context.analyses(), self.declarations, &graph);
+            arm32::select(self.declarations, &graph, flow).map_err(PassError::new)
+        })?;
+        runner.dump("select", &selected);
+        Ok(selected)
+    }
+
+    fn allocate(
+        &self,
+        selected: &Selected,
+        liveness: &Liveness,
+        runner: &mut FunctionRunner,
+    ) -> Result<Allocation, Failure> {
+        let machine = &selected.machine;
+        let (next_uses, plan) = runner.phase("spill", |_| {
+            let next_uses = NextUses::new(machine, liveness);
+            let plan = self.options.spiller.plan(machine, liveness, &next_uses);
+            Ok((next_uses, plan))
+        })?;
+        let allocation = runner
+            .phase("assign-registers", |_| Ok(Allocation::new(machine, liveness, &next_uses, &plan)))?;
+        if self.driver.options().verify_each {
+            runner.phase("check-registers", |_| {
+                regalloc::check(machine, &allocation).map_err(PassError::new)
+            })?;
+        }
+        Ok(allocation)
+    }
+}

@@ -1,0 +1,59 @@
+//! The control flow of one function, which the graph and its machine code share.
+
+use std::sync::Arc;
+
+use firth_analysis::{Analyses, BlockId, Cfg, Dominators, Frequencies, Loops};
+use firth_irgraph::{Declarations, Graph};
+
+/// A function's blocks, with the facts about them that guide code generation.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Flow {
+    /// The blocks and their edges.
+    pub cfg: Arc<Cfg>,
+    /// The dominator tree.
+    pub dominators: Arc<Dominators>,
+    /// The loop tree.
+    pub loops: Arc<Loops>,
+    /// How often each block runs.
+    pub frequencies: Arc<Frequencies>,
+}
+
+impl Flow {
+    pub(crate) fn new(analyses: &Analyses, declarations: &Declarations, graph: &Graph) -> Self {
+        Self {
+            cfg: analyses.get(declarations, graph),
+            dominators: analyses.get(declarations, graph),
+            loops: analyses.get(declarations, graph),
+            frequencies: analyses.get(declarations, graph),
+        }
+    }
+
+    /// The blocks that hold code, in reverse postorder: all but the end block.
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
+        (0..self.cfg.len() - 1).map(BlockId::new)
+    }
+
+    /// A block's successors. One that leaves the function has none.
+    pub fn successors(&self, block: BlockId) -> &[BlockId] {
+        match self.cfg.successors(block) {
+            [only] if only.index() == self.cfg.len() - 1 => &[],
+            successors => successors,
+        }
+    }
+
+    /// A block's predecessors.
+    pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
+        self.cfg.predecessors(block)
+    }
+
+    /// How often a block runs for each call of the function.
+    pub fn frequency(&self, block: BlockId) -> f32 {
+        self.frequencies.block(block)
+    }
+
+    /// Whether a block has a predecessor that does not come before it, as a loop's header does.
+    pub fn is_reentered(&self, block: BlockId) -> bool {
+        self.predecessors(block).iter().any(|&predecessor| predecessor >= block)
+    }
+}

@@ -1,0 +1,218 @@
+//! The target-neutral view of selected code: a linear function in SSA form.
+//!
+//! Blocks have the numbers that they have in the graph's [`Cfg`](firth_analysis::Cfg). Phis are block
+//! parameters. No edge is critical, so a block that passes arguments has one successor. The last instruction of a
+//! block is its terminator. Condition flags are not values: an instruction that reads them follows the one that
+//! set them, and nothing that allocation inserts changes them.
+
+mod liveness;
+mod registers;
+
+use std::fmt;
+use std::ops::Range;
+
+use firth_analysis::BlockId;
+
+pub use self::liveness::{Distance, Liveness, NextUses};
+pub use self::registers::{Class, Register, RegisterFile, RegisterSet};
+
+/// A virtual register. It is defined once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(pub(crate) u32);
+
+impl Value {
+    /// A number below [`MachineFunction::value_count`].
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "v{}", self.0)
+    }
+}
+
+/// What an instruction does with an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// Reads it.
+    Use,
+    /// Writes it after reading all uses, so that it may take the register of one.
+    Def,
+    /// Writes it while uses are still needed.
+    EarlyDef,
+    /// An early definition that starts as a copy of the operand before it, whose register it may take.
+    Update,
+}
+
+/// A value that an instruction reads or writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Operand {
+    /// The value.
+    pub value: Value,
+    /// What is done with it.
+    pub role: Role,
+    /// The register that it must be in, if there is no choice.
+    pub fixed: Option<Register>,
+}
+
+impl Operand {
+    pub(crate) fn new(value: Value, role: Role) -> Self {
+        Self { value, role, fixed: None }
+    }
+
+    pub(crate) fn fixed(value: Value, role: Role, register: Register) -> Self {
+        Self { value, role, fixed: Some(register) }
+    }
+
+    /// Whether the instruction reads it.
+    pub fn is_use(&self) -> bool {
+        self.role == Role::Use
+    }
+}
+
+/// How an instruction is ordered against those around it, apart from its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Effect {
+    /// Not at all.
+    None,
+    /// It reads memory.
+    Reads,
+    /// It writes memory, or must stay in order with all that touch it.
+    Writes,
+    /// Nothing moves across it.
+    Barrier,
+}
+
+/// One machine instruction, or a short sequence that allocation treats as one.
+#[derive(Clone, Copy, Debug)]
+pub struct Instruction {
+    /// Which of the target's instructions it is.
+    pub(crate) code: u32,
+    pub(crate) first_operand: u32,
+    pub(crate) operand_count: u16,
+    pub(crate) latency: u8,
+    pub(crate) effect: Effect,
+    pub(crate) reads_flags: bool,
+    /// It is shorter if its result takes the register of one of its uses.
+    pub(crate) prefers_in_place: bool,
+    pub(crate) clobbers: RegisterSet,
+    /// Its clobbers and the registers of its fixed operands.
+    pub(crate) reserved: RegisterSet,
+}
+
+impl Instruction {
+    /// The cycles until its results are ready.
+    pub fn latency(&self) -> u32 {
+        self.latency.into()
+    }
+
+    /// How it is ordered against others.
+    pub fn effect(&self) -> Effect {
+        self.effect
+    }
+
+    /// Whether it must stay straight after the instruction before it, whose condition flags it may read.
+    pub fn reads_flags(&self) -> bool {
+        self.reads_flags
+    }
+
+    /// The registers that it overwrites or names. No value lives through it in one, and no free operand gets one.
+    pub fn reserved(&self) -> RegisterSet {
+        self.reserved
+    }
+
+    pub(crate) fn operand_range(&self) -> Range<usize> {
+        self.first_operand as usize..self.first_operand as usize + usize::from(self.operand_count)
+    }
+}
+
+/// A basic block of machine instructions.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct MachineBlock {
+    /// The values that its predecessors' arguments define.
+    pub parameters: Vec<Value>,
+    /// The instructions, in order.
+    pub instructions: Vec<Instruction>,
+    /// What it passes to the parameters of its only successor.
+    pub arguments: Vec<Value>,
+}
+
+/// How to make a constant again, which is all that spilling and reloading it takes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Recipe {
+    pub(crate) code: u32,
+    /// Whether it takes one instruction and no memory access.
+    pub(crate) is_cheap: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ValueInfo {
+    pub(crate) class: Class,
+    /// Where it is defined. A constant has no defining instruction: it is live from the top of this block.
+    pub(crate) block: BlockId,
+    pub(crate) recipe: Option<Recipe>,
+}
+
+/// A function after instruction selection.
+#[derive(Debug)]
+pub struct MachineFunction {
+    pub(crate) flow: crate::flow::Flow,
+    pub(crate) registers: RegisterFile,
+    pub(crate) blocks: Vec<MachineBlock>,
+    pub(crate) operands: Vec<Operand>,
+    pub(crate) values: Vec<ValueInfo>,
+    /// A call may return a second time, along no edge, so no two values may share a stack slot.
+    pub(crate) returns_twice: bool,
+}
+
+impl MachineFunction {
+    /// The blocks' edges, loops and frequencies.
+    pub fn flow(&self) -> &crate::flow::Flow {
+        &self.flow
+    }
+
+    /// The registers that may be allocated.
+    pub fn registers(&self) -> &RegisterFile {
+        &self.registers
+    }
+
+    /// One block.
+    pub fn block(&self, block: BlockId) -> &MachineBlock {
+        &self.blocks[block.index()]
+    }
+
+    /// An instruction's operands.
+    pub fn operands(&self, instruction: &Instruction) -> &[Operand] {
+        &self.operands[instruction.operand_range()]
+    }
+
+    /// The number of values.
+    pub fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
+    /// The kind of register that a value needs.
+    pub fn class(&self, value: Value) -> Class {
+        self.values[value.index()].class
+    }
+
+    /// Whether a value is a constant. No instruction defines one: it starts out of registers, and a reload makes it.
+    pub fn is_constant(&self, value: Value) -> bool {
+        self.recipe(value).is_some()
+    }
+
+    pub(crate) fn recipe(&self, value: Value) -> Option<Recipe> {
+        self.values[value.index()].recipe
+    }
+
+    /// Whether the instruction overwrites the registers that calls do.
+    pub fn is_call(&self, instruction: &Instruction) -> bool {
+        (self.registers.call_clobbered - instruction.clobbers).is_empty()
+    }
+}

@@ -1,0 +1,337 @@
+//! Register assignment on SSA form, after Braun, Mallon and Hack, "Preference-Guided Register Assignment" (2010).
+//!
+//! Blocks are coloured in reverse postorder, each from the state that its most frequent predecessor leaves. The
+//! spill plan guarantees that a register is free whenever one is needed. Live ranges are split only by the
+//! parallel copies before constrained instructions and on edges, and wishes keep most of those empty.
+
+use firth_analysis::BlockId;
+use smallvec::SmallVec;
+
+use super::state::{Holding, State};
+use super::wishes::{Wish, Wishes};
+use super::{SpillPlan, Transfer};
+use crate::machine::{Distance, Instruction, MachineFunction, NextUses, Register, RegisterSet, Role, Value};
+
+/// What happens in a block, before stack slots are known.
+#[derive(Clone, Debug)]
+pub(super) enum Draft {
+    Run(Instruction),
+    /// The value leaves this register, and its slot may not have it yet.
+    Evict(Value, Register),
+    Reload(Value, Register),
+    /// All at once, each value moves from a register, or else from memory, to a register. The set is the
+    /// registers that are in use afterwards.
+    Shuffle(Vec<(Value, Option<Register>, Register)>, RegisterSet),
+}
+
+#[derive(Debug, Default)]
+pub(super) struct DraftBlock {
+    pub(super) entry: State,
+    pub(super) drafts: Vec<Draft>,
+    pub(super) exit: State,
+}
+
+pub(super) struct Assignment {
+    pub(super) blocks: Vec<DraftBlock>,
+    /// Parallel to the function's operands.
+    pub(super) registers: Vec<Register>,
+    pub(super) used: RegisterSet,
+}
+
+pub(super) fn assign(function: &MachineFunction, next_uses: &NextUses, plan: &SpillPlan) -> Assignment {
+    let mut assigner = Assigner {
+        function,
+        next_uses,
+        plan,
+        wishes: Wishes::new(function, plan),
+        result: Assignment {
+            blocks: Vec::with_capacity(function.blocks.len()),
+            registers: vec![Register::default(); function.operands.len()],
+            used: RegisterSet::default(),
+        },
+        homes: vec![None; function.value_count()],
+        state: State::default(),
+        drafts: Vec::new(),
+        block: BlockId::new(0),
+        carried: RegisterSet::default(),
+    };
+    function.flow().blocks().for_each(|block| assigner.assign_block(block));
+    assigner.result
+}
+
+struct Assigner<'a> {
+    function: &'a MachineFunction,
+    next_uses: &'a NextUses,
+    plan: &'a SpillPlan,
+    wishes: Wishes,
+    result: Assignment,
+    /// The register that each value has, or is expected to have, at joins.
+    homes: Vec<Option<Register>>,
+    state: State,
+    drafts: Vec<Draft>,
+    block: BlockId,
+    /// The registers that must be filled again by the end of the innermost loop.
+    carried: RegisterSet,
+}
+
+impl Assigner<'_> {
+    fn assign_block(&mut self, block: BlockId) {
+        let (function, loops) = (self.function, &self.function.flow().loops);
+        self.block = block;
+        self.carried = RegisterSet::default();
+        self.enter_block();
+        let entry = self.state.clone();
+        if let Some(inner) = loops.innermost(block) {
+            let header = self.result.blocks.get(loops.header(inner).index());
+            self.carried = header.map_or(&entry, |header| &header.entry).occupied();
+        }
+        let mut transfers = self.plan.transfers(block);
+        self.drafts.reserve(function.block(block).instructions.len() + transfers.len());
+        for (position, instruction) in function.block(block).instructions.iter().enumerate() {
+            let count = transfers.iter().take_while(|transfer| transfer.0 as usize == position).count();
+            let here = transfers.split_off(..count).expect("they were counted");
+            if instruction.reserved().is_empty() {
+                self.assign_free(instruction, here);
+            } else {
+                self.assign_constrained(instruction, here);
+            }
+        }
+        let (drafts, exit) = (std::mem::take(&mut self.drafts), std::mem::take(&mut self.state));
+        self.result.blocks.push(DraftBlock { entry, drafts, exit });
+    }
+
+    /// Chooses the registers at the top of the block: where it can, those that the likeliest edge brings.
+    fn enter_block(&mut self) {
+        let (function, flow, block) = (self.function, self.function.flow(), self.block);
+        let earlier = || flow.predecessors(block).iter().copied().filter(|&predecessor| predecessor < block);
+        let Some(likeliest) = earlier().max_by(|&a, &b| flow.frequency(a).total_cmp(&flow.frequency(b)))
+        else {
+            return;
+        };
+        let (is_join, is_header) = (flow.predecessors(block).len() > 1, flow.is_reentered(block));
+        let parameters = &function.block(block).parameters;
+        let mut arrivals = SmallVec::<[(bool, Value, Option<Register>, Wish, bool); 16]>::new();
+        for (&value, &wish) in self.plan.entry(block).iter().zip(&self.wishes.entries[block.index()]) {
+            let parameter = parameters.iter().position(|&parameter| parameter == value);
+            let source = parameter.map_or(value, |index| function.block(likeliest).arguments[index]);
+            let exit = |predecessor: BlockId| &self.result.blocks[predecessor.index()].exit;
+            let would_move_in_loop = |register: &Register| {
+                is_header
+                    && function.registers().call_clobbered.contains(*register)
+                    && wish.calls > flow.frequency(likeliest)
+            };
+            let register =
+                exit(likeliest).register_of(source).filter(|register| !would_move_in_loop(register));
+            let is_stored = parameter.is_none()
+                && earlier()
+                    .all(|predecessor| exit(predecessor).find(value).is_none_or(|held| held.is_stored));
+            arrivals.push((parameter.is_some(), value, register, wish, is_stored));
+        }
+        // A value that lives on has the first claim to its register, before a parameter that copies it.
+        arrivals.sort_by_key(|arrival| arrival.0);
+        arrivals.retain(|&mut (_, value, register, _, is_stored)| {
+            let register = register.filter(|&register| !self.state.occupied().contains(register));
+            register.map(|register| self.state.insert(Holding { value, register, is_stored })).is_none()
+        });
+        arrivals.sort_by(|a, b| b.3.calls.total_cmp(&a.3.calls));
+        for (_, value, _, wish, is_stored) in arrivals {
+            self.place(value, wish, RegisterSet::default(), RegisterSet::default(), is_stored);
+        }
+        if is_join {
+            self.state
+                .holdings()
+                .iter()
+                .for_each(|held| self.homes[held.value.index()] = Some(held.register));
+        }
+    }
+
+    /// Gives a value the best free register outside `forbidden`. Those in `handy` save an instruction here.
+    fn place(
+        &mut self,
+        value: Value,
+        wish: Wish,
+        forbidden: RegisterSet,
+        handy: RegisterSet,
+        is_stored: bool,
+    ) -> Register {
+        let free =
+            self.function.registers().of(self.function.class(value)) - self.state.occupied() - forbidden;
+        let register = self.choose(free, wish, handy).expect("the spill plan leaves a register free");
+        if let Some((partner, _)) = wish.partner {
+            self.homes[partner.index()].get_or_insert(register);
+        }
+        self.hold(Holding { value, register, is_stored });
+        register
+    }
+
+    fn hold(&mut self, holding: Holding) {
+        self.result.used.insert(holding.register);
+        self.homes[holding.value.index()].get_or_insert(holding.register);
+        self.state.insert(holding);
+    }
+
+    fn choose(&self, free: RegisterSet, wish: Wish, handy: RegisterSet) -> Option<Register> {
+        let file = self.function.registers();
+        let home = wish.partner.and_then(|(partner, weight)| Some((self.homes[partner.index()]?, weight)));
+        let here = self.function.flow().frequency(self.block);
+        let gain = |register: Register| {
+            let gain = |choice: Option<(Register, f32)>| {
+                choice.filter(|choice| choice.0 == register).map_or(0.0, |choice| choice.1)
+            };
+            let loss = if file.call_clobbered.contains(register) { 1.5 * wish.calls } else { 0.0 };
+            gain(home) + gain(wish.fixed) + if handy.contains(register) { 0.9 * here } else { 0.0 } - loss
+        };
+        let wished = [home, wish.fixed].into_iter().flatten().map(|choice| choice.0).collect::<RegisterSet>();
+        let best = ((wished | handy) & free).iter().max_by(|&a, &b| gain(a).total_cmp(&gain(b)));
+        best.filter(|&best| gain(best) > 0.0).or_else(|| {
+            let suitable = if wish.calls > 0.0 { free.preferring(free - file.call_clobbered) } else { free };
+            let idle = suitable
+                .preferring(suitable - self.carried)
+                .preferring(file.free_of_charge | self.result.used);
+            // Arguments are passed in the lowest registers, so leave those for as long as possible.
+            (idle & file.call_clobbered & (file.free_of_charge | self.result.used))
+                .highest()
+                .or(idle.preferring(file.call_clobbered).lowest())
+        })
+    }
+
+    fn next_reload_wish(&mut self) -> Wish {
+        self.wishes.reloads[self.block.index()].pop().expect("each reload has a wish")
+    }
+
+    /// Stores the evicted values, frees the registers of those that the instruction does not use, and returns
+    /// the others.
+    fn evict(&mut self, instruction: &Instruction, transfers: &[(u32, Transfer)]) -> SmallVec<[Value; 4]> {
+        let mut leaving = SmallVec::new();
+        for &(_, transfer) in transfers {
+            let Transfer::Evict(value) = transfer else { continue };
+            if let Some(held) = self.state.find(value).filter(|held| !held.is_stored) {
+                self.drafts.push(Draft::Evict(value, held.register));
+            }
+            if self.function.operands(instruction).iter().any(|operand| operand.value == value) {
+                leaving.push(value);
+            } else {
+                self.state.remove(value);
+            }
+        }
+        let operands = self.function.operands(instruction).iter().zip(self.next_uses.after(instruction));
+        leaving.extend(
+            operands
+                .filter(|&(operand, &next)| operand.is_use() && next == Distance::NEVER)
+                .map(|last| last.0.value),
+        );
+        leaving
+    }
+
+    fn assign_free(&mut self, instruction: &Instruction, transfers: &[(u32, Transfer)]) {
+        let leaving = self.evict(instruction, transfers);
+        for &(_, transfer) in transfers {
+            if let Transfer::Reload(value) = transfer {
+                let wish = self.next_reload_wish();
+                let register = self.place(value, wish, RegisterSet::default(), RegisterSet::default(), true);
+                self.drafts.push(Draft::Reload(value, register));
+            }
+        }
+        self.run(instruction, &leaving);
+    }
+
+    /// Moves every value to where the instruction needs it, or out of its way, in one parallel copy.
+    fn assign_constrained(&mut self, instruction: &Instruction, transfers: &[(u32, Transfer)]) {
+        let (operands, reserved) = (self.function.operands(instruction), instruction.reserved());
+        let leaving = self.evict(instruction, transfers);
+        let fixed_uses = || {
+            operands
+                .iter()
+                .filter(|operand| operand.is_use())
+                .filter_map(|operand| Some((operand.value, operand.fixed?)))
+        };
+        let mut moves: Vec<_> =
+            fixed_uses().map(|(value, to)| (value, self.state.register_of(value), to)).collect();
+        let mut displaced = SmallVec::<[(Value, Option<Holding>, Wish); 8]>::new();
+        let in_the_way = self.state.holdings().iter().filter(|held| reserved.contains(held.register));
+        displaced.extend(
+            in_the_way.map(|&held| (held.value, Some(held), self.wishes.defined[held.value.index()])),
+        );
+        for &(_, transfer) in transfers {
+            if let Transfer::Reload(value) = transfer {
+                displaced.push((value, None, self.next_reload_wish()));
+            }
+        }
+        let is_free_use =
+            |value| operands.iter().any(|operand| operand.value == value && operand.fixed.is_none());
+        let is_done = |value| leaving.contains(&value) && !is_free_use(value);
+        for &value in
+            leaving.iter().filter(|&&value| is_done(value)).chain(displaced.iter().map(|moved| &moved.0))
+        {
+            self.state.remove(value);
+        }
+        for (value, held, wish) in displaced.into_iter().filter(|moved| !is_done(moved.0)) {
+            let to = self.place(
+                value,
+                wish,
+                reserved,
+                RegisterSet::default(),
+                held.is_none_or(|held| held.is_stored),
+            );
+            moves.push((value, held.map(|held| held.register), to));
+        }
+        let in_use = self.state.occupied() | fixed_uses().map(|fixed| fixed.1).collect();
+        moves.retain(|&(_, from, to)| from != Some(to));
+        if !moves.is_empty() {
+            self.drafts.push(Draft::Shuffle(moves, in_use));
+        }
+        self.result.used |= reserved;
+        self.run(instruction, &leaving);
+    }
+
+    /// Records the registers of the uses, releases those in `leaving`, and chooses those of the definitions.
+    fn run(&mut self, instruction: &Instruction, leaving: &[Value]) {
+        let (operands, first) = (self.function.operands(instruction), instruction.operand_range().start);
+        let mut read = RegisterSet::default();
+        for (index, operand) in (first..).zip(operands).filter(|(_, operand)| operand.is_use()) {
+            let register = operand.fixed.or_else(|| self.state.register_of(operand.value));
+            self.result.registers[index] = register.expect("the spill plan has every use in a register");
+            read.insert(self.result.registers[index]);
+        }
+        leaving.iter().for_each(|&value| _ = self.state.remove(value));
+        // Early definitions have the fewest registers to choose from.
+        let definitions = |early| {
+            (first..)
+                .zip(operands)
+                .filter(move |(_, operand)| !operand.is_use() && (operand.role != Role::Def) == early)
+        };
+        for (index, operand) in definitions(true).chain(definitions(false)) {
+            let value = operand.value;
+            let (forbidden, handy) = match operand.role {
+                Role::Update => {
+                    let old = RegisterSet::from_iter([self.result.registers[index - 1]]);
+                    (read - old, old)
+                }
+                Role::EarlyDef => (read, RegisterSet::default()),
+                _ => (
+                    RegisterSet::default(),
+                    if instruction.prefers_in_place { read } else { RegisterSet::default() },
+                ),
+            };
+            self.result.registers[index] = match operand.fixed {
+                Some(register) => {
+                    self.hold(Holding { value, register, is_stored: false });
+                    register
+                }
+                None => self.place(
+                    value,
+                    self.wishes.defined[value.index()],
+                    forbidden | instruction.reserved(),
+                    handy,
+                    false,
+                ),
+            };
+        }
+        for (operand, &next) in operands.iter().zip(self.next_uses.after(instruction)) {
+            if !operand.is_use() && next == Distance::NEVER {
+                self.state.remove(operand.value);
+            }
+        }
+        self.drafts.push(Draft::Run(*instruction));
+    }
+}

@@ -1,0 +1,52 @@
+//! Which value each register holds at one point.
+
+use smallvec::SmallVec;
+
+use crate::machine::{Register, RegisterSet, Value};
+
+/// A value in a register.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Holding {
+    pub(super) value: Value,
+    pub(super) register: Register,
+    /// Whether the value's stack slot is known to have it too, even if it is stored only when it is evicted.
+    pub(super) is_stored: bool,
+}
+
+/// The registers' contents. A value is in at most one.
+#[derive(Clone, Debug, Default)]
+pub(super) struct State {
+    holdings: SmallVec<[Holding; 14]>,
+    occupied: RegisterSet,
+}
+
+impl State {
+    pub(super) fn holdings(&self) -> &[Holding] {
+        &self.holdings
+    }
+
+    pub(super) fn occupied(&self) -> RegisterSet {
+        self.occupied
+    }
+
+    pub(super) fn find(&self, value: Value) -> Option<Holding> {
+        self.holdings.iter().copied().find(|holding| holding.value == value)
+    }
+
+    pub(super) fn register_of(&self, value: Value) -> Option<Register> {
+        self.find(value).map(|holding| holding.register)
+    }
+
+    pub(super) fn insert(&mut self, holding: Holding) {
+        debug_assert!(!self.occupied.contains(holding.register));
+        self.occupied.insert(holding.register);
+        self.holdings.push(holding);
+    }
+
+    pub(super) fn remove(&mut self, value: Value) -> Option<Holding> {
+        let index = self.holdings.iter().position(|holding| holding.value == value)?;
+        let holding = self.holdings.swap_remove(index);
+        self.occupied.remove(holding.register);
+        Some(holding)
+    }
+}

@@ -1,0 +1,3 @@
+//! The back end through its public interface.
+
+mod spillers;
