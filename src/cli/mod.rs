@@ -1,5 +1,7 @@
 //! The command line, as a library: call [`main`] with a registry that has your own pass in it.
 
+mod compile;
+mod demo;
 mod dot;
 mod dumps;
 mod error;
@@ -18,6 +20,12 @@ use firth_transform::Registry;
 #[derive(Debug, Parser)]
 #[command(name = "firth", version)]
 enum Command {
+    /// Take a small bundled program to a listing, a graph, assembly and an object file
+    #[command(after_help = "Example: firth demo -o demo")]
+    Demo(demo::Demo),
+    /// Compile a program to an ARM32 object file or to assembly
+    #[command(after_help = "Example: firth compile prog.ll -O2 -o prog.o")]
+    Compile(compile::Compile),
     /// Run passes, and write the program as .fir text or JSON
     #[command(after_help = "Example: firth opt prog.ll --passes fold,dead-code -o prog.fir")]
     Opt(opt::Opt),
@@ -44,6 +52,8 @@ enum Command {
 /// ```
 pub fn main(registry: Registry) -> ExitCode {
     let result = match Command::parse() {
+        Command::Demo(command) => command.run(&registry),
+        Command::Compile(command) => command.run(&registry),
         Command::Opt(command) => command.run(&registry),
         Command::Dot(command) => command.run(&registry),
         Command::Passes => passes::run(&registry),

@@ -1,0 +1,57 @@
+//! `firth compile`.
+
+use std::path::PathBuf;
+
+use firth_backend::{Format, Options};
+use firth_transform::{Level, Registry};
+
+use super::error::{Error, Result};
+use super::input::Input;
+use super::output;
+use super::pipeline::PipelineOptions;
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Compile {
+    #[command(flatten)]
+    input: Input,
+    /// Where to write the code; - is standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// GNU assembly or an ELF object [default: asm if OUT is - or ends in .s, or else obj]
+    #[arg(long)]
+    emit: Option<Emit>,
+    #[command(flatten)]
+    pipeline: PipelineOptions,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Emit {
+    Asm,
+    Obj,
+}
+
+pub(super) fn backend_options(format: Format, level: Level) -> Options {
+    let mut options = Options::default();
+    (options.format, options.optimise) = (format, level > Level::O0);
+    options
+}
+
+impl Compile {
+    pub fn run(self, registry: &Registry) -> Result {
+        let options = backend_options(self.format(), self.pipeline.level_or(Level::O2));
+        let code = self.pipeline.run(&self.input, Level::O2, registry, |program, driver| {
+            firth_backend::compile(program, &options, driver)
+                .map_err(|error| Error::in_file(self.input.name(), error))
+        })?;
+        output::write(&self.output, &code)
+    }
+
+    fn format(&self) -> Format {
+        let is_for_reading =
+            self.output.as_os_str() == output::STANDARD_OUTPUT || output::has_extension(&self.output, &["s"]);
+        match (self.emit, is_for_reading) {
+            (Some(Emit::Asm), _) | (None, true) => Format::Assembly,
+            (Some(Emit::Obj), _) | (None, false) => Format::Object,
+        }
+    }
+}

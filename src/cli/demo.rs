@@ -1,0 +1,59 @@
+//! `firth demo`.
+
+use std::path::PathBuf;
+
+use firth_backend::Format;
+use firth_irgraph::Program;
+use firth_transform::{Driver, Level, Pipeline, Registry};
+
+use super::compile::backend_options;
+use super::error::{Error, Result};
+use super::output;
+
+const SOURCE_NAME: &str = "collatz.ll";
+const SOURCE: &str = include_str!("collatz.ll");
+/// The function that is shown and drawn.
+const SHOWN: &str = "steps";
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Demo {
+    /// The folder for the files, made if it is missing
+    #[arg(short, long, value_name = "DIR", default_value = "firth-demo")]
+    output: PathBuf,
+}
+
+fn failed(cause: impl std::fmt::Display) -> Error {
+    Error::in_file(SOURCE_NAME, cause)
+}
+
+fn code(program: &Program, format: Format) -> Result<Vec<u8>> {
+    firth_backend::compile(program.clone(), &backend_options(format, Level::O2), &Driver::default())
+        .map_err(failed)
+}
+
+impl Demo {
+    pub fn run(self, registry: &Registry) -> Result {
+        let mut program = firth_llvm::read(SOURCE_NAME, SOURCE, &firth_llvm::Options::default())?;
+        Driver::default().run(&Pipeline::for_level(Level::O2, registry), &mut program).map_err(failed)?;
+        let graph = program.find(SHOWN).and_then(|function| program.graph(function));
+        let graph = graph.ok_or_else(|| failed(format_args!("a pass has removed `{SHOWN}`")))?;
+        let files = [
+            (SOURCE_NAME, "the input, in LLVM IR", SOURCE.into()),
+            ("collatz.fir", "the optimised program, as text", program.to_text().into()),
+            ("collatz.dot", "the graph above, for Graphviz", firth_view::dot(&program, graph).into()),
+            ("collatz.s", "ARM32 assembly", code(&program, Format::Assembly)?),
+            ("collatz.o", "an ELF object", code(&program, Format::Object)?),
+        ];
+        let folder = self.output.display();
+        std::fs::create_dir_all(&self.output).map_err(|error| Error::in_file(&folder, error))?;
+        let mut summary = format!("{}\nWritten to {folder}:\n", graph.to_text(&program));
+        for (name, description, bytes) in files {
+            output::write(&self.output.join(name), &bytes)?;
+            summary += &format!("  {name:13}{description}\n");
+        }
+        summary += "\nIn that folder, with Graphviz, a cross gcc and QEMU, you can go on:\n  \
+            dot -Tsvg collatz.dot -o collatz.svg\n  \
+            arm-linux-gnueabihf-gcc -static collatz.o -o collatz && qemu-arm collatz\n";
+        output::print(&summary)
+    }
+}

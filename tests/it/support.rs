@@ -1,0 +1,98 @@
+//! Running the command under test.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use firth_corpus::{Cache, Result};
+use tempfile::TempDir;
+
+pub fn cache() -> Cache {
+    Cache::new(Path::new(env!("CARGO_TARGET_TMPDIR")).join("corpus"))
+}
+
+/// The command, with no other program to call.
+pub fn firth() -> Command {
+    let mut firth = Command::new(env!("CARGO_BIN_EXE_firth"));
+    firth.env("PATH", "");
+    firth
+}
+
+/// A step's result, or else a panic with its message as it is meant to be read.
+#[track_caller]
+pub fn must<T>(result: Result<T>) -> T {
+    result.unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// A folder that the command runs in.
+pub struct Scratch(TempDir);
+
+/// How a run ended.
+#[derive(Debug)]
+pub struct Ended {
+    pub code: Option<i32>,
+    pub printed: String,
+    pub said: String,
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn with(name: &str, content: impl AsRef<[u8]>) -> Self {
+        let scratch = Self::new();
+        fs::write(scratch.path(name), content).unwrap();
+        scratch
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Runs `firth` with the words of `arguments`.
+    pub fn run_with_input(&self, arguments: &str, input: &str) -> Ended {
+        let mut command = firth();
+        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        let [printed, said] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Ended { code: output.status.code(), printed, said }
+    }
+
+    #[track_caller]
+    pub fn succeeds(&self, arguments: &str) -> Ended {
+        let ended = self.run_with_input(arguments, "");
+        assert_eq!(ended.code, Some(0), "{}", ended.said);
+        ended
+    }
+
+    #[track_caller]
+    pub fn fails(&self, arguments: &str, code: i32, message: &str) {
+        let ended = self.run_with_input(arguments, "");
+        assert!(
+            ended.code == Some(code) && ended.said.contains(message) && ended.printed.is_empty(),
+            "{ended:?}"
+        );
+    }
+
+    /// Compiles a file into this folder, under its own name with another extension.
+    pub fn compile(&self, ir: &Path, options: &[&str], extension: &str) -> Result<PathBuf> {
+        let output = self.path(ir.file_name().unwrap()).with_extension(extension);
+        firth_corpus::output(firth().arg("compile").arg(ir).args(options).arg("-o").arg(&output))
+            .map(|_| output)
+    }
+
+    /// What these objects print once they are linked.
+    pub fn link_and_run(&self, objects: &[PathBuf]) -> Result<String> {
+        firth_corpus::link(objects, &self.path("executable"))?;
+        firth_corpus::run(&self.path("executable"))
+    }
+}
