@@ -4,6 +4,10 @@ mod abi;
 mod code;
 pub(crate) mod emit;
 mod finish;
+#[cfg_attr(
+    not(test),
+    expect(dead_code, reason = "the instruction set is whole, whatever selection picks from it")
+)]
 mod inst;
 mod registers;
 mod select;

@@ -115,7 +115,8 @@ impl Selector<'_> {
             ),
             Op::SymConst(_) | Op::Slot(_) => return self.fixed_address(node, 0),
             Op::Offset => {
-                return self.fixed_address(graph.input(node, 0), self.signed_immediate(graph.input(node, 1))?);
+                return self
+                    .fixed_address(graph.input(node, 0), self.signed_immediate(graph.input(node, 1))?);
             }
             _ => return None,
         };
