@@ -1,6 +1,6 @@
 //! Constants and constant expressions.
 
-use firth_irgraph::{Constant, Entity, Mode, Op, Scalar, Sign, Symbol, Type, TypeKind};
+use firth_irgraph::{Constant, Entity, Mode, Op, Scalar, Sign, Symbol, Type, TypeKind, evaluate};
 
 use super::operators::{self, Index};
 use super::{Kind, Parser, Result, Token, error};
@@ -162,24 +162,42 @@ impl Parser<'_> {
     }
 
     fn constant_binary(&mut self, operator: Token) -> Result<Constant> {
-        let exact = self.module.text[operator.span().end..self.peek().span().start].contains("exact");
         let (ty, [left, right]) = self.constant_pair()?;
-        let (mode, program) = (self.constant_mode(left), &self.module.program);
-        self.check_operand(operator, mode)?;
+        self.check_operand(operator, self.constant_mode(left))?;
         let op = operators::binary(self.text(operator)).expect("the operator is binary");
         if op.opcode().is_floating() {
-            return Ok(program.const_expression(op, ty, &[left, right]));
+            return Ok(self.module.program.const_expression(op, ty, &[left, right]));
         }
-        // A constant cannot hold a division, but the usual ones, from subtracting and aligning addresses, are
-        // shifts and masks.
-        let divisor = program.constants().as_scalar(right).filter(|divisor| !divisor.is_negative());
-        let (op, right) = match (op, divisor.and_then(Scalar::exact_log2)) {
-            (Op::Div(Sign::Unsigned), Some(log)) => (Op::LShr, Scalar::int(mode, log.into())),
-            (Op::Div(Sign::Signed), Some(log)) if exact => (Op::AShr, Scalar::int(mode, log.into())),
-            (Op::Mod(Sign::Unsigned), Some(log)) => (Op::And, Scalar::low_mask(mode, log)),
-            _ => return Err(self.blame(operator, "by this divisor is not supported in a constant")),
-        };
-        Ok(program.const_expression(op, ty, &[left, program.const_scalar(right)]))
+        let result = self.constant_division(&op, left, right);
+        result.ok_or_else(|| self.blame(operator, "in a constant is supported only with a positive number"))
+    }
+
+    /// clang 14 writes divisions of addresses as constants. A constant cannot hold a `Div`, which needs a block,
+    /// so this multiplies by the reciprocal. With twice the bits of the dividend, that is exact.
+    fn constant_division(&self, op: &Op, dividend: Constant, divisor: Constant) -> Option<Constant> {
+        let program = &self.module.program;
+        let number = program.constants().as_scalar(divisor).filter(|n| !n.is_negative() && !n.is_zero())?;
+        let (mode, bits) = (number.mode(), number.mode().bits().filter(|&bits| bits <= Mode::MAX_BITS / 2)?);
+        let int = |value: u16| program.const_scalar(Scalar::int(mode, value.into()));
+        let binary =
+            |op, left, right| program.const_expression(op, program.constants().ty(left), &[left, right]);
+        let sign = matches!(op, Op::Div(Sign::Signed) | Op::Mod(Sign::Signed))
+            .then(|| binary(Op::AShr, dividend, int(bits - 1)));
+        let negate_if_negative =
+            |value| sign.map_or(value, |sign| binary(Op::Sub, binary(Op::Xor, value, sign), sign));
+        let magnitude = negate_if_negative(dividend);
+        let quotient = negate_if_negative(if let Some(log) = number.exact_log2() {
+            binary(Op::LShr, magnitude, int(log))
+        } else {
+            let wide = Mode::Int(2 * bits);
+            let number = evaluate(&Op::ZExt, wide, &[number])?;
+            let floor = evaluate(&Op::Div(Sign::Unsigned), wide, &[&Scalar::int(wide, -1), &number])?;
+            let reciprocal = program.const_scalar(evaluate(&Op::Add, wide, &[&floor, &Scalar::int(wide, 1)])?);
+            let high = binary(Op::MulHigh(Sign::Unsigned), self.apply([(Op::ZExt, wide)], magnitude), reciprocal);
+            self.apply([(Op::Trunc, mode)], high)
+        });
+        let remainder = || binary(Op::Sub, dividend, binary(Op::Mul, quotient, divisor));
+        Some(if matches!(op, Op::Div(_)) { quotient } else { remainder() })
     }
 
     fn constant_comparison(&mut self) -> Result<Constant> {
