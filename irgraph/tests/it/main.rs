@@ -1,7 +1,9 @@
 //! Tests of the IR through its public API.
 
+mod constants;
 mod evaluate;
 mod flatten;
 mod forms;
 mod identities;
+mod idioms;
 mod out_edges;
