@@ -35,6 +35,9 @@ impl Body<'_> {
     }
 
     pub(super) fn label(&mut self) -> Result<usize> {
+        if self.plan.blocks[self.current].ends_indirectly {
+            return Err(error(self.p.peek(), "the block has an `indirectbr` as well as this jump"));
+        }
         self.p.expect_word("label")?;
         self.block_name()
     }

@@ -1,10 +1,12 @@
 //! Intrinsics, by family. Each family gives nothing for a name or for operands that it does not know.
 
-use firth_irgraph::{Align, BulkAccess, FloatClass, MathFunction, Mode, Node, Op, Scalar, Sign, Symbol};
+use firth_irgraph::{
+    Access, Align, BulkAccess, FloatClass, MathFunction, Mode, Node, Op, Scalar, Sign, Symbol,
+};
 
 use super::Body;
 use super::control::Expectation;
-use crate::syntax::{Result, Token, error};
+use crate::syntax::{Result, Token, operators};
 
 /// How often `llvm.expect` is taken to be right. LLVM gives the two outcomes the weights 2,000 and 1.
 const EXPECTED: f64 = 2000.0 / 2001.0;
@@ -60,10 +62,7 @@ impl Body<'_> {
             .or_else(|| self.library_call(self.p.text(call.name), call.result, call.arguments));
         match node.map(|node| (node, Some(self.b.mode(node)).filter(|mode| mode.is_data()))) {
             Some((node, mode)) if mode == call.result => Ok(mode.map(|_| node)),
-            _ => Err(error(
-                call.name,
-                format!("{} is not supported with these operands", self.p.quote(call.name)),
-            )),
+            _ => Err(self.p.blame(call.name, "is not a supported intrinsic, or has the wrong types")),
         }
     }
 
@@ -83,7 +82,7 @@ impl Body<'_> {
             ("prefetch", [Ptr, ..]) => return Some(self.b.effect(Op::Prefetch, &arguments[..1])),
             ("load.relative", [Ptr, Int(32)]) => {
                 let entry = self.b.offset(arguments[0], arguments[1]);
-                let distance = self.b.load(firth_irgraph::Access::new(Mode::I32, Align::new(4)?), entry);
+                let distance = self.b.load(Access::new(Mode::I32, Align::new(4)?), entry);
                 return Some(self.at_distance(arguments[0], distance));
             }
             _ => return None,
@@ -251,7 +250,7 @@ impl Body<'_> {
             return None;
         }
         let values: Vec<Node> = call.arguments.iter().flat_map(|&argument| self.b.lanes(argument)).collect();
-        let op = crate::syntax::operators::binary(kind).filter(|op| op.opcode().is_commutative());
+        let op = operators::binary(kind).filter(|op| op.opcode().is_commutative());
         values[1..].iter().try_fold(values[0], |so_far, &next| match (&op, kind) {
             (Some(op), _) => Some(self.b.binary(op.clone(), so_far, next)),
             (_, "fminimum" | "fmaximum") => self.uniform_intrinsic(&kind[1..], &[so_far, next]),

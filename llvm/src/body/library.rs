@@ -1,7 +1,7 @@
 //! The intrinsics that become calls of the C library or libgcc.
 
 use firth_irgraph::{
-    Access, Entity, EntityData, EntityKind, Function, MemoryEffect, Mode, Name, Node, Program, Signature,
+    Access, CallSite, EntityData, EntityKind, Function, MemoryEffect, Mode, Name, Node, Program, Signature,
     Storage,
 };
 
@@ -89,11 +89,11 @@ impl Body<'_> {
         arguments: &[Node],
     ) -> Option<Node> {
         let (routine, program) = (Routine::of(intrinsic)?, &self.p.module.program);
-        let function: Entity = program.find(&routine.name)?;
+        let function = program.find(&routine.name)?;
         if !arguments.iter().map(|&argument| self.b.mode(argument)).eq(routine.parameters.iter().copied()) {
             return None;
         }
-        let mut site = firth_irgraph::CallSite::new(program.types().function(routine.signature(program)));
+        let mut site = CallSite::new(program.types().function(routine.signature(program)));
         site.no_unwind = true;
         let callee = self.b.address(function);
         let Some(stored) = routine.stored else { return Some(self.b.call_address(site, callee, arguments)) };

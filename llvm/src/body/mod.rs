@@ -31,8 +31,13 @@ use crate::syntax::{Kind, Parser, Result, Token, error, operators};
 pub(crate) fn read(module: &Module, definition: &Definition, options: &Options) -> Result<Graph> {
     let tokens = lex_body(module.text, definition.body)?;
     let parser = Parser::new(module, &tokens);
-    let plan = Plan::new(&parser, &tokens, definition)?;
-    Body::new(parser, &plan, definition, options).read()
+    let mut plan = Plan::new(&parser, &tokens, definition)?;
+    Body::new(parser.clone(), &plan, definition, options).read().map_err(|found| {
+        // A block that was not read yet may have an error that comes earlier in the text.
+        plan.forget_order();
+        let earlier = Body::new(parser, &plan, definition, options).read().err();
+        earlier.filter(|earlier| earlier.span.start < found.span.start).unwrap_or(found)
+    })
 }
 
 struct Body<'a> {

@@ -92,6 +92,12 @@ impl Plan {
         targets.filter(move |&target| !ends_indirectly || self.blocks[target].label.is_some())
     }
 
+    /// Makes every block count as unreachable, so that they are read in the order of the text.
+    pub(super) fn forget_order(&mut self) {
+        self.order.clear();
+        self.blocks.iter_mut().for_each(|block| block.is_reachable = false);
+    }
+
     /// Searching the last successor first keeps the order close to that of the source.
     fn order_blocks(&mut self) {
         let mut pending = vec![(0, false)];

@@ -12,9 +12,11 @@ use rustc_hash::FxHashMap;
 use crate::syntax::token::Lexer;
 use crate::syntax::{Kind, Token};
 
-/// For each function, the number and first mention of each such block.
+/// The number and first mention of each such block of one function, by name.
+type Blocks<'a> = FxHashMap<Cow<'a, [u8]>, (u32, Token)>;
+
 #[derive(Default)]
-pub(crate) struct Labels<'a>(FxHashMap<Entity, FxHashMap<Cow<'a, [u8]>, (u32, Token)>>);
+pub(crate) struct Labels<'a>(FxHashMap<Entity, Blocks<'a>>);
 
 impl<'a> Labels<'a> {
     /// `defined` gives the function of a name, if it has a body.

@@ -5,7 +5,6 @@ use rustc_hash::FxHashMap;
 
 use super::Module;
 use crate::syntax::token::MAX_NESTING;
-use crate::syntax::types::type_error;
 use crate::syntax::{Kind, Parser, Result, Token, error};
 
 /// Whether the item defines a struct, which is distinct from all others, and not just a name for a type.
@@ -74,6 +73,6 @@ impl Module<'_> {
         if kind == TypeKind::Opaque {
             return Ok(());
         }
-        self.program.types_mut().define(ty, kind).map_err(|cause| type_error(token, &cause))
+        self.program.types_mut().define(ty, kind).map_err(|cause| error(token, cause.to_string()))
     }
 }

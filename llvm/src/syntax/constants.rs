@@ -192,8 +192,10 @@ impl Parser<'_> {
             let wide = Mode::Int(2 * bits);
             let number = evaluate(&Op::ZExt, wide, &[number])?;
             let floor = evaluate(&Op::Div(Sign::Unsigned), wide, &[&Scalar::int(wide, -1), &number])?;
-            let reciprocal = program.const_scalar(evaluate(&Op::Add, wide, &[&floor, &Scalar::int(wide, 1)])?);
-            let high = binary(Op::MulHigh(Sign::Unsigned), self.apply([(Op::ZExt, wide)], magnitude), reciprocal);
+            let reciprocal =
+                program.const_scalar(evaluate(&Op::Add, wide, &[&floor, &Scalar::int(wide, 1)])?);
+            let high =
+                binary(Op::MulHigh(Sign::Unsigned), self.apply([(Op::ZExt, wide)], magnitude), reciprocal);
             self.apply([(Op::Trunc, mode)], high)
         });
         let remainder = || binary(Op::Sub, dividend, binary(Op::Mul, quotient, divisor));

@@ -91,7 +91,8 @@ impl<'a> Parser<'a> {
         found
     }
 
-    #[inline]
+    /// Inlined, so that the comparison is with a word of known length.
+    #[inline(always)]
     pub(crate) fn eat_word(&mut self, word: &str) -> bool {
         let found = self.word() == word;
         self.position += usize::from(found);

@@ -71,15 +71,14 @@ impl Parser<'_> {
             match self.word() {
                 "nsw" | "nuw" | "inbounds" | "exact" | "nneg" | "disjoint" | "samesign" | "nusw" => {}
                 "fast" | "nnan" | "ninf" | "nsz" | "arcp" | "contract" | "afn" | "reassoc" => {}
-                "inrange" => {}
+                "inrange" => {
+                    self.advance();
+                    self.skip_group(Kind::OpenParen);
+                    continue;
+                }
                 _ => return,
             }
-            if self.text(self.peek()) == "inrange" && self.ahead(1).kind == Kind::OpenParen {
-                self.advance();
-                self.skip_group(Kind::OpenParen);
-            } else {
-                self.advance();
-            }
+            self.advance();
         }
     }
 

@@ -139,23 +139,29 @@ impl Token {
     /// The bytes that a name, label or string stands for, without its sigil, quotes and escapes.
     #[inline]
     pub(crate) fn name(self, text: &str) -> Cow<'_, [u8]> {
+        match self.bare(text) {
+            [b'"', quoted @ .., b'"'] => unescape(quoted),
+            bare => Cow::Borrowed(bare),
+        }
+    }
+
+    #[inline]
+    fn bare(self, text: &str) -> &[u8] {
         let written = &text.as_bytes()[self.span()];
-        let bare = match self.kind {
+        match self.kind {
             Kind::Label => &written[..written.len() - 1],
             Kind::String => written,
             _ => &written[1..],
-        };
-        match bare {
-            [b'"', quoted @ .., b'"'] => unescape(quoted),
-            _ => Cow::Borrowed(bare),
         }
     }
 
     /// The number of a numbered value, label, attribute group or metadata node.
     #[inline]
     pub(crate) fn number(self, text: &str) -> Option<u32> {
-        let written = self.text(text);
-        if self.kind == Kind::Label { written.strip_suffix(':')? } else { written.get(1..)? }.parse().ok()
+        let digit = |byte: &u8| char::from(*byte).to_digit(10);
+        self.bare(text)
+            .iter()
+            .try_fold(0u32, |number, byte| number.checked_mul(10)?.checked_add(digit(byte)?))
     }
 }
 

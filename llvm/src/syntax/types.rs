@@ -1,6 +1,6 @@
 //! Types. Every pointer type, `ptr` or `T*`, is the one untyped pointer.
 
-use firth_irgraph::{Layout, Mode, Signature, Type, TypeError, TypeKind, Types};
+use firth_irgraph::{Layout, Mode, Signature, Type, TypeKind, Types};
 
 use super::{Kind, Parser, Result, Token, error};
 
@@ -95,7 +95,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(crate) fn intern(&self, at: Token, kind: TypeKind) -> Result<Type> {
-        self.types().intern(kind).map_err(|cause| type_error(at, &cause))
+        self.types().intern(kind).map_err(|cause| error(at, cause.to_string()))
     }
 
     /// A struct, array or vector type.
@@ -199,8 +199,4 @@ impl<'a> Parser<'a> {
 fn integer_width(word: &str) -> Option<u16> {
     let digits = word.strip_prefix('i').filter(|digits| !digits.is_empty())?;
     digits.bytes().all(|byte| byte.is_ascii_digit()).then(|| digits.parse().unwrap_or(u16::MAX))
-}
-
-pub(crate) fn type_error(at: Token, cause: &TypeError) -> Box<super::Error> {
-    error(at, cause.to_string())
 }
