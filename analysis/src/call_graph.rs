@@ -87,7 +87,7 @@ impl CallGraph {
         callees
     }
 
-    /// Notes the addresses that initialisers, aliases, hooks and attributes hold.
+    /// Notes the addresses that initialisers, aliases, methods, hooks and attributes hold.
     fn scan_declarations(&mut self, program: &Program) {
         let hooks = program.constructors.iter().chain(&program.destructors);
         let mut held: Vec<Entity> = hooks.map(|hook| hook.function).collect();
@@ -98,6 +98,7 @@ impl CallGraph {
             match &data.kind {
                 EntityKind::Function(function) => held.extend(function.personality),
                 EntityKind::Global(global) => pending.extend(global.initialiser),
+                EntityKind::Method(method) => held.extend(method.implementation),
                 EntityKind::Alias(target) => pending.push(*target),
                 _ => {}
             }

@@ -65,7 +65,7 @@ fn is_coincidence(graph: &Graph, exit: Node) -> bool {
         && graph.inputs(condition).iter().any(telling)
 }
 
-/// For each block, whether every path from it calls a cold function or ends in `Unreachable` or `Resume`.
+/// For each block, whether every path from it calls a cold function or ends other than by `Return`.
 fn cold_blocks(declarations: &Declarations, graph: &Graph, cfg: &Cfg) -> Vec<bool> {
     let calls_cold = |node| {
         matches!(graph.op(node), Op::Call(_))
@@ -76,7 +76,7 @@ fn cold_blocks(declarations: &Declarations, graph: &Graph, cfg: &Cfg) -> Vec<boo
     for block in cfg.ids().rev().skip(1) {
         let mut exits = cfg.exits(block).iter().zip(cfg.successors(block));
         cold[block.index()] = exits.all(|(&exit, target)| {
-            cold[target.index()] || matches!(graph.op(exit), Op::Unreachable | Op::Resume)
+            cold[target.index()] || matches!(graph.op(exit), Op::Unreachable | Op::Resume | Op::Raise)
         }) || graph.body(cfg.node(block)).any(calls_cold);
     }
     cold

@@ -33,6 +33,7 @@ pub use op::shape::{Expect, Input, Outputs, Shape};
 pub use op::{Op, Opcode, View, ops};
 pub use petgraph;
 pub use program::alias::{AliasTag, AliasTagData, AliasType, AliasTypeData, AliasTypes};
+pub use program::class::{Class, Method};
 pub use program::constant::{Constant, ConstantKind, Constants};
 pub use program::entity::*;
 pub use program::flatten::{FlattenError, Reference, Run};

@@ -88,12 +88,12 @@ impl Verifier<'_> {
                 graph.users(edge).count()
             ));
         };
-        if matches!(graph.op(edge), Op::Return | Op::Unreachable | Op::Resume) {
+        if graph.opcode(edge).leaves_function() {
             ensure!(target == graph.end_block(), "it must enter the end block, not {}", self.name(target));
         } else {
             ensure!(
                 target != graph.end_block(),
-                "only Return, Unreachable and Resume may enter the end block"
+                "only Return, Unreachable, Raise and Resume may enter the end block"
             );
         }
         Ok(())

@@ -14,6 +14,7 @@ macro_rules! ensure {
     };
 }
 
+mod classes;
 mod control;
 mod dominance;
 mod memory;

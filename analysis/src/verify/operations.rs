@@ -5,6 +5,7 @@ use firth_irgraph::{
     Symbol, Type,
 };
 
+use super::classes::check_class;
 use super::shapes::is_valid;
 use super::{Check, Verifier};
 
@@ -39,9 +40,12 @@ pub(super) fn check_function(declarations: &Declarations, entity: Entity) -> Che
 }
 
 fn check_addressable(declarations: &Declarations, entity: Entity) -> Check {
-    let is_field = matches!(kind_of(declarations, entity)?, EntityKind::Field(..));
-    ensure!(!is_field, "the field {:?} has no address of its own", declarations.name(entity));
-    Ok(())
+    let noun = match kind_of(declarations, entity)? {
+        EntityKind::Field(..) => "field",
+        EntityKind::Method(_) => "method",
+        _ => return Ok(()),
+    };
+    Err(format!("the {noun} {:?} has no address of its own", declarations.name(entity)))
 }
 
 fn check_field(declarations: &Declarations, entity: Entity) -> Check {
@@ -63,10 +67,11 @@ pub(super) fn check_symbol(declarations: &Declarations, symbol: Symbol, mode: Mo
         Symbol::Label(function, _) => check_function(declarations, function)?,
         Symbol::Size(ty) | Symbol::Align(ty) => check_sized(declarations, ty)?,
         Symbol::Offset(field) => check_field(declarations, field)?,
+        Symbol::Tag(class) => check_class(declarations, class)?,
         _ => {}
     }
     let (fits, wanted) = match symbol {
-        Symbol::Address(_) | Symbol::Label(..) => (mode == Mode::Ptr, "ptr"),
+        Symbol::Address(_) | Symbol::Label(..) | Symbol::Tag(_) => (mode == Mode::Ptr, "ptr"),
         Symbol::CatchId(_) => (mode == Mode::I32, "i32"),
         _ => (mode.is_int(), "an integer"),
     };
@@ -123,6 +128,7 @@ impl Verifier<'_> {
             Op::Compose | Op::Extract(_) | Op::Insert(_) => self.check_elements(node)?,
             Op::Sel(field) => check_field(declarations, *field)?,
             Op::SelElement(ty) | Op::VaArg(ty) => check_sized(declarations, *ty)?,
+            Op::SelMethod(_) | Op::InstOf(_) | Op::Cast(_) => self.check_class_operation(node)?,
             Op::VaStart => {
                 let is_variadic = declarations.signature(graph.function()).variadic_from.is_some();
                 ensure!(is_variadic, "the function is not variadic");
@@ -250,7 +256,10 @@ impl Verifier<'_> {
                 ensure!(storage.region == Region::Stack, "a Slot must be on the stack");
                 ensure!(graph.block(node) == graph.block(graph.start()), "a Slot must be in the start block");
             }
-            Op::Alloc(storage) => check_sized(declarations, storage.ty)?,
+            Op::Alloc(storage) => {
+                check_sized(declarations, storage.ty)?;
+                self.check_class_operation(node)?;
+            }
             Op::Sync => {
                 ensure!(!graph.inputs(node).is_empty(), "it must join at least one memory");
             }

@@ -6,6 +6,7 @@ use firth_irgraph::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::classes::check_method;
 use super::operations::{check_function, check_symbol};
 use super::{Check, Verifier};
 
@@ -44,6 +45,7 @@ fn check_entity(program: &Program, entity: Entity, checked: &mut FxHashSet<Const
                 TypeKind::Struct(fields) | TypeKind::PackedStruct(fields) | TypeKind::Union(fields) => {
                     &fields[..]
                 }
+                kind @ TypeKind::Class(_) if *index > 0 => kind.parts(),
                 _ => &[],
             };
             ensure!(
@@ -51,6 +53,7 @@ fn check_entity(program: &Program, entity: Entity, checked: &mut FxHashSet<Const
                 "its owner has no field {index} of its type"
             );
         }
+        EntityKind::Method(method) => check_method(program, data.ty, method)?,
         _ => {}
     }
     let is_variable = data.as_global().is_some();

@@ -35,7 +35,8 @@ fn value_mode(declarations: &Declarations, graph: &Graph, tuple: Node, index: us
         Op::Div(_) | Op::Mod(_) => graph.inputs(tuple).get(1).map(|&left| graph.mode(left)),
         Op::Load(access) | Op::CompareExchange(access) => Some(access.mode),
         Op::AtomicUpdate(atomic) => Some(atomic.access.mode),
-        Op::Alloc(_) | Op::StackSave => Some(Mode::Ptr),
+        Op::Alloc(_) | Op::StackSave | Op::SelMethod(_) | Op::Cast(_) => Some(Mode::Ptr),
+        Op::InstOf(_) => Some(Mode::I1),
         Op::VaArg(ty) => types.mode(*ty),
         _ => None,
     }

@@ -125,7 +125,7 @@ fn terminators_and_edges() {
         g.push_input(d.left, d.ret);
         d.ret
     });
-    rejects("only Return, Unreachable and Resume", |g, d| {
+    rejects("only Return, Unreachable, Raise and Resume", |g, d| {
         g.set_op(d.ret, Op::Jmp, Mode::Control);
         g.set_inputs(d.ret, &[]);
         d.ret

@@ -92,7 +92,7 @@ impl Builder<'_> {
         self.leave(Op::Resume, Some(thrown));
     }
 
-    fn leave(&mut self, op: Op, operand: Option<Node>) {
+    pub(super) fn leave(&mut self, op: Op, operand: Option<Node>) {
         let inputs: smallvec::SmallVec<[Node; 2]> = [self.memory()].into_iter().chain(operand).collect();
         let edge = self.terminate(op, Mode::Control, &inputs);
         let end_block = self.end_block();

@@ -2,6 +2,7 @@
 
 mod control;
 mod memory;
+mod objects;
 pub(crate) mod variables;
 
 use std::ops::{Deref, DerefMut};

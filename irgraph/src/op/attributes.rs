@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{AliasTag, Align, Entity, Mode, Name, Scalar, Type};
+use crate::{AliasTag, Align, DataLayout, Entity, Mode, Name, Scalar, Type};
 
 /// Which result of a tuple a `Proj` reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,6 +53,19 @@ pub enum Symbol {
     Offset(Entity),
     /// The [`Output::Selector`] that this function sees when a [`Clause::Catch`] of this type matches.
     CatchId(Option<Entity>),
+    /// The address that stands for a class. It is the first word of each object of exactly that class.
+    Tag(Type),
+}
+
+impl Symbol {
+    /// The mode of its value. A size, alignment or offset may also be asked for as any other integer.
+    pub fn mode(self, data_layout: DataLayout) -> Mode {
+        match self {
+            Self::Address(_) | Self::Label(..) | Self::Tag(_) => Mode::Ptr,
+            Self::CatchId(_) => Mode::I32,
+            Self::Size(_) | Self::Align(_) | Self::Offset(_) => data_layout.index_mode(),
+        }
+    }
 }
 
 /// How likely an edge is to be taken.
@@ -259,7 +272,8 @@ pub struct CallSite {
     pub no_unwind: bool,
     /// The callee may return more than once, as `setjmp` does.
     pub returns_twice: bool,
-    /// What the exception edge catches, in the terms of the function's personality routine.
+    /// What the exception edge catches, in the terms of the function's personality routine. Without
+    /// clauses it catches exactly what `Raise` throws.
     pub clauses: Option<Arc<Vec<Clause>>>,
     /// Every function that may be called, if they are known.
     pub callees: Option<Arc<Vec<Entity>>>,

@@ -134,6 +134,12 @@ impl Opcode {
         self.has(TERMINATOR)
     }
 
+    /// Whether it leaves the function, so that it enters the end block.
+    #[inline]
+    pub fn leaves_function(self) -> bool {
+        matches!(self, Self::Return | Self::Unreachable | Self::Resume | Self::Raise)
+    }
+
     /// Whether two such nodes differ even when their attributes and inputs are the same.
     #[inline]
     pub fn is_distinct(self) -> bool {

@@ -36,6 +36,8 @@ macro_rules! for_each_op {
             Unreachable { memory: Memory } -> Control, TERMINATOR;
             /// Leaves the function to go on unwinding for an exception that a call's clauses caught.
             Resume { memory: Memory, thrown: Ptr } -> Control, TERMINATOR;
+            /// Leaves the function by throwing an address, which a `Call`'s exception edge without clauses catches.
+            Raise { memory: Memory, thrown: Ptr } -> Control, TERMINATOR;
             /// Calls a function. Without an exception edge, what it throws goes to the caller.
             Call(site: CallSite) { memory: Memory, callee: Ptr; arguments: Data }
                 -> Tuple [Memory, Values, Throws], PINNED | EFFECT;
@@ -44,7 +46,7 @@ macro_rules! for_each_op {
 
             /// An integer, float or address.
             Const(value: Scalar) {} -> Scalar, FLOATING;
-            /// An address, size, alignment or offset that is fixed by layout or linking.
+            /// An address, size, alignment, offset or tag that is fixed by layout or linking.
             SymConst(symbol: Symbol) {} -> Scalar, FLOATING;
             /// Unspecified bits, the same for all its users.
             Unknown {} -> Data, FLOATING | DISTINCT;
@@ -184,7 +186,7 @@ macro_rules! for_each_op {
             /// Sets so many bytes to an `i8`.
             FillMemory(access: BulkAccess) { memory: Memory, destination: Ptr, byte: Int, size: Index }
                 -> Memory, PINNED | EFFECT;
-            /// Makes room for so many values. It throws when the heap is exhausted.
+            /// Makes room for so many values, or for one object with its tag. It throws when the heap is exhausted.
             Alloc(storage: Storage) { memory: Memory, count: Index }
                 -> Tuple [Memory, Values, Throws], PINNED | EFFECT;
             /// Gives back what an `Alloc` took from the heap.
@@ -199,6 +201,15 @@ macro_rules! for_each_op {
             StackRestore { memory: Memory, mark: Ptr } -> Memory, PINNED | EFFECT;
             /// Hints that an address will soon be accessed.
             Prefetch { memory: Memory, address: Ptr } -> Memory, PINNED | EFFECT;
+
+            // Classes
+
+            /// The address of the function that the object's class has for a method. It throws for null.
+            SelMethod(method: Entity) { memory: Memory, object: Ptr } -> Tuple [Memory, Values, Throws], PINNED;
+            /// Whether the object is of a subtype of the class. Null is not.
+            InstOf(class: Type) { memory: Memory, object: Ptr } -> Tuple [Memory, Values], PINNED;
+            /// The object. It throws unless that is null or of a subtype of the class.
+            Cast(class: Type) { memory: Memory, object: Ptr } -> Tuple [Memory, Values, Throws], PINNED;
 
             // Atomics
 

@@ -91,11 +91,7 @@ impl Declarations {
 
     /// The value of a symbol. A size, alignment or offset is a plain integer if the layout is known.
     pub fn const_symbol(&self, symbol: Symbol) -> Constant {
-        let mode = match symbol {
-            Symbol::Address(_) | Symbol::Label(..) => Mode::Ptr,
-            Symbol::CatchId(_) => Mode::I32,
-            Symbol::Size(_) | Symbol::Align(_) | Symbol::Offset(_) => self.data_layout().index_mode(),
-        };
+        let mode = symbol.mode(self.data_layout());
         match self.layout_value(symbol) {
             Some(value) => self.const_scalar(Scalar::from_bits(mode, value)),
             None => self.constants().intern(self.types().of_mode(mode), ConstantKind::Symbol(symbol)),

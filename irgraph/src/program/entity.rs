@@ -1,9 +1,9 @@
 //! Entities: the named things of a program.
 
-use crate::{Align, Constant, Location, Name, Type};
+use crate::{Align, Constant, Location, Method, Name, Type};
 
 slotmap::new_key_type! {
-    /// A handle to a function, global, alias or field of one program.
+    /// A handle to a function, global, alias, field or method of one program.
     pub struct Entity;
 }
 
@@ -61,6 +61,19 @@ impl EntityData {
         }
     }
 
+    /// The attributes of a method.
+    pub fn as_method(&self) -> Option<&Method> {
+        match &self.kind {
+            EntityKind::Method(method) => Some(method),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a field or a method, and so has neither an address nor a symbol.
+    pub fn is_member(&self) -> bool {
+        matches!(self.kind, EntityKind::Field(..) | EntityKind::Method(_))
+    }
+
     /// The attributes of a global variable.
     pub fn as_global(&self) -> Option<&Global> {
         match &self.kind {
@@ -80,8 +93,10 @@ pub enum EntityKind {
     Global(Global),
     /// Another name for a constant address.
     Alias(Constant),
-    /// The field at this position in a struct or union.
+    /// The field at this position in a struct, union or class. A class's own fields begin at 1.
     Field(Type, u32),
+    /// A method of a class or an interface.
+    Method(Method),
 }
 
 /// How the linker combines an entity with others of its name.

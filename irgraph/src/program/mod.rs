@@ -1,6 +1,7 @@
 //! A whole program: its declarations, and a graph for each function that it defines.
 
 pub(crate) mod alias;
+pub(crate) mod class;
 pub(crate) mod constant;
 mod constant_folding;
 mod constant_forms;
@@ -94,7 +95,7 @@ impl Program {
         match &self.entity(entity).kind {
             EntityKind::Function(_) => self.graph(entity).is_some(),
             EntityKind::Global(global) => global.initialiser.is_some(),
-            EntityKind::Alias(_) | EntityKind::Field(..) => true,
+            EntityKind::Alias(_) | EntityKind::Field(..) | EntityKind::Method(_) => true,
         }
     }
 

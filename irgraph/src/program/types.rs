@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use super::interner::Interner;
-use crate::{DataLayout, Layout, Mode, Name, Signature};
+use crate::{Class, DataLayout, Layout, Mode, Name, Signature};
 
 /// A handle to a type of one program. Equal handles are the same type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,6 +31,8 @@ pub enum TypeKind {
     PackedStruct(Vec<Type>),
     /// Members that share their bytes.
     Union(Vec<Type>),
+    /// A class or an interface. It is always named.
+    Class(Class),
     /// A function.
     Function(Signature),
     /// A named type whose structure is not known yet.
@@ -43,6 +45,7 @@ impl TypeKind {
         match self {
             Self::Array(element, _) | Self::Vector(element, _) => std::slice::from_ref(element),
             Self::Struct(fields) | Self::PackedStruct(fields) | Self::Union(fields) => fields,
+            Self::Class(class) => class.parts(),
             _ => &[],
         }
     }
@@ -67,6 +70,14 @@ pub enum TypeError {
     /// The type to be defined is not opaque, or an opaque type has no name.
     #[error("only a named type can be opaque, and only an opaque type can be defined")]
     NotOpaque,
+    /// A class has no name.
+    #[error("only a named type can be a class or an interface")]
+    UnnamedClass,
+    /// A supertype is of the wrong kind, or has not been defined.
+    #[error(
+        "a superclass must be a class, and each further supertype an interface, defined before its subtypes"
+    )]
+    Supertype,
 }
 
 #[derive(Clone, Debug)]
@@ -110,10 +121,10 @@ impl Types {
         let ty = Type(self.table.intern(kind, |kind| {
             let layout = self.lay_out(kind)?;
             is_waiting = layout.is_none() && !kind.parts().is_empty();
-            if *kind == TypeKind::Opaque {
-                Err(TypeError::NotOpaque)
-            } else {
-                Ok(Facts { name: None, layout })
+            match kind {
+                TypeKind::Opaque => Err(TypeError::NotOpaque),
+                TypeKind::Class(_) => Err(TypeError::UnnamedClass),
+                _ => Ok(Facts { name: None, layout }),
             }
         })?);
         if is_waiting {
@@ -166,6 +177,9 @@ impl Types {
         if *self.kind(ty) != TypeKind::Opaque {
             return Err(TypeError::NotOpaque);
         }
+        if let TypeKind::Class(class) = &kind {
+            class.check_supertypes(self)?;
+        }
         if self.lies_within(ty, kind.parts()) {
             return Err(TypeError::ContainsItself);
         }
@@ -211,7 +225,7 @@ impl Types {
             TypeKind::Array(_, length) => {
                 parts.map(|parts| Layout::new(parts[0].size.saturating_mul(length), parts[0].align))
             }
-            TypeKind::Struct(_) => parts.map(|parts| Layout::sequence(&parts, false)),
+            TypeKind::Struct(_) | TypeKind::Class(_) => parts.map(|parts| Layout::sequence(&parts, false)),
             TypeKind::PackedStruct(_) => parts.map(|parts| Layout::sequence(&parts, true)),
             TypeKind::Union(_) => parts.map(|parts| Layout::overlay(&parts)),
             _ => self.flat_mode(kind).and_then(|mode| self.data_layout.of(mode)),

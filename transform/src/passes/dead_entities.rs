@@ -36,7 +36,7 @@ fn mark(program: &Program) -> FxHashSet<Entity> {
     let mut groups = FxHashMap::<&Name, Vec<Entity>>::default();
     for entity in program.entities() {
         let data = program.entity(entity);
-        if data.retained || !data.linkage.is_discardable() || matches!(data.kind, EntityKind::Field(..)) {
+        if data.retained || !data.linkage.is_discardable() || data.is_member() {
             references.entities.push(entity);
         }
         if let Some(comdat) = &data.comdat {
@@ -71,6 +71,7 @@ impl References {
             EntityKind::Global(global) => {
                 self.scan_constants(program, global.initialiser.into_iter().collect())
             }
+            EntityKind::Method(method) => self.entities.extend(method.implementation),
             EntityKind::Alias(address) => self.scan_constants(program, vec![*address]),
             _ => {}
         }

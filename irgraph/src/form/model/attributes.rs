@@ -72,7 +72,7 @@ variants! {
     Sign { "signed" Signed, "unsigned" Unsigned }
     Symbol {
         "address" Address(entity), "label" Label(function, target), "size" Size(of), "align" Align(of),
-        "offset" Offset(field), "catch_id" CatchId(entity),
+        "offset" Offset(field), "catch_id" CatchId(entity), "tag" Tag(class),
     }
     MemoryOrder {
         "relaxed" Relaxed, "acquire" Acquire, "release" Release, "acquire_release" AcquireRelease,

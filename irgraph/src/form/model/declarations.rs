@@ -6,7 +6,7 @@ use super::{
 use crate::form::term::{Fields, Kind, Result, Sigil, Term, fail};
 use crate::{
     AliasTag, AliasTagData, AliasType, AliasTypeData, DataLayout, Entity, EntityData, EntityKind, Function,
-    Global, Hook, Inlining, Linkage, Location, MemoryEffect, Name, Places, Program, Type, Visibility,
+    Global, Hook, Inlining, Linkage, Location, MemoryEffect, Method, Name, Places, Program, Type, Visibility,
 };
 
 records! {
@@ -17,6 +17,7 @@ records! {
 }
 
 fields!(Function { ; inlining, memory, no_unwind, will_return, returns_twice, cold, personality });
+fields!(Method { owner; implementation, overrides });
 
 variants! {
     Linkage {
@@ -145,6 +146,10 @@ impl Writer<'_> {
                 own.push(Term::tagged("position", position.write(self)));
                 "field"
             }
+            EntityKind::Method(method) => {
+                method.write_fields(self, &mut own);
+                "method"
+            }
         };
         let first = [("kind", Term::word(kind)), ("name", entity.write(self)), ("type", data.ty.write(self))];
         let mut fields = Vec::from(first.map(|(key, value)| Term::tagged(key, value)));
@@ -261,7 +266,8 @@ impl Reader {
             Some("field") => {
                 EntityKind::Field(self.required("owner", fields)?, self.required("position", fields)?)
             }
-            _ => return kind.expected("`function`, `global`, `alias` or `field`"),
+            Some("method") => EntityKind::Method(Method::read_fields(fields, self)?),
+            _ => return kind.expected("`function`, `global`, `alias`, `field` or `method`"),
         })
     }
 }

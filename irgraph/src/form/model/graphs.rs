@@ -258,7 +258,7 @@ impl<'s> Drafts<'s> {
 
     /// Adds the `End`, in a block that every way out of the function leads to.
     fn add_end(&mut self) -> usize {
-        let leaves = |&node: &usize| matches!(self.nodes[node].op, Op::Return | Op::Unreachable | Op::Resume);
+        let leaves = |&node: &usize| self.nodes[node].op.opcode().leaves_function();
         let exits = (0..self.nodes.len()).filter(leaves).collect();
         let block = self.add(Op::Block, None, exits);
         self.add(Op::End, Some(block), Vec::new())

@@ -4,7 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Reader, Record, Stored, Writer, fields, key, read_record, records, variants, write_record};
 use crate::form::term::{Fault, Fields, Kind, Result, Sigil, Term, fail};
-use crate::{Convention, Extension, Mode, Name, Parameter, Signature, Type, TypeError, TypeKind, Types};
+use crate::{
+    Class, Convention, Extension, Mode, Name, Parameter, Signature, Type, TypeError, TypeKind, Types,
+};
 
 /// A label for each named type: its name, with a number after it if an earlier type has that label.
 pub(super) fn labels(types: &Types) -> FxHashMap<Type, String> {
@@ -87,6 +89,10 @@ impl Stored for TypeKind {
             Self::Struct(fields) => Term::tagged("struct", fields.write(writer)),
             Self::PackedStruct(fields) => Term::tagged("packed_struct", fields.write(writer)),
             Self::Union(members) => Term::tagged("union", members.write(writer)),
+            Self::Class(class) if class.is_interface() => {
+                Term::tagged("interface", class.interfaces().to_vec().write(writer))
+            }
+            Self::Class(class) => Term::tagged("class", write_record(class, writer)),
             Self::Function(signature) => Term::tagged("function", signature.write(writer)),
             Self::Opaque => Term::word("opaque"),
         }
@@ -101,6 +107,10 @@ impl Stored for TypeKind {
             Some(("packed_struct", Some(fields))) => Stored::read(fields, reader).map(Self::PackedStruct),
             Some(("union", Some(members))) => Stored::read(members, reader).map(Self::Union),
             Some(("function", Some(signature))) => Stored::read(signature, reader).map(Self::Function),
+            Some(("class", Some(class))) => read_record(class, reader).map(Self::Class),
+            Some(("interface", Some(extended))) => {
+                Ok(Self::Class(Class::interface(reader.program.types(), &Vec::read(extended, reader)?)))
+            }
             Some(("opaque", None)) => Ok(Self::Opaque),
             _ => match term.as_atom().and_then(mode_named) {
                 Some(Mode::Int(bits)) => Ok(Self::Int(bits)),
@@ -110,6 +120,21 @@ impl Stored for TypeKind {
                 _ => term.expected("a type, such as `i1` to `i1024`, `f64` or `ptr`"),
             },
         }
+    }
+}
+
+impl Record for Class {
+    fn write_fields(&self, writer: &Writer, fields: &mut Vec<Term>) {
+        writer.optional("superclass", &self.superclass(), fields);
+        writer.optional("interfaces", &self.interfaces().to_vec(), fields);
+        writer.optional("fields", &self.fields().to_vec(), fields);
+    }
+
+    fn read_fields(fields: &mut Fields, reader: &Reader) -> Result<Self> {
+        let superclass = reader.optional("superclass", fields)?;
+        let interfaces: Vec<Type> = reader.optional("interfaces", fields)?;
+        let own: Vec<Type> = reader.optional("fields", fields)?;
+        Ok(Self::new(reader.program.types(), superclass, &interfaces, &own))
     }
 }
 
@@ -198,7 +223,7 @@ impl Reader {
         let (mut found, mut pending) = (Vec::new(), vec![structure]);
         while let Some(term) = pending.pop() {
             match &term.kind {
-                Kind::List(items) => pending.extend(items),
+                Kind::List(items) | Kind::Record(items) => pending.extend(items),
                 Kind::Tagged(tag, value) if tag != "pointer" && tag != "function" => pending.push(value),
                 _ => found.extend(term.as_label(Sigil::Type).and_then(|label| self.named_types.get(label))),
             }

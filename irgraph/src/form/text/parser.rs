@@ -19,7 +19,7 @@ pub fn parse(text: &str) -> Result<Document> {
     while tokens.token() != Token::End {
         match tokens.text() {
             "type" => document.types.push(tokens.declaration(Sigil::Type)?.1),
-            "function" | "global" | "alias" | "field" => {
+            "function" | "global" | "alias" | "field" | "method" => {
                 let (name, record) = tokens.declaration(Sigil::Entity)?;
                 document.entities.push(record);
                 if tokens.eat("{") {
