@@ -5,7 +5,7 @@ use std::fmt;
 
 use firth_irgraph::Location;
 
-use super::emit::JumpTable;
+use super::emit::{Handlers, JumpTable};
 use super::inst::{AluOp, Condition, Inst, Kind, Label, Operand2, Reg};
 use crate::machine::{MachineFunction, Value};
 
@@ -15,6 +15,8 @@ pub(crate) struct Selected {
     /// What each machine instruction and each recipe for a constant stands for.
     pub(super) codes: Vec<(Code, Option<Location>)>,
     pub(super) needs: FrameNeeds,
+    /// Their pads are block numbers.
+    pub(super) handlers: Handlers,
     /// Their labels are block numbers.
     pub(super) jump_tables: Vec<JumpTable>,
     /// The block that each of the function's symbolic labels names.
@@ -55,6 +57,8 @@ pub(super) enum Code {
     Either(Inst, Inst),
     /// A load, a store or an `add` of an immediate, whose base `sp` stands for the bottom of this area.
     Framed(Inst, Area),
+    /// The call of the handlers' site at this position.
+    Invoke(Inst, u32),
     /// Any 32-bit constant.
     Word(Reg, u32),
     /// Moves `sp` so that [`Area::Dynamic`] begins at this address.
@@ -126,7 +130,7 @@ pub(super) fn add_immediate(rd: Reg, mut rn: Reg, value: i32) -> impl Iterator<I
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Plain(inst) => write!(f, "{inst}"),
+            Self::Plain(inst) | Self::Invoke(inst, _) => write!(f, "{inst}"),
             Self::Either(first, second) => write!(f, "{first}; {second}"),
             Self::Framed(inst, area) => write!(f, "{inst} in {area:?}"),
             Self::Word(rd, value) => write!(f, "mov {rd}, #{value:#x}"),

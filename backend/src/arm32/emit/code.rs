@@ -2,6 +2,7 @@
 
 use firth_irgraph::{Entity, Location, Name};
 
+use super::Handlers;
 use crate::arm32::inst::{Inst, Label, Reg, RegList};
 
 /// A function's instructions in their final order, with physical registers.
@@ -11,6 +12,7 @@ pub struct FunctionCode {
     pub items: Vec<Item>,
     /// The tables that [`Kind::JumpTable`](crate::arm32::inst::Kind::JumpTable) refers to by position.
     pub jump_tables: Vec<JumpTable>,
+    pub handlers: Handlers,
 }
 
 /// Where a switch goes.

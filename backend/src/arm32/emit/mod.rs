@@ -9,6 +9,7 @@
 mod code;
 mod error;
 mod function;
+mod handlers;
 mod module;
 mod names;
 #[cfg(test)]
@@ -18,6 +19,7 @@ mod unwind;
 pub use code::{FrameNote, FunctionCode, Item, JumpTable};
 pub use error::EmitError;
 pub use function::{AssembledFunction, assemble};
+pub use handlers::{Handlers, Site};
 pub use module::write;
 
 /// What kind of file to write.

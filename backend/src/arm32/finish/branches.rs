@@ -32,13 +32,13 @@ impl Body {
             .flat_map(|table| table.targets.iter_mut().chain([&mut table.default]))
             .for_each(forward);
         self.symbol_labels.iter_mut().for_each(|(_, label)| forward(label));
+        self.handlers.sites.iter_mut().for_each(|site| forward(&mut site.pad));
         self.count_entries()
     }
 
     fn count_entries(&self) -> Vec<u32> {
         let mut entries = vec![0; self.blocks.len()];
-        let mut pending: Vec<Label> =
-            self.symbol_labels.iter().map(|label| label.1).chain([Label(0)]).collect();
+        let mut pending: Vec<Label> = self.roots().collect();
         while let Some(Label(index)) = pending.pop() {
             entries[index as usize] += 1;
             match self.blocks[index as usize].exit {

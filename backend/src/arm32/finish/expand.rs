@@ -5,7 +5,7 @@ use firth_irgraph::Location;
 use super::frame::Frame;
 use super::{Block, Body};
 use crate::arm32::code::{Area, Code, Exit, Selected, add_immediate, mov, move_immediate};
-use crate::arm32::emit::Item;
+use crate::arm32::emit::{Handlers, Item};
 use crate::arm32::inst::{Address, FloatUnaryOp, Inst, Kind, Label, Operand2, Precision, Reg, Width};
 use crate::machine::{Class, Instruction, Role};
 use crate::regalloc::{Allocation, Place, Slot, Source, Step};
@@ -19,6 +19,7 @@ pub(super) fn expand(selected: &Selected, allocation: &Allocation, frame: &Frame
         items: Vec::new(),
         exit: Exit::Stop,
         location: None,
+        handlers: selected.handlers.clone(),
         next_label: allocation.blocks.len() as u32,
     };
     let expand_block = |(block, steps): (_, &Vec<Step>)| {
@@ -35,6 +36,7 @@ pub(super) fn expand(selected: &Selected, allocation: &Allocation, frame: &Frame
         blocks: flow.blocks().zip(&allocation.blocks).map(expand_block).collect(),
         jump_tables: selected.jump_tables.clone(),
         symbol_labels: selected.symbol_labels.clone(),
+        handlers: expander.handlers,
     }
 }
 
@@ -45,6 +47,7 @@ struct Expander<'a> {
     items: Vec<Item>,
     exit: Exit,
     location: Option<Location>,
+    handlers: Handlers,
     next_label: u32,
 }
 
@@ -146,6 +149,11 @@ impl Expander<'_> {
             Code::Framed(inst, area) => {
                 self.frame.reach(area, renamed(inst, physical).kind, |inst| self.items.push(Item::Inst(inst)))
             }
+            Code::Invoke(call, site) => {
+                let span = self.two_labels();
+                self.items.extend([Item::Label(span[0]), Item::Inst(call), Item::Label(span[1])]);
+                self.handlers.sites[site as usize].span = span;
+            }
             Code::Word(rd, value) => self.word(physical(rd), value),
             Code::SetStack(top) => add_immediate(Reg::SP, physical(top), -self.frame.bottom(Area::Dynamic).1)
                 .for_each(|kind| self.push(kind)),
@@ -169,16 +177,20 @@ impl Expander<'_> {
         }
     }
 
-    fn retry(&mut self, body: &[Inst], physical: &impl Fn(Reg) -> Reg) {
-        let first = self.next_label;
+    fn two_labels(&mut self) -> [Label; 2] {
         self.next_label += 2;
-        self.items.push(Item::Label(Label(first)));
+        [Label(self.next_label - 2), Label(self.next_label - 1)]
+    }
+
+    fn retry(&mut self, body: &[Inst], physical: &impl Fn(Reg) -> Reg) {
+        let labels = self.two_labels();
+        self.items.push(Item::Label(labels[0]));
         for mut inst in body.iter().map(|&inst| renamed(inst, physical)) {
             if let Kind::Branch { target } = &mut inst.kind {
-                target.0 += first;
+                *target = labels[target.0 as usize];
             }
             self.push(inst);
         }
-        self.items.push(Item::Label(Label(first + 1)));
+        self.items.push(Item::Label(labels[1]));
     }
 }

@@ -24,7 +24,7 @@ impl Body {
             .collect();
         let in_tables =
             self.jump_tables.iter().flat_map(|table| table.targets.iter().chain([&table.default]));
-        for label in in_tables.chain(self.symbol_labels.iter().map(|label| &label.1)).chain([&Label(0)]) {
+        for label in in_tables.copied().chain(self.roots()) {
             is_inlined_return[label.0 as usize] = false;
         }
         let is_written = |index: usize| entries[index] > 0 && !is_inlined_return[index];

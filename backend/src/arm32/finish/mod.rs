@@ -10,7 +10,7 @@ use firth_irgraph::Entity;
 
 use self::frame::Frame;
 use super::code::{Exit, Selected};
-use super::emit::{FunctionCode, Item, JumpTable};
+use super::emit::{FunctionCode, Handlers, Item, JumpTable};
 use super::inst::Label;
 use crate::regalloc::Allocation;
 
@@ -19,6 +19,15 @@ struct Body {
     blocks: Vec<Block>,
     jump_tables: Vec<JumpTable>,
     symbol_labels: Vec<(u32, Label)>,
+    handlers: Handlers,
+}
+
+impl Body {
+    /// The blocks that are entered from outside the function's own jumps.
+    fn roots(&self) -> impl Iterator<Item = Label> {
+        let pads = self.handlers.sites.iter().map(|site| site.pad);
+        self.symbol_labels.iter().map(|label| label.1).chain(pads).chain([Label(0)])
+    }
 }
 
 struct Block {
@@ -47,5 +56,5 @@ pub(crate) fn finish(
         body.predicate(&mut entries);
     }
     let items = body.linearise(&frame, &entries);
-    Ok(FunctionCode { function, items, jump_tables: body.jump_tables })
+    Ok(FunctionCode { function, items, jump_tables: body.jump_tables, handlers: body.handlers })
 }

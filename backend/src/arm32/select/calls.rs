@@ -17,6 +17,13 @@ use crate::machine::{Class, Effect, Operand};
 /// An object passed by value is copied word by word if no more than this many bytes go on the stack.
 const INLINE_COPY: u32 = 64;
 
+/// Where a call's result comes back.
+enum Returned {
+    Registers(abi::Spots),
+    /// At this offset.
+    Locals(i32),
+}
+
 impl Selector<'_> {
     pub(super) fn emit_call(&mut self, call: Kind, operands: &[Operand]) {
         self.needs.has_calls = true;
@@ -24,15 +31,33 @@ impl Selector<'_> {
     }
 
     pub(super) fn select_call(&mut self, node: Node, site: &CallSite) {
+        let (call, mut operands) = self.pass_arguments(node, site);
+        let unpacking = self.expect_result(node, site, &mut operands);
+        self.emit_call(call, &operands);
+        unpacking.into_iter().for_each(|(area, kind)| _ = self.emit_in(area, kind));
+    }
+
+    /// The mode of a call's result, and where that comes back, if it has one.
+    fn returned(&mut self, node: Node, site: &CallSite) -> Option<(Mode, Returned)> {
+        let types = self.declarations.types();
+        let signature = types.signature(site.signature)?;
+        let mode = types.mode(signature.result?.ty)?;
+        if let Some(spots) = Arguments::of(signature).result(types, mode) {
+            return Some((mode, Returned::Registers(spots)));
+        }
+        let size = 8 * self.part_count(mode) as u64;
+        let buffer = self.result_buffers.get(&node).copied().unwrap_or_else(|| self.reserve_local(size, 8));
+        self.result_buffers.insert(node, buffer);
+        Some((mode, Returned::Locals(buffer)))
+    }
+
+    /// Puts the arguments in place, and returns the call instruction with its uses.
+    pub(super) fn pass_arguments(&mut self, node: Node, site: &CallSite) -> (Kind, Operands) {
         let (graph, types) = (self.graph, self.declarations.types());
         let signature = types.signature(site.signature).expect("a call has a function type");
         let (mut arguments, mut operands) = (Arguments::of(signature), Operands::new());
         self.returns_twice |= site.returns_twice;
-        let mode = signature.result.and_then(|result| types.mode(result.ty));
-        let results = mode.map_or_else(Regs::new, |mode| self.results(node, mode));
-        let spots = mode.map_or(Some(Default::default()), |mode| arguments.result(types, mode));
-        let buffer = spots.is_none().then(|| self.reserve_local(8 * results.len() as u64, 8));
-        if let Some(buffer) = buffer {
+        if let Some((_, Returned::Locals(buffer))) = self.returned(node, site) {
             let address = self.fixed(Fixed::Frame(Area::Locals, buffer));
             self.send(&arguments.value(types, Mode::Ptr), &[address], &mut operands);
         }
@@ -40,16 +65,27 @@ impl Selector<'_> {
             self.pass(parameter, argument, &mut arguments, &mut operands);
         }
         self.needs.outgoing_size = self.needs.outgoing_size.max(arguments.stack_size());
-        let call = self.call_to(graph.input(node, 1), &mut operands);
-        let unpacking = self.expect(&spots.unwrap_or_default(), &results, &mut operands);
-        self.emit_call(call, &operands);
-        unpacking.into_iter().for_each(|kind| _ = self.emit(kind));
-        if let Some((buffer, mode)) = buffer.zip(mode) {
-            for ((part, offset), rt) in self.parts_in_memory(mode).zip(results) {
-                self.emit_in(
-                    Some(Area::Locals),
-                    Unit::from(part).load(rt, Address::at(Reg::SP, buffer + offset)),
-                );
+        (self.call_to(graph.input(node, 1), &mut operands), operands)
+    }
+
+    /// Adds the operands for a call's result, and returns the instructions that must follow.
+    pub(super) fn expect_result(
+        &mut self,
+        node: Node,
+        site: &CallSite,
+        operands: &mut Operands,
+    ) -> Vec<(Option<Area>, Kind)> {
+        let Some((mode, returned)) = self.returned(node, site) else { return Vec::new() };
+        let results = self.results(node, mode);
+        match returned {
+            Returned::Registers(spots) => {
+                self.expect(&spots, &results, operands).into_iter().map(|kind| (None, kind)).collect()
+            }
+            Returned::Locals(buffer) => {
+                let load = |((part, offset), rt)| {
+                    (Some(Area::Locals), Unit::from(part).load(rt, Address::at(Reg::SP, buffer + offset)))
+                };
+                self.parts_in_memory(mode).zip(results).map(load).collect()
             }
         }
     }

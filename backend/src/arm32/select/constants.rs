@@ -113,6 +113,7 @@ impl Selector<'_> {
             Op::Unknown => Fixed::Unspecified(
                 crate::arm32::abi::parts(self.declarations.types(), graph.mode(node))[index].class(),
             ),
+            &Op::SymConst(Symbol::CatchId(ty)) => Fixed::Word(self.handlers.selector(ty)),
             Op::SymConst(_) | Op::Slot(_) => return self.fixed_address(node, 0),
             Op::Offset => {
                 return self

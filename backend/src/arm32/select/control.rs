@@ -26,7 +26,7 @@ impl<'a> Selector<'a> {
             reads_flags;
     }
 
-    fn successor(&self, position: usize) -> Label {
+    pub(super) fn successor(&self, position: usize) -> Label {
         Label(self.flow.successors(self.block)[position].index() as u32)
     }
 
@@ -57,7 +57,9 @@ impl<'a> Selector<'a> {
             }
             Op::Return => self.select_return(node),
             Op::Unreachable => self.emit_exit(Exit::Stop, &[]),
-            _ => return Err(format!("exceptions: {}", self.unsupported(node))),
+            Op::Call(site) => self.select_invoke(node, site)?,
+            Op::Resume => self.select_resume(node),
+            _ => return Err(format!("an exception edge of {}", self.unsupported(node))),
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ mod calls;
 mod compare;
 mod constants;
 mod control;
+mod exceptions;
 mod extension;
 mod floats;
 mod memory;
@@ -20,12 +21,13 @@ mod wide;
 
 use firth_analysis::BlockId;
 use firth_irgraph::{Declarations, Graph, Mode, Node, NodeMap, Op};
+use rustc_hash::FxHashMap;
 
 use self::constants::Constants;
 use self::output::Output;
 use self::stack::LocalSlot;
 use super::code::{FrameNeeds, Selected};
-use super::emit::JumpTable;
+use super::emit::{Handlers, JumpTable};
 use super::inst::{Label, Reg};
 use super::registers::register_file;
 use crate::Flow;
@@ -47,6 +49,9 @@ struct Selector<'a> {
     slots: NodeMap<LocalSlot>,
     /// Where to leave a result that is too large for registers.
     result_address: Option<Reg>,
+    /// Where among the locals each call with such a result gets it.
+    result_buffers: FxHashMap<Node, i32>,
+    handlers: Handlers,
     needs: FrameNeeds,
     jump_tables: Vec<JumpTable>,
     symbol_labels: Vec<(u32, Label)>,
@@ -64,6 +69,8 @@ pub(crate) fn select(declarations: &Declarations, graph: &Graph, flow: Flow) -> 
         constants: Constants::default(),
         slots: NodeMap::default(),
         result_address: None,
+        result_buffers: FxHashMap::default(),
+        handlers: Handlers::default(),
         needs: FrameNeeds::default(),
         jump_tables: Vec::new(),
         symbol_labels: Vec::new(),
@@ -75,11 +82,11 @@ pub(crate) fn select(declarations: &Declarations, graph: &Graph, flow: Flow) -> 
         selector.block = block;
         selector.select_block(order.of(graph, flow.cfg.node(block)))?;
     }
-    let Selector { out, needs, jump_tables, symbol_labels, returns_twice, .. } = selector;
+    let Selector { out, needs, handlers, jump_tables, symbol_labels, returns_twice, .. } = selector;
     let Output { blocks, operands, values, codes, .. } = out;
     let registers = register_file(needs.has_calls, needs.moves_stack);
     let machine = MachineFunction { flow, registers, blocks, operands, values, returns_twice };
-    Ok(Selected { machine, codes, needs, jump_tables, symbol_labels })
+    Ok(Selected { machine, codes, needs, handlers, jump_tables, symbol_labels })
 }
 
 impl Selector<'_> {
@@ -100,8 +107,9 @@ impl Selector<'_> {
         if block == graph.start_block() {
             self.out.location = self.declarations.entity(graph.function()).location;
             self.receive_parameters();
-            self.commit();
         }
+        self.receive_from_invoke(block);
+        self.commit();
         let parameters = self.data_phis(block).map(|phi| self.destination(phi)).collect();
         self.out.finish_block(self.block, parameters);
         Ok(())

@@ -61,7 +61,12 @@ impl<'a, S: Sink> Layout<'a, S> {
     fn item(&mut self, item: &Item) {
         match item {
             Item::Inst(inst) => self.expand(inst),
-            Item::Label(label) => self.sink.label(*label),
+            Item::Label(label) => {
+                if !self.code.handlers.sites.is_empty() {
+                    self.marks.labels.insert(*label, self.offset());
+                }
+                self.sink.label(*label);
+            }
             Item::SymbolLabel(number) => {
                 self.marks.symbol_labels.push((*number, self.offset()));
                 self.sink.symbol_label(*number);

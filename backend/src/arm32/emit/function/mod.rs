@@ -11,6 +11,7 @@ mod text;
 
 use firth_irgraph::{Declarations, Entity, Location};
 use object::elf::RelocationType;
+use rustc_hash::FxHashMap;
 
 use self::layout::Layout;
 use self::pool::Literal;
@@ -40,6 +41,8 @@ pub(super) struct Marks {
     pub(super) pools: Vec<(u32, u32)>,
     /// The number and offset of each `Symbol::Label`.
     pub(super) symbol_labels: Vec<(u32, u32)>,
+    /// The offset of each label, in a function that has handlers.
+    pub(super) labels: FxHashMap<Label, u32>,
     /// It has an `sdiv` or `udiv`.
     pub(super) divides: bool,
 }
@@ -95,8 +98,15 @@ pub(super) fn assemble_within(
             _ => {}
         }
     }
-    let unwinds = !declarations.entity(function).as_function().is_some_and(|function| function.no_unwind);
-    let unwind = if unwinds { Unwind::new(&prologue) } else { Unwind::Never };
+    let attributes = declarations.entity(function).as_function();
+    let unwind = match attributes.and_then(|function| function.personality) {
+        Some(routine) if !code.handlers.sites.is_empty() => {
+            Unwind::handled(&prologue, routine, code.handlers.clone().table(&code.items))
+        }
+        _ if attributes.is_some_and(|function| function.no_unwind) => Unwind::Never,
+        _ => Unwind::new(&prologue),
+    };
+    let unwinds = unwind != Unwind::Never;
     let (content, marks) = match format {
         Format::Assembly => {
             Layout::run(declarations, &code, reach, text::Text::new(declarations, function, unwinds))

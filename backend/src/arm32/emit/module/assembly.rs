@@ -1,14 +1,15 @@
 //! A module as text for the GNU assembler.
 
-use firth_irgraph::{Reference, Run, Visibility};
+use firth_irgraph::{Entity, Reference, Run, Visibility};
 use object::elf;
 
 use super::symbols::SymbolData;
 use super::{Content, Module, Piece, Place, Section, attributes, sym};
 use crate::arm32::emit::AssembledFunction;
-use crate::arm32::emit::names::{put, put_name, string};
+use crate::arm32::emit::handlers::{Field, Point};
+use crate::arm32::emit::names::{label_name, put, put_name, string};
 use crate::arm32::emit::unwind::Unwind;
-use crate::arm32::inst::Sym;
+use crate::arm32::inst::{Label, Sym};
 
 const BYTES_PER_LINE: usize = 64;
 
@@ -134,12 +135,40 @@ impl Printer<'_> {
         for &number in symbols.labels_at_start(function.function) {
             self.around("", symbols.get(Sym::Label(function.function, number)), ":\n");
         }
+        if matches!(function.unwind, Unwind::Handled { .. }) {
+            put!(&mut self.out, "{}_start:\n", label_name(function.function, Label(0)));
+        }
         self.out.extend_from_slice(&function.content);
-        if function.unwind == Unwind::Never {
-            self.out.extend(b"\t.cantunwind\n");
+        match &function.unwind {
+            Unwind::Never => self.out.extend(b"\t.cantunwind\n"),
+            Unwind::Handled { routine, table, .. } => self.handlers(function.function, *routine, table),
+            _ => {}
         }
         self.around("\t.fnend\n\t.size ", symbol, "");
         self.around(", .-", symbol, '\n');
+    }
+
+    fn handlers(&mut self, function: Entity, routine: Entity, table: &[Field]) {
+        let symbol = |entity| self.module.symbols.get(Sym::Entity(entity));
+        let base = label_name(function, Label(0));
+        // Local labels keep the assembler from leaving the distances to the linker if the function is weak.
+        let name = |point| match point {
+            Point::Start => format!("{base}_start"),
+            Point::At(label) => label_name(function, label).to_string(),
+            Point::End => format!("{base}_end"),
+        };
+        put!(&mut self.out, "{}:\n", name(Point::End));
+        self.around("\t.personality ", symbol(routine), "\n\t.handlerdata\n");
+        for &field in table {
+            match field {
+                Field::Byte(byte) => put!(&mut self.out, "\t.byte {byte:#x}\n"),
+                Field::Distance(from, to) => put!(&mut self.out, "\t.4byte {}-{}\n", name(to), name(from)),
+                Field::Type(None) => self.out.extend(b"\t.4byte 0\n"),
+                Field::Type(Some(ty)) => {
+                    self.around("\t.reloc ., R_ARM_TARGET2, ", symbol(ty), "\n\t.4byte 0\n")
+                }
+            }
+        }
     }
 
     fn run(&mut self, run: &Run) {

@@ -3,10 +3,12 @@
 //! ARM keeps a relocation's addend in the word that it patches, so which symbol a relocation names shows in
 //! the section's bytes. [`Image::relocate`] therefore chooses as the GNU assembler does.
 
-use firth_irgraph::{Name, Reference, Run};
+use firth_irgraph::{Entity, Name, Reference, Run};
 use object::elf::{self, RelocationType, SectionFlags, SectionType};
 
 use super::{Content, Module, Piece, Section, attributes, sym};
+use crate::arm32::emit::function::Marks;
+use crate::arm32::emit::handlers::{Field, Point};
 use crate::arm32::emit::unwind::Unwind;
 use crate::arm32::emit::{AssembledFunction, EmitError};
 use crate::arm32::inst::{Inst, Sym};
@@ -184,9 +186,34 @@ impl<'a> Image<'a> {
                     index.push_relative(entries.bytes.len() as u32, self.sections.len());
                     words.iter().for_each(|&word| entries.push(word));
                 }
+                Unwind::Handled { routine, words, table } => {
+                    index.push_relative(entries.bytes.len() as u32, self.sections.len());
+                    self.push_reference(&mut entries, elf::R_ARM_PREL31, Some(*routine));
+                    words.iter().for_each(|&word| entries.push(word));
+                    table.iter().for_each(|&field| self.push_field(&mut entries, &function.marks, field));
+                }
             }
         }
         self.sections.extend([entries, index].into_iter().filter(|table| !table.bytes.is_empty()));
+    }
+
+    fn push_reference(&self, section: &mut SectionImage, kind: RelocationType, entity: Option<Entity>) {
+        let symbol = entity.map(|entity| Target::Symbol(self.module.symbols.position(Sym::Entity(entity))));
+        section.relocations.extend(symbol.map(|symbol| (section.bytes.len() as u32, kind, symbol)));
+        section.push(0);
+    }
+
+    fn push_field(&self, section: &mut SectionImage, marks: &Marks, field: Field) {
+        let offset = |point| match point {
+            Point::Start => 0,
+            Point::At(label) => marks.labels[&label],
+            Point::End => marks.size as u32,
+        };
+        match field {
+            Field::Byte(byte) => section.bytes.push(byte),
+            Field::Distance(from, to) => section.push(offset(to) - offset(from)),
+            Field::Type(ty) => self.push_reference(section, elf::R_ARM_TARGET2, ty),
+        }
     }
 }
 

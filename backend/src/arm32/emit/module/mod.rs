@@ -135,6 +135,9 @@ impl<'a> Module<'a> {
                         for relocation in &function.marks.relocations {
                             self.symbols.require(relocation.symbol)?;
                         }
+                        for entity in function.unwind.references() {
+                            self.symbols.require(Sym::Entity(entity))?;
+                        }
                     }
                     Content::Hook => self.symbols.require(Sym::Entity(piece.entity))?,
                     Content::Data(runs) => {

@@ -31,7 +31,12 @@ impl Unit {
 
     pub(super) fn define(&mut self, name: &str, linkage: Linkage, items: Vec<Item>) -> Entity {
         let function = self.declare(name, linkage);
-        self.code.push(FunctionCode { function, items, jump_tables: Vec::new() });
+        self.code.push(FunctionCode {
+            function,
+            items,
+            jump_tables: Vec::new(),
+            handlers: Default::default(),
+        });
         function
     }
 
