@@ -65,7 +65,9 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(crate) fn advance(&mut self) -> Token {
         let token = self.peek();
-        self.position += usize::from(token.kind != Kind::End);
+        if token.kind != Kind::End {
+            self.position += 1;
+        }
         token
     }
 
@@ -87,7 +89,10 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(crate) fn eat(&mut self, kind: Kind) -> bool {
         let found = self.at(kind);
-        self.position += usize::from(found);
+        // Not `+= usize::from(found)`: rustc 1.95 loses that addition when it optimises a caller that branches.
+        if found {
+            self.position += 1;
+        }
         found
     }
 
@@ -95,7 +100,9 @@ impl<'a> Parser<'a> {
     #[inline(always)]
     pub(crate) fn eat_word(&mut self, word: &str) -> bool {
         let found = self.word() == word;
-        self.position += usize::from(found);
+        if found {
+            self.position += 1;
+        }
         found
     }
 
