@@ -7,6 +7,7 @@ use firth_irgraph::Location;
 
 use super::emit::{Handlers, JumpTable};
 use super::inst::{AluOp, Condition, Inst, Kind, Label, Operand2, Reg};
+use super::select::Template;
 use crate::machine::{MachineFunction, Value};
 
 /// A function after selection.
@@ -65,6 +66,7 @@ pub(super) enum Code {
     SetStack(Reg),
     /// A loop. Label 0 is its first instruction, and label 1 follows its last.
     Retry(Vec<Inst>),
+    Assembly(Template),
     /// No instruction: a place where fixed registers get their values from outside.
     Nothing,
     Exit(Exit),
@@ -136,6 +138,7 @@ impl fmt::Display for Code {
             Self::Word(rd, value) => write!(f, "mov {rd}, #{value:#x}"),
             Self::SetStack(address) => write!(f, "set the stack to {address}"),
             Self::Retry(insts) => insts.iter().try_for_each(|inst| write!(f, "{inst}; ")),
+            Self::Assembly(template) => template.fmt(f),
             Self::Nothing => f.write_str("receive"),
             Self::Exit(exit) => write!(f, "{exit:?}"),
         }

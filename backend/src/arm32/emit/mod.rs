@@ -21,6 +21,7 @@ pub use error::EmitError;
 pub use function::{AssembledFunction, assemble};
 pub use handlers::{Handlers, Site};
 pub use module::write;
+pub(super) use names::spell_symbol;
 
 /// What kind of file to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -68,6 +68,13 @@ pub(super) fn symbol_name(declarations: &Declarations, symbol: Sym) -> Cow<'_, [
     }
 }
 
+/// The symbol as an operand in assembly.
+pub(in crate::arm32) fn spell_symbol(declarations: &Declarations, symbol: Sym) -> Vec<u8> {
+    let mut text = Vec::new();
+    put_name(&mut text, &symbol_name(declarations, symbol));
+    text
+}
+
 /// Whether assembly can have an entity of this name. Quotes protect every byte but a line's end and zero.
 pub(super) fn can_be_spelled(name: &[u8]) -> bool {
     !name.is_empty() && !name.starts_with(b".L") && !name.iter().any(|byte| matches!(byte, b'\n' | b'\r' | 0))

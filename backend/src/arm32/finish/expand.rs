@@ -158,6 +158,7 @@ impl Expander<'_> {
             Code::SetStack(top) => add_immediate(Reg::SP, physical(top), -self.frame.bottom(Area::Dynamic).1)
                 .for_each(|kind| self.push(kind)),
             Code::Retry(ref body) => self.retry(body, physical),
+            Code::Assembly(ref template) => self.items.push(Item::Assembly(template.render(physical))),
             Code::Nothing => {}
             Code::Exit(Exit::Table { cond, index, table }) => {
                 self.exit = Exit::Table { cond, index: physical(index), table }

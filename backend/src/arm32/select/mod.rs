@@ -4,6 +4,7 @@
 //! instruction reads its register, so a node that all its users fold into their operands costs nothing.
 
 mod arithmetic;
+mod assembly;
 mod atomics;
 mod calls;
 mod compare;
@@ -23,6 +24,7 @@ use firth_analysis::BlockId;
 use firth_irgraph::{Declarations, Graph, Mode, Node, NodeMap, Op};
 use rustc_hash::FxHashMap;
 
+pub(super) use self::assembly::Template;
 use self::constants::Constants;
 use self::output::Output;
 use self::stack::LocalSlot;
@@ -82,6 +84,7 @@ pub(crate) fn select(declarations: &Declarations, graph: &Graph, flow: Flow) -> 
         selector.block = block;
         selector.select_block(order.of(graph, flow.cfg.node(block)))?;
     }
+    selector.check_frame_pointer()?;
     let Selector { out, needs, handlers, jump_tables, symbol_labels, returns_twice, .. } = selector;
     let Output { blocks, operands, values, codes, .. } = out;
     let registers = register_file(needs.has_calls, needs.moves_stack);
@@ -149,6 +152,7 @@ impl Selector<'_> {
             Op::AtomicUpdate(atomic) => self.select_atomic_update(node, atomic.update, atomic.access),
             Op::CompareExchange(access) => self.select_compare_exchange(node, access),
             Op::Fence(_) => self.fence(),
+            Op::Asm(ref assembly) => self.select_assembly(node, assembly)?,
             Op::Trap => self.select_trap(),
             Op::Alloc(storage) => self.select_alloc(node, storage),
             Op::StackSave | Op::StackRestore => self.select_stack_mark(node),
