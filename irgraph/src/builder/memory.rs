@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::{Access, CallSite, Entity, Expect, Mode, Node, Op, Output, Sign, Storage};
+use crate::{Access, CallSite, Entity, Expect, Mode, Node, Op, Output, Parameter, Sign, Storage};
 
 impl Builder<'_> {
     /// The memory at this point.
@@ -40,6 +40,21 @@ impl Builder<'_> {
         self.effect(Op::Store(access), &[address, value])
     }
 
+    /// Reads an integer, float, address or vector with a plain access, at the alignment of its type.
+    pub fn load_value(&mut self, mode: Mode, address: Node) -> Node {
+        self.load(self.aligned_access(mode), address)
+    }
+
+    /// Writes what [`load_value`](Self::load_value) reads, and returns the `Store`.
+    pub fn store_value(&mut self, address: Node, value: Node) -> Node {
+        self.store(self.aligned_access(self.mode(value)), address, value)
+    }
+
+    fn aligned_access(&self, mode: Mode) -> Access {
+        let layout = self.declarations.data_layout().of(mode);
+        Access::new(mode, layout.expect("an integer, float, address or vector is accessed").align)
+    }
+
     /// Divides, and returns the quotient.
     pub fn div(&mut self, sign: Sign, left: Node, right: Node) -> Node {
         self.effect_value(Op::Div(sign), self.mode(left), &[left, right])
@@ -57,9 +72,21 @@ impl Builder<'_> {
     }
 
     /// Calls a function, and returns its result or, if it has none, the `Call`.
+    ///
+    /// The further arguments of a variadic function are passed as they are, without C's promotions.
     pub fn call(&mut self, function: Entity, arguments: &[Node]) -> Node {
+        let (types, declared) = (self.declarations.types(), self.declarations.signature(function));
+        let mut ty = self.declarations.entity(function).ty;
+        if declared.variadic_from.is_some() {
+            let mut signature = declared.clone();
+            let further = arguments.iter().skip(declared.parameters.len());
+            signature
+                .parameters
+                .extend(further.map(|&value| Parameter::from(types.of_mode(self.mode(value)))));
+            ty = types.function(signature);
+        }
         let callee = self.address(function);
-        self.call_address(CallSite::new(self.declarations.entity(function).ty), callee, arguments)
+        self.call_address(CallSite::new(ty), callee, arguments)
     }
 
     /// Calls the function at an address, and returns its result or, if it has none, the `Call`.
