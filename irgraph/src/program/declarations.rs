@@ -5,7 +5,7 @@ use slotmap::SlotMap;
 
 use crate::{
     AliasTypes, Constant, Constants, DataLayout, Entity, EntityData, EntityKind, Function, Global, Hook,
-    Name, Signature, SourceFile, Types,
+    Linkage, Name, Signature, SourceFile, Types,
 };
 
 /// Everything in a program but its graphs: what a pass over one function may read while others are edited.
@@ -71,6 +71,14 @@ impl Declarations {
     pub fn add_global(&mut self, name: impl Into<Name>, initialiser: Constant) -> Entity {
         let global = Global { initialiser: Some(initialiser), ..Global::default() };
         self.add_entity(name, EntityData::new(self.constants.ty(initialiser), EntityKind::Global(global)))
+    }
+
+    /// Defines a private, read-only global with these bytes and a zero after them.
+    pub fn add_c_string(&mut self, name: impl Into<Name>, text: impl AsRef<[u8]>) -> Entity {
+        let bytes = self.const_string(&[text.as_ref(), &[0]].concat());
+        let global = Global { initialiser: Some(bytes), read_only: true, ..Global::default() };
+        let data = EntityData::new(self.constants.ty(bytes), EntityKind::Global(global));
+        self.add_entity(name, EntityData { linkage: Linkage::Private, unnamed_address: true, ..data })
     }
 
     fn unused_name(&self, wanted: Name) -> Name {
