@@ -7,6 +7,7 @@ use std::sync::Arc;
 use firth_irgraph::{Declarations, Entity, Graph, Linkage, Program};
 use firth_transform::{
     Driver, Failure, FunctionRunner, GraphPass, LoweringOptions, Pass, PassError, check_lowered, lowerings,
+    program_lowerings,
 };
 use rayon::iter::{ParallelBridge, ParallelIterator};
 
@@ -87,6 +88,7 @@ pub enum Error {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn compile(mut program: Program, options: &Options, driver: &Driver) -> Result<Vec<u8>, Error> {
+    driver.run(&program_lowerings().into_iter().collect(), &mut program)?;
     let mut lowering = LoweringOptions::default();
     lowering.optimise = options.optimise;
     let passes = lowerings(lowering);

@@ -12,7 +12,7 @@ mod registry;
 pub use context::{PassContext, ProgramContext};
 pub use driver::{Driver, DriverOptions, FunctionRunner, Observer, Outcome, Report};
 pub use error::{Failure, FailureKind, PassError};
-pub use lower::{LoweringOptions, NotLowered, check_lowered, lowerings};
+pub use lower::{LoweringOptions, NotLowered, check_lowered, lowerings, program_lowerings};
 pub use pass::{GraphPass, Pass, ProgramPass};
 pub use pipeline::{Level, Pipeline};
 pub use registry::{Registry, UnknownPass};

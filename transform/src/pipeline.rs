@@ -1,10 +1,11 @@
 //! Which passes run, and in what order.
 
-use self::Level::O1;
+use self::Level::{O1, O2};
 use crate::{Pass, Registry, UnknownPass};
 
 /// Each step of the standard pipeline, with the lowest level that takes it.
 const STEPS: &[(&str, Level)] = &[
+    ("devirtualise", O2),
     ("fold", O1),
     ("simplify-cfg", O1),
     ("number-values", O1),

@@ -1,7 +1,9 @@
 //! The passes that can be named.
 
 use crate::Pass;
-use crate::passes::{DeadCode, DeadEntities, Fold, MarkBackedges, NumberValues, SimplifyCfg};
+use crate::passes::{
+    DeadCode, DeadEntities, Devirtualise, FindCallees, Fold, MarkBackedges, NumberValues, SimplifyCfg,
+};
 
 /// The passes that a [`Pipeline`](crate::Pipeline) can name. The default has the built-in ones.
 #[derive(Clone, Debug)]
@@ -18,7 +20,10 @@ impl Default for Registry {
             Pass::graph(DeadCode),
             Pass::graph(MarkBackedges),
             Pass::program(DeadEntities),
+            Pass::program(FindCallees),
+            Pass::program(Devirtualise),
         ];
+        passes.extend(crate::program_lowerings());
         passes.extend(crate::lowerings(crate::LoweringOptions::default()));
         Self { passes }
     }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Graph, Node};
-use crate::{Mode, Op, Output};
+use crate::{Mode, Op, Output, Probability};
 
 impl Graph {
     /// Makes a control edge enter a block. `value` gives the new input of each of the block's `Phi`s.
@@ -48,6 +48,24 @@ impl Graph {
             self.forget_exception(terminator);
         }
         jump
+    }
+
+    /// Gives an operation's regular and exception edges to a `Cond` on `completes`, and returns the new ones.
+    /// The operation stays in the block. Panics unless it has those edges.
+    pub fn branch_instead_of_throwing(
+        &mut self,
+        operation: Node,
+        completes: Node,
+        probability: Option<Probability>,
+    ) -> [Node; 2] {
+        let cond = self.pinned(self.block_of(operation), Op::Cond(probability), Mode::Tuple, &[completes]);
+        self.forget_exception(operation);
+        [(Output::Regular, Output::True), (Output::Exception, Output::False)].map(|(old, new)| {
+            let old = self.find_proj(operation, old).expect("the operation has no exception edge");
+            let new = self.new_proj(cond, new, Mode::Control);
+            self.replace(old, new);
+            new
+        })
     }
 
     /// Only a handler that can no longer be reached may still read what the operation threw.

@@ -51,9 +51,9 @@ impl Source {
         Self { path: path.into(), flags: Vec::new() }
     }
 
-    /// Whether it is LLVM IR already, and so the same for every kind.
+    /// Whether it is LLVM's or Firth's IR already, and so the same for every kind.
     pub fn is_ir(&self) -> bool {
-        self.path.extension().is_some_and(|extension| extension == "ll")
+        self.path.extension().is_some_and(|extension| extension == "ll" || extension == "fir")
     }
 
     /// The file as LLVM IR.

@@ -5,7 +5,7 @@ use firth_irgraph::{Graph, Mode, Node, Op, Opcode};
 use super::aggregates::is_compound;
 use super::emit::{DOUBLE_WORD, WORD_BITS};
 use super::wide::is_wide;
-use super::{critical_edges, narrow, switch, symbols};
+use super::{classes, critical_edges, narrow, switch, symbols};
 
 /// A node that a back end should not have been given.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,6 +46,8 @@ fn broken_rule(graph: &Graph, node: Node) -> Option<&'static str> {
     };
     Some(match op {
         _ if symbols::is_symbolic(op) => "it depends on layout, which lower-symbols resolves",
+        _ if classes::is_about_classes(op) => "it depends on classes, which lower-classes resolves",
+        Op::Raise => "lower-exceptions turns it into a call",
         _ if touches(is_compound) && !is_compound_glue(graph, node) => {
             "vectors and aggregates remain only at calls, after lower-aggregates"
         }

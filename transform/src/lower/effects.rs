@@ -1,9 +1,9 @@
 //! Replacing an operation on memory by a sequence of others.
 
-use firth_irgraph::{Access, Graph, Mode, Node, Op, Output, Relation, Scalar, Sign};
+use firth_irgraph::{Access, Align, Graph, Mode, Node, Op, Output};
 use smallvec::SmallVec;
 
-use super::emit::{Emitter, WORD, WORD_BYTES};
+use super::emit::{Emitter, WORD_BYTES};
 
 /// Operations in one block, each of which takes the memory of the one before.
 pub(super) struct Chain {
@@ -64,6 +64,11 @@ impl Chain {
     }
 }
 
+/// A plain access to an aligned word.
+pub(super) fn word_access(mode: Mode) -> Access {
+    Access::new(mode, Align::new(WORD_BYTES).expect("a word's size is a power of two"))
+}
+
 fn part_of(mut access: Access, offset: u64, mode: Mode) -> Access {
     (access.mode, access.align) = (mode, access.align.at_offset(offset));
     access
@@ -81,68 +86,4 @@ pub(super) fn pieces(size: u64) -> impl Iterator<Item = (u64, Mode)> {
 
 pub(super) fn has_exception_edge(graph: &Graph, node: Node) -> bool {
     graph.find_proj(node, Output::Exception).is_some()
-}
-
-/// Takes the exception edge off a `Load`, `Store`, `Div` or `Mod`, so that several nodes can replace it.
-///
-/// The operation moves to a block that is skipped when it would throw. Its edges go to a division of words
-/// that throws in just those cases, so they still share one memory.
-pub(super) fn detach_exception_edge(e: &mut Emitter, node: Node) {
-    let completes = completion_test(e, node);
-    let graph = &mut *e.graph;
-    let cond = graph.pinned(graph.block_of(node), Op::Cond(None), Mode::Tuple, &[completes]);
-    let [taken, skipped] =
-        [Output::True, Output::False].map(|edge| graph.new_proj(cond, edge, Mode::Control));
-    let guarded = graph.new_block(&[taken]);
-    let done = graph.pinned(guarded, Op::Jmp, Mode::Control, &[]);
-    let join = graph.new_block(&[done, skipped]);
-    graph.set_block(node, Some(guarded));
-
-    let projs: Vec<(Output, Node)> = graph.projs(node).collect();
-    let memories = [graph.new_proj(node, Output::Memory, Mode::Memory), graph.input(node, 0)];
-    let memory = graph.pinned(join, Op::Phi, Mode::Memory, &memories);
-    let (dividend, divisor) = (e.word(0), e.convert(completes, WORD));
-    let graph = &mut *e.graph;
-    let thrower = graph.pinned(join, Op::Div(Sign::Unsigned), Mode::Tuple, &[memory, dividend, divisor]);
-    for (output, proj) in projs {
-        let mode = graph.mode(proj);
-        if output == Output::Value(0) {
-            let phi = graph.pinned(join, Op::Phi, mode, &[]);
-            graph.replace_uses(proj, phi);
-            let values = [proj, graph.unknown(mode)];
-            graph.set_inputs(phi, &values);
-        } else {
-            graph.set_input(proj, 0, thrower);
-            graph.set_block(proj, Some(join));
-        }
-    }
-}
-
-/// Whether the operation does not throw.
-fn completion_test(e: &mut Emitter, node: Node) -> Node {
-    let (Op::Div(sign) | Op::Mod(sign)) = *e.graph.op(node) else {
-        let null = e.graph.constant(Scalar::zero(Mode::Ptr));
-        return e.compare(Relation::NE, e.graph.input(node, 1), null);
-    };
-    let [_, left, right] = e.graph.operands(node);
-    let Mode::Vector(vector) = e.graph.mode(left) else { return is_divisible(e, sign, left, right) };
-    let always = e.graph.constant(true);
-    (0..vector.lanes()).fold(always, |others, lane| {
-        let [left, right] =
-            [left, right].map(|side| e.exact(Op::Extract(lane.into()), vector.lane(), &[side]));
-        let this = is_divisible(e, sign, left, right);
-        e.and(others, this)
-    })
-}
-
-fn is_divisible(e: &mut Emitter, sign: Sign, left: Node, right: Node) -> Node {
-    let nonzero = e.test(Relation::NE, right, 0);
-    if sign == Sign::Unsigned {
-        return nonzero;
-    }
-    let minimum = e.graph.constant(Scalar::bit(e.graph.mode(left), e.bits(left) - 1));
-    let (above_minimum, not_negating) =
-        (e.compare(Relation::NE, left, minimum), e.test(Relation::NE, right, -1));
-    let fits = e.or(above_minimum, not_negating);
-    e.and(nonzero, fits)
 }

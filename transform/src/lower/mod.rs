@@ -6,10 +6,13 @@
 mod aggregates;
 mod bits;
 mod check;
+mod classes;
 mod critical_edges;
 mod division;
 mod effects;
 mod emit;
+mod exceptions;
+mod faults;
 mod memory;
 mod narrow;
 mod place;
@@ -18,11 +21,11 @@ mod switch;
 mod symbols;
 mod wide;
 
-use firth_irgraph::Graph;
+use firth_irgraph::{Constant, Declarations, Entity, EntityKind, Graph, Linkage, Program};
 
 pub use self::check::{NotLowered, check_lowered};
 use self::emit::WORD_BITS;
-use crate::{Pass, PassContext, PassError};
+use crate::{Pass, PassContext, PassError, ProgramContext, ProgramPass};
 
 /// What can be tuned in the [`lowerings`].
 #[derive(Clone, Copy, Debug)]
@@ -90,14 +93,68 @@ const LOWERINGS: [(&str, &str, Run); 9] = [
 pub fn lowerings(options: LoweringOptions) -> Vec<Pass> {
     let pass = |(name, description, run): (&str, &str, Run)| {
         Pass::from_fn(name, description, move |graph, context| {
-            let pointer_bits = context.declarations().data_layout().pointer_bits;
-            if pointer_bits != WORD_BITS {
-                return Err(PassError::new(format!("addresses have {pointer_bits} bits, not {WORD_BITS}")));
-            }
+            check_data_layout(context.declarations())?;
             let nodes = run(graph, context, &options);
             context.count("nodes", nodes as u64);
             Ok(nodes > 0)
         })
     };
     LOWERINGS.map(pass).into()
+}
+
+/// The passes that must come before the [`lowerings`], because they add entities to the program:
+/// `lower-classes` and `lower-exceptions`.
+pub fn program_lowerings() -> Vec<Pass> {
+    let classes = ProgramLowering {
+        name: "lower-classes",
+        description: "Turns virtual calls and class tests into reads of method tables",
+        run: |program| Ok(classes::lower(program)),
+    };
+    let exceptions = ProgramLowering {
+        name: "lower-exceptions",
+        description: "Turns faults into tests, and Raise into a C++ exception",
+        run: exceptions::lower,
+    };
+    [classes, exceptions].map(Pass::program).into()
+}
+
+struct ProgramLowering {
+    name: &'static str,
+    description: &'static str,
+    run: fn(&mut Program) -> Result<usize, PassError>,
+}
+
+impl ProgramPass for ProgramLowering {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn description(&self) -> &str {
+        self.description
+    }
+
+    fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError> {
+        check_data_layout(program)?;
+        let nodes = (self.run)(program)?;
+        context.count("nodes", nodes as u64);
+        Ok(nodes > 0)
+    }
+}
+
+fn check_data_layout(declarations: &Declarations) -> Result<(), PassError> {
+    match declarations.data_layout().pointer_bits {
+        WORD_BITS => Ok(()),
+        bits => Err(PassError::new(format!("addresses have {bits} bits, not {WORD_BITS}"))),
+    }
+}
+
+/// Adds a constant global that no other module sees.
+fn add_read_only(program: &mut Program, name: &str, value: Constant) -> Entity {
+    let entity = program.add_global(name, value);
+    let data = program.entity_mut(entity);
+    data.linkage = Linkage::Internal;
+    if let EntityKind::Global(global) = &mut data.kind {
+        global.read_only = true;
+    }
+    entity
 }

@@ -6,8 +6,9 @@
 
 use firth_irgraph::{Access, Domain, Graph, Mode, Node, Op, Relation, Sign};
 
-use super::effects::{Chain, detach_exception_edge, has_exception_edge, pieces};
+use super::effects::{Chain, has_exception_edge, pieces};
 use super::emit::{DOUBLE_WORD, Emitter, WORD, WORD_BITS, WORD_BYTES, find};
+use super::faults;
 use super::{bits, switch};
 
 fn is_narrow(mode: Mode) -> bool {
@@ -44,15 +45,10 @@ pub(super) fn needs_lowering(graph: &Graph, node: Node) -> bool {
 pub(super) fn lower(graph: &mut Graph) -> usize {
     let mut work = find(graph, |node| needs_lowering(graph, node));
     let e = &mut Emitter::new(graph);
-    let mut detached = false;
-    for &node in &work {
-        if e.graph.mode(node) == Mode::Tuple && has_exception_edge(e.graph, node) {
-            e.locate_at(node);
-            detach_exception_edge(e, node);
-            detached = true;
-        }
-    }
-    if detached {
+    let throws = |&node: &Node| e.graph.mode(node) == Mode::Tuple && has_exception_edge(e.graph, node);
+    let throwing: Vec<Node> = work.iter().copied().filter(throws).collect();
+    if !throwing.is_empty() {
+        faults::guard(e, &throwing);
         work = find(e.graph, |node| needs_lowering(e.graph, node));
     }
     let mut switches = Vec::new();

@@ -7,8 +7,9 @@
 use firth_irgraph::{Graph, Mode, Node, NodeMap, NodeSet, Op, Output};
 use smallvec::SmallVec;
 
-use super::effects::{Chain, detach_exception_edge, has_exception_edge};
+use super::effects::{Chain, has_exception_edge};
 use super::emit::{Emitter, find};
+use super::faults;
 
 pub(super) type Parts = SmallVec<[Node; 4]>;
 
@@ -79,19 +80,14 @@ pub(super) fn affected<S: Splitter>(graph: &Graph) -> Vec<Node> {
 
 /// Takes the exception edges off the operations that will be split, and tells whether there were any.
 pub(super) fn detach_exception_edges(e: &mut Emitter, nodes: &[Node]) -> bool {
-    let mut detached = false;
-    for &node in nodes {
-        let is_split = match e.graph.op(node) {
-            Op::Load(access) | Op::Store(access) => access.order.is_none(),
-            op => matches!(op, Op::Div(_) | Op::Mod(_)),
-        };
-        if is_split && has_exception_edge(e.graph, node) {
-            e.locate_at(node);
-            detach_exception_edge(e, node);
-            detached = true;
-        }
-    }
-    detached
+    let is_split = |node| match e.graph.op(node) {
+        Op::Load(access) | Op::Store(access) => access.order.is_none(),
+        op => matches!(op, Op::Div(_) | Op::Mod(_)),
+    };
+    let throwing: Vec<Node> =
+        nodes.iter().copied().filter(|&node| is_split(node) && has_exception_edge(e.graph, node)).collect();
+    faults::guard(e, &throwing);
+    !throwing.is_empty()
 }
 
 /// The nodes, each after those of them that are its inputs, unless it is a `Phi`.

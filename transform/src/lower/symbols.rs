@@ -1,10 +1,8 @@
 //! Replaces what depends on the layout of types by numbers and address arithmetic.
 
-use firth_irgraph::{
-    Access, Align, Declarations, Entity, EntityKind, Graph, Layout, Mode, Node, Op, Symbol, Type,
-};
+use firth_irgraph::{Access, Declarations, Entity, EntityKind, Graph, Layout, Mode, Node, Op, Symbol, Type};
 
-use super::effects::Chain;
+use super::effects::{Chain, word_access};
 use super::emit::{Emitter, WORD, WORD_BYTES, find};
 
 pub(super) fn is_symbolic(op: &Op) -> bool {
@@ -66,7 +64,7 @@ fn resolve(e: &mut Emitter, declarations: &Declarations, node: Node) -> Node {
 
 /// The access to a `va_list`, which is the address of the next argument.
 fn list_access() -> Access {
-    Access::new(Mode::Ptr, Align::new(WORD_BYTES).expect("a word's size is a power of two"))
+    word_access(Mode::Ptr)
 }
 
 fn copy_list(e: &mut Emitter, node: Node) {

@@ -2,6 +2,8 @@
 
 mod dead_code;
 mod dead_entities;
+mod devirtualise;
+mod find_callees;
 mod fold;
 mod mark_backedges;
 mod number_values;
@@ -11,6 +13,8 @@ mod worklist;
 
 pub use self::dead_code::DeadCode;
 pub use self::dead_entities::DeadEntities;
+pub use self::devirtualise::Devirtualise;
+pub use self::find_callees::FindCallees;
 pub use self::fold::Fold;
 pub use self::mark_backedges::MarkBackedges;
 pub use self::number_values::NumberValues;
