@@ -1,0 +1,4 @@
+//! The samples on ARM, the command, and the messages for bad programs.
+
+mod errors;
+mod samples;

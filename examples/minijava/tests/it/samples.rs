@@ -1,0 +1,106 @@
+//! Each `NAME.out` is what `java NAME.java` printed.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use firth::prelude::{Program, verify_program};
+use firth_corpus::{Error, assemble, link, output, run};
+
+fn samples() -> Vec<PathBuf> {
+    let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("samples")).unwrap();
+    let mut samples: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
+    samples.retain(|path| path.extension().is_some_and(|extension| extension == "java"));
+    samples.sort();
+    assert!(!samples.is_empty());
+    samples
+}
+
+fn minijava(source: &Path, level: &str, out: &Path) -> Result<String, Error> {
+    output(Command::new(env!("CARGO_BIN_EXE_minijava")).arg(source).args([level, "-o"]).arg(out))
+}
+
+/// What the program prints on ARM, when it is compiled to the file `a.s` or `a.o`.
+fn run_on_arm(source: &Path, level: &str, file: &str) -> Result<String, Error> {
+    let folder = tempfile::tempdir().unwrap();
+    let [out, object, executable] = [file, "a.o", "a"].map(|name| folder.path().join(name));
+    minijava(source, level, &out).unwrap();
+    if out != object {
+        assemble(&out, &object).unwrap();
+    }
+    link(&[object], &executable).unwrap();
+    run(&executable)
+}
+
+fn run_main(statements: &str) -> Result<String, Error> {
+    let source = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&source, format!("class A {{ public static void main(String[] args) {{ {statements} }} }}"))
+        .unwrap();
+    run_on_arm(source.path(), "-O2", "a.o")
+}
+
+#[test]
+fn samples_verify_and_round_trip() {
+    let folder = tempfile::tempdir().unwrap();
+    let stored = folder.path().join("a.fir");
+    for sample in samples() {
+        verify_program(&minijava::translate("a.java", &fs::read_to_string(&sample).unwrap()).unwrap())
+            .unwrap();
+        for level in ["-O0", "-O2"] {
+            minijava(&sample, level, &stored).unwrap();
+            let text = fs::read_to_string(&stored).unwrap();
+            let program = Program::from_text("a.fir", &text).unwrap();
+            verify_program(&program).unwrap();
+            assert_eq!(program.to_text(), text, "{sample:?} at {level}");
+        }
+    }
+}
+
+#[test]
+fn samples_print_what_java_prints() {
+    for sample in samples() {
+        let expected = fs::read_to_string(sample.with_extension("out")).unwrap();
+        for (level, file) in [("-O0", "a.o"), ("-O2", "a.o"), ("-O2", "a.s")] {
+            assert_eq!(
+                run_on_arm(&sample, level, file).unwrap(),
+                expected,
+                "{sample:?} at {level} to {file}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_uncaught_exception_fails_the_program() {
+    let Err(Error::Failed(_, status, message)) = run_main("args[0] = null;") else { panic!("it must fail") };
+    assert_eq!((status.code(), &*message), (Some(1), "Uncaught exception in thread \"main\"\n"));
+}
+
+#[test]
+fn an_array_larger_than_memory_is_an_error_that_can_be_caught() {
+    let statements =
+        "try { int[] a = new int[1073741824]; } catch (OutOfMemoryError e) { System.out.print(1); }";
+    assert_eq!(run_main(statements).unwrap(), "1");
+}
+
+#[test]
+fn a_byte_order_mark_and_carriage_returns_change_nothing() {
+    let source = fs::read_to_string(&samples()[0]).unwrap();
+    let saved = format!("\u{feff}{}", source.replace('\n', "\r\n"));
+    let [clean, saved] = [source, saved].map(|text| minijava::translate("a.java", &text).unwrap().to_text());
+    assert_eq!(clean, saved);
+}
+
+#[test]
+fn a_bad_program_is_located_and_leaves_the_output_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, out] = ["Bad.java", "a.o"].map(|name| folder.path().join(name));
+    fs::write(&source, "class A {\n  B b;\n}\n").unwrap();
+    fs::write(&out, "earlier").unwrap();
+    let Err(Error::Failed(_, status, message)) = minijava(&source, "-O2", &out) else {
+        panic!("it must fail")
+    };
+    assert_eq!(status.code(), Some(1));
+    assert!(message.contains("Bad.java:2:3: there is no class `B`"), "{message}");
+    assert_eq!(fs::read_to_string(&out).unwrap(), "earlier");
+}
