@@ -3,5 +3,7 @@
 mod command_line;
 mod compile;
 mod corpus;
+mod debugging;
+mod inline_assembly;
 mod programs;
 mod support;

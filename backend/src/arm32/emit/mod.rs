@@ -7,6 +7,7 @@
 //! section bytes as the object has, with equivalent relocations.
 
 mod code;
+mod debug;
 mod error;
 mod function;
 mod handlers;

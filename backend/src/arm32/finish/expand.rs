@@ -25,7 +25,13 @@ pub(super) fn expand(selected: &Selected, allocation: &Allocation, frame: &Frame
     let expand_block = |(block, steps): (_, &Vec<Step>)| {
         expander.location = None;
         expander.items.reserve(steps.len());
-        steps.iter().for_each(|step| expander.step(step));
+        // Copies and reloads belong to the line of the instruction that they prepare for.
+        for steps in steps.split_inclusive(|step| matches!(step, Step::Run(_))) {
+            if let Some(Step::Run(instruction)) = steps.last() {
+                expander.locate(instruction);
+            }
+            steps.iter().for_each(|step| expander.step(step));
+        }
         Block {
             items: std::mem::take(&mut expander.items),
             exit: expander.exit,
@@ -115,15 +121,19 @@ impl Expander<'_> {
         self.frame.reach(Area::Spills, kind, |inst| self.items.push(Item::Inst(inst)));
     }
 
-    fn run(&mut self, instruction: &Instruction) {
-        let machine = &self.selected.machine;
-        let (operands, registers) = (machine.operands(instruction), self.allocation.registers(instruction));
+    fn locate(&mut self, instruction: &Instruction) {
         let (code, location) = &self.selected.codes[instruction.code as usize];
         // A jump alone is not worth a line of its own, and would keep its block from being skipped.
         if *location != self.location && !matches!(code, Code::Exit(Exit::Jump(_))) {
             self.location = *location;
             self.items.extend(location.map(Item::Location));
         }
+    }
+
+    fn run(&mut self, instruction: &Instruction) {
+        let machine = &self.selected.machine;
+        let (operands, registers) = (machine.operands(instruction), self.allocation.registers(instruction));
+        let (code, _) = &self.selected.codes[instruction.code as usize];
         for (index, operand) in
             operands.iter().enumerate().filter(|(_, operand)| operand.role == Role::Update)
         {

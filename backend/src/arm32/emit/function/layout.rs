@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::pool::{Literal, Pool};
 use super::reach::{Reach, assembly_bytes, most_bytes};
 use super::{BRANCH_REACH, Marks, Relocation, Sink};
+use crate::arm32::emit::debug::Tracker;
 use crate::arm32::emit::names::{canonical, linkage};
 use crate::arm32::emit::{EmitError, FunctionCode, Item, JumpTable};
 use crate::arm32::inst::{
@@ -42,12 +43,16 @@ impl<'a, S: Sink> Layout<'a, S> {
         let reach = Reach::new(code, reach);
         let (unused_label, pool, marks) = (reach.unused_label(), Pool::default(), Marks::default());
         let mut layout = Self { declarations, code, sink, pool, reach, span: (0, 0), unused_label, marks };
+        let mut tracker = Tracker::new(declarations, code);
         for (position, item) in code.items.iter().enumerate() {
             let bytes = most_bytes(code, item);
             if bytes > BRANCH_REACH || layout.marks.size > i32::MAX as u64 {
                 return Err(too_large());
             }
             layout.span = (layout.span.1, layout.span.1 + bytes);
+            if let Some(tracker) = &mut tracker {
+                tracker.step(item, layout.offset()).iter().for_each(|&(_, event)| layout.sink.event(event));
+            }
             layout.item(item);
             if !layout.pool.is_empty() && ends_run(item) && !layout.pool_outlasts(&code.items[position + 1..])
             {
@@ -55,6 +60,7 @@ impl<'a, S: Sink> Layout<'a, S> {
             }
         }
         layout.place_pool();
+        layout.marks.description = tracker.and_then(Tracker::finish);
         Ok((layout.sink.finish(), layout.marks))
     }
 
@@ -71,7 +77,7 @@ impl<'a, S: Sink> Layout<'a, S> {
                 self.marks.symbol_labels.push((*number, self.offset()));
                 self.sink.symbol_label(*number);
             }
-            Item::Location(location) => self.sink.location(*location),
+            Item::Location(_) => {}
             Item::Assembly(text) => {
                 let bytes = assembly_bytes(text.as_bytes());
                 self.make_room(bytes);

@@ -9,12 +9,13 @@ mod pool;
 mod reach;
 mod text;
 
-use firth_irgraph::{Declarations, Entity, Location};
+use firth_irgraph::{Declarations, Entity};
 use object::elf::RelocationType;
 use rustc_hash::FxHashMap;
 
 use self::layout::Layout;
 use self::pool::Literal;
+use super::debug::{Description, Event};
 use super::unwind::Unwind;
 use super::{EmitError, Format, FrameNote, FunctionCode, Item};
 use crate::arm32::inst::{Condition, Inst, Label, Precision, Reg, Sym};
@@ -43,6 +44,8 @@ pub(super) struct Marks {
     pub(super) symbol_labels: Vec<(u32, u32)>,
     /// The offset of each label, in a function that has handlers.
     pub(super) labels: FxHashMap<Label, u32>,
+    /// Its lines and frames, if it has source locations.
+    pub(super) description: Option<Description>,
     /// It has an `sdiv` or `udiv`.
     pub(super) divides: bool,
 }
@@ -63,7 +66,7 @@ trait Sink {
     fn load(&mut self, cond: Condition, precision: Option<Precision>, rd: Reg, literal: Label);
     fn literal(&mut self, literal: Literal);
     fn symbol_label(&mut self, _number: u32) {}
-    fn location(&mut self, _location: Location) {}
+    fn event(&mut self, _event: Event) {}
     fn assembly(&mut self, _text: &[u8]) {}
     fn frame(&mut self, _note: FrameNote) {}
     fn finish(self) -> Vec<u8>;

@@ -1,11 +1,12 @@
 //! A function's body as GNU assembly.
 
-use firth_irgraph::{Declarations, Entity, Location};
+use firth_irgraph::{Declarations, Entity};
 
 use super::Sink;
 use super::pool::Literal;
 use crate::arm32::emit::FrameNote;
-use crate::arm32::emit::names::{is_plain, is_weak, label_name, linkage, put, put_name, string, symbol_name};
+use crate::arm32::emit::debug::Event;
+use crate::arm32::emit::names::{is_plain, is_weak, label_name, linkage, put, put_name, symbol_name};
 use crate::arm32::inst::{Condition, Inst, Kind, Label, Precision, Reg, Sym, Via};
 
 pub(super) struct Text<'a> {
@@ -13,13 +14,12 @@ pub(super) struct Text<'a> {
     function: Entity,
     /// Whether frame notes are wanted.
     unwinds: bool,
-    location: Option<Location>,
     out: Vec<u8>,
 }
 
 impl<'a> Text<'a> {
     pub(super) fn new(declarations: &'a Declarations, function: Entity, unwinds: bool) -> Self {
-        Self { declarations, function, unwinds, location: None, out: Vec::new() }
+        Self { declarations, function, unwinds, out: Vec::new() }
     }
 
     fn put_symbol(&mut self, symbol: Sym) {
@@ -100,12 +100,8 @@ impl Sink for Text<'_> {
         self.out.extend(b":\n");
     }
 
-    fn location(&mut self, location: Location) {
-        let line = |location: Location| (location.file(), location.line());
-        if self.location.replace(location).map(line) != Some(line(location)) {
-            let file = &self.declarations.source_files()[location.file().index()];
-            put!(&mut self.out, "\t@ {}:{}\n", string(file.as_bytes()), location.line());
-        }
+    fn event(&mut self, event: Event) {
+        put!(&mut self.out, "\t{event}\n");
     }
 
     fn assembly(&mut self, text: &[u8]) {

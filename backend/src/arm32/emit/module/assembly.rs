@@ -4,7 +4,7 @@ use firth_irgraph::{Entity, Reference, Run, Visibility};
 use object::elf;
 
 use super::symbols::SymbolData;
-use super::{Content, Module, Piece, Place, Section, attributes, sym};
+use super::{Content, Module, Piece, Place, Section, attributes, debug, sym};
 use crate::arm32::emit::AssembledFunction;
 use crate::arm32::emit::handlers::{Field, Point};
 use crate::arm32::emit::names::{label_name, put, put_name, string};
@@ -19,6 +19,7 @@ pub(super) fn print(module: &Module<'_>) -> Vec<u8> {
     module.sections.all().iter().for_each(|section| printer.section(section));
     printer.out.push(b'\n');
     module.symbols.all().iter().for_each(|symbol| printer.symbol_without_content(symbol));
+    debug::print_sections(module, &mut printer.out);
     printer.out.extend(b"\t.section .note.GNU-stack,\"\",%progbits\n");
     printer.out
 }
@@ -40,6 +41,7 @@ impl Printer<'_> {
         if let Some(name) = self.module.source_name() {
             put!(&mut self.out, "\t.file {}\n", string(name));
         }
+        debug::print_header(self.module, &mut self.out);
         for line in &self.module.declarations.assembly {
             self.out.extend([line.as_bytes(), b"\n"].concat());
         }
@@ -138,7 +140,7 @@ impl Printer<'_> {
         if matches!(function.unwind, Unwind::Handled { .. }) {
             put!(&mut self.out, "{}_start:\n", label_name(function.function, Label(0)));
         }
-        self.out.extend_from_slice(&function.content);
+        debug::print_body(function, &mut self.out);
         match &function.unwind {
             Unwind::Never => self.out.extend(b"\t.cantunwind\n"),
             Unwind::Handled { routine, table, .. } => self.handlers(function.function, *routine, table),

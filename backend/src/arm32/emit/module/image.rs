@@ -6,7 +6,7 @@
 use firth_irgraph::{Entity, Name, Reference, Run};
 use object::elf::{self, RelocationType, SectionFlags, SectionType};
 
-use super::{Content, Module, Piece, Section, attributes, sym};
+use super::{Content, Module, Piece, Section, attributes, debug, sym};
 use crate::arm32::emit::function::Marks;
 use crate::arm32::emit::handlers::{Field, Point};
 use crate::arm32::emit::unwind::Unwind;
@@ -59,6 +59,7 @@ impl<'a> Image<'a> {
             image.fill(index, section)?;
             image.add_unwinding_tables(index, section);
         }
+        debug::add_sections(&mut image);
         let plain = |name: &str, kind| SectionImage::new(name.into(), kind, SectionFlags::default(), 1);
         image.sections.push(plain(".note.GNU-stack", elf::SHT_PROGBITS));
         let bytes = attributes::section(module.divides);
@@ -218,7 +219,7 @@ impl<'a> Image<'a> {
 }
 
 impl SectionImage {
-    fn new(name: Vec<u8>, kind: SectionType, flags: SectionFlags, align: u64) -> Self {
+    pub(super) fn new(name: Vec<u8>, kind: SectionType, flags: SectionFlags, align: u64) -> Self {
         let (bytes, relocations, mapping) = Default::default();
         Self { name, group: None, kind, flags, align, link: None, zeros: 0, bytes, relocations, mapping }
     }

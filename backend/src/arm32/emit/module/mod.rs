@@ -5,6 +5,7 @@
 
 mod assembly;
 mod attributes;
+mod debug;
 mod file;
 mod image;
 mod sections;

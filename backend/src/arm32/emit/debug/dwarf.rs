@@ -1,0 +1,204 @@
+//! The DWARF sections of a file, as bytes and the words in them that the linker must fill in.
+
+use firth_irgraph::{Declarations, Entity};
+use gimli::write::{
+    Address, AttributeValue, CallFrameInstruction, CommonInformationEntry, DwarfUnit, EndianVec, FileId,
+    FrameDescriptionEntry, FrameTable, LineProgram, LineString, Range, RangeList, RelocateWriter, Relocation,
+    RelocationTarget, Sections, Unit,
+};
+use gimli::{Arm, Encoding, LineEncoding, LittleEndian, Register};
+
+use super::{Description, Event, register_number};
+
+const ENCODING: Encoding = Encoding { address_size: 4, format: gimli::Format::Dwarf32, version: 4 };
+const INSTRUCTION_BYTES: u8 = 4;
+
+/// A function to describe.
+pub struct Subprogram<'a> {
+    pub function: Entity,
+    pub size: u32,
+    pub description: &'a Description,
+}
+
+/// What a word holds the address of.
+#[derive(Clone, Copy)]
+pub enum Referent {
+    /// The first byte of the subprogram at this position.
+    Start(usize),
+    /// The byte after its last.
+    End(usize),
+    /// An offset in the debug section of this name.
+    Section(&'static str, u32),
+}
+
+pub struct DebugSection {
+    pub name: &'static str,
+    pub bytes: Vec<u8>,
+    /// In the order of their offsets.
+    pub references: Vec<(usize, Referent)>,
+}
+
+/// Each source file's path, in the order of their numbers. DWARF's are not empty and have no zero byte.
+pub fn file_paths(declarations: &Declarations) -> impl Iterator<Item = Vec<u8>> {
+    declarations.source_files().iter().enumerate().map(|(index, path)| match path.as_bytes() {
+        path if path.is_empty() || path.contains(&0) => format!("<file {index}>").into(),
+        path => path.into(),
+    })
+}
+
+/// The sections that describe these functions, of which there is at least one. Without `tables` the line table
+/// has no rows and there is no frame information.
+pub fn sections(declarations: &Declarations, subprograms: &[Subprogram], tables: bool) -> Vec<DebugSection> {
+    let paths: Vec<Vec<u8>> = file_paths(declarations).collect();
+    let is_main = |path: &&Vec<u8>| {
+        declarations.source_name.as_ref().is_some_and(|name| path.ends_with(name.as_bytes()))
+    };
+    let main =
+        paths.iter().find(is_main).unwrap_or(&paths[subprograms[0].description.location.file().index()]);
+    let encoding = LineEncoding { minimum_instruction_length: INSTRUCTION_BYTES, ..LineEncoding::default() };
+    let [directory, name] = [Vec::new(), main.clone()].map(LineString::String);
+    let mut lines = LineProgram::new(ENCODING, encoding, directory, None, name, None);
+    let directory = lines.default_directory();
+    let files: Vec<FileId> =
+        paths.iter().map(|path| lines.add_file(LineString::String(path.clone()), directory, None)).collect();
+
+    let (mut dwarf, mut frames) = (DwarfUnit::new(ENCODING), FrameTable::default());
+    describe_unit(&mut dwarf.unit, declarations, subprograms, main);
+    for (position, subprogram) in subprograms.iter().enumerate() {
+        describe_function(&mut dwarf.unit, declarations, position, subprogram, &files);
+        if tables {
+            add_lines(&mut lines, position, subprogram, &files);
+            add_frame(&mut frames, position, subprogram);
+        }
+    }
+    dwarf.unit.line_program = lines;
+    let mut written = Sections::new(Recorder { bytes: EndianVec::new(LittleEndian), references: Vec::new() });
+    let mut sections = Vec::new();
+    dwarf
+        .write(&mut written)
+        .and_then(|()| frames.write_debug_frame(&mut written.debug_frame))
+        .and_then(|()| {
+            written.for_each_mut(|id, recorder| {
+                let (bytes, mut references) =
+                    (recorder.bytes.take(), std::mem::take(&mut recorder.references));
+                references.sort_by_key(|reference| reference.0);
+                sections.extend((!bytes.is_empty()).then(|| DebugSection {
+                    name: id.name(),
+                    bytes,
+                    references,
+                }));
+                Ok(())
+            })
+        })
+        .expect("all that is described fits DWARF 4");
+    sections
+}
+
+/// To `gimli` the start and the end of each subprogram are a symbol each.
+fn bounds(position: usize) -> [Address; 2] {
+    [2 * position, 2 * position + 1].map(|symbol| Address::Symbol { symbol, addend: 0 })
+}
+
+fn is_mangled(declarations: &Declarations, subprogram: &Subprogram) -> bool {
+    declarations.name(subprogram.function).as_bytes().starts_with(b"_Z")
+}
+
+fn describe_unit(unit: &mut Unit, declarations: &Declarations, subprograms: &[Subprogram], name: &[u8]) {
+    let ranges = (0..subprograms.len()).map(bounds).map(|[begin, end]| Range::StartEnd { begin, end });
+    let ranges = unit.ranges.add(RangeList(ranges.collect()));
+    // A debugger demangles names only in a unit of C++.
+    let language = match subprograms.iter().any(|subprogram| is_mangled(declarations, subprogram)) {
+        true => gimli::DW_LANG_C_plus_plus,
+        false => gimli::DW_LANG_C99,
+    };
+    let root = unit.get_mut(unit.root());
+    root.set(gimli::DW_AT_producer, AttributeValue::String(b"Firth".into()));
+    root.set(gimli::DW_AT_language, AttributeValue::Language(language));
+    root.set(gimli::DW_AT_name, AttributeValue::String(name.into()));
+    root.set(gimli::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
+    root.set(gimli::DW_AT_ranges, AttributeValue::RangeListRef(ranges));
+}
+
+fn describe_function(
+    unit: &mut Unit,
+    declarations: &Declarations,
+    position: usize,
+    subprogram: &Subprogram,
+    files: &[FileId],
+) {
+    let (location, [start, end]) = (subprogram.description.location, bounds(position));
+    let name = declarations.name(subprogram.function).as_bytes().iter().copied().filter(|&byte| byte != 0);
+    let name = AttributeValue::String(name.collect());
+    let id = unit.add(unit.root(), gimli::DW_TAG_subprogram);
+    let entry = unit.get_mut(id);
+    if is_mangled(declarations, subprogram) {
+        entry.set(gimli::DW_AT_linkage_name, name.clone());
+    }
+    entry.set(gimli::DW_AT_name, name);
+    if !declarations.entity(subprogram.function).linkage.is_local() {
+        entry.set(gimli::DW_AT_external, AttributeValue::FlagPresent);
+    }
+    entry.set(gimli::DW_AT_decl_file, AttributeValue::FileIndex(Some(files[location.file().index()])));
+    entry.set(gimli::DW_AT_decl_line, AttributeValue::Udata(location.line().into()));
+    entry.set(gimli::DW_AT_low_pc, AttributeValue::Address(start));
+    entry.set(gimli::DW_AT_high_pc, AttributeValue::Address(end));
+}
+
+/// Each function is a sequence of its own, so that the linker can drop it.
+fn add_lines(lines: &mut LineProgram, position: usize, subprogram: &Subprogram, files: &[FileId]) {
+    lines.begin_sequence(Some(bounds(position)[0]));
+    for &(offset, event) in &subprogram.description.events {
+        if let Event::Line(location) = event {
+            let row = lines.row();
+            (row.address_offset, row.file) = (offset.into(), files[location.file().index()]);
+            (row.line, row.column) = (location.line().into(), location.column().into());
+            lines.generate_row();
+        }
+    }
+    lines.end_sequence(subprogram.size.into());
+}
+
+fn add_frame(frames: &mut FrameTable, position: usize, subprogram: &Subprogram) {
+    let mut common =
+        CommonInformationEntry::new(Encoding { version: 1, ..ENCODING }, INSTRUCTION_BYTES, -4, Arm::LR);
+    common.add_instruction(CallFrameInstruction::Cfa(Arm::SP, 0));
+    let mut entry = FrameDescriptionEntry::new(bounds(position)[0], subprogram.size);
+    for &(offset, event) in &subprogram.description.events {
+        let instruction = match event {
+            Event::Line(_) => continue,
+            Event::FrameBase(reg, bytes) => CallFrameInstruction::Cfa(Register(register_number(reg)), bytes),
+            Event::Saved(reg, bytes) => CallFrameInstruction::Offset(Register(register_number(reg)), bytes),
+        };
+        entry.add_instruction(offset, instruction);
+    }
+    let common = frames.add_cie(common);
+    frames.add_fde(common, entry);
+}
+
+/// A section as `gimli` writes it.
+#[derive(Clone)]
+struct Recorder {
+    bytes: EndianVec<LittleEndian>,
+    references: Vec<(usize, Referent)>,
+}
+
+impl RelocateWriter for Recorder {
+    type Writer = EndianVec<LittleEndian>;
+
+    fn writer(&self) -> &Self::Writer {
+        &self.bytes
+    }
+
+    fn writer_mut(&mut self) -> &mut Self::Writer {
+        &mut self.bytes
+    }
+
+    fn relocate(&mut self, relocation: Relocation) {
+        let referent = match relocation.target {
+            RelocationTarget::Symbol(symbol) if symbol % 2 == 0 => Referent::Start(symbol / 2),
+            RelocationTarget::Symbol(symbol) => Referent::End(symbol / 2),
+            RelocationTarget::Section(id) => Referent::Section(id.name(), relocation.addend as u32),
+        };
+        self.references.push((relocation.offset, referent));
+    }
+}
