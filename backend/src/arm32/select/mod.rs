@@ -154,7 +154,7 @@ impl Selector<'_> {
             Op::Fence(_) => self.fence(),
             Op::Asm(ref assembly) => self.select_assembly(node, assembly)?,
             Op::Trap => self.select_trap(),
-            Op::Alloc(storage) => self.select_alloc(node, storage),
+            Op::Alloc(storage) => self.select_alloc(node, storage)?,
             Op::StackSave | Op::StackRestore => self.select_stack_mark(node),
             Op::FrameAddress | Op::ReturnAddress => self.select_frame_query(node),
             Op::VaStart => self.select_va_start(node),

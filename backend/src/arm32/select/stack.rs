@@ -10,6 +10,9 @@ use crate::arm32::code::{Area, Code, alu, mov, value_of};
 use crate::arm32::inst::{Address, AluOp, Kind, Operand2, Reg, ShiftOp, Sym, Width};
 use crate::machine::{Effect, Operand, RegisterSet, Role};
 
+/// What `calloc` promises.
+const HEAP_ALIGN: u64 = 8;
+
 /// The alignment of `sp` at calls, and so of the locals.
 const STACK_ALIGN: u64 = 8;
 
@@ -89,16 +92,22 @@ impl Selector<'_> {
         self.emit_code(Code::SetStack(address), &[read(address)], Effect::Barrier, RegisterSet::default());
     }
 
-    pub(super) fn select_alloc(&mut self, node: Node, storage: Storage) {
+    pub(super) fn select_alloc(&mut self, node: Node, storage: Storage) -> Result<(), super::Refusal> {
         let (result, size) = (self.results(node, Mode::Ptr)[0], self.size_of(storage) as u32);
         let (count, element) = (self.reg(self.graph.input(node, 1)), self.word_constant(size));
         if storage.region == Region::Heap {
+            if storage.align.bytes() > HEAP_ALIGN {
+                return Err(format!(
+                    "an Alloc on the heap cannot be aligned to more than {HEAP_ALIGN} bytes"
+                ));
+            }
             let operands = [
                 read_from(count, Reg::core(0)),
                 read_from(element, Reg::core(1)),
                 written_to(result, Reg::core(0)),
             ];
-            return self.emit_call(Kind::Call { callee: Sym::Runtime("calloc") }, &operands);
+            self.emit_call(Kind::Call { callee: Sym::Runtime("calloc") }, &operands);
+            return Ok(());
         }
         let bytes = self.word(|rd| match size.is_power_of_two() {
             true => mov(rd, shifted(count, ShiftOp::Lsl, size.ilog2())),
@@ -109,6 +118,7 @@ impl Selector<'_> {
         let lowered = self.word(|rd| alu(AluOp::Sub, rd, top, Operand2::Reg(bytes)));
         self.round_down(result, lowered, storage.align.bytes().max(STACK_ALIGN) as u32);
         self.set_stack_top(result);
+        Ok(())
     }
 
     pub(super) fn select_stack_mark(&mut self, node: Node) {
