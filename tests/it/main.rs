@@ -1,5 +1,6 @@
 //! Tests of the `firth` command, from outside.
 
+mod built;
 mod command_line;
 mod compile;
 mod corpus;

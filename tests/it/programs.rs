@@ -1,4 +1,4 @@
-//! Each C, C++ or LLVM IR program in `tests/programs` prints its `NAME.out`, from each kind of IR at each level.
+//! Each C, C++, LLVM IR or `.fir` program in `tests/programs` prints its `NAME.out`, from each kind of IR at each level.
 //!
 //! A `NAME.peer.c` is compiled by gcc and linked in, which tests the calling convention. With `PROGRAM=text`
 //! in the environment, only the programs with that text in their names run.
