@@ -1,4 +1,4 @@
-//! petgraph's visit traits for the control-flow graph and the call graph.
+//! petgraph's visit traits for the control-flow graph, the call graph and the interprocedural view.
 
 use std::iter::Copied;
 use std::slice::Iter;
@@ -11,7 +11,7 @@ use petgraph::visit::{
 use petgraph::{Directed, Direction};
 use rustc_hash::FxHashSet;
 
-use crate::{BlockId, CallGraph, Cfg};
+use crate::{BlockId, CallGraph, Cfg, Interprocedural, VertexId};
 
 type Boxed<'a, T> = Box<dyn Iterator<Item = T> + 'a>;
 
@@ -131,4 +131,9 @@ visitable! {
 visitable! {
     CallGraph, Entity, callees, callers,
     |calls: &CallGraph| calls.functions().len(), CallGraph::index, |calls: &CallGraph, index: usize| calls.functions()[index]
+}
+
+visitable! {
+    Interprocedural, VertexId, dependencies, dependents,
+    Interprocedural::vertex_count, |_, id: VertexId| id.index(), |_, index| VertexId::new(index)
 }

@@ -18,9 +18,12 @@ const SUGGESTIONS: usize = 5;
 pub(super) struct Dot {
     #[command(flatten)]
     input: Input,
-    /// The function to draw [default: all, one graph after another]
+    /// The function to draw [default: all]
     #[arg(short, long, value_name = "NAME")]
     function: Option<String>,
+    /// What to draw
+    #[arg(long, default_value = "nodes")]
+    view: View,
     /// Where to write the DOT text; - is standard output
     #[arg(short, long, value_name = "OUT", default_value = output::STANDARD_OUTPUT)]
     output: PathBuf,
@@ -28,22 +31,41 @@ pub(super) struct Dot {
     pipeline: PipelineOptions,
 }
 
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum View {
+    /// Each function's nodes, one graph after another
+    Nodes,
+    /// One graph, in which the functions are joined at their calls
+    Interprocedural,
+}
+
 impl Dot {
     pub fn run(self, registry: &Registry) -> Result {
         if output::has_extension(&self.output, &["svg", "png", "pdf"]) {
             return Err(Error::Usage("this writes DOT text: for a picture, pipe it into `dot -Tsvg`".into()));
         }
-        let text: String = self.pipeline.run(&self.input, Level::O0, registry, |program, _| {
-            let program = ManuallyDrop::new(program);
-            Ok(self.graphs(&program)?.into_iter().map(|graph| firth_view::dot(&program, graph)).collect())
-        })?;
+        let text: String = self
+            .pipeline
+            .run(&self.input, Level::O0, registry, |program, _| self.draw(&ManuallyDrop::new(program)))?;
         output::write(&self.output, text.as_bytes())
     }
 
-    fn graphs<'p>(&self, program: &'p Program) -> Result<Vec<&'p Graph>> {
-        let Some(name) = &self.function else { return Ok(program.graphs().iter().collect()) };
+    fn draw(&self, program: &Program) -> Result<String> {
+        Ok(match (self.view, self.chosen(program)?) {
+            (View::Nodes, Some(graph)) => firth_view::dot(program, graph),
+            (View::Nodes, None) => {
+                program.graphs().iter().map(|graph| firth_view::dot(program, graph)).collect()
+            }
+            (View::Interprocedural, graph) => {
+                firth_view::interprocedural_dot(program, graph.map(Graph::function))
+            }
+        })
+    }
+
+    fn chosen<'p>(&self, program: &'p Program) -> Result<Option<&'p Graph>> {
+        let Some(name) = &self.function else { return Ok(None) };
         match program.find(name).and_then(|function| program.graph(function)) {
-            Some(graph) => Ok(vec![graph]),
+            Some(graph) => Ok(Some(graph)),
             None => Err(Error::in_file(self.input.name(), no_such_function(name, program))),
         }
     }

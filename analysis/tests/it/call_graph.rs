@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use crate::shapes::{any_shape, seeded};
 
 /// A program in which each function calls those that its list names.
-fn calling(lists: &[Vec<usize>]) -> (Program, Vec<Entity>) {
+pub fn calling(lists: &[Vec<usize>]) -> (Program, Vec<Entity>) {
     let mut program = Program::default();
     let functions: Vec<_> =
         (0..lists.len()).map(|n| program.add_function(format!("f{n}"), Signature::default())).collect();

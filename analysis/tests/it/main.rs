@@ -4,6 +4,7 @@ mod cache;
 mod call_graph;
 mod dominators;
 mod frequencies;
+mod interprocedural;
 mod loops;
 mod scale;
 mod shapes;
