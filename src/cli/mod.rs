@@ -1,5 +1,6 @@
 //! The command line, as a library: call [`main`] with a registry that has your own pass in it.
 
+mod cc;
 mod compile;
 mod demo;
 mod dot;
@@ -26,6 +27,9 @@ enum Command {
     /// Compile a program to an ARM32 object file or to assembly
     #[command(after_help = "Example: firth compile prog.ll -O2 -o prog.o")]
     Compile(compile::Compile),
+    /// Compile and link C and C++ as gcc does, with clang as the front end
+    #[command(after_help = "Example: firth cc -O2 main.c util.c -lm -o prog")]
+    Cc(cc::Cc),
     /// Run passes, and write the program as .fir text or JSON
     #[command(after_help = "Example: firth opt prog.ll --passes fold,dead-code -o prog.fir")]
     Opt(opt::Opt),
@@ -54,6 +58,7 @@ pub fn main(registry: Registry) -> ExitCode {
     let result = match Command::parse() {
         Command::Demo(command) => command.run(&registry),
         Command::Compile(command) => command.run(&registry),
+        Command::Cc(command) => command.run(&registry),
         Command::Opt(command) => command.run(&registry),
         Command::Dot(command) => command.run(&registry),
         Command::Passes => passes::run(&registry),

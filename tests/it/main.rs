@@ -1,10 +1,12 @@
 //! Tests of the `firth` command, from outside.
 
 mod built;
+mod cc;
 mod command_line;
 mod compile;
 mod corpus;
 mod debugging;
 mod inline_assembly;
+mod interprocedural;
 mod programs;
 mod support;

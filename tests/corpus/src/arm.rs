@@ -24,7 +24,8 @@ pub fn link(objects: &[PathBuf], executable: &Path) -> Result<()> {
     output(tool("g++").args(options).args(objects).arg("-latomic").arg("-o").arg(executable)).map(drop)
 }
 
-pub(crate) fn qemu() -> Command {
+/// QEMU, waiting for an executable and its arguments.
+pub fn qemu() -> Command {
     let mut qemu = Command::new("timeout");
     qemu.args([PATIENCE, "qemu-arm", "-L", "/usr/arm-linux-gnueabihf"]);
     qemu

@@ -11,7 +11,7 @@ mod process;
 mod programs;
 mod source;
 
-pub use arm::{assemble, code_sections, code_size, link, run};
+pub use arm::{assemble, code_sections, code_size, link, qemu, run};
 pub use cache::Cache;
 pub use counter::run_counted;
 pub use process::{Cost, Error, Result, measure, output};

@@ -112,9 +112,14 @@ impl Program {
         folder.map(Path::to_owned).ok_or(Error::Unexpected(format!("Cargo did not fetch {package}")))
     }
 
+    /// The folder of the library's sources, as its authors ship them.
+    pub fn folder(&self, cache: &Cache) -> Result<PathBuf> {
+        Ok(self.fetch(cache)?.join(self.folder))
+    }
+
     /// The library's files, and then the driver.
     pub fn sources(&self, cache: &Cache) -> Result<Vec<Source>> {
-        let folder = self.fetch(cache)?.join(self.folder);
+        let folder = self.folder(cache)?;
         let flags: Vec<String> =
             self.flags.iter().map(|&flag| flag.into()).chain([format!("-I{}", folder.display())]).collect();
         let files = self.files.split(' ').map(|file| folder.join(file).with_extension("c"));
