@@ -38,6 +38,7 @@ pub use program::constant::{Constant, ConstantKind, Constants};
 pub use program::entity::*;
 pub use program::flatten::{FlattenError, Reference, Run};
 pub use program::layout::{Align, DataLayout, Layout};
+pub use program::link::LinkError;
 pub use program::signature::{Convention, Extension, Parameter, Signature};
 pub use program::types::{Type, TypeError, TypeKind, Types};
 pub use program::{Declarations, Graphs, Program};

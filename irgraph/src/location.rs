@@ -27,6 +27,10 @@ impl Location {
         Some(Self { file, line: NonZeroU32::new(line)?, column: column.try_into().unwrap_or(0) })
     }
 
+    pub(crate) fn in_file(self, file: SourceFile) -> Self {
+        Self { file, ..self }
+    }
+
     /// The file.
     pub fn file(self) -> SourceFile {
         self.file

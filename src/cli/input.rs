@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 
 use firth_analysis::verify_program;
 use firth_irgraph::{Graph, Program};
+use rayon::prelude::*;
 
 use super::error::{Error, Result};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Input {
-    /// LLVM IR (.ll), Firth's text (.fir) or JSON (.json); - is standard input
-    file: PathBuf,
+    /// LLVM IR (.ll), Firth's text (.fir) or JSON (.json); - is standard input. Several are linked
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Leave the stack slots of LLVM IR in memory, instead of making SSA values of them
     #[arg(long)]
     keep_slots: bool,
@@ -45,22 +47,52 @@ impl Language {
     }
 }
 
+fn is_standard_input(file: &Path) -> bool {
+    file == Path::new("-")
+}
+
+fn name_of(file: &Path) -> Cow<'_, str> {
+    if is_standard_input(file) { "<stdin>".into() } else { file.to_string_lossy() }
+}
+
+fn bytes_of(file: &Path) -> io::Result<Vec<u8>> {
+    if !is_standard_input(file) {
+        return std::fs::read(file);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+}
+
 impl Input {
-    fn is_standard_input(&self) -> bool {
-        self.file == Path::new("-")
-    }
-
-    /// The file's name in messages.
+    /// The program's name in messages.
     pub fn name(&self) -> Cow<'_, str> {
-        if self.is_standard_input() { "<stdin>".into() } else { self.file.to_string_lossy() }
+        match &self.files[..] {
+            [file] => name_of(file),
+            _ => "the linked program".into(),
+        }
     }
 
-    /// The program. One that was stored has been verified, as anybody may have edited it.
+    /// The program that the files make together.
     pub fn load(&self) -> Result<Program> {
-        let name = self.name();
-        let bytes = self.bytes().map_err(|error| Error::in_file(&name, error))?;
+        if let [file] = &self.files[..] {
+            return self.read(file);
+        }
+        if self.files.iter().filter(|file| is_standard_input(file)).count() > 1 {
+            return Err(Error::Usage("standard input can be read only once".into()));
+        }
+        // All are read before any error is taken, so that it is the first file's at any number of threads.
+        let modules: Vec<Result<_>> =
+            self.files.par_iter().map(|file| Ok((name_of(file), self.read(file)?))).collect();
+        let modules = modules.into_iter().collect::<Result<Vec<_>>>()?;
+        Program::link(modules).map_err(|error| Error::Failed(error.to_string()))
+    }
+
+    /// One file's program. One that was stored has been verified, as anybody may have edited it.
+    fn read(&self, file: &Path) -> Result<Program> {
+        let name = name_of(file);
+        let bytes = bytes_of(file).map_err(|error| Error::in_file(&name, error))?;
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        let (mut program, places) = match Language::of(&self.file, &text) {
+        let (mut program, places) = match Language::of(file, &text) {
             Language::Llvm => return Ok(firth_llvm::read(&name, &text, &self.llvm_options())?),
             Language::Text => Program::from_text_with_places(&name, &text)?,
             Language::Json => Program::from_json_with_places(&name, &text)?,
@@ -71,14 +103,6 @@ impl Input {
             program.split_mut().1.iter_mut().for_each(|graph: &mut Graph| graph.set_folding(false));
         }
         Ok(program)
-    }
-
-    fn bytes(&self) -> io::Result<Vec<u8>> {
-        if !self.is_standard_input() {
-            return std::fs::read(&self.file);
-        }
-        let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
     }
 
     fn llvm_options(&self) -> firth_llvm::Options {

@@ -8,5 +8,6 @@ mod corpus;
 mod debugging;
 mod inline_assembly;
 mod interprocedural;
+mod linking;
 mod programs;
 mod support;

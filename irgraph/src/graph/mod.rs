@@ -11,6 +11,7 @@ mod numbering;
 mod repair;
 mod restore;
 mod rewire;
+mod rewrite;
 mod split;
 mod tables;
 

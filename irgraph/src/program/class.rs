@@ -13,10 +13,10 @@ use crate::{
 /// The structure of a class or an interface.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Class {
-    superclass: Option<Type>,
-    interfaces: Vec<Type>,
-    is_interface: bool,
-    parts: Vec<Type>,
+    pub(super) superclass: Option<Type>,
+    pub(super) interfaces: Vec<Type>,
+    pub(super) is_interface: bool,
+    pub(super) parts: Vec<Type>,
 }
 
 impl Class {
@@ -103,7 +103,8 @@ impl Types {
 
     /// Whether `ty` is `supertype`, or extends or implements it through any number of steps.
     pub fn is_subtype(&self, ty: Type, supertype: Type) -> bool {
-        let (mut pending, mut seen) = (vec![ty], FxHashSet::default());
+        let supertype = self.resolve(supertype);
+        let (mut pending, mut seen) = (vec![self.resolve(ty)], FxHashSet::default());
         while let Some(next) = pending.pop() {
             if next == supertype {
                 return true;
@@ -180,7 +181,7 @@ impl Declarations {
         self.add_member(owner, name, EntityData::new(ty, EntityKind::Method(method)))
     }
 
-    /// A member is private, so that it never stands for an entity of another module.
+    /// A member is private: linking matches it by its owner, never with a symbol of its name.
     fn add_member(&mut self, owner: Type, name: &str, data: EntityData) -> Entity {
         let owner = self.types().name(owner).map_or(&[][..], Name::as_bytes);
         let name = [owner, b".", name.as_bytes()].concat();

@@ -7,7 +7,7 @@ use crate::{Entity, Op, Scalar, Symbol, Type};
 
 /// A handle to an immutable constant of one program. Equal handles have the same type and structure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Constant(u32);
+pub struct Constant(pub(super) u32);
 
 /// The structure of a constant.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -31,9 +31,20 @@ pub enum ConstantKind {
     Expression(Op, Vec<Constant>),
 }
 
+impl ConstantKind {
+    /// The constants that this one is made of.
+    pub fn parts(&self) -> &[Constant] {
+        match self {
+            Self::Elements(parts) | Self::Expression(_, parts) => parts,
+            Self::Member(_, value) => std::slice::from_ref(value),
+            Self::Scalar(_) | Self::Zero | Self::Undef | Self::Bytes(_) | Self::Symbol(_) => &[],
+        }
+    }
+}
+
 /// The constants of a program. Threads can add to them through a shared reference.
 #[derive(Clone, Debug, Default)]
-pub struct Constants(Interner<(Type, ConstantKind), ()>);
+pub struct Constants(pub(super) Interner<(Type, ConstantKind), ()>);
 
 impl Constants {
     /// The constant with exactly this type and structure. The `const_` methods of

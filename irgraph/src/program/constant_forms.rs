@@ -17,13 +17,15 @@ impl Declarations {
     /// The value of this type with no bit set.
     pub fn const_zero(&self, ty: Type) -> Constant {
         let scalar = self.types().mode(ty).filter(|mode| mode.is_scalar());
-        self.constants()
-            .intern(ty, scalar.map_or(ConstantKind::Zero, |mode| ConstantKind::Scalar(Scalar::zero(mode))))
+        self.constants().intern(
+            self.types().resolve(ty),
+            scalar.map_or(ConstantKind::Zero, |mode| ConstantKind::Scalar(Scalar::zero(mode))),
+        )
     }
 
     /// Unspecified bits of this type.
     pub fn const_undef(&self, ty: Type) -> Constant {
-        self.constants().intern(ty, ConstantKind::Undef)
+        self.constants().intern(self.types().resolve(ty), ConstantKind::Undef)
     }
 
     /// An array of exactly these bytes: no terminator is added. Panics if it is larger than any object may be.
@@ -56,7 +58,7 @@ impl Declarations {
         } else {
             ConstantKind::Elements(elements)
         };
-        constants.intern(ty, kind)
+        constants.intern(self.types().resolve(ty), kind)
     }
 
     /// An array or vector whose elements are all the same.
@@ -70,8 +72,10 @@ impl Declarations {
     /// A union in which the member at this position is set.
     pub fn const_member(&self, ty: Type, position: u32, value: Constant) -> Constant {
         let is_zero = self.constants().is_zero(value);
-        self.constants()
-            .intern(ty, if is_zero { ConstantKind::Zero } else { ConstantKind::Member(position, value) })
+        self.constants().intern(
+            self.types().resolve(ty),
+            if is_zero { ConstantKind::Zero } else { ConstantKind::Member(position, value) },
+        )
     }
 
     /// The address so many bytes after that of a function, global or alias.

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use slotmap::SlotMap;
 
+use super::rewrite::Rewrite;
 use crate::{
     AliasTypes, Constant, Constants, DataLayout, Entity, EntityData, EntityKind, Function, Global, Hook,
     Linkage, Name, Signature, SourceFile, Types,
@@ -11,11 +12,12 @@ use crate::{
 /// Everything in a program but its graphs: what a pass over one function may read while others are edited.
 #[derive(Clone, Debug, Default)]
 pub struct Declarations {
-    types: Types,
-    constants: Constants,
-    entities: SlotMap<Entity, (Name, EntityData)>,
-    by_name: FxHashMap<Name, Entity>,
-    source_files: Vec<Name>,
+    pub(super) types: Types,
+    pub(super) constants: Constants,
+    pub(super) entities: SlotMap<Entity, (Name, EntityData)>,
+    pub(super) by_name: FxHashMap<Name, Entity>,
+    pub(super) source_files: Vec<Name>,
+    pub(super) files_by_path: FxHashMap<Name, SourceFile>,
     /// The source language's types, for alias analysis.
     pub alias_types: AliasTypes,
     /// The functions that run before `main`.
@@ -54,7 +56,8 @@ impl Declarations {
     }
 
     /// Adds an entity. If its name is taken, it gets that name with a dot and a number after it.
-    pub fn add_entity(&mut self, name: impl Into<Name>, data: EntityData) -> Entity {
+    pub fn add_entity(&mut self, name: impl Into<Name>, mut data: EntityData) -> Entity {
+        data.rewrite(&mut |ty| self.types.resolve(ty));
         let name = self.unused_name(name.into());
         let entity = self.entities.insert((name.clone(), data));
         self.by_name.insert(name, entity);
@@ -143,11 +146,12 @@ impl Declarations {
     /// The handle of the source file with this path, or `None` if the program already has 65,536 others.
     pub fn add_source_file(&mut self, path: impl Into<Name>) -> Option<SourceFile> {
         let path = path.into();
-        let known = self.source_files.iter().position(|known| *known == path);
-        let file = SourceFile(known.unwrap_or(self.source_files.len()).try_into().ok()?);
-        if known.is_none() {
-            self.source_files.push(path);
+        if let Some(&known) = self.files_by_path.get(&path) {
+            return Some(known);
         }
+        let file = SourceFile(self.source_files.len().try_into().ok()?);
+        self.source_files.push(path.clone());
+        self.files_by_path.insert(path, file);
         Some(file)
     }
 

@@ -1,5 +1,6 @@
 //! A table that threads share while they build or transform functions.
 
+use std::convert::Infallible;
 use std::hash::{BuildHasher, Hash};
 use std::sync::RwLock;
 
@@ -44,6 +45,17 @@ impl<K: Hash + Eq, V> Interner<K, V> {
             index.insert_unique(hash, (hash, number), |&(hash, _)| hash);
             number
         }))
+    }
+
+    /// Stores an entry whose key is new.
+    pub(super) fn add(&self, key: K, value: V) -> u32 {
+        let Ok(number) = self.intern(key, |_| Ok::<V, Infallible>(value));
+        number
+    }
+
+    /// Every entry, by number.
+    pub(super) fn iter(&self) -> impl Iterator<Item = &(K, V)> {
+        self.entries.iter().map(|(_, entry)| entry)
     }
 
     /// Stores an entry that `intern` never finds.

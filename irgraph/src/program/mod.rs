@@ -11,6 +11,11 @@ pub(crate) mod entity;
 pub(crate) mod flatten;
 mod interner;
 pub(crate) mod layout;
+pub(crate) mod link;
+mod merge;
+mod partition;
+mod refine;
+pub(crate) mod rewrite;
 pub(crate) mod signature;
 pub(crate) mod types;
 

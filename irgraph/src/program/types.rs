@@ -3,11 +3,18 @@
 use std::sync::Mutex;
 
 use super::interner::Interner;
+use super::rewrite::Rewrite;
 use crate::{Class, DataLayout, Layout, Mode, Name, Signature};
 
 /// A handle to a type of one program. Equal handles are the same type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Type(u32);
+pub struct Type(pub(super) u32);
+
+impl Type {
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 /// The structure of a type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -68,7 +75,7 @@ pub enum TypeError {
     #[error("the type contains itself")]
     ContainsItself,
     /// The type to be defined is not opaque, or an opaque type has no name.
-    #[error("only a named type can be opaque, and only an opaque type can be defined")]
+    #[error("only a named type can be opaque, and only an opaque type can be defined or refined")]
     NotOpaque,
     /// A class has no name.
     #[error("only a named type can be a class or an interface")]
@@ -81,17 +88,21 @@ pub enum TypeError {
 }
 
 #[derive(Clone, Debug)]
-struct Facts {
-    name: Option<Name>,
-    layout: Option<Layout>,
+pub(super) struct Facts {
+    pub name: Option<Name>,
+    pub layout: Option<Layout>,
 }
 
 /// The types of a program. Threads can add unnamed ones through a shared reference.
 #[derive(Debug, Default)]
 pub struct Types {
     data_layout: DataLayout,
-    table: Interner<TypeKind, Facts>,
-    named: Vec<Type>,
+    pub(super) table: Interner<TypeKind, Facts>,
+    pub(super) named: Vec<Type>,
+    /// What each type had become when types were last merged. Later types are not listed.
+    pub(super) survivors: Vec<Type>,
+    /// Unnamed types, one or more on each cycle of such types.
+    pub(crate) anchors: Vec<Type>,
     /// The types that have no layout yet because an opaque one lies within them.
     waiting: Mutex<Vec<Type>>,
 }
@@ -101,7 +112,14 @@ const POISONED: &str = "pushing a type does not panic";
 impl Clone for Types {
     fn clone(&self) -> Self {
         let waiting = Mutex::new(self.waiting.lock().expect(POISONED).clone());
-        Self { data_layout: self.data_layout, table: self.table.clone(), named: self.named.clone(), waiting }
+        Self {
+            data_layout: self.data_layout,
+            table: self.table.clone(),
+            named: self.named.clone(),
+            survivors: self.survivors.clone(),
+            anchors: self.anchors.clone(),
+            waiting,
+        }
     }
 }
 
@@ -115,8 +133,21 @@ impl Types {
         self.data_layout
     }
 
+    /// The handle that stands for this type now. It differs only after [`Program::refine`](crate::Program::refine)
+    /// has made the type another.
+    #[inline]
+    pub fn resolve(&self, ty: Type) -> Type {
+        self.survivors.get(ty.index()).copied().unwrap_or(ty)
+    }
+
+    #[inline]
+    fn entry(&self, ty: Type) -> &(TypeKind, Facts) {
+        self.table.get(self.resolve(ty).0)
+    }
+
     /// The unnamed type with this structure.
-    pub fn intern(&self, kind: TypeKind) -> Result<Type, TypeError> {
+    pub fn intern(&self, mut kind: TypeKind) -> Result<Type, TypeError> {
+        kind.rewrite(&mut |part| self.resolve(part));
         let mut is_waiting = false;
         let ty = Type(self.table.intern(kind, |kind| {
             let layout = self.lay_out(kind)?;
@@ -156,7 +187,7 @@ impl Types {
             Mode::F64 => TypeKind::F64,
             Mode::Ptr => TypeKind::Pointer(None),
             Mode::Vector(vector) => TypeKind::Vector(self.of_mode(vector.lane()), vector.lanes()),
-            Mode::Aggregate(ty) => return ty,
+            Mode::Aggregate(ty) => return self.resolve(ty),
             other => panic!("{other} is not a data mode"),
         };
         self.intern(kind).expect("a data mode has a type")
@@ -173,7 +204,9 @@ impl Types {
     /// Gives an opaque type its structure. It keeps its name and stays distinct.
     ///
     /// Defining the types that lie within another before it takes the least time.
-    pub fn define(&mut self, ty: Type, kind: TypeKind) -> Result<(), TypeError> {
+    pub fn define(&mut self, ty: Type, mut kind: TypeKind) -> Result<(), TypeError> {
+        let ty = self.resolve(ty);
+        kind.rewrite(&mut |part| self.resolve(part));
         if *self.kind(ty) != TypeKind::Opaque {
             return Err(TypeError::NotOpaque);
         }
@@ -187,6 +220,11 @@ impl Types {
         self.table.get_mut(ty.0).0 = kind;
         self.waiting.get_mut().expect(POISONED).push(ty);
         self.lay_out_waiting()
+    }
+
+    /// Says what a named pointer points to, which changes no layout.
+    pub(crate) fn set_pointee(&mut self, pointer: Type, pointee: Type) {
+        self.table.get_mut(pointer.0).0 = TypeKind::Pointer(Some(pointee));
     }
 
     fn lies_within(&self, opaque: Type, parts: &[Type]) -> bool {
@@ -204,15 +242,23 @@ impl Types {
             let waiting = std::mem::take(self.waiting.get_mut().expect(POISONED));
             let mut progress = false;
             for ty in waiting {
-                match self.lay_out(self.kind(ty))? {
-                    None => self.waiting.get_mut().expect(POISONED).push(ty),
-                    layout => (self.table.get_mut(ty.0).1.layout, progress) = (layout, true),
-                }
+                progress |= self.settle_layout(ty)?;
             }
             if !progress {
                 return Ok(());
             }
         }
+    }
+
+    /// Gives the type its layout, or else has it wait for those of its parts. Returns whether it got one.
+    pub(super) fn settle_layout(&mut self, ty: Type) -> Result<bool, TypeError> {
+        let layout = self.lay_out(self.kind(ty))?;
+        let has_layout = layout.is_some();
+        if !has_layout && !self.kind(ty).parts().is_empty() {
+            self.waiting.get_mut().expect(POISONED).push(ty);
+        }
+        self.table.get_mut(ty.0).1.layout = layout;
+        Ok(has_layout)
     }
 
     fn lay_out(&self, kind: &TypeKind) -> Result<Option<Layout>, TypeError> {
@@ -246,18 +292,18 @@ impl Types {
     /// The type's structure.
     #[inline]
     pub fn kind(&self, ty: Type) -> &TypeKind {
-        &self.table.get(ty.0).0
+        &self.entry(ty).0
     }
 
     /// The name of a named type.
     pub fn name(&self, ty: Type) -> Option<&Name> {
-        self.table.get(ty.0).1.name.as_ref()
+        self.entry(ty).1.name.as_ref()
     }
 
     /// The type's size, alignment and offsets, unless it is a function or has an opaque type within it.
     #[inline]
     pub fn layout(&self, ty: Type) -> Option<&Layout> {
-        self.table.get(ty.0).1.layout.as_ref()
+        self.entry(ty).1.layout.as_ref()
     }
 
     /// The signature of a function type.
@@ -271,7 +317,7 @@ impl Types {
     /// The mode of the type's values, if it has a layout.
     #[inline]
     pub fn mode(&self, ty: Type) -> Option<Mode> {
-        self.flat_mode(self.kind(ty)).or_else(|| self.layout(ty).map(|_| Mode::Aggregate(ty)))
+        self.flat_mode(self.kind(ty)).or_else(|| self.layout(ty).map(|_| Mode::Aggregate(self.resolve(ty))))
     }
 
     fn flat_mode(&self, kind: &TypeKind) -> Option<Mode> {

@@ -6,4 +6,6 @@ mod flatten;
 mod forms;
 mod identities;
 mod idioms;
+mod link;
 mod out_edges;
+mod refine;

@@ -1,4 +1,5 @@
 //! Types and modes as terms. An unnamed type is spelled out wherever it is used; a named one has a label.
+//! So has each anchor, which is what ends the spelling of a cyclic unnamed type.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,17 +9,22 @@ use crate::{
     Class, Convention, Extension, Mode, Name, Parameter, Signature, Type, TypeError, TypeKind, Types,
 };
 
-/// A label for each named type: its name, with a number after it if an earlier type has that label.
+/// The named types, and then the anchors.
+fn labelled(types: &Types) -> impl Iterator<Item = Type> {
+    types.named().iter().chain(&types.anchors).copied()
+}
+
+/// A label for each of those types: its name, with a number after it if an earlier type has that label.
 pub(super) fn labels(types: &Types) -> FxHashMap<Type, String> {
     let mut taken = FxHashSet::default();
-    let label = |(position, &ty): (usize, &Type)| {
-        let mut label = types.name(ty).map(Name::to_string).unwrap_or_default();
+    let label = |(position, ty): (usize, Type)| {
+        let mut label = types.name(ty).map_or("cycle".into(), Name::to_string);
         while !taken.insert(label.clone()) {
             label = format!("{label}.{position}");
         }
         (ty, label)
     };
-    types.named().iter().enumerate().map(label).collect()
+    labelled(types).enumerate().map(label).collect()
 }
 
 /// The mode that a word names.
@@ -61,7 +67,7 @@ impl Stored for Mode {
 
 impl Stored for Type {
     fn write(&self, writer: &Writer) -> Term {
-        match writer.type_labels.get(self) {
+        match writer.type_labels.get(&writer.declarations.types().resolve(*self)) {
             Some(label) => Kind::Reference(Sigil::Type, label.clone().into()).into(),
             None => writer.declarations.types().kind(*self).write(writer),
         }
@@ -161,14 +167,15 @@ impl Stored for Parameter {
 }
 
 impl Writer<'_> {
-    /// A record for each named type. Its first fields are always `name` and `type`.
+    /// A record for each type with a label. Its first fields are always `name` and `type`.
     pub fn named_types(&self) -> impl Iterator<Item = Term> {
         let types = self.declarations.types();
-        types.named().iter().map(move |&ty| {
+        labelled(types).map(move |ty| {
             let mut fields =
                 vec![Term::tagged("name", ty.write(self)), Term::tagged("type", types.kind(ty).write(self))];
             let differs = |name: &&Name| name.as_bytes() != self.type_labels[&ty].as_bytes();
             self.optional("true_name", &types.name(ty).filter(differs).cloned(), &mut fields);
+            self.optional("unnamed", &types.name(ty).is_none(), &mut fields);
             Kind::Record(fields).into()
         })
     }
@@ -178,11 +185,22 @@ impl Reader {
     /// Declares all the named types, and then defines each after those that lie within it.
     pub(super) fn named_types(&mut self, records: &[Term]) -> Result<()> {
         let (mut undefined, mut declared) = (FxHashMap::default(), Vec::new());
+        let (mut unnamed, mut pointers) = (Vec::new(), Vec::new());
         for record in records {
             let mut fields = Fields::of(record);
             let ty = self.declare_type(&mut fields)?;
-            undefined.insert(ty, fields.require("type")?);
+            let structure = fields.require("type")?;
+            // A pointer is a lane from the start, since what it points to may be a vector of itself.
+            if let Some(("pointer", Some(pointee))) = structure.as_variant() {
+                self.program.types_mut().define(ty, TypeKind::Pointer(None)).map_err(refused(&structure))?;
+                pointers.push((ty, pointee.clone()));
+            } else {
+                undefined.insert(ty, structure);
+            }
             declared.push(ty);
+            if self.optional("unnamed", &mut fields)? {
+                unnamed.push((ty, record));
+            }
             fields.finish()?;
         }
         // An entry with its structure is ready to be defined; one without has not been looked at.
@@ -196,6 +214,24 @@ impl Reader {
                 pending.extend(within.into_iter().map(|part| (part, None)));
             }
         }
+        for (pointer, pointee) in pointers {
+            let pointee = Type::read(&pointee, self)?;
+            self.program.types_mut().set_pointee(pointer, pointee);
+        }
+        self.take_names_away(&unnamed)
+    }
+
+    fn take_names_away(&mut self, unnamed: &[(Type, &Term)]) -> Result<()> {
+        let Some(&(_, first)) = unnamed.first() else { return Ok(()) };
+        for &(ty, record) in unnamed {
+            match self.program.types().kind(ty) {
+                TypeKind::Opaque => return Err(refused(record)(TypeError::NotOpaque)),
+                TypeKind::Class(_) => return Err(refused(record)(TypeError::UnnamedClass)),
+                _ => {}
+            }
+        }
+        self.program.make_unnamed(unnamed.iter().map(|&(ty, _)| ty)).map_err(refused(first))?;
+        self.named_types.values_mut().for_each(|ty| *ty = self.program.types().resolve(*ty));
         Ok(())
     }
 

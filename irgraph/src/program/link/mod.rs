@@ -1,0 +1,75 @@
+//! Joining modules into one program, as a linker would.
+//!
+//! There are three steps, each one sweep over all modules. `types` merges their types. `symbols` chooses a
+//! definition for each name that modules share. `import` moves what was chosen, and what that refers to.
+
+mod import;
+mod symbols;
+mod types;
+
+use self::import::Importer;
+use self::symbols::Symbols;
+use crate::{Name, Program, TypeError};
+
+/// Why modules cannot be linked. Files are named as they were given to [`Program::link`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum LinkError {
+    /// Two files have a strong definition of this symbol.
+    #[error("`{0}` is defined in both {first} and {second}", first = .1[0], second = .1[1])]
+    DefinedTwice(Name, [String; 2]),
+    /// The variable is thread-local in the first file, and not in the second.
+    #[error("`{0}` is thread-local in {first}, but not in {second}", first = .1[0], second = .1[1])]
+    ThreadLocal(Name, [String; 2]),
+    /// Two files define this class differently.
+    #[error("the class `{0}` differs between {first} and {second}", first = .1[0], second = .1[1])]
+    ClassDiffers(Name, [String; 2]),
+    /// Two files are for targets that lay out data differently.
+    #[error("{} and {} have different data layouts", .0[0], .0[1])]
+    DataLayout([String; 2]),
+    /// Giving opaque types their definitions from other files makes a type impossible.
+    #[error("the files' types do not fit together: {0}")]
+    Type(#[from] TypeError),
+    /// The modules have more source files than a program can.
+    #[error("a program has at most 65,536 source files")]
+    TooManySourceFiles,
+}
+
+struct Module {
+    file: String,
+    program: Program,
+}
+
+fn files(modules: &[Module], positions: [usize; 2]) -> [String; 2] {
+    positions.map(|position| modules[position].file.clone())
+}
+
+impl Program {
+    /// Links modules, each with the name of its file, by the rules in the manual's page on linking.
+    ///
+    /// The modules' handles mean nothing in the result. A single module is returned as it is.
+    ///
+    /// ```
+    /// # use firth_irgraph::Program;
+    /// let user = Program::from_text("user.fir", "firth 1\nglobal @limit: i32")?;
+    /// let owner = Program::from_text("owner.fir", "firth 1\nglobal @limit: i32, initialiser 7")?;
+    /// let program = Program::link([("user.fir", user), ("owner.fir", owner)])?;
+    /// assert!(program.find("limit").is_some_and(|limit| program.is_defined(limit)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn link(modules: impl IntoIterator<Item = (impl Into<String>, Self)>) -> Result<Self, LinkError> {
+        let mut modules: Vec<Module> =
+            modules.into_iter().map(|(file, program)| Module { file: file.into(), program }).collect();
+        if modules.len() < 2 {
+            return Ok(modules.pop().map(|module| module.program).unwrap_or_default());
+        }
+        let mut linked = Self::default();
+        let shifts;
+        (*linked.types_mut(), shifts) = types::merge(&modules)?;
+        let mut symbols = Symbols::resolve(&modules)?;
+        for (position, (module, shift)) in modules.into_iter().zip(shifts).enumerate() {
+            Importer::run(module.program, position, shift, &mut symbols, &mut linked)?;
+        }
+        Ok(linked)
+    }
+}
