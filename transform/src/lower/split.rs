@@ -90,20 +90,24 @@ pub(super) fn detach_exception_edges(e: &mut Emitter, nodes: &[Node]) -> bool {
     !throwing.is_empty()
 }
 
-/// The nodes, each after those of them that are its inputs, unless it is a `Phi`.
+/// The nodes, each after those of them that it depends on, unless it is a `Phi`.
+///
+/// That includes what it reaches through other floating nodes: folding can look through those, and must not
+/// come back with a node that is yet to be replaced.
 fn operands_first(graph: &Graph, nodes: &[Node]) -> Vec<Node> {
-    let mut waiting = NodeSet::new(graph);
-    nodes.iter().for_each(|&node| _ = waiting.insert(node));
+    let (mut wanted, mut seen) = (NodeSet::new(graph), NodeSet::new(graph));
+    nodes.iter().for_each(|&node| _ = wanted.insert(node));
     let (mut order, mut stack) = (Vec::with_capacity(nodes.len()), Vec::new());
     for &root in nodes {
-        stack.extend(waiting.remove(root).then_some((root, 0)));
+        stack.extend(seen.insert(root).then_some((root, 0)));
         while let Some((node, position)) = stack.pop() {
             match graph.inputs(node).get(position) {
                 Some(&input) if !matches!(graph.op(node), Op::Phi) => {
+                    let is_followed = wanted.contains(input) || graph.opcode(input).is_floating();
                     stack.push((node, position + 1));
-                    stack.extend(waiting.remove(input).then_some((input, 0)));
+                    stack.extend((is_followed && seen.insert(input)).then_some((input, 0)));
                 }
-                _ => order.push(node),
+                _ => order.extend(wanted.contains(node).then_some(node)),
             }
         }
     }
