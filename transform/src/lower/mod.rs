@@ -8,6 +8,7 @@ mod bits;
 mod check;
 mod classes;
 mod critical_edges;
+mod decided_branches;
 mod division;
 mod effects;
 mod emit;
@@ -48,7 +49,10 @@ impl Default for LoweringOptions {
 /// Does a lowering, and tells how many nodes it had work for.
 type Run = fn(&mut Graph, &mut PassContext, &LoweringOptions) -> usize;
 
-const LOWERINGS: [(&str, &str, Run); 9] = [
+const LOWERINGS: [(&str, &str, Run); 10] = [
+    ("lower-decided-branches", "Removes the code that a constant condition rules out", |graph, _, _| {
+        decided_branches::lower(graph)
+    }),
     ("lower-symbols", "Turns selections, sizes and va_arg into address arithmetic", |graph, context, _| {
         symbols::lower(graph, context.declarations())
     }),

@@ -19,3 +19,4 @@ pub use self::fold::Fold;
 pub use self::mark_backedges::MarkBackedges;
 pub use self::number_values::NumberValues;
 pub use self::simplify_cfg::SimplifyCfg;
+pub(crate) use self::simplify_cfg::decided_edge;

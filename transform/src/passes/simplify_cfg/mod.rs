@@ -67,7 +67,8 @@ fn is_empty(graph: &Graph, block: Node) -> bool {
         .all(|opcode| opcode.is_floating() || opcode.is_terminator())
 }
 
-fn decided_edge(graph: &Graph, block: Node) -> Option<Node> {
+/// The edge that the block's branch takes, if that is on a constant.
+pub(crate) fn decided_edge(graph: &Graph, block: Node) -> Option<Node> {
     let branch = branch(graph, block)?;
     let value = graph.as_const(graph.input(branch, 0))?;
     let output = match graph.op(branch) {

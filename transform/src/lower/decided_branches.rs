@@ -1,0 +1,26 @@
+//! Turns branches on constants into jumps.
+//!
+//! This is no mere optimisation: C guards calls of functions that exist nowhere with `__builtin_constant_p`, and
+//! expects them to vanish at every level.
+
+use firth_irgraph::{Graph, Op};
+
+use super::emit::find;
+use crate::passes::decided_edge;
+
+pub(super) fn lower(graph: &mut Graph) -> usize {
+    let is_decided = |node| {
+        matches!(graph.op(node), Op::Cond(_) | Op::Switch(_))
+            && graph.as_const(graph.input(node, 0)).is_some()
+    };
+    let branches = find(graph, is_decided);
+    for &branch in &branches {
+        decided_edge(graph, graph.block_of(branch))
+            .into_iter()
+            .for_each(|edge| _ = graph.make_unconditional(edge));
+    }
+    if !branches.is_empty() {
+        graph.remove_unreachable_blocks();
+    }
+    branches.len()
+}
