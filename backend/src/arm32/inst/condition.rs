@@ -34,23 +34,6 @@ impl Condition {
         Self::ALL[self as usize ^ 1]
     }
 
-    /// The condition to test once the operands of an integer `cmp` have changed places, if there is one.
-    pub fn swapped(self) -> Option<Self> {
-        use Condition::*;
-        Some(match self {
-            Eq | Ne | Al => self,
-            Hs => Ls,
-            Lo => Hi,
-            Hi => Lo,
-            Ls => Hs,
-            Ge => Le,
-            Lt => Gt,
-            Gt => Lt,
-            Le => Ge,
-            Mi | Pl | Vs | Vc => return None,
-        })
-    }
-
     /// What follows the mnemonic.
     pub fn suffix(self) -> &'static str {
         ["eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", ""]

@@ -3,7 +3,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use firth_irgraph::{Declarations, Sign};
+use firth_irgraph::Sign;
 
 use super::{
     Address, AluOp, CompareOp, Conversion, FloatOp, FloatUnaryOp, Half, Indexing, Inst, Kind, Label,
@@ -27,17 +27,6 @@ macro_rules! line {
 
 impl Display for Inst {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.write(f, None)
-    }
-}
-
-impl Inst {
-    /// As `Display`, with entities by name instead of by handle.
-    pub fn named(self, declarations: &Declarations) -> impl Display {
-        fmt::from_fn(move |f| self.write(f, Some(declarations)))
-    }
-
-    fn write(&self, f: &mut Formatter<'_>, names: Option<&Declarations>) -> fmt::Result {
         let (c, s) = (self.cond, |set_flags| if set_flags { "s" } else { "" });
         match self.kind {
             Kind::Alu { op, set_flags, rd, rn, operand } => {
@@ -126,8 +115,8 @@ impl Inst {
             Kind::ThreadPointer { rd } => line!(f, c, "mrc" => "p15, 0", rd, "c13, c0, 3"),
 
             Kind::Branch { target } => line!(f, c, "b" => target),
-            Kind::Call { callee } => line!(f, c, "bl" => symbol(callee, names)),
-            Kind::TailCall { callee } => line!(f, c, "b" => symbol(callee, names)),
+            Kind::Call { callee } => line!(f, c, "bl" => callee),
+            Kind::TailCall { callee } => line!(f, c, "b" => callee),
             Kind::BranchReg { rm } => line!(f, c, "bx" => rm),
             Kind::CallReg { rm } => line!(f, c, "blx" => rm),
 
@@ -166,7 +155,6 @@ impl Inst {
                 line!(f, c, "vldr" => precision.view(rd), format_args!("={bits:#x}"))
             }
             Kind::SymbolAddress { via, rd, symbol: target, addend } => {
-                let target = symbol(target, names);
                 line!(f, c, "adr" => rd, format_args!("{target}{}{addend:+}", via.operator()))
             }
             Kind::LabelAddress { rd, label } => line!(f, c, "adr" => rd, label),
@@ -187,13 +175,14 @@ fn letter(sign: Sign) -> &'static str {
     if sign == Sign::Signed { "s" } else { "u" }
 }
 
-fn symbol(symbol: Sym, names: Option<&Declarations>) -> impl Display {
-    fmt::from_fn(move |f| match (symbol, names) {
-        (Sym::Runtime(name), _) => f.write_str(name),
-        (Sym::Entity(entity), Some(names)) => names.name(entity).fmt(f),
-        (Sym::Label(function, number), Some(names)) => write!(f, "{}.label{number}", names.name(function)),
-        (_, None) => write!(f, "{symbol:?}"),
-    })
+impl Display for Sym {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Runtime(name) => f.write_str(name),
+            Self::Entity(entity) => write!(f, "{entity:?}"),
+            Self::Label(function, number) => write!(f, "{function:?}.label{number}"),
+        }
+    }
 }
 
 impl Display for Label {
