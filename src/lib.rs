@@ -42,6 +42,7 @@ pub use firth_backend as backend;
 pub use firth_irgraph as irgraph;
 pub use firth_irgraph::petgraph;
 pub use firth_llvm as llvm;
+pub use firth_testkit as testkit;
 pub use firth_transform as transform;
 pub use firth_view as view;
 

@@ -1,0 +1,227 @@
+//! The outer loop, and the nodes that compute or branch.
+
+use std::rc::Rc;
+
+use firth_irgraph::{Mode, Node, Op, Output, Symbol, Types, evaluate};
+use smallvec::SmallVec;
+
+use super::cell::Cell;
+use super::code::{Action, Code};
+use super::image::FIRST_LABEL;
+use super::quick::Quick;
+use super::value::width;
+use super::{Exception, Interpreter, Limit, Probe, Stop, Value, pure};
+
+/// What an operation that can take an exception edge gives.
+pub(super) enum Completion {
+    Done(Option<Value>),
+    /// Without an exception edge, this is undefined behaviour.
+    Fault(&'static str),
+}
+
+impl Code<'_> {
+    pub(super) fn read(&self, types: &Types, cells: &[Cell], node: Node) -> Value {
+        let mode = self.graph.mode(node);
+        let width = width(types, mode);
+        Value {
+            mode,
+            width,
+            cells: SmallVec::from_slice(&cells[self.cell(node) as usize..][..width.div_ceil(64) as usize]),
+        }
+    }
+}
+
+impl<'p> Interpreter<'p> {
+    pub(super) fn types(&self) -> &'p Types {
+        self.image.types()
+    }
+
+    pub(super) fn value(&self, node: Node) -> Value {
+        self.frame().code.read(self.types(), &self.cells[self.frame().first_cell..], node)
+    }
+
+    /// An address, a size or another word that must have no unspecified bits.
+    pub(super) fn word(&self, node: Node, what: &str) -> Result<u32, Stop> {
+        let cell = self.cells[self.frame().first_cell + self.frame().code.cell(node) as usize];
+        cell.get().map(|bits| bits as u32).ok_or_else(|| Stop::unspecified(what))
+    }
+
+    /// Gives a node its value. One of another width, as a call through the wrong signature gives, is cut or
+    /// filled up with unspecified bits.
+    pub(super) fn set(&mut self, node: Node, value: &Value) {
+        let frame = self.frame();
+        let (mode, Some(cell)) = (frame.code.graph.mode(node), frame.code.cell_of[node]) else { return };
+        let first = frame.first_cell + cell as usize;
+        if value.mode == mode {
+            return self.cells[first..][..value.cells.len()].copy_from_slice(&value.cells);
+        }
+        let mut fitted = Value::unspecified(self.types(), mode);
+        fitted.write(0, &value.read(mode, 0, value.width.min(fitted.width)));
+        self.set(node, &fitted);
+    }
+
+    pub(super) fn set_output(&mut self, tuple: Node, output: Output, value: &Value) {
+        if let Some(proj) = self.frame().code.graph.find_proj(tuple, output) {
+            self.set(proj, value);
+        }
+    }
+
+    fn quick(&mut self) -> (Quick<'_>, &Code<'p>, &mut usize) {
+        let frame = self.frames.last_mut().expect("a function is running");
+        let quick = Quick {
+            cells: &mut self.cells[frame.first_cell..],
+            memory: &mut self.memory,
+            edge_counts: &mut self.functions[frame.function].edge_counts,
+            steps_left: &mut self.steps_left,
+            in_transit: &mut self.in_transit,
+        };
+        (quick, &frame.code, &mut frame.position)
+    }
+
+    fn take_edge(&mut self, number: u32) -> Result<(), Stop> {
+        let (mut quick, code, position) = self.quick();
+        *position = quick.take(code, number).ok_or(Stop::Limit(Limit::Steps))?;
+        Ok(())
+    }
+
+    /// Takes one of a tuple's edges, and tells whether it has that edge.
+    pub(super) fn leave_by(&mut self, tuple: Node, output: Output) -> Result<bool, Stop> {
+        let code = &self.frame().code;
+        let Some(edge) = code.graph.find_proj(tuple, output) else { return Ok(false) };
+        self.take_edge(code.edge_of[edge]).map(|()| true)
+    }
+
+    /// Goes on after an operation that may have an exception edge.
+    pub(super) fn complete(&mut self, node: Node, completion: Completion) -> Result<(), Stop> {
+        match completion {
+            Completion::Done(result) => {
+                result.inspect(|result| self.set_output(node, Output::Value(0), result));
+                if !self.leave_by(node, Output::Regular)? {
+                    self.frame_mut().position += 1;
+                }
+            }
+            Completion::Fault(_) if self.leave_by(node, Output::Exception)? => {}
+            Completion::Fault(what) => return Err(Stop::undefined(what)),
+        }
+        Ok(())
+    }
+
+    /// Runs until the frame at this depth returns, or something stops it that the frames above do not handle.
+    pub(super) fn execute(&mut self, depth: usize) -> Result<Option<Value>, Stop> {
+        loop {
+            let (mut quick, code, position) = self.quick();
+            *position = quick.run(code, *position);
+            let (code, position) = (Rc::clone(&self.frame().code), self.frame().position);
+            let node = code.nodes[position];
+            let progress = match (code.steps[position].action, code.graph.op(node)) {
+                (Action::Observe, _) => {
+                    self.show(&code, node);
+                    continue;
+                }
+                (_, Op::Return) => match self.leave(&code, node) {
+                    Ok(result) if self.frames.len() == depth => return Ok(result),
+                    result => result.and_then(|result| self.return_to_caller(result)),
+                },
+                _ => self.execute_node(&code, node),
+            };
+            progress.or_else(|stop| self.unwind(stop, depth))?;
+        }
+    }
+
+    fn show(&mut self, code: &Code, node: Node) {
+        let probe = Probe { code, types: self.types(), cells: &self.cells[self.frame().first_cell..], node };
+        self.observer.iter_mut().for_each(|observer| observer(&probe));
+        self.frame_mut().position += 1;
+    }
+
+    fn execute_node(&mut self, code: &Code<'p>, node: Node) -> Result<(), Stop> {
+        let graph = &*code.graph;
+        match graph.op(node) {
+            Op::Jmp => self.take_edge(code.edge_of[node]),
+            Op::Cond(_) => {
+                let holds = self.word(graph.input(node, 0), "the condition of a branch")? != 0;
+                self.leave_by(node, if holds { Output::True } else { Output::False }).map(drop)
+            }
+            Op::Switch(table) => {
+                let selector = self
+                    .value(graph.input(node, 0))
+                    .to_scalar()
+                    .ok_or_else(|| Stop::unspecified("the selector of a switch"))?;
+                match selector.to_u64().map(|bits| code.cases.get(&(node, bits))) {
+                    Some(Some(&edge)) => self.take_edge(edge),
+                    Some(None) => self.take_edge(
+                        code.edge_of
+                            [code.cfg.exits(code.cfg.id(graph.block_of(node)).expect("it is running"))[0]],
+                    ),
+                    None => self.leave_by(node, Output::Target(table.target(&selector))).map(drop),
+                }
+            }
+            Op::IJmp => {
+                let label =
+                    self.word(graph.input(node, 0), "the address of a jump")?.wrapping_sub(FIRST_LABEL);
+                let is_taken = self.leave_by(node, Output::Target(label))?;
+                if is_taken {
+                    Ok(())
+                } else {
+                    Err(Stop::undefined("a jump to an address that is none of its labels"))
+                }
+            }
+            Op::Unreachable => Err(Stop::undefined("`Unreachable` is reached")),
+            Op::Raise => Err(Stop::Throw(Exception::new(
+                self.word(graph.input(node, 1), "what is thrown")?,
+                Vec::new(),
+            ))),
+            Op::Resume => {
+                let exception =
+                    self.landed.get(&self.word(graph.input(node, 1), "what is resumed")?).cloned();
+                Err(exception
+                    .map_or_else(|| Stop::undefined("what is resumed was never caught"), Stop::Throw))
+            }
+            Op::Call(site) => self.execute_call(code, node, site),
+            op if op.opcode().is_floating() => {
+                let value = self.compute(code, node);
+                self.set(node, &value);
+                self.frame_mut().position += 1;
+                Ok(())
+            }
+            _ => self.execute_effect(graph, node).and_then(|completion| self.complete(node, completion)),
+        }
+    }
+
+    fn compute(&self, code: &Code, node: Node) -> Value {
+        let (graph, types) = (&*code.graph, self.types());
+        let operands: SmallVec<[Value; 3]> =
+            graph.inputs(node).iter().map(|&input| self.value(input)).collect();
+        let displaced = |offset: Cell| {
+            Value::from_cell(Mode::Ptr, operands[0].cells[0].carrying(offset, 32, u64::wrapping_add))
+        };
+        match *graph.op(node) {
+            Op::Sel(field) => displaced(Cell::known(self.image.symbol(Symbol::Offset(field)))),
+            Op::SelElement(ty) => {
+                displaced(operands[1].cells[0].multiply(Cell::known(self.image.symbol(Symbol::Size(ty))), 32))
+            }
+            // These name no object, and only that they are not null may be relied on.
+            Op::FrameAddress | Op::ReturnAddress => {
+                Value::from_cell(Mode::Ptr, Cell { bits: 1 << 31, unspecified: u64::from(u32::MAX >> 1) })
+            }
+            ref op => pure::apply(types, op, graph.mode(node), &operands),
+        }
+    }
+
+    /// `Div` or `Mod`, lane by lane on vectors.
+    pub(super) fn divide(&self, op: &Op, left: &Value, right: &Value) -> Result<Option<Value>, Stop> {
+        let (types, mode) = (self.types(), left.mode);
+        if matches!(mode, Mode::Vector(_)) {
+            let lanes = (0..).map_while(|index| left.element(types, index).zip(right.element(types, index)));
+            let results: Option<Vec<Value>> =
+                lanes.map(|(left, right)| self.divide(op, &left, &right)).collect::<Result<_, _>>()?;
+            return Ok(results.map(|results| Value::compose(types, mode, &results)));
+        }
+        let divisor = right.to_scalar().ok_or_else(|| Stop::unspecified("a divisor"))?;
+        match left.to_scalar() {
+            Some(dividend) => Ok(evaluate(op, mode, &[&dividend, &divisor]).map(Value::from)),
+            None if divisor.is_all_ones() => Err(Stop::unspecified("a dividend")),
+            None => Ok((!divisor.is_zero()).then(|| Value::unspecified(types, mode))),
+        }
+    }
+}

@@ -1,0 +1,281 @@
+//! The interpreter, which is the definition of what a graph means.
+//!
+//! Each function is translated to steps on its first call. Calls keep their frames on an explicit stack, so a
+//! program's recursion does not use the host's.
+
+mod calls;
+mod cell;
+mod classes;
+mod code;
+mod counts;
+mod effects;
+mod execute;
+mod image;
+mod library;
+mod memory;
+mod order;
+mod pure;
+mod quick;
+mod stop;
+mod value;
+
+use std::any::{Any, TypeId};
+use std::fmt;
+use std::rc::Rc;
+
+use firth_irgraph::{Entity, Graph, Name, Node, Program, Types};
+use rustc_hash::FxHashMap;
+
+use self::calls::Frame;
+use self::cell::Cell;
+use self::code::Code;
+pub use self::counts::Counts;
+use self::image::Image;
+pub use self::library::Library;
+pub use self::memory::Memory;
+pub use self::stop::{Exception, Halt, Limit, Site, Stop};
+pub use self::value::Value;
+
+/// How to run a program.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The most nodes to execute. The default is no limit.
+    pub max_steps: u64,
+    /// The most calls in progress. The default is 100,000.
+    pub max_call_depth: usize,
+    /// The most bytes of address space. The default is 1 GiB. Each takes three bytes of the host's memory.
+    pub max_memory: u64,
+    /// Runs each block in a random topological order, chosen by this seed. That exposes a missing memory edge.
+    pub shuffle: Option<u64>,
+    /// Executes floating nodes where code motion has put them, in graphs that are placed.
+    pub follow_placement: bool,
+    /// Keeps the [`Event`]s.
+    pub record_events: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            max_steps: u64::MAX,
+            max_call_depth: 100_000,
+            max_memory: 1 << 30,
+            shuffle: None,
+            follow_placement: false,
+            record_events: false,
+        }
+    }
+}
+
+/// Something that the world outside the program could see.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A call of a library function, with all its arguments.
+    Call(Name, Vec<Value>),
+    /// A volatile read of this value at this address.
+    Read(u32, Value),
+    /// A volatile write of this value to this address.
+    Write(u32, Value),
+}
+
+/// A data node that has just been executed, as an observer sees it.
+#[derive(Debug)]
+pub struct Probe<'a> {
+    code: &'a Code<'a>,
+    types: &'a Types,
+    cells: &'a [Cell],
+    node: Node,
+}
+
+impl Probe<'_> {
+    /// The graph that is running. It has the handles of the program's, and perhaps more blocks on exception edges.
+    pub fn graph(&self) -> &Graph {
+        &self.code.graph
+    }
+
+    /// The node.
+    pub fn node(&self) -> Node {
+        self.node
+    }
+
+    /// The node's value.
+    pub fn value(&self) -> Value {
+        self.code.read(self.types, self.cells, self.node)
+    }
+
+    /// The latest value in this call of another data node. That means nothing unless it dominates this one.
+    pub fn value_of(&self, node: Node) -> Option<Value> {
+        self.code.cell_of[node].map(|_| self.code.read(self.types, self.cells, node))
+    }
+}
+
+type Observer<'p> = Box<dyn FnMut(&Probe<'_>) + 'p>;
+
+/// A function that has been called.
+struct Function<'p> {
+    code: Rc<Code<'p>>,
+    calls: u64,
+    edge_counts: Vec<u64>,
+}
+
+/// Runs a verified program on any host, and reports undefined behaviour with its node and source line.
+///
+/// ```
+/// use firth_irgraph::{Builder, Mode, Program, Sign, Signature};
+/// use firth_testkit::interpreter::{Interpreter, Library, Options, Stop, Value};
+///
+/// let mut program = Program::default();
+/// let int = program.types().int(32);
+/// let function = program.add_function("ratio", Signature::new([int, int], Some(int)));
+/// let mut b = Builder::new(&program, function);
+/// let (left, right) = (b.parameter(0), b.parameter(1));
+/// let quotient = b.div(Sign::Signed, left, right);
+/// b.ret(Some(quotient));
+/// program.set_graph(b.finish());
+///
+/// let library = Library::empty();
+/// let mut interpreter = Interpreter::new(&program, &library, Options::default())?;
+/// let int = |value| Value::int(Mode::I32, value);
+/// assert_eq!(interpreter.run(function, &[int(-7), int(2)])?, Some(int(-3)));
+/// assert!(matches!(interpreter.run(function, &[int(1), int(0)]).unwrap_err().stop, Stop::Undefined(_)));
+/// # Ok::<(), firth_testkit::interpreter::Halt>(())
+/// ```
+pub struct Interpreter<'p> {
+    image: Image<'p>,
+    library: &'p Library,
+    options: Options,
+    memory: Memory,
+    functions: Vec<Function<'p>>,
+    function_index: FxHashMap<Entity, usize>,
+    frames: Vec<Frame<'p>>,
+    /// The cells of all frames.
+    cells: Vec<Cell>,
+    in_transit: Vec<Cell>,
+    /// The address and size of each object that belongs to a frame, oldest first.
+    stack_objects: Vec<(u32, u32)>,
+    steps_left: u64,
+    /// How many library functions are waiting for a call back into the program.
+    nesting: usize,
+    /// The exceptions that a landing pad has received, by address, for `Resume`.
+    landed: FxHashMap<u32, Exception>,
+    dispatch: classes::Dispatch,
+    /// Where the run stopped, until `run` reports it.
+    backtrace: Vec<Site>,
+    events: Vec<Event>,
+    observer: Option<Observer<'p>>,
+    states: FxHashMap<TypeId, Box<dyn Any>>,
+}
+
+impl<'p> Interpreter<'p> {
+    /// Loads a program: gives its globals their addresses and first values.
+    pub fn new(program: &'p Program, library: &'p Library, options: Options) -> Result<Self, Halt> {
+        let mut memory = Memory::new(options.max_memory.min(image::FIRST_LABEL.into()));
+        Ok(Self {
+            image: Image::load(program, library, &mut memory)?,
+            library,
+            steps_left: options.max_steps,
+            options,
+            memory,
+            functions: Vec::new(),
+            function_index: FxHashMap::default(),
+            frames: Vec::new(),
+            cells: Vec::new(),
+            in_transit: Vec::new(),
+            stack_objects: Vec::new(),
+            nesting: 0,
+            landed: FxHashMap::default(),
+            dispatch: classes::Dispatch::default(),
+            backtrace: Vec::new(),
+            events: Vec::new(),
+            observer: None,
+            states: FxHashMap::default(),
+        })
+    }
+
+    /// Has every data node shown to `observer` each time that it is executed. Call this before the first run.
+    pub fn observe(&mut self, observer: impl FnMut(&Probe<'_>) + 'p) {
+        assert!(self.functions.is_empty(), "the program has already run");
+        self.observer = Some(Box::new(observer));
+    }
+
+    /// Calls a function. Memory, events, counts and the steps left carry over from earlier runs.
+    pub fn run(&mut self, function: Entity, arguments: &[Value]) -> Result<Option<Value>, Halt> {
+        let result = self.call(self.address(function), arguments);
+        let backtrace = std::mem::take(&mut self.backtrace);
+        result.map_err(|stop| Halt { stop, backtrace })
+    }
+
+    /// Puts everything back as it was after loading, but keeps the translated functions and the observer.
+    pub fn reset(&mut self) {
+        self.memory = Memory::new(self.options.max_memory.min(image::FIRST_LABEL.into()));
+        Image::load(self.image.program, self.library, &mut self.memory).expect("it was loaded before");
+        self.steps_left = self.options.max_steps;
+        for function in &mut self.functions {
+            function.calls = 0;
+            function.edge_counts.fill(0);
+        }
+        self.events.clear();
+        self.landed.clear();
+        self.states.clear();
+    }
+
+    /// The program.
+    pub fn program(&self) -> &'p Program {
+        self.image.program
+    }
+
+    /// The program's memory.
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    /// The program's memory.
+    pub fn memory_mut(&mut self) -> &mut Memory {
+        &mut self.memory
+    }
+
+    /// The address of a function, global or alias.
+    pub fn address(&self, entity: Entity) -> u32 {
+        self.image.address(entity)
+    }
+
+    /// The function or global that an address is in, or just past, and the offset within it.
+    pub fn entity_at(&self, address: u32) -> Option<(Entity, u32)> {
+        let (&start, &(entity, size)) = self.image.entities.range(..=address).next_back()?;
+        (address - start <= size).then_some((entity, address - start))
+    }
+
+    /// What has been executed so far.
+    pub fn counts(&self) -> Counts {
+        let mut counts = Counts::default();
+        self.functions.iter().for_each(|function| counts.add(function));
+        counts
+    }
+
+    /// What has happened so far, if [`Options::record_events`] is on.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// This run's one value of a type, in which library functions keep what they need between calls.
+    pub fn state<T: Default + 'static>(&mut self) -> &mut T {
+        let state = self.states.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(T::default()));
+        state.downcast_mut().expect("it is stored under its own type")
+    }
+
+    fn record(&mut self, event: impl FnOnce() -> Event) {
+        if self.options.record_events {
+            self.events.push(event());
+        }
+    }
+}
+
+impl fmt::Debug for Interpreter<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Interpreter")
+            .field("options", &self.options)
+            .field("depth", &self.frames.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,3 @@
+//! An interpreter for Firth graphs, and property tests for passes.
+
+pub mod interpreter;
