@@ -1,3 +1,4 @@
 //! An interpreter for Firth graphs, and property tests for passes.
 
 pub mod interpreter;
+pub mod reduce;

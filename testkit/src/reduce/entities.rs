@@ -1,0 +1,117 @@
+//! Edits to what a program declares.
+
+use firth_irgraph::{Clause, Constant, ConstantKind, Entity, EntityKind, Linkage, Op, Program, Symbol};
+use rustc_hash::FxHashSet;
+
+#[derive(Clone, Copy)]
+pub(super) enum EntityEdit {
+    DropHook,
+    DropBody,
+    ZeroInitialiser,
+    /// Removes an entity that no other refers to.
+    Remove,
+}
+
+impl EntityEdit {
+    pub const ALL: [Self; 4] = [Self::DropHook, Self::DropBody, Self::ZeroInitialiser, Self::Remove];
+
+    pub fn subjects(self, program: &Program) -> Vec<Entity> {
+        match self {
+            Self::DropHook => hooks(program).collect(),
+            Self::DropBody => program.graphs().iter().map(|graph| graph.function()).collect(),
+            Self::ZeroInitialiser => program.entities().filter(|&entity| has_data(program, entity)).collect(),
+            Self::Remove => {
+                let referenced = referenced(program);
+                program.entities().filter(|entity| !referenced.contains(entity)).collect()
+            }
+        }
+    }
+
+    pub fn apply(self, program: &mut Program, subjects: &[Entity]) {
+        for &entity in subjects {
+            match self {
+                Self::DropHook => {
+                    program.constructors.retain(|hook| hook.function != entity);
+                    program.destructors.retain(|hook| hook.function != entity);
+                }
+                Self::DropBody => {
+                    program.split_mut().1.remove(entity);
+                    let data = program.entity_mut(entity);
+                    (data.linkage, data.comdat) = (Linkage::External, None);
+                }
+                Self::ZeroInitialiser => {
+                    let zero = program.const_zero(program.entity(entity).ty);
+                    if let EntityKind::Global(global) = &mut program.entity_mut(entity).kind {
+                        global.initialiser = Some(zero);
+                    }
+                }
+                Self::Remove => program.remove_entity(entity),
+            }
+        }
+    }
+}
+
+/// Whether the entity is a global with a first value other than zero.
+pub(super) fn has_data(program: &Program, entity: Entity) -> bool {
+    let initialiser = program.entity(entity).as_global().and_then(|global| global.initialiser);
+    initialiser.is_some_and(|value| !program.constants().is_zero(value))
+}
+
+fn hooks(program: &Program) -> impl Iterator<Item = Entity> {
+    program.constructors.iter().chain(&program.destructors).map(|hook| hook.function)
+}
+
+/// The entities that anything in the program mentions.
+pub(super) fn referenced(program: &Program) -> FxHashSet<Entity> {
+    let mut found: FxHashSet<Entity> = hooks(program).collect();
+    let mut constants: Vec<Constant> = Vec::new();
+    for entity in program.entities() {
+        match &program.entity(entity).kind {
+            EntityKind::Function(function) => found.extend(function.personality),
+            EntityKind::Global(global) => constants.extend(global.initialiser),
+            EntityKind::Alias(address) => constants.push(*address),
+            EntityKind::Method(method) => found.extend(method.implementation.iter().chain(&method.overrides)),
+            _ => {}
+        }
+    }
+    let mut seen = FxHashSet::default();
+    while let Some(constant) = constants.pop() {
+        let kind = program.constants().kind(constant);
+        match kind {
+            ConstantKind::Symbol(symbol) => found.extend(in_symbol(*symbol)),
+            ConstantKind::Expression(op, _) => scan_op(op, &mut found),
+            _ => {}
+        }
+        constants.extend(kind.parts().iter().filter(|&&part| seen.insert(part)));
+    }
+    for graph in program.graphs().iter() {
+        graph.nodes().for_each(|node| scan_op(graph.op(node), &mut found));
+    }
+    found
+}
+
+fn scan_op(op: &Op, found: &mut FxHashSet<Entity>) {
+    match op {
+        Op::SymConst(symbol) => found.extend(in_symbol(*symbol)),
+        Op::Sel(member) | Op::SelMethod(member) => found.extend([member]),
+        Op::Call(site) => {
+            found.extend(site.callees.as_deref().into_iter().flatten());
+            for clause in site.clauses.as_deref().into_iter().flatten() {
+                match clause {
+                    Clause::Catch(caught) => found.extend(caught),
+                    Clause::Filter(allowed) => found.extend(allowed),
+                    _ => {}
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn in_symbol(symbol: Symbol) -> Option<Entity> {
+    match symbol {
+        Symbol::Address(entity) | Symbol::Label(entity, _) | Symbol::Offset(entity) => Some(entity),
+        Symbol::CatchId(entity) => entity,
+        _ => None,
+    }
+}
