@@ -11,6 +11,7 @@ mod opt;
 mod output;
 mod passes;
 mod pipeline;
+mod run;
 
 use std::process::ExitCode;
 
@@ -33,6 +34,9 @@ enum Command {
     /// Run passes, and write the program as .fir text or JSON
     #[command(after_help = "Example: firth opt prog.ll --passes fold,dead-code -o prog.fir")]
     Opt(opt::Opt),
+    /// Interpret a program, and report undefined behaviour with its source line
+    #[command(after_help = "Example: firth run prog.ll -O2 --counts -- first second")]
+    Run(run::Run),
     /// Draw functions as graphs for Graphviz
     #[command(after_help = "Example: firth dot prog.ll --function main | dot -Tsvg > main.svg")]
     Dot(dot::Dot),
@@ -42,8 +46,9 @@ enum Command {
 
 /// Runs the command that the process's arguments give, with the passes of `registry`.
 ///
-/// The exit code is 0 on success, 1 for bad input or a failed check, and 2 for bad usage. Call it once, as
-/// the last thing that the process does: it sets up the threads, and does not free the program.
+/// The exit code is 0 on success, 1 for bad input or a failed check, and 2 for bad usage, but `run` exits as its
+/// program does. Call it once, as the last thing that the process does: it sets up the threads, and does not
+/// free the program.
 ///
 /// ```no_run
 /// use firth::prelude::*;
@@ -60,6 +65,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Compile(command) => command.run(&registry),
         Command::Cc(command) => command.run(&registry),
         Command::Opt(command) => command.run(&registry),
+        Command::Run(command) => return command.run(&registry).unwrap_or_else(error::Error::report),
         Command::Dot(command) => command.run(&registry),
         Command::Passes => passes::run(&registry),
     };

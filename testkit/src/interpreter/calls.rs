@@ -287,6 +287,11 @@ impl<'p> Interpreter<'p> {
         }
     }
 
+    /// The address of the type information in the clause that last caught an exception, which is its selector.
+    pub(crate) fn matched_type(&self, exception: u32) -> Option<u32> {
+        self.landed.get(&exception).map(|landed| landed.1 as u32)
+    }
+
     /// Takes the exception edge of the running call, if it has one that wants this exception.
     fn land(&mut self, exception: &Exception) -> Result<bool, Stop> {
         let code = Rc::clone(&self.frame().code);
@@ -298,17 +303,19 @@ impl<'p> Interpreter<'p> {
                 ty.as_ref().is_none_or(is_among).then(|| self.image.symbol(Symbol::CatchId(*ty)) as i64)
             }
             Clause::Filter(types) => (!types.iter().any(is_among)).then_some(-1),
-            _ => Some(0),
+            _ => None,
         };
         let selector = match &site.clauses {
-            Some(clauses) => clauses.iter().find_map(matching),
+            Some(clauses) => {
+                clauses.iter().find_map(matching).or(clauses.contains(&Clause::Cleanup).then_some(0))
+            }
             None => exception.types.is_empty().then_some(0),
         };
         let Some(selector) = selector.filter(|_| code.graph.find_proj(call, Output::Exception).is_some())
         else {
             return Ok(false);
         };
-        self.landed.insert(exception.address, exception.clone());
+        self.landed.insert(exception.address, (exception.clone(), selector));
         self.set_output(call, Output::Thrown, &Value::pointer(exception.address));
         self.set_output(call, Output::Selector, &Value::int(Mode::I32, selector));
         self.leave_by(call, Output::Exception)

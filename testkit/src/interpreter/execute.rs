@@ -172,8 +172,10 @@ impl<'p> Interpreter<'p> {
                 Vec::new(),
             ))),
             Op::Resume => {
-                let exception =
-                    self.landed.get(&self.word(graph.input(node, 1), "what is resumed")?).cloned();
+                let exception = self
+                    .landed
+                    .get(&self.word(graph.input(node, 1), "what is resumed")?)
+                    .map(|landed| landed.0.clone());
                 Err(exception
                     .map_or_else(|| Stop::undefined("what is resumed was never caught"), Stop::Throw))
             }

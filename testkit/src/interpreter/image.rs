@@ -32,14 +32,17 @@ impl<'p> Image<'p> {
             Self { program, addresses: FxHashMap::default(), entities: BTreeMap::new(), tags: Vec::new() };
         for entity in program.entities() {
             let data = program.entity(entity);
+            let provided = library.global(program.name(entity));
+            let foreign_size = provided.map_or(FOREIGN_SIZE, |bytes| bytes.len() as u64);
             let is_absent = data.linkage == Linkage::Weak
+                && provided.is_none()
                 && !program.is_defined(entity)
                 && library.get(program.name(entity)).is_none();
             let layout = program.types().layout(data.ty);
             let size = match &data.kind {
                 EntityKind::Global(global) if !is_absent => layout
                     .map_or(0, |layout| layout.size)
-                    .max(if global.initialiser.is_some() { 0 } else { FOREIGN_SIZE }),
+                    .max(if global.initialiser.is_some() { 0 } else { foreign_size }),
                 EntityKind::Function(_) if !is_absent => 0,
                 _ => continue,
             };
@@ -53,17 +56,25 @@ impl<'p> Image<'p> {
         for class in program.types().classes() {
             image.tags.push((class, memory.reserve(0, 1)?));
         }
-        image
-            .entities
-            .iter()
-            .try_for_each(|(&address, &(entity, size))| image.initialise(memory, entity, address, size))?;
+        image.entities.iter().try_for_each(|(&address, &(entity, size))| {
+            image.initialise(library, memory, entity, address, size)
+        })?;
         Ok(image)
     }
 
-    fn initialise(&self, memory: &mut Memory, entity: Entity, start: u32, size: u32) -> Result<(), Stop> {
+    fn initialise(
+        &self,
+        library: &Library,
+        memory: &mut Memory,
+        entity: Entity,
+        start: u32,
+        size: u32,
+    ) -> Result<(), Stop> {
         let Some(global) = self.program.entity(entity).as_global() else { return Ok(()) };
         memory.fill(start, &Value::int(Mode::I8, 0), size.into())?;
-        let Some(initialiser) = global.initialiser else { return Ok(()) };
+        let Some(initialiser) = global.initialiser else {
+            return memory.write(start, library.global(self.program.name(entity)).unwrap_or_default());
+        };
         let runs = self.program.flatten(initialiser);
         let runs = runs.map_err(|error| {
             Stop::Unsupported(format!("in the value of `{}`: {error}", self.program.name(entity)))

@@ -15,12 +15,13 @@ pub(super) type Routine =
 #[derive(Clone)]
 pub struct Library {
     routines: FxHashMap<Name, Routine>,
+    globals: FxHashMap<Name, Vec<u8>>,
 }
 
 impl Library {
     /// A library with no functions.
     pub fn empty() -> Self {
-        Self { routines: FxHashMap::default() }
+        Self { routines: FxHashMap::default(), globals: FxHashMap::default() }
     }
 
     /// Adds a function, in place of any other with its name. It gets the arguments and gives the result.
@@ -33,6 +34,15 @@ impl Library {
         routine: impl Fn(&mut Interpreter<'_>, &[Value]) -> Result<Option<Value>, Stop> + Send + Sync + 'static,
     ) {
         self.routines.insert(name.into(), Arc::new(routine));
+    }
+
+    /// Gives its first bytes to a global that a program only declares. Any other such global starts as zeros.
+    pub fn define_global(&mut self, name: impl Into<Name>, bytes: &[u8]) {
+        self.globals.insert(name.into(), bytes.to_vec());
+    }
+
+    pub(super) fn global(&self, name: &Name) -> Option<&[u8]> {
+        self.globals.get(name).map(Vec::as_slice)
     }
 
     pub(super) fn get(&self, name: &Name) -> Option<&Routine> {

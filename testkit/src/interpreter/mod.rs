@@ -33,6 +33,7 @@ pub use self::counts::Counts;
 use self::image::Image;
 pub use self::library::Library;
 pub use self::memory::Memory;
+pub(crate) use self::pure::apply;
 pub use self::stop::{Exception, Halt, Limit, Site, Stop};
 pub use self::value::Value;
 
@@ -157,8 +158,8 @@ pub struct Interpreter<'p> {
     steps_left: u64,
     /// How many library functions are waiting for a call back into the program.
     nesting: usize,
-    /// The exceptions that a landing pad has received, by address, for `Resume`.
-    landed: FxHashMap<u32, Exception>,
+    /// The exceptions that a landing pad has received, by address, for `Resume`. Each has its last selector.
+    landed: FxHashMap<u32, (Exception, i64)>,
     dispatch: classes::Dispatch,
     /// Where the run stopped, until `run` reports it.
     backtrace: Vec<Site>,
@@ -201,9 +202,12 @@ impl<'p> Interpreter<'p> {
 
     /// Calls a function. Memory, events, counts and the steps left carry over from earlier runs.
     pub fn run(&mut self, function: Entity, arguments: &[Value]) -> Result<Option<Value>, Halt> {
-        let result = self.call(self.address(function), arguments);
-        let backtrace = std::mem::take(&mut self.backtrace);
-        result.map_err(|stop| Halt { stop, backtrace })
+        self.call(self.address(function), arguments).map_err(|stop| self.halt(stop))
+    }
+
+    /// Ends a run, and says where it stopped.
+    pub(crate) fn halt(&mut self, stop: Stop) -> Halt {
+        Halt { stop, backtrace: std::mem::take(&mut self.backtrace) }
     }
 
     /// Puts everything back as it was after loading, but keeps the translated functions and the observer.
@@ -262,6 +266,10 @@ impl<'p> Interpreter<'p> {
     pub fn state<T: Default + 'static>(&mut self) -> &mut T {
         let state = self.states.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(T::default()));
         state.downcast_mut().expect("it is stored under its own type")
+    }
+
+    pub(crate) fn existing_state<T: 'static>(&self) -> Option<&T> {
+        self.states.get(&TypeId::of::<T>())?.downcast_ref()
     }
 
     fn record(&mut self, event: impl FnOnce() -> Event) {

@@ -8,7 +8,7 @@ use super::cell::Cell;
 use super::value::{element, width};
 
 /// The operation's result in this mode.
-pub(super) fn apply(types: &Types, op: &Op, mode: Mode, operands: &[Value]) -> Value {
+pub(crate) fn apply(types: &Types, op: &Op, mode: Mode, operands: &[Value]) -> Value {
     let position = |compound: &Value, index: u32| {
         element(types, compound.mode, index.into()).expect("the element exists").1
     };

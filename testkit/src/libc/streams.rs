@@ -1,0 +1,152 @@
+//! The three standard streams. A `FILE *` is a small number, which is the address of nothing.
+
+use std::io::{self, BufRead, ErrorKind, Read, Write};
+
+use super::{Call, Result};
+use crate::interpreter::{Interpreter, Library, Stop};
+
+const STDIN: u32 = 1;
+pub(super) const STDOUT: u32 = 2;
+pub(super) const STDERR: u32 = 3;
+const EOF: i32 = -1;
+/// What a shell reports of a process that wrote to a closed pipe.
+const BROKEN_PIPE_STATUS: i32 = 141;
+
+#[derive(Default)]
+struct Sink {
+    captured: Vec<u8>,
+    writer: Option<Box<dyn Write>>,
+}
+
+#[derive(Default)]
+struct Streams {
+    output: Sink,
+    errors: Sink,
+    input: Option<Box<dyn BufRead>>,
+    pushed_back: Vec<u8>,
+    is_at_end: bool,
+}
+
+impl Interpreter<'_> {
+    /// What the program has written to `stdout`, unless that is sent elsewhere.
+    pub fn output(&self) -> &[u8] {
+        self.existing_state::<Streams>().map_or(&[], |streams| &streams.output.captured)
+    }
+
+    /// What the program has written to `stderr`, unless that is sent elsewhere.
+    pub fn error_output(&self) -> &[u8] {
+        self.existing_state::<Streams>().map_or(&[], |streams| &streams.errors.captured)
+    }
+
+    /// Sends `stdout` and `stderr` to these writers, until the next [`reset`](Self::reset).
+    pub fn send_output(&mut self, output: impl Write + 'static, errors: impl Write + 'static) {
+        let streams = self.state::<Streams>();
+        streams.output.writer = Some(Box::new(output));
+        streams.errors.writer = Some(Box::new(errors));
+    }
+
+    /// Has `stdin`, which is otherwise empty, read from here until the next [`reset`](Self::reset).
+    pub fn set_input(&mut self, input: impl BufRead + 'static) {
+        self.state::<Streams>().input = Some(Box::new(input));
+    }
+}
+
+fn failed(error: io::Error) -> Stop {
+    match error.kind() {
+        ErrorKind::BrokenPipe => Stop::Exit(BROKEN_PIPE_STATUS),
+        _ => Stop::Unsupported(format!("a standard stream fails: {error}")),
+    }
+}
+
+pub(super) fn write(call: &mut Call, stream: u32, bytes: &[u8]) -> Result<()> {
+    let streams = call.machine.state::<Streams>();
+    let sink = match stream {
+        STDOUT => &mut streams.output,
+        STDERR => &mut streams.errors,
+        _ => return Err(Stop::undefined(format_args!("{stream:#x} is not an output stream"))),
+    };
+    sink.writer.as_deref_mut().unwrap_or(&mut sink.captured).write_all(bytes).map_err(failed)
+}
+
+pub(super) fn flush(call: &mut Call) -> Result<()> {
+    let Streams { output, errors, .. } = call.machine.state();
+    output.writer.iter_mut().chain(&mut errors.writer).try_for_each(Write::flush).map_err(failed)
+}
+
+fn put(call: &mut Call, stream: u32) -> Result<i32> {
+    let byte = call.byte(0)?;
+    write(call, stream, &[byte]).map(|()| byte.into())
+}
+
+fn put_string(call: &mut Call, stream: u32, ending: &[u8]) -> Result<i32> {
+    let text = [call.string(0)?, ending].concat();
+    write(call, stream, &text).map(|()| text.len() as i32)
+}
+
+fn fwrite(call: &mut Call) -> Result<u32> {
+    let bytes = call.memory().read(call.word(0)?, call.size(1)? * call.size(2)?)?.to_vec();
+    write(call, call.word(3)?, &bytes)?;
+    if bytes.is_empty() { Ok(0) } else { call.word(2) }
+}
+
+/// Up to `most` bytes, and none beyond the first that is `last`.
+fn read(call: &mut Call, stream: u32, most: u64, last: Option<u8>) -> Result<Vec<u8>> {
+    if stream != STDIN {
+        return Err(Stop::undefined(format_args!("{stream:#x} is not an input stream")));
+    }
+    let (streams, mut bytes) = (call.machine.state::<Streams>(), Vec::new());
+    while (bytes.len() as u64) < most && (last.is_none() || bytes.last() != last.as_ref()) {
+        let next = streams.pushed_back.pop().map(Ok).or_else(|| streams.input.as_mut()?.bytes().next());
+        let Some(next) = next else {
+            streams.is_at_end = true;
+            break;
+        };
+        bytes.push(next.map_err(failed)?);
+    }
+    Ok(bytes)
+}
+
+fn get(call: &mut Call, stream: u32) -> Result<i32> {
+    Ok(read(call, stream, 1, None)?.first().map_or(EOF, |&byte| byte.into()))
+}
+
+fn fgets(call: &mut Call) -> Result<u32> {
+    let Ok(most) = u64::try_from(i64::from(call.int(1)?) - 1) else { return Ok(0) };
+    let line = read(call, call.word(2)?, most, Some(b'\n'))?;
+    if line.is_empty() && most > 0 { Ok(0) } else { call.set_string(call.word(0)?, &line) }
+}
+
+fn fread(call: &mut Call) -> Result<u32> {
+    let (destination, size) = (call.word(0)?, call.size(1)?);
+    let bytes = read(call, call.word(3)?, size * call.size(2)?, None)?;
+    call.memory_mut().write(destination, &bytes).map(|()| (bytes.len() as u64 / size.max(1)) as u32)
+}
+
+fn ungetc(call: &mut Call) -> Result<i32> {
+    if call.int(0)? == EOF {
+        return Ok(EOF);
+    }
+    let (byte, streams) = (call.byte(0)?, call.machine.state::<Streams>());
+    streams.pushed_back.push(byte);
+    streams.is_at_end = false;
+    Ok(byte.into())
+}
+
+pub(super) fn define(library: &mut Library) {
+    for (name, stream) in [("stdin", STDIN), ("stdout", STDOUT), ("stderr", STDERR)] {
+        library.define_global(name, &stream.to_le_bytes());
+    }
+    library.add("putchar", |call| put(call, STDOUT));
+    library.add("fputc putc", |call| put(call, call.word(1)?));
+    library.add("puts", |call| put_string(call, STDOUT, b"\n"));
+    library.add("fputs", |call| put_string(call, call.word(1)?, b"").map(|_| 1));
+    library.add("fwrite", fwrite);
+    library.add("fflush", |call| flush(call).map(|()| 0));
+    library.add("setbuf setvbuf ferror", |_| Ok(0));
+    library.add("getchar", |call| get(call, STDIN));
+    library.add("fgetc getc", |call| get(call, call.word(0)?));
+    library.add("fgets", fgets);
+    library.add("fread", fread);
+    library.add("ungetc", ungetc);
+    library.add("feof", |call| Ok(call.word(0)? == STDIN && call.machine.state::<Streams>().is_at_end));
+}
