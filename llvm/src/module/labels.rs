@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use firth_irgraph::Entity;
-use memchr::{memchr, memmem, memrchr};
+use memchr::{memchr2, memmem, memrchr2};
 use rustc_hash::FxHashMap;
 
 use crate::syntax::token::Lexer;
@@ -27,8 +27,8 @@ impl<'a> Labels<'a> {
                 continue;
             }
             // Lexing the whole line tells a mention from the same letters in a string or comment.
-            let start = memrchr(b'\n', &bytes[..found]).unwrap_or(0);
-            end = memchr(b'\n', &bytes[found..]).map_or(bytes.len(), |length| found + length);
+            let start = memrchr2(b'\n', b'\r', &bytes[..found]).unwrap_or(0);
+            end = memchr2(b'\n', b'\r', &bytes[found..]).map_or(bytes.len(), |length| found + length);
             let line: Vec<Token> = Lexer::new(text, start..end).collect();
             for &[keyword, _, function, _, block] in line.array_windows() {
                 if keyword.text(text) == "blockaddress"

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr3, memmem, memrchr2};
+use memchr::{memchr, memchr2, memchr3, memmem, memrchr3};
 
 use super::target::HOW_TO_MAKE_IR;
 use crate::syntax::token::{Lexer, check_depth};
@@ -85,8 +85,9 @@ fn starts_item(text: &str, token: Token) -> bool {
 /// The end of the metadata node at `start`. As LLVM prints them, it is the end of the line.
 fn metadata_end(text: &str, start: usize) -> Option<usize> {
     let bytes = text.as_bytes();
-    let end = memchr(b'\n', &bytes[start..]).map_or(bytes.len(), |length| start + length);
-    if bytes[start..end].trim_ascii_end().ends_with(b")") && bytes[end..].starts_with(b"\n!") {
+    let end = memchr2(b'\n', b'\r', &bytes[start..]).map_or(bytes.len(), |length| start + length);
+    if bytes[start..end].trim_ascii_end().ends_with(b")") && bytes[end..].trim_ascii_start().starts_with(b"!")
+    {
         return Some(end);
     }
     let close = Lexer::new(text, start..text.len()).find(|token| token.kind.closes() && token.depth == 0)?;
@@ -96,17 +97,16 @@ fn metadata_end(text: &str, start: usize) -> Option<usize> {
 /// The text from `start` up to the brace that closes the function.
 fn body_range(text: &str, start: usize) -> Result<Range<usize>> {
     let bytes = text.as_bytes();
-    let after =
-        |byte, from: usize| memchr(byte, &bytes[from..]).map_or(bytes.len(), |found| from + found + 1);
+    let after = |from: usize, found: Option<usize>| found.map_or(bytes.len(), |found| from + found + 1);
     let (mut position, mut depth) = (start, 0usize);
     while let Some(distance) = memchr3(b'{', b'}', b'"', &bytes[position..]) {
         let found = position + distance;
         let passed = &bytes[position..found];
-        let in_comment = memrchr2(b';', b'\n', passed).is_some_and(|last| passed[last] == b';');
+        let in_comment = memrchr3(b';', b'\n', b'\r', passed).is_some_and(|last| passed[last] == b';');
         position = found + 1;
         match bytes[found] {
-            _ if in_comment => position = after(b'\n', position),
-            b'"' => position = after(b'"', position),
+            _ if in_comment => position = after(position, memchr2(b'\n', b'\r', &bytes[position..])),
+            b'"' => position = after(position, memchr(b'"', &bytes[position..])),
             b'{' => depth += 1,
             _ if depth == 0 => return Ok(start..found),
             _ => depth -= 1,

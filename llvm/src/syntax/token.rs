@@ -13,7 +13,7 @@ pub(crate) const MAX_NESTING: usize = 256;
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(utf8 = false)]
 #[logos(skip br"[ \t\r\n]+")]
-#[logos(skip(br"(;|#dbg_)[^\n]*", allow_greedy = true))]
+#[logos(skip(br"(;|#dbg_)[^\r\n]*", allow_greedy = true))]
 pub(crate) enum Kind {
     #[regex(br"[a-zA-Z_][a-zA-Z0-9_]*")]
     Word,

@@ -85,3 +85,13 @@ fn the_number_of_threads_makes_no_difference() {
     };
     assert_eq!(on(1).to_text(), on(4).to_text());
 }
+
+#[test]
+fn every_kind_of_line_end_gives_the_same_program() {
+    for text in [include_str!("samples/control.ll"), include_str!("samples/declarations.ll")] {
+        let text = format!("; A comment.\n{}", text.replace("{\n", "{ ; Another, with a }.\n"));
+        for end in ["\r\n", "\r"] {
+            assert_eq!(read(&text.replace('\n', end)).to_text(), read(&text).to_text());
+        }
+    }
+}

@@ -5,8 +5,8 @@ use logos::Logos;
 use crate::form::term::{Result, fail};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Logos)]
-#[logos(skip r"[ \t\r]+")]
-#[logos(skip(r";[^\n]*", allow_greedy = true))]
+#[logos(skip r"[ \t]+")]
+#[logos(skip(r";[^\r\n]*", allow_greedy = true))]
 pub(super) enum Token {
     #[regex("[A-Za-z_][A-Za-z0-9_]*")]
     Word,
@@ -18,7 +18,7 @@ pub(super) enum Token {
     Reference,
     #[regex(r"[()\[\]{}<>,:=]|->|<-|\.\.\.")]
     Punctuation,
-    #[token("\n")]
+    #[regex(r"\r\n?|\n")]
     Newline,
     Invalid,
     End,
@@ -89,7 +89,9 @@ impl<'t> Tokens<'t> {
     }
 
     pub fn skip_empty_lines(&mut self) {
-        while self.eat("\n") {}
+        while self.token == Token::Newline {
+            self.advance();
+        }
     }
 
     pub fn end_line(&mut self) -> Result<()> {

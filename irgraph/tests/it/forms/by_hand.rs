@@ -59,6 +59,7 @@ fn a_listing_is_in_order_whatever_was_written() {
 #[test]
 fn line_ends_and_tabs_make_no_difference() {
     assert_eq!(read(&WRITTEN.replace('\n', "\r\n").replace(' ', "\t")).to_text(), LISTED);
+    assert_eq!(read(&WRITTEN.replace('\n', "\r")).to_text(), LISTED);
 }
 
 #[test]
