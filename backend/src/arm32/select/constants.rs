@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Selector;
 use super::output::{read_from, written_to};
+use crate::arm32::abi::{self, Part};
 use crate::arm32::code::{Area, Code, alu, move_immediate, value_of};
 use crate::arm32::inst::{AluOp, FloatImmediate, Kind, Operand2, Precision, Reg, Sym, Via};
 use crate::machine::{Class, Recipe, Value};
@@ -110,9 +111,16 @@ impl Selector<'_> {
             Op::Const(_) => Fixed::Word(self.part_immediate(node, index)?),
             // An `i1` must be 0 or 1.
             Op::Unknown if graph.mode(node) == Mode::I1 => Fixed::Word(0),
-            Op::Unknown => Fixed::Unspecified(
-                crate::arm32::abi::parts(self.declarations.types(), graph.mode(node))[index].class(),
-            ),
+            Op::Unknown => {
+                // Each use finds other bits in an unspecified register, so only a value that is read once gets one.
+                let is_read_once =
+                    graph.only_user(node).is_some_and(|user| !graph.opcode(user).is_floating());
+                match abi::parts(self.declarations.types(), graph.mode(node))[index] {
+                    part if is_read_once => Fixed::Unspecified(part.class()),
+                    Part::Word => Fixed::Word(0),
+                    Part::Float(precision) => Fixed::Float(precision, 0),
+                }
+            }
             &Op::SymConst(Symbol::CatchId(ty)) => Fixed::Word(self.handlers.selector(ty)),
             Op::SymConst(_) | Op::Slot(_) => return self.fixed_address(node, 0),
             Op::Offset => {
