@@ -27,7 +27,7 @@ impl Part {
 }
 
 /// The scalars in a value, in order.
-fn leaves(types: &Types, mode: Mode) -> SmallVec<[Mode; 2]> {
+pub(super) fn leaves(types: &Types, mode: Mode) -> SmallVec<[Mode; 2]> {
     let (mut leaves, mut pending) = (SmallVec::new(), SmallVec::<[Mode; 2]>::from_elem(mode, 1));
     while let Some(mode) = pending.pop() {
         match mode {
@@ -106,19 +106,25 @@ impl Arguments {
     }
 
     pub(super) fn value(&mut self, types: &Types, mode: Mode) -> Spots {
+        self.aligned_value(types, mode, None)
+    }
+
+    /// As [`value`](Self::value), with a least alignment for floats that overflow to the stack.
+    pub(super) fn aligned_value(&mut self, types: &Types, mode: Mode, align: Option<Align>) -> Spots {
+        let is_overaligned = align.is_some_and(|align| align.bytes() >= 8);
         let leaves = leaves(types, mode);
         let is_array = matches!(mode, Mode::Aggregate(ty) if matches!(types.kind(ty), TypeKind::Array(..)));
         let is_uniform = leaves.iter().all(|&leaf| leaf == leaves[0]);
         match leaves.first() {
             Some(&leaf) if is_uniform && (is_array || leaf.is_float() && leaves.len() <= 4) => {
-                self.block(leaf, &parts(types, mode))
+                self.block(leaf, &parts(types, mode), is_overaligned)
             }
-            _ => leaves.iter().flat_map(|&leaf| self.block(leaf, &parts(types, leaf))).collect(),
+            _ => leaves.iter().flat_map(|&leaf| self.block(leaf, &parts(types, leaf), false)).collect(),
         }
     }
 
     /// Places parts that must be consecutive.
-    fn block(&mut self, leaf: Mode, parts: &[Part]) -> Spots {
+    fn block(&mut self, leaf: Mode, parts: &[Part], is_overaligned: bool) -> Spots {
         let (size, is_doubleword) = (parts[0].bytes(), leaf.bits().is_some_and(|bits| bits > 32));
         let total = size * parts.len() as u32;
         let offsets = (0..total).step_by(size as usize);
@@ -133,7 +139,7 @@ impl Arguments {
             };
             offsets.map(|offset| spot(first + offset / 4)).collect()
         } else {
-            let first = self.take_stack(total, is_doubleword);
+            let first = self.take_stack(total, is_doubleword || is_overaligned);
             offsets.map(|offset| Spot::Stack(first + offset)).collect()
         };
         parts.iter().copied().zip(spots).collect()

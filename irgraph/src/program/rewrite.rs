@@ -128,7 +128,7 @@ structs! {
     AtomicAccess { update, access }
     Storage { ty, align, region }
     InlineAssembly { template, constraints, results }
-    Parameter { ty, extension, in_register, struct_return, by_value, no_alias }
+    Parameter { ty, extension, in_register, struct_return, by_value, no_alias, stack_align }
     Signature { parameters, result, variadic_from, no_return, convention }
     EntityData {
         ty, kind, linkage, visibility, dso_local, unnamed_address, retained, align, section, comdat, location,

@@ -30,6 +30,8 @@ pub struct Parameter {
     pub by_value: Option<(Type, Align)>,
     /// While the function runs, what is written through this address is accessed in no other way.
     pub no_alias: bool,
+    /// The least alignment of a float, or an aggregate of equal floats, if it goes on the stack.
+    pub stack_align: Option<Align>,
 }
 
 impl From<Type> for Parameter {
@@ -41,6 +43,7 @@ impl From<Type> for Parameter {
             struct_return: false,
             by_value: None,
             no_alias: false,
+            stack_align: None,
         }
     }
 }

@@ -215,6 +215,7 @@ fn inherit((passed, declared): (&mut Parameter, &Parameter)) {
         passed.extension = declared.extension;
     }
     passed.by_value = passed.by_value.or(declared.by_value);
+    passed.stack_align = passed.stack_align.or(declared.stack_align);
     passed.in_register |= declared.in_register;
     passed.struct_return |= declared.struct_return;
     passed.no_alias |= declared.no_alias;

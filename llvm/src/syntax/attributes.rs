@@ -13,6 +13,7 @@ pub(crate) struct Passing {
     no_alias: bool,
     by_value: Option<(Type, Align)>,
     align: Option<Align>,
+    stack_align: Option<Align>,
 }
 
 impl Passing {
@@ -21,6 +22,7 @@ impl Passing {
         parameter.extension = self.extension;
         parameter.in_register = self.in_register;
         parameter.struct_return = self.struct_return;
+        parameter.stack_align = self.stack_align;
         parameter.no_alias = self.no_alias;
         parameter.by_value = self.by_value.map(|(ty, natural)| (ty, self.align.unwrap_or(natural)));
         parameter
@@ -84,6 +86,13 @@ impl Parser<'_> {
                     passing.align = Some(self.alignment()?);
                     continue;
                 }
+                "alignstack" => {
+                    self.advance();
+                    self.expect(Kind::OpenParen)?;
+                    passing.stack_align = Some(self.alignment()?);
+                    self.expect(Kind::CloseParen)?;
+                    continue;
+                }
                 "byval" => {
                     self.advance();
                     self.expect(Kind::OpenParen)?;
@@ -106,8 +115,8 @@ impl Parser<'_> {
                 | "immarg" => {}
                 "nofree" | "range" | "nofpclass" | "initializes" | "dead_on_unwind" | "dead_on_return"
                 | "allocalign" | "allocptr" | "elementtype" | "noext" => {}
-                "nest" | "byref" | "inalloca" | "preallocated" | "alignstack" | "swiftself"
-                | "swiftasync" | "swifterror" => return Err(self.unsupported(self.peek())),
+                "nest" | "byref" | "inalloca" | "preallocated" | "swiftself" | "swiftasync"
+                | "swifterror" => return Err(self.unsupported(self.peek())),
                 _ => return Ok(passing),
             }
             self.advance();

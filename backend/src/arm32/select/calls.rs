@@ -76,8 +76,12 @@ impl Selector<'_> {
         operands: &mut Operands,
     ) -> Vec<(Option<Area>, Kind)> {
         let Some((mode, returned)) = self.returned(node, site) else { return Vec::new() };
-        let results = self.results(node, mode);
-        match returned {
+        let mut results = self.results(node, mode);
+        let result =
+            self.declarations.types().signature(site.signature).and_then(|signature| signature.result);
+        let masks =
+            self.mask_booleans(mode, result.map_or(Extension::None, |result| result.extension), &mut results);
+        let mut unpacking: Vec<_> = match returned {
             Returned::Registers(spots) => {
                 self.expect(&spots, &results, operands).into_iter().map(|kind| (None, kind)).collect()
             }
@@ -87,7 +91,9 @@ impl Selector<'_> {
                 };
                 self.parts_in_memory(mode).zip(results).map(load).collect()
             }
-        }
+        };
+        unpacking.extend(masks.into_iter().map(|kind| (None, kind)));
+        unpacking
     }
 
     /// The parts of a result that is returned through memory, each with its offset.
@@ -128,7 +134,8 @@ impl Selector<'_> {
             }
             None => {
                 let regs = self.outgoing(argument, parameter.extension);
-                self.send(&arguments.value(types, self.graph.mode(argument)), &regs, operands);
+                let spots = arguments.aligned_value(types, self.graph.mode(argument), parameter.stack_align);
+                self.send(&spots, &regs, operands);
             }
         }
     }
@@ -155,7 +162,8 @@ impl Selector<'_> {
         let (source, span) = (self.reg(address), arguments.object(size, align));
         let on_stack = size.saturating_sub(span.in_registers);
         if on_stack > INLINE_COPY {
-            let destination = self.fixed(Fixed::Frame(Area::Outgoing, span.stack_offset as i32));
+            let destination = self.new_reg(Class::Integer);
+            self.emit_moving_address(destination, Area::Outgoing, span.stack_offset as i32);
             let rest = self
                 .word(|rd| alu(AluOp::Add, rd, source, crate::arm32::inst::Operand2::Imm(span.in_registers)));
             let regs = [destination, rest, self.word_constant(on_stack)];

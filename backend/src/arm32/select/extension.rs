@@ -6,8 +6,10 @@
 use firth_irgraph::{Extension, Mode, Node, Op, Output, Sign};
 
 use super::Selector;
+use crate::arm32::abi;
 use crate::arm32::code::alu;
 use crate::arm32::inst::{AluOp, Kind, Operand2, Reg, Width};
+use crate::machine::Class;
 
 /// How far below a node its upper bits are looked for.
 const DEPTH: u32 = 3;
@@ -79,6 +81,7 @@ impl Selector<'_> {
             return if *graph.op(node) == Op::SExt { Extension::Sign } else { Extension::None };
         };
         match graph.op(graph.input(node, 0)) {
+            _ if graph.mode(node) == Mode::I1 => Extension::Zero,
             Op::Load(_) if self.load_sign(node) == Sign::Signed => Extension::Sign,
             Op::Load(_) | Op::AtomicUpdate(_) | Op::CompareExchange(_) => Extension::Zero,
             Op::Start => self.declarations.signature(graph.function()).parameters[index as usize].extension,
@@ -88,6 +91,20 @@ impl Selector<'_> {
                 .map_or(Extension::None, |result| result.extension),
             _ => Extension::None,
         }
+    }
+
+    /// Another function makes an `i1` 0 or 1 only if it promises to. Puts a new register in the place of each
+    /// other one in an arriving value, and returns the instructions that fill the old ones from those.
+    pub(super) fn mask_booleans(&mut self, mode: Mode, extension: Extension, regs: &mut [Reg]) -> Vec<Kind> {
+        let (mut masks, mut part) = (Vec::new(), 0);
+        for leaf in abi::leaves(self.declarations.types(), mode) {
+            if leaf == Mode::I1 && (mode, extension) != (Mode::I1, Extension::Zero) {
+                let arriving = self.new_reg(Class::Integer);
+                masks.push(extend(std::mem::replace(&mut regs[part], arriving), arriving, 1, Sign::Unsigned));
+            }
+            part += self.part_count(leaf);
+        }
+        masks
     }
 
     /// A load extends with the sign if its first few users want that and none wants zeros.

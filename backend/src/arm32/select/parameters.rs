@@ -46,7 +46,9 @@ impl<'a> Selector<'a> {
                     .object(types.layout(ty).map_or(0, |layout| layout.size as u32), align)
                     .callee_offset(),
             ),
-            None => Arrival::Parts(arguments.value(types, self.mode_of(parameter))),
+            None => {
+                Arrival::Parts(arguments.aligned_value(types, self.mode_of(parameter), parameter.stack_align))
+            }
         };
         (self.signature().parameters.iter().map(arrival).collect(), arguments)
     }
@@ -69,7 +71,7 @@ impl<'a> Selector<'a> {
         for ((arrival, proj), parameter) in
             self.arrivals().0.into_iter().zip(projs).zip(&self.signature().parameters)
         {
-            let regs = match proj {
+            let mut regs = match proj {
                 Some(proj) => self.destinations(proj),
                 None => self.new_regs(self.mode_of(parameter)),
             };
@@ -79,6 +81,11 @@ impl<'a> Selector<'a> {
                     self.set_recipe(regs[0], frame_address(regs[0], Area::Incoming, offset), true);
                 }
                 Arrival::Parts(spots) => {
+                    unpacking.extend(self.mask_booleans(
+                        self.mode_of(parameter),
+                        parameter.extension,
+                        &mut regs,
+                    ));
                     unpacking.extend(self.expect(&spots, &regs, &mut operands));
                     for (&(part, spot), &rt) in spots.iter().zip(&regs) {
                         if let Spot::Stack(offset) = spot {

@@ -77,14 +77,10 @@ impl Selector<'_> {
         self.emit_update(Kind::BitInsert { rd, rn: None, lsb: 0, width: align.ilog2() as u8 }, &[address]);
     }
 
-    fn emit_stack_top(&mut self, rd: Reg) {
+    /// An address that moves with `sp`, so that it is no constant.
+    pub(super) fn emit_moving_address(&mut self, rd: Reg, area: Area, offset: i32) {
         let operands = [Operand::new(value_of(rd), Role::Def)];
-        self.emit_code(
-            frame_address(rd, Area::Dynamic, 0),
-            &operands,
-            Effect::Barrier,
-            RegisterSet::default(),
-        );
+        self.emit_code(frame_address(rd, area, offset), &operands, Effect::Barrier, RegisterSet::default());
     }
 
     fn set_stack_top(&mut self, address: Reg) {
@@ -114,7 +110,7 @@ impl Selector<'_> {
             false => Kind::Mul { set_flags: false, rd, rn: count, rm: element },
         });
         let top = self.new_reg(crate::machine::Class::Integer);
-        self.emit_stack_top(top);
+        self.emit_moving_address(top, Area::Dynamic, 0);
         let lowered = self.word(|rd| alu(AluOp::Sub, rd, top, Operand2::Reg(bytes)));
         self.round_down(result, lowered, storage.align.bytes().max(STACK_ALIGN) as u32);
         self.set_stack_top(result);
@@ -124,7 +120,7 @@ impl Selector<'_> {
     pub(super) fn select_stack_mark(&mut self, node: Node) {
         if *self.graph.op(node) == Op::StackSave {
             let mark = self.results(node, Mode::Ptr)[0];
-            self.emit_stack_top(mark);
+            self.emit_moving_address(mark, Area::Dynamic, 0);
         } else {
             let mark = self.reg(self.graph.input(node, 1));
             self.set_stack_top(mark);

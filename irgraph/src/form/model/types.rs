@@ -145,7 +145,7 @@ impl Record for Class {
 }
 
 records!(Signature { ; parameters, result, variadic_from, no_return, convention });
-fields!(Parameter { ty; extension, in_register, struct_return, by_value, no_alias });
+fields!(Parameter { ty; extension, in_register, struct_return, by_value, no_alias, stack_align });
 
 variants! {
     Extension { "none" None, "zero" Zero, "sign" Sign }

@@ -177,6 +177,7 @@ impl Generator {
             parameter.extension = self.pick(&[Extension::None, Extension::Zero, Extension::Sign]);
             (parameter.in_register, parameter.struct_return) = (self.flag(), self.flag());
             (parameter.by_value, parameter.no_alias) = (self.maybe(|g| (g.ty(), g.align())), self.flag());
+            parameter.stack_align = self.maybe(|g| g.align());
         }
         parameter
     }
