@@ -115,6 +115,12 @@ impl Pass {
     }
 }
 
+impl<P: GraphPass + 'static> From<P> for Pass {
+    fn from(pass: P) -> Self {
+        Self::graph(pass)
+    }
+}
+
 impl fmt::Debug for Pass {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
