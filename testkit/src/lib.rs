@@ -1,5 +1,8 @@
 //! An interpreter for Firth graphs, and property tests for passes.
 
+pub mod generate;
 pub mod interpreter;
 mod libc;
 pub mod reduce;
+
+pub use proptest;

@@ -1,0 +1,263 @@
+//! Branches, loops, switches and computed jumps.
+
+use firth_irgraph::{Mode, Node, Op, Probability, Relation, Scalar, Sign, Symbol, Variable};
+
+use super::body::Body;
+use super::recipe::{Kind, when};
+use super::scalars;
+
+/// The most rounds of any loop.
+const MAX_ROUNDS: usize = 4;
+
+impl Body<'_> {
+    pub(super) fn blocks<const N: usize>(&mut self) -> [Node; N] {
+        [(); N].map(|()| self.b.new_block())
+    }
+
+    /// Goes on in a block that has all its predecessors.
+    pub(super) fn enter(&mut self, block: Node) {
+        self.b.mature(block);
+        self.b.switch_to(block);
+    }
+
+    /// Fills a block that has all its predecessors, and goes from it to another.
+    pub(super) fn arm(&mut self, block: Node, next: Node, fill: impl FnOnce(&mut Self)) {
+        self.enter(block);
+        self.scoped(fill);
+        self.b.jump(next);
+    }
+
+    /// One of two values, each made only on its own side of a branch.
+    pub(super) fn either(
+        &mut self,
+        condition: Node,
+        if_true: impl FnOnce(&mut Self) -> Node,
+        if_false: impl FnOnce(&mut Self) -> Node,
+    ) -> Node {
+        let [yes, no, join] = self.blocks();
+        self.b.branch(condition, yes, no);
+        self.enter(yes);
+        let value = self.scoped(if_true);
+        let result = self.new_variable(value);
+        self.b.jump(join);
+        self.arm(no, join, |this| {
+            let value = if_false(this);
+            this.b.set_value(result, value);
+        });
+        self.enter(join);
+        self.b.get_value(result)
+    }
+
+    pub(super) fn new_variable(&mut self, value: Node) -> Variable {
+        let mode = self.b.mode(value);
+        let variable = self.b.variable(mode);
+        self.b.set_value(variable, value);
+        variable
+    }
+
+    /// If the condition holds, runs code that ends its last block itself.
+    pub(super) fn leave_if(&mut self, condition: Node, leave: impl FnOnce(&mut Self)) {
+        let [leaving, staying] = self.blocks();
+        self.b.branch(condition, leaving, staying);
+        self.enter(leaving);
+        self.scoped(leave);
+        self.enter(staying);
+    }
+
+    pub(super) fn conditional(&mut self) {
+        let probability = self.choices.weighted(&[(6, None), (1, Some(0.01)), (1, Some(0.99))]);
+        let (condition, [yes, join]) = (self.condition(), self.blocks());
+        let no = if self.choices.one_in(2) { self.b.new_block() } else { join };
+        self.b.weighted_branch(condition, probability.map(Probability::new), yes, no);
+        self.arm(yes, join, Self::nested);
+        if no != join {
+            self.arm(no, join, Self::nested);
+        }
+        self.enter(join);
+    }
+
+    /// A conditional return, `break` or `continue`, or a branch that is never taken.
+    pub(super) fn early_exit(&mut self) {
+        match self.choices.weighted(&[(1, 0), (when(!self.scope.exits.is_empty(), 8), 1), (1, 2)]) {
+            0 => {
+                let condition = self.condition();
+                self.leave_if(condition, Self::return_value);
+            }
+            1 => {
+                let exit = self.choices.pick(&self.scope.exits);
+                let (condition, [staying]) = (self.condition(), self.blocks());
+                self.b.branch(condition, exit, staying);
+                self.enter(staying);
+            }
+            _ => {
+                let small = self.masked(7);
+                let never = self.compare_with(Relation::UGT, small, 7);
+                self.leave_if(never, |this| this.b.unreachable());
+            }
+        }
+    }
+
+    fn loop_body(&mut self, counter: Variable, exits: &[Node]) {
+        self.repeats *= MAX_ROUNDS;
+        self.scoped(|this| {
+            this.scope.values.push(this.b.get_value(counter));
+            this.scope.exits.extend(exits);
+            this.nested();
+        });
+        self.repeats /= MAX_ROUNDS;
+    }
+
+    /// A counter, and a bound that it reaches after one to `MAX_ROUNDS` steps. It may wrap on the way.
+    fn counter(&mut self) -> Counter {
+        let mode = self.world.palette[0];
+        let (step, from_zero) = (self.choices.pick(&[1, 1, -1, 3]), !self.choices.one_in(4));
+        let first = if from_zero { self.b.int(mode, 0) } else { self.value(mode) };
+        let distance = if self.choices.one_in(2) {
+            let any = self.value(mode);
+            let rounds = self.with_constant(Op::And, any, MAX_ROUNDS as i64 - 1);
+            let rounds = self.with_constant(Op::Add, rounds, 1);
+            if step == 1 { rounds } else { self.with_constant(Op::Mul, rounds, step) }
+        } else {
+            let rounds = 1 + self.choices.below(MAX_ROUNDS) as i64;
+            self.b.int(mode, rounds * step)
+        };
+        let bound = if from_zero { distance } else { self.b.add(first, distance) };
+        let relation = match (from_zero, step > 0) {
+            (true, true) => self.choices.pick(&[Relation::SLT, Relation::ULT, Relation::NE]),
+            (true, false) => Relation::SGT,
+            (false, _) => Relation::NE,
+        };
+        Counter { variable: self.new_variable(first), step, relation, bound }
+    }
+
+    fn advance(&mut self, counter: &Counter) {
+        let value = self.b.get_value(counter.variable);
+        let next = self.with_constant(Op::Add, value, counter.step);
+        self.b.set_value(counter.variable, next);
+    }
+
+    fn test(&mut self, counter: &Counter, again: Node, exit: Node) {
+        let value = self.b.get_value(counter.variable);
+        let goes_on = self.b.compare(counter.relation, value, counter.bound);
+        self.b.branch(goes_on, again, exit);
+    }
+
+    pub(super) fn counted_loop(&mut self) {
+        let (tests_first, counter) = (self.choices.one_in(2), self.counter());
+        let [header, latch, exit] = self.blocks();
+        self.b.jump(header);
+        self.b.switch_to(header);
+        if tests_first {
+            let [body] = self.blocks();
+            self.test(&counter, body, exit);
+            self.enter(body);
+        }
+        self.loop_body(counter.variable, &[exit, latch]);
+        if !self.b.inputs(latch).is_empty() {
+            self.b.jump(latch);
+            self.enter(latch);
+        }
+        self.advance(&counter);
+        if tests_first {
+            self.b.jump(header)
+        } else {
+            self.test(&counter, header, exit)
+        }
+        self.b.mature(header);
+        self.enter(exit);
+    }
+
+    /// A loop that is entered at its top or in its middle.
+    pub(super) fn irreducible_loop(&mut self) {
+        let (counter, condition, [top, middle, exit]) = (self.counter(), self.condition(), self.blocks());
+        self.b.branch(condition, top, middle);
+        self.b.switch_to(top);
+        self.loop_body(counter.variable, &[exit, middle]);
+        self.b.jump(middle);
+        self.enter(middle);
+        self.loop_body(counter.variable, &[exit]);
+        self.advance(&counter);
+        self.test(&counter, top, exit);
+        self.b.mature(top);
+        self.enter(exit);
+    }
+
+    /// Fills the blocks that a branch leads to. Some fall through into the next.
+    fn arms(&mut self, arms: &[Node], join: Node) {
+        for (index, &arm) in arms.iter().enumerate() {
+            let next = arms.get(index + 1).copied().filter(|_| self.choices.one_in(5));
+            self.arm(arm, next.unwrap_or(join), |this| {
+                // Without a mark, taking the wrong arm would often go unseen.
+                let old = this.b.get_value(this.variables[0]);
+                if !this.choices.one_in(4) {
+                    let marked = this.with_constant(Op::Add, old, index as i64 + 1);
+                    this.b.set_value(this.variables[0], marked);
+                }
+                this.nested();
+            });
+        }
+        self.enter(join);
+    }
+
+    pub(super) fn switch(&mut self) {
+        let (mode, is_dense) = (self.integer_mode(), !self.choices.one_in(3));
+        let mut selector = self.value(mode);
+        let first = if is_dense { self.choices.pick(&[0, 0, 1, -3, 100]) } else { 0 };
+        if is_dense && self.choices.one_in(2) {
+            selector = self.with_constant(Op::And, selector, 7);
+            selector = self.with_constant(Op::Add, selector, first);
+        }
+        let [join] = self.blocks();
+        let mut targets: Vec<Node> = (0..=self.choices.below(4)).map(|_| self.b.new_block()).collect();
+        targets.push(join);
+        let (default, count) = (self.choices.pick(&targets), 1 + self.choices.whim(10));
+        let mut cases: Vec<(Scalar, Node)> = Vec::new();
+        self.part(Kind::List, |this| {
+            let mut position = 0;
+            while this.choices.more(position < count) {
+                let (target, value) = this.part(Kind::Constant, |this| {
+                    let (target, offset) = (this.choices.pick(&targets), this.choices.usually(position, 16));
+                    let dense = is_dense.then(|| Scalar::int(mode, first + offset as i64));
+                    (target, dense.unwrap_or_else(|| scalars::scalar(this.choices, mode)))
+                });
+                if cases.iter().all(|case| case.0 != value) {
+                    cases.push((value, target));
+                }
+                position += 1;
+            }
+        });
+        self.b.switch(selector, default, &cases);
+        self.arms(&targets[..targets.len() - 1], join);
+    }
+
+    pub(super) fn computed_jump(&mut self) {
+        self.has_computed_jump = true;
+        let arms: Vec<Node> = (0..2 + self.choices.below(2)).map(|_| self.b.new_block()).collect();
+        let label = |this: &mut Self, number| this.b.symbol(Symbol::Label(this.function.entity, number));
+        let mut address = label(self, 0);
+        for number in 1..arms.len() as u32 {
+            let (condition, other) = (self.condition(), label(self, number));
+            address = self.b.mux(condition, other, address);
+        }
+        self.b.branch_to_targets(Op::IJmp, address, (0..).zip(arms.iter().copied()));
+        let [join] = self.blocks();
+        self.arms(&arms, join);
+    }
+
+    pub(super) fn trap_sometimes(&mut self) {
+        let value = self.value(self.world.palette[0]);
+        let is_odd = self.b.resize(value, Mode::I1, Sign::Unsigned);
+        self.leave_if(is_odd, |this| {
+            this.b.effect(Op::Trap, &[]);
+            this.b.unreachable();
+        });
+    }
+}
+
+struct Counter {
+    variable: Variable,
+    step: i64,
+    /// The loop goes on while the counter stands in this relation to the bound.
+    relation: Relation,
+    bound: Node,
+}

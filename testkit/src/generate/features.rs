@@ -1,0 +1,82 @@
+//! What generated programs may contain.
+
+macro_rules! features {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// What generated programs may contain. The default has everything on.
+        ///
+        /// With everything off, a program is one block of arithmetic on integers of 8, 16, 32 and 64 bits.
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub struct Features {
+            /// Roughly the most nodes in a program. The default is 400.
+            pub size: usize,
+            $($(#[$doc])* pub $name: bool,)*
+        }
+
+        impl Features {
+            fn all(on: bool) -> Self {
+                Self { size: 400, $($name: on,)* }
+            }
+        }
+    };
+}
+
+features! {
+    /// Integers of every width up to 64 bits.
+    odd_widths,
+    /// Integers of 65 to 1,024 bits.
+    wide_integers,
+    /// Floats, with their special values.
+    floats,
+    /// `Div` and `Mod`.
+    division,
+    /// Conditional statements and values, early exits, and `Unreachable` on paths that are never taken.
+    branches,
+    /// Nested loops.
+    loops,
+    /// Loops with two entries. This needs `loops`.
+    irreducible_loops,
+    /// Dense and sparse switches.
+    switches,
+    /// `IJmp`.
+    computed_jumps,
+    /// Aliasing accesses to globals, slots, the heap and the dynamic stack.
+    memory,
+    /// Volatile accesses. This needs `memory`.
+    volatile,
+    /// Atomic accesses and fences. This needs `memory`.
+    atomics,
+    /// Functions other than `entry`, called directly, indirectly or never.
+    calls,
+    /// Functions that call themselves. This needs `calls`.
+    recursion,
+    /// Variadic calls. This needs `calls` and `memory`.
+    variadics,
+    /// Exception edges and, with `calls`, `Raise` and `Resume`.
+    exceptions,
+    /// Objects, methods and class tests. This needs `calls` and `memory`.
+    classes,
+    /// Vectors as values.
+    vectors,
+    /// Structs and arrays as values.
+    aggregates,
+    /// `Unknown`, masked away.
+    unknowns,
+    /// `FrameAddress`, `ReturnAddress`, empty `Asm` and, with `memory`, `Prefetch`.
+    intrinsics,
+    /// A `Trap` as the last thing that `entry` does, in a few programs.
+    traps,
+}
+
+impl Features {
+    /// Everything off, for switching on only a few things.
+    pub fn none() -> Self {
+        Self::all(false)
+    }
+}
+
+impl Default for Features {
+    fn default() -> Self {
+        Self::all(true)
+    }
+}

@@ -1,0 +1,162 @@
+//! Expressions on integers.
+
+use firth_irgraph::{InlineAssembly, Mode, Node, Op, Relation, Scalar, Sign, Symbol};
+
+use super::body::{Body, Form};
+use super::recipe::when;
+use super::scalars::width;
+
+impl Body<'_> {
+    pub(super) fn integer_operation(&mut self, mode: Mode) -> Node {
+        let (on, bits) = (self.features, width(mode));
+        let has_width = |bits: u16| match bits {
+            8 | 16 | 32 | 64 => true,
+            ..64 => on.odd_widths,
+            _ => on.wide_integers && bits <= Mode::MAX_BITS,
+        };
+        let form = self.choices.weighted::<Form>(&[
+            (30, Self::integer_binary),
+            (8, Self::integer_unary),
+            (12, Self::shift),
+            (5, Self::truth_value),
+            (3, Self::integer_idiom),
+            (when(bits % 2 == 0 && has_width(bits / 2), 2), Self::concatenation),
+            (when(has_width(bits * 2), 2), Self::upper_half),
+            (when(on.unknowns, 1), Self::masked_unknown),
+            (when(on.memory, 1), Self::layout_symbol),
+        ]);
+        form(self, mode)
+    }
+
+    fn integer_binary(&mut self, mode: Mode) -> Node {
+        let op = self.choices.weighted(&[
+            (4, Op::Add),
+            (4, Op::Sub),
+            (4, Op::Mul),
+            (3, Op::And),
+            (3, Op::Or),
+            (3, Op::Xor),
+            (1, Op::MulHigh(Sign::Signed)),
+            (1, Op::MulHigh(Sign::Unsigned)),
+            (1, Op::Rotr),
+        ]);
+        let (left, right) = (self.value(mode), self.right_operand(mode));
+        self.b.binary(op, left, right)
+    }
+
+    fn integer_unary(&mut self, mode: Mode) -> Node {
+        let op = self.choices.weighted(&[
+            (2, Op::Neg),
+            (2, Op::Not),
+            (1, Op::Clz),
+            (1, Op::Ctz),
+            (1, Op::Popcount),
+            (1, Op::BitReverse),
+            (when(width(mode).is_multiple_of(8), 1), Op::ByteSwap),
+        ]);
+        let operand = self.value(mode);
+        self.b.unary(op, operand)
+    }
+
+    fn shift(&mut self, mode: Mode) -> Node {
+        let (op, bits) = (self.choices.pick(&[Op::Shl, Op::LShr, Op::AShr]), i64::from(width(mode)));
+        let value = self.value(mode);
+        match self.choices.weighted(&[(3, 0), (2, 1), (2, 2), (1, 3)]) {
+            0 => {
+                let amount = self.choices.pick(&[1, 0, 2, bits / 2, bits - 1]);
+                self.with_constant(op, value, amount % bits)
+            }
+            1 => {
+                let amount = self.choices.below(bits as usize);
+                self.with_constant(op, value, amount as i64)
+            }
+            2 => {
+                let amount = self.value(mode);
+                let amount = self.with_constant(Op::And, amount, (1 << bits.ilog2()) - 1);
+                self.b.binary(op, value, amount)
+            }
+            // The shift may give unspecified bits, but then it is not chosen.
+            _ => {
+                let amount = self.value(mode);
+                let (fits, shifted) =
+                    (self.compare_with(Relation::ULT, amount, bits), self.b.binary(op, value, amount));
+                self.b.mux(fits, shifted, value)
+            }
+        }
+    }
+
+    fn truth_value(&mut self, mode: Mode) -> Node {
+        let condition = self.condition();
+        self.convert(condition, mode)
+    }
+
+    fn integer_idiom(&mut self, mode: Mode) -> Node {
+        let (idiom, sign) = (self.choices.below(6), self.sign());
+        let (left, right) = (self.value(mode), self.right_operand(mode));
+        match idiom {
+            0 => self.b.minimum(sign, left, right),
+            1 => self.b.maximum(sign, left, right),
+            2 => self.b.abs(left),
+            3 => self.b.saturating_add(sign, left, right),
+            4 => self.b.saturating_sub(sign, left, right),
+            _ => {
+                let (product, overflows) = self.b.overflowing_mul(sign, left, right);
+                self.b.mux(overflows, left, product)
+            }
+        }
+    }
+
+    fn concatenation(&mut self, mode: Mode) -> Node {
+        let halves = [(); 2].map(|()| self.value(Mode::Int(width(mode) / 2)));
+        self.b.floating(Op::Concat, mode, &halves)
+    }
+
+    fn upper_half(&mut self, mode: Mode) -> Node {
+        let whole = self.value(Mode::Int(width(mode) * 2));
+        self.b.floating(Op::High, mode, &[whole])
+    }
+
+    /// A value that passes through a word whose other bits are unspecified.
+    fn masked_unknown(&mut self, mode: Mode) -> Node {
+        let kept = self.choices.below(width(mode).into()) as u16;
+        let (value, unknown) = (self.value(mode), self.b.unknown(mode));
+        let mask = self.b.constant(Scalar::low_mask(mode, kept));
+        let noise = self.with_constant(Op::Shl, unknown, kept.into());
+        let noisy = self.b.or(value, noise);
+        self.b.and(noisy, mask)
+    }
+
+    fn layout_symbol(&mut self, mode: Mode) -> Node {
+        let world = self.world;
+        let symbols =
+            [Symbol::Size(world.record), Symbol::Align(world.record), Symbol::Offset(world.halves[1])];
+        let symbol = self.choices.pick(&symbols);
+        let value = self.b.symbol(symbol);
+        self.convert(value, mode)
+    }
+
+    /// One of the operations that reach below the language.
+    pub(super) fn intrinsic(&mut self) {
+        let assembly = |constraints: &str, results| {
+            Op::Asm(InlineAssembly::new("".into(), constraints.into(), results).into())
+        };
+        match self.choices.weighted(&[(1, 0), (1, 1), (2, 2), (when(self.features.memory, 1), 3)]) {
+            0 => _ = self.b.effect(assembly("~{memory}", Vec::new()), &[]),
+            1 => {
+                let operand = self.value(Mode::I32);
+                let same = self.b.effect_value(assembly("=r,0", vec![Mode::I32]), Mode::I32, &[operand]);
+                self.keep(same);
+            }
+            2 => {
+                let op = self.choices.pick(&[Op::FrameAddress, Op::ReturnAddress]);
+                let (address, null) = (self.b.floating(op, Mode::Ptr, &[]), self.null());
+                let exists = self.b.compare(Relation::NE, address, null);
+                self.keep(exists);
+            }
+            _ => {
+                let address = self.place().address;
+                self.b.effect(Op::Prefetch, &[address]);
+            }
+        }
+    }
+}

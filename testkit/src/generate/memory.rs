@@ -1,0 +1,379 @@
+//! Objects, addresses and accesses.
+//!
+//! Every object is a record of 32 bytes, aligned to 8, whose bytes are all specified and are no part of an address.
+//! An access has at most 16 bytes and begins at an offset of at most 16, so any access fits at any place.
+
+use firth_irgraph::{
+    Access, Align, AtomicAccess, BulkAccess, MemoryOrder, Mode, Node, Op, Output, Relation, Storage, Update,
+};
+
+use super::body::{Body, Form, Source, Statement};
+use super::recipe::{Kind, when};
+use super::scalars::width;
+
+const OBJECT_SIZE: i64 = 32;
+const OBJECT_ALIGN: Align = Align::new(8).expect("it is a power of two");
+const MAX_ACCESS: u16 = 16;
+
+/// An address within an object.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub(super) address: Node,
+    align: Align,
+}
+
+impl Body<'_> {
+    pub(super) fn global(&mut self) -> Node {
+        let global = self.world.globals[self.choices.weighted(&[(5, 0), (1, 1), (1, 2)])];
+        self.b.address(global)
+    }
+
+    /// The address of a writable object.
+    pub(super) fn object(&mut self) -> Node {
+        self.operand(Kind::Object, |this| {
+            let inner = this.may_deepen();
+            let source = this.choices.weighted::<Source>(&[
+                (10, Self::global),
+                (when(!this.scope.objects.is_empty(), 30), |this| this.choices.pick(&this.scope.objects)),
+                (4, |this| this.b.get_value(this.pointer)),
+                (1, |this| {
+                    let link = this.b.address(this.world.link);
+                    this.b.load_value(Mode::Ptr, link)
+                }),
+                (when(inner, 3), |this| {
+                    let (condition, first, second) = (this.condition(), this.object(), this.object());
+                    this.b.mux(condition, first, second)
+                }),
+                (when(inner, 1), |this| {
+                    let object = this.object();
+                    this.through_slot(object)
+                }),
+            ]);
+            source(this)
+        })
+    }
+
+    /// A value of any mode, after it has been stored in a slot of its own.
+    pub(super) fn through_slot(&mut self, value: Node) -> Node {
+        let (mode, types) = (self.b.mode(value), self.b.declarations().types());
+        let ty = types.of_mode(mode);
+        let align = types.layout(ty).expect("a value has a layout").align;
+        let slot = self.b.slot(Storage::stack(ty, align));
+        self.b.store(Access::new(mode, align), slot, value);
+        self.b.load(Access::new(mode, align), slot)
+    }
+
+    pub(super) fn place(&mut self) -> Place {
+        self.operand(Kind::Address, |this| {
+            let age = this.choices.weighted(&[(3, None), (2, Some(0)), (1, Some(1))]);
+            if let Some(&place) = age.and_then(|age| this.scope.places.iter().rev().nth(age)) {
+                return place;
+            }
+            let object = this.object();
+            let place = this.place_in(object);
+            this.scope.places.push(place);
+            place
+        })
+    }
+
+    fn place_in(&mut self, object: Node) -> Place {
+        let (address, offset) = match self.choices.weighted(&[(6, 0), (6, 1), (2, 2), (3, 3), (1, 4)]) {
+            0 => (object, 0),
+            1 => {
+                let offset = self.choices.pick(&[4, 8, 1, 2, 3, 4, 6, 16]);
+                (self.at_offset(object, offset), offset)
+            }
+            2 => {
+                let field = self.choices.pick(&self.world.halves);
+                (self.b.sel(field, object), 0)
+            }
+            3 => {
+                let (size, mask) = self.choices.pick(&[(4, 1), (1, 3), (2, 3), (4, 3), (8, 1)]);
+                let (element, index) = (self.b.declarations().types().int(8 * size), self.masked(mask));
+                (self.b.sel_element(element, object, index), size.into())
+            }
+            _ => {
+                let number = self.b.floating(Op::PtrToInt, Mode::I32, &[object]);
+                let number = self.with_constant(Op::Add, number, 4);
+                (self.b.floating(Op::IntToPtr, Mode::Ptr, &[number]), 4)
+            }
+        };
+        Place { address, align: OBJECT_ALIGN.at_offset(offset as u64) }
+    }
+
+    fn at_offset(&mut self, base: Node, offset: i64) -> Node {
+        let offset = self.b.int(Mode::I32, offset);
+        self.b.offset(base, offset)
+    }
+
+    /// Whether two objects are the same, or how two places in one are ordered.
+    pub(super) fn address_comparison(&mut self) -> Node {
+        let object = self.object();
+        if self.choices.one_in(2) {
+            let (left, right) = (self.place_in(object), self.place_in(object));
+            return self.b.compare(Relation::ULT, left.address, right.address);
+        }
+        let other = self.object();
+        self.b.compare(Relation::EQ, object, other)
+    }
+
+    /// The nearest mode that fills whole bytes and fits at every place.
+    fn storable(mode: Mode) -> Mode {
+        if mode.is_float() { mode } else { Mode::Int(width(mode).next_multiple_of(8).min(8 * MAX_ACCESS)) }
+    }
+
+    pub(super) fn load(&mut self, mode: Mode) -> Node {
+        let on = self.features;
+        let form = self.choices.weighted::<Form>(&[
+            (20, |this, mode| {
+                let place = this.place();
+                this.b.load(Access::new(mode, place.align), place.address)
+            }),
+            (2, Self::load_from_table),
+            (when(on.exceptions, if self.scope.handler.is_some() { 20 } else { 2 }), Self::guarded_load),
+        ]);
+        let value = form(self, Self::storable(mode));
+        self.convert(value, mode)
+    }
+
+    fn load_from_table(&mut self, mode: Mode) -> Node {
+        let table = self.b.address(self.world.table);
+        let place = self.place_in(table);
+        let access = Access::new(mode, place.align);
+        if self.choices.one_in(2) {
+            return self.b.load(access, place.address);
+        }
+        let (block, memory) = (self.b.current_block(), self.b.floating(Op::NoMem, Mode::Memory, &[]));
+        let load = self.b.pinned(block, Op::Load(access), Mode::Tuple, &[memory, place.address]);
+        self.b.new_proj(load, Output::Value(0), mode)
+    }
+
+    fn guarded_load(&mut self, mode: Mode) -> Node {
+        let (place, fallback) = (self.place(), self.constant(mode));
+        let (address, access) = (self.nullable(place.address), Access::new(mode, place.align));
+        if self.choices.one_in(3) && self.features.branches {
+            let null = self.null();
+            let exists = self.b.compare(Relation::NE, address, null);
+            return self.either(exists, |this| this.b.load(access, address), |_| fallback);
+        }
+        let value = self.b.load(access, address);
+        self.guard(value, fallback)
+    }
+
+    pub(super) fn memory_statement(&mut self) {
+        let on = self.features;
+        let statement = self.choices.weighted::<Statement>(&[
+            (14, Self::plain_store),
+            (8, Self::accesses_round_a_store),
+            (when(on.volatile, 5), Self::volatile_access),
+            (when(on.atomics, 4), Self::atomic_access),
+            (when(on.exceptions, if self.scope.handler.is_some() { 10 } else { 1 }), Self::guarded_store),
+            (2, Self::copy),
+            (2, Self::fill),
+            (2, Self::forked_stores),
+            (2, Self::redirect),
+            (2, |this| {
+                let value = this.any_value();
+                let same = this.through_slot(value);
+                this.keep(same);
+            }),
+            (1, |this| {
+                let mode = this.any_mode();
+                this.operand(Kind::Compound, |this| this.load(mode));
+            }),
+        ]);
+        statement(self);
+    }
+
+    fn stored_value(&mut self) -> Node {
+        let mode = Self::storable(self.any_mode());
+        let value = self.value(mode);
+        self.without_nan(value)
+    }
+
+    fn store_at(&mut self, place: Place, value: Node) -> Node {
+        let access = Access::new(self.b.mode(value), place.align);
+        self.b.store(access, place.address, value)
+    }
+
+    fn plain_store(&mut self) {
+        let (value, place) = (self.stored_value(), self.place());
+        self.store_at(place, value);
+    }
+
+    /// Two accesses to one place, and between them a store that may well overlap it.
+    fn accesses_round_a_store(&mut self) {
+        let (value, place, other) = (self.stored_value(), self.place(), self.place());
+        let (between, access) = (self.stored_value(), Access::new(self.b.mode(value), place.align));
+        let mut loaded = Vec::new();
+        match self.choices.below(3) {
+            0 => {}
+            1 => loaded.push(self.b.load(access, place.address)),
+            _ => _ = self.store_at(place, value),
+        }
+        self.store_at(other, between);
+        loaded.push(self.b.load(access, place.address));
+        if self.choices.one_in(3) {
+            self.store_at(place, value);
+        }
+        loaded.into_iter().for_each(|value| self.keep(value));
+    }
+
+    fn guarded_store(&mut self) {
+        let (value, place) = (self.stored_value(), self.place());
+        let address = self.nullable(place.address);
+        let [next] = self.blocks();
+        let store = self.store_at(Place { address, ..place }, value);
+        self.b.on_exception(store, self.scope.handler.unwrap_or(next));
+        self.b.jump(next);
+        self.enter(next);
+    }
+
+    /// An access that the target makes whole, to an external global. Some would be redundant if they were plain.
+    fn volatile_access(&mut self) {
+        let (mode, offset) =
+            (self.choices.pick(&[Mode::I32, Mode::I8, Mode::I16]), self.choices.pick(&[0, 0, 4]));
+        let global = self.b.address(self.world.globals[0]);
+        let address = if offset == 0 { global } else { self.at_offset(global, offset) };
+        let mut access = Access::new(mode, OBJECT_ALIGN.at_offset(4));
+        access.volatile = true;
+        for _ in 0..=self.choices.below(2) {
+            match self.choices.below(3) {
+                0 => _ = self.b.load(access, address),
+                1 => {
+                    let value = self.b.load(access, address);
+                    self.keep(value);
+                }
+                _ => {
+                    let value = self.value(mode);
+                    self.b.store(access, address, value);
+                }
+            }
+        }
+    }
+
+    fn atomic_access(&mut self) {
+        use MemoryOrder::*;
+        use Update::*;
+        let (mode, address, operation) = (self.world.palette[0], self.object(), self.choices.below(5));
+        let mut access = Access::new(mode, OBJECT_ALIGN);
+        let one_way = if operation == 1 { Release } else { Acquire };
+        access.order = Some(self.choices.pick(&[Sequential, Relaxed, one_way]));
+        let (operand, sign) = (self.value(mode), self.sign());
+        let old = match operation {
+            0 => self.b.load(access, address),
+            1 => {
+                self.b.store(access, address, operand);
+                return;
+            }
+            2 => {
+                let update =
+                    self.choices.pick(&[Exchange, Add, Sub, And, Nand, Or, Xor, Min(sign), Max(sign)]);
+                self.b.effect_value(
+                    Op::AtomicUpdate(AtomicAccess::new(update, access)),
+                    mode,
+                    &[address, operand],
+                )
+            }
+            3 => {
+                let expected =
+                    if self.choices.one_in(2) { self.b.load_value(mode, address) } else { self.value(mode) };
+                self.b.effect_value(Op::CompareExchange(access), mode, &[address, expected, operand])
+            }
+            _ => {
+                let order = self.choices.pick(&[Sequential, Acquire, Release, AcquireRelease]);
+                self.b.effect(Op::Fence(order), &[]);
+                return;
+            }
+        };
+        self.keep(old);
+    }
+
+    fn bulk_size(&mut self) -> Node {
+        let size =
+            self.choices.pick(&[Some(4), Some(8), Some(16), Some(0), Some(1), Some(7), Some(13), None]);
+        match size {
+            Some(size) => self.b.int(Mode::I32, size),
+            None => self.masked(15),
+        }
+    }
+
+    fn copy(&mut self) {
+        let (destination, source, size) = (self.place(), self.place(), self.bulk_size());
+        let mut access = BulkAccess::new(destination.align.min(source.align));
+        access.may_overlap = true;
+        self.b.effect(Op::CopyMemory(access), &[destination.address, source.address, size]);
+    }
+
+    fn fill(&mut self) {
+        let (place, byte, size) = (self.place(), self.right_operand(Mode::I8), self.bulk_size());
+        self.b.effect(Op::FillMemory(BulkAccess::new(place.align)), &[place.address, byte, size]);
+    }
+
+    /// Stores to the two halves of an object, in no order.
+    fn forked_stores(&mut self) {
+        let (object, first, second) = (self.object(), self.stored_value(), self.stored_value());
+        let (block, memory, high) =
+            (self.b.current_block(), self.b.memory(), self.b.sel(self.world.halves[1], object));
+        let op = Op::Store(Access::new(self.b.mode(second), OBJECT_ALIGN));
+        let store = self.b.pinned(block, op, Mode::Tuple, &[memory, high, second]);
+        let side = self.b.new_proj(store, Output::Memory, Mode::Memory);
+        self.store_at(Place { address: object, align: OBJECT_ALIGN }, first);
+        self.b.effect(Op::Sync, &[side]);
+    }
+
+    /// Points the function's pointer, or the global one, at another global.
+    fn redirect(&mut self) {
+        let global = self.global();
+        if self.choices.one_in(3) {
+            let link = self.b.address(self.world.link);
+            self.b.store_value(link, global);
+        } else {
+            self.b.set_value(self.pointer, global);
+        }
+    }
+
+    /// Statements that have one more object to use. If they leave early, it lasts until the function returns.
+    pub(super) fn with_object(&mut self) {
+        let stack = Storage::stack(self.world.record, OBJECT_ALIGN);
+        let (object, release) = match self.choices.below(4) {
+            0 => (self.b.slot(stack), None),
+            1 => {
+                let slot = self.b.slot(stack);
+                self.b.effect(Op::LifetimeStart, &[slot]);
+                (slot, Some((Op::LifetimeEnd, slot)))
+            }
+            2 => {
+                let object = self.b.new_object(self.world.record);
+                (object, Some((Op::Free, object)))
+            }
+            _ => {
+                let further = self.masked(3);
+                let count = self.with_constant(Op::Add, further, 1);
+                let mark = self.b.effect_value(Op::StackSave, Mode::Ptr, &[]);
+                (self.b.alloc(stack, count), Some((Op::StackRestore, mark)))
+            }
+        };
+        if !matches!(release, Some((Op::Free, _))) {
+            self.initialise(object);
+        }
+        self.scoped(|this| {
+            this.scope.objects.push(object);
+            this.part(Kind::Compound, Self::plain_store);
+            this.nested();
+        });
+        let mode = Self::storable(self.any_mode());
+        let last = self.b.load(Access::new(mode, OBJECT_ALIGN), object);
+        self.keep(last);
+        release.into_iter().for_each(|(op, operand)| _ = self.b.effect(op, &[operand]));
+    }
+
+    fn initialise(&mut self, object: Node) {
+        let (size, access) = (self.b.int(Mode::I32, OBJECT_SIZE), BulkAccess::new(OBJECT_ALIGN));
+        let (op, source) = match self.choices.one_in(2) {
+            true => (Op::CopyMemory(access), self.global()),
+            false => (Op::FillMemory(access), self.constant(Mode::I8)),
+        };
+        self.b.effect(op, &[object, source, size]);
+    }
+}

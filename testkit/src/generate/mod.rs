@@ -1,0 +1,127 @@
+//! Random programs, control-flow graphs and constants, as [`proptest`] strategies.
+//!
+//! A program is well-formed, terminates, and is free of undefined behaviour for *any* arguments of its function
+//! `entry`. Four things can be observed of it: its result, its calls of `observe_int` and `observe_float`, its
+//! volatile accesses, and the final bytes of its external globals. No address, unspecified bit or inexact maths
+//! function reaches any of them, and a NaN reaches only `observe_float`, where its sign and payload mean nothing.
+//! No exception leaves `entry`, but it may end with a `Trap`.
+//!
+//! ```
+//! use firth_testkit::generate::{Features, programs};
+//! use firth_testkit::proptest::test_runner::TestRunner;
+//!
+//! let mut features = Features::default();
+//! features.floats = false;
+//! let result = TestRunner::deterministic().run(&programs(features), |case| {
+//!     let graph = case.program.graph(case.entry).unwrap();
+//!     assert!(graph.nodes().all(|node| !graph.mode(node).is_float()));
+//!     Ok(())
+//! });
+//! assert!(result.is_ok());
+//! ```
+
+mod body;
+mod calls;
+mod classes;
+mod compounds;
+mod control;
+mod faults;
+mod features;
+mod floats;
+mod flow_graphs;
+mod integers;
+mod memory;
+mod recipe;
+mod scalars;
+mod shrink;
+mod world;
+
+use std::fmt;
+
+use firth_irgraph::{Entity, Graph, Mode, Program, Scalar};
+use proptest::strategy::Strategy;
+
+pub use self::features::Features;
+use self::recipe::Choices;
+use self::shrink::Generator;
+use crate::interpreter::Library;
+
+/// A program, and the function at which to run it. `Debug` prints it as `.fir`.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Case {
+    /// The program.
+    pub program: Program,
+    /// The external function `entry`. Its parameters and result are floats, or integers of at most 64 bits.
+    pub entry: Entity,
+}
+
+impl Case {
+    /// The case for a seed, which is the same on any machine. Another release may give another.
+    pub fn from_seed(seed: u64, features: &Features) -> Self {
+        world::build_case(&mut Choices::random(seed), features)
+    }
+
+    /// The smallest case that shrinking finds, from that of a seed, for which `fails` still holds.
+    ///
+    /// Every case that `fails` is asked about is as well-behaved as any other. It is not asked about the first.
+    pub fn shrink_seed(seed: u64, features: &Features, fails: impl FnMut(&Self) -> bool) -> Self {
+        program_generator(features.clone()).tree(seed).minimise(fails)
+    }
+
+    /// The number of nodes in all its graphs.
+    pub fn node_count(&self) -> usize {
+        self.program.graphs().iter().map(Graph::node_count).sum()
+    }
+}
+
+impl fmt::Debug for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.program.to_text())
+    }
+}
+
+fn program_generator(features: Features) -> Generator<Case> {
+    Generator::new(move |choices| world::build_case(choices, &features), Case::node_count)
+}
+
+/// Programs with these features. They shrink to programs with fewer nodes, which are just as well-behaved.
+pub fn programs(features: Features) -> impl Strategy<Value = Case> + Clone {
+    program_generator(features)
+}
+
+/// Functions that are nothing but up to 24 blocks, with any edges between them.
+///
+/// They verify, and have self-loops, parallel edges, irreducible loops and endless loops. So unlike [`programs`],
+/// they need not terminate.
+pub fn control_flow_graphs() -> impl Strategy<Value = Case> + Clone {
+    Generator::new(flow_graphs::build_case, Case::node_count)
+}
+
+/// Values of an integer or float mode, most of them at a boundary. They shrink towards zero.
+///
+/// Panics for any other mode.
+pub fn scalars(mode: Mode) -> impl Strategy<Value = Scalar> + Clone {
+    assert!(mode.is_int() || mode.is_float(), "{mode} is neither an integer nor a float");
+    Generator::new(move |choices| scalars::scalar(choices, mode), |_| 0)
+}
+
+/// The [`scalars`] of both float modes and of every integer width, most often the usual ones.
+pub fn constants() -> impl Strategy<Value = Scalar> + Clone {
+    let constant = |choices: &mut Choices| {
+        let mode = match choices.weighted(&[(3, false), (1, true)]) {
+            true => choices.pick(&[Mode::F64, Mode::F32]),
+            false => scalars::integer_mode(choices, 30, 20),
+        };
+        scalars::scalar(choices, mode)
+    };
+    Generator::new(constant, |_| 0)
+}
+
+/// What generated programs call: `observe_int` and `observe_float`, which do nothing but leave an event.
+pub fn library() -> Library {
+    let mut library = Library::empty();
+    library.define(world::OBSERVE_INT, |_, _| Ok(None));
+    library.define(world::OBSERVE_FLOAT, |_, _| Ok(None));
+    library
+}

@@ -1,0 +1,186 @@
+//! The generators keep their promises.
+
+use std::collections::BTreeSet;
+
+use firth_analysis::{Cfg, verify_program};
+use firth_irgraph::{Mode, Op, Opcode, Scalar};
+use firth_testkit::generate::{Case, Features, constants, control_flow_graphs, library, programs, scalars};
+use firth_testkit::interpreter::{Event, Interpreter, Library, Options, Stop, Value};
+use firth_testkit::proptest::prelude::*;
+use firth_testkit::proptest::strategy::ValueTree;
+use firth_testkit::proptest::test_runner::{Config, TestError, TestRunner};
+
+fn samples<S: Strategy>(strategy: S, count: usize) -> Vec<S::Value> {
+    let mut runner = TestRunner::deterministic();
+    (0..count).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect()
+}
+
+/// Verifies a case, runs it on a few arguments in shuffled order, and returns the opcodes that were executed.
+fn check(case: &Case, library: &Library, runner: &mut TestRunner) -> BTreeSet<Opcode> {
+    let program = &case.program;
+    verify_program(program).unwrap_or_else(|error| panic!("{error}\n{case:?}"));
+    let mut options = Options::default();
+    (options.max_steps, options.record_events, options.shuffle) = (500_000, true, Some(1));
+    let mut interpreter = Interpreter::new(program, library, options).unwrap();
+    let mut executed = BTreeSet::new();
+    for _ in 0..4 {
+        let parameters = program.signature(case.entry).parameters.iter();
+        let arguments: Vec<Value> = parameters
+            .map(|parameter| scalars(program.types().mode(parameter.ty).unwrap()))
+            .map(|values| values.new_tree(runner).unwrap().current().into())
+            .collect();
+        match interpreter.run(case.entry, &arguments) {
+            Ok(result) => assert!(result.unwrap().is_specified(), "{arguments:?}\n{case:?}"),
+            Err(halt) => assert_eq!(halt.stop, Stop::Abort, "{halt}\n{arguments:?}\n{case:?}"),
+        }
+        for event in interpreter.events() {
+            let (Event::Read(_, value) | Event::Write(_, value)) = event else {
+                let Event::Call(_, values) = event else { panic!("{event:?}") };
+                assert!(values[0].is_specified() || values[0].mode().is_float(), "{event:?}\n{case:?}");
+                continue;
+            };
+            assert!(value.is_specified(), "{event:?}\n{case:?}");
+        }
+        for global in ["first", "second"].into_iter().filter_map(|name| program.find(name)) {
+            let bytes =
+                interpreter.memory().load(program.types(), Mode::Int(256), interpreter.address(global));
+            assert!(bytes.unwrap().is_specified(), "{arguments:?}\n{case:?}");
+        }
+        executed.extend(interpreter.counts().opcodes().map(|(opcode, _)| opcode));
+        interpreter.reset();
+    }
+    executed
+}
+
+fn has(case: &Case, wanted: impl Fn(&Op, Mode) -> bool) -> bool {
+    case.program
+        .graphs()
+        .iter()
+        .any(|graph| graph.nodes().any(|node| wanted(graph.op(node), graph.mode(node))))
+}
+
+#[test]
+fn programs_are_defined_and_execute_every_opcode() {
+    let (library, mut runner) = (library(), TestRunner::deterministic());
+    let mut executed = BTreeSet::from([Opcode::Unreachable]);
+    for seed in 0..1500 {
+        executed.extend(check(&Case::from_seed(seed, &Features::default()), &library, &mut runner));
+    }
+    let missing: Vec<_> = Opcode::ALL.iter().filter(|opcode| !executed.contains(opcode)).collect();
+    assert!(missing.is_empty(), "{missing:?}");
+}
+
+#[test]
+fn a_seed_always_gives_the_same_case() {
+    let text = |seed| format!("{:?}", Case::from_seed(seed, &Features::default()));
+    assert!((0..20).all(|seed| text(seed) == text(seed) && text(seed) != text(seed + 1)));
+    firth_irgraph::Program::from_text("case.fir", &text(0)).unwrap();
+}
+
+#[test]
+fn a_feature_that_is_off_leaves_no_trace() {
+    type Row = (fn(&mut Features) -> &mut bool, fn(&Op, Mode) -> bool);
+    let rows: [Row; 17] = [
+        (
+            |on| &mut on.odd_widths,
+            |_, mode| matches!(mode, Mode::Int(bits @ ..64) if bits > 1 && bits % 8 > 0),
+        ),
+        (|on| &mut on.floats, |_, mode| mode.lane().is_float()),
+        (|on| &mut on.division, |op, _| matches!(op, Op::Div(_) | Op::Mod(_))),
+        (|on| &mut on.switches, |op, _| matches!(op, Op::Switch(_))),
+        (|on| &mut on.computed_jumps, |op, _| matches!(op, Op::IJmp)),
+        (|on| &mut on.memory, |op, _| matches!(op, Op::Load(_) | Op::Store(_) | Op::Slot(_) | Op::Alloc(_))),
+        (
+            |on| &mut on.volatile,
+            |op, _| matches!(op, Op::Load(access) | Op::Store(access) if access.volatile),
+        ),
+        (|on| &mut on.atomics, |op, _| matches!(op, Op::AtomicUpdate(_) | Op::Fence(_))),
+        (|on| &mut on.calls, |op, _| matches!(op, Op::Raise | Op::VaStart | Op::SelMethod(_))),
+        (|on| &mut on.variadics, |op, _| matches!(op, Op::VaStart)),
+        (
+            |on| &mut on.exceptions,
+            |op, _| matches!(op, Op::Raise | Op::Proj(firth_irgraph::Output::Exception)),
+        ),
+        (|on| &mut on.classes, |op, _| matches!(op, Op::SelMethod(_) | Op::InstOf(_))),
+        (|on| &mut on.vectors, |_, mode| matches!(mode, Mode::Vector(_))),
+        (|on| &mut on.aggregates, |_, mode| matches!(mode, Mode::Aggregate(_))),
+        (|on| &mut on.unknowns, |op, _| matches!(op, Op::Unknown)),
+        (|on| &mut on.intrinsics, |op, _| matches!(op, Op::Asm(_) | Op::FrameAddress | Op::Prefetch)),
+        (|on| &mut on.traps, |op, _| matches!(op, Op::Trap)),
+    ];
+    for (row, (switch, is_trace)) in rows.into_iter().enumerate() {
+        let mut features = Features::default();
+        let appears =
+            |features: &Features| (0..200).any(|seed| has(&Case::from_seed(seed, features), is_trace));
+        assert!(appears(&features), "row {row}");
+        *switch(&mut features) = false;
+        assert!(!appears(&features), "row {row}");
+    }
+}
+
+#[test]
+fn without_features_a_program_is_one_block_of_arithmetic() {
+    let (library, mut runner) = (library(), TestRunner::deterministic());
+    for case in samples(programs(Features::none()), 100) {
+        check(&case, &library, &mut runner);
+        assert_eq!(case.program.graphs().iter().count(), 1);
+        assert!(!has(&case, |op, _| matches!(op, Op::Jmp | Op::Cond(_) | Op::Phi)), "{case:?}");
+        assert!(!has(&case, |_, mode| mode.is_int() && ![1, 8, 16, 32, 64].contains(&mode.bits().unwrap())));
+    }
+}
+
+#[test]
+fn cases_shrink_to_small_defined_programs() {
+    let (library, mut runner, features) = (library(), TestRunner::deterministic(), Features::default());
+    for opcode in [Opcode::Div, Opcode::FAdd, Opcode::Phi, Opcode::Store, Opcode::Switch, Opcode::Sync] {
+        let fails = |case: &Case| has(case, |op, _| op.opcode() == opcode);
+        for seed in (0..).filter(|&seed| fails(&Case::from_seed(seed, &features))).take(4) {
+            let small = Case::shrink_seed(seed, &features, |case| {
+                check(case, &library, &mut runner);
+                fails(case)
+            });
+            assert!(fails(&small) && small.node_count() <= 30, "{opcode}, seed {seed}\n{small:?}");
+        }
+    }
+}
+
+#[test]
+fn proptest_reports_a_shrunk_case_that_still_fails() {
+    for max_shrink_iters in [3, 1000] {
+        let config = Config { max_shrink_iters, failure_persistence: None, ..Config::default() };
+        let mut runner = TestRunner::new_with_rng(config, TestRunner::deterministic().new_rng());
+        let multiplies = |case: &Case| has(case, |op, _| matches!(op, Op::Mul));
+        let result = runner.run(&programs(Features::default()), |case| {
+            prop_assert!(!multiplies(&case));
+            Ok(())
+        });
+        let Err(TestError::Fail(_, case)) = result else { panic!("nothing multiplies") };
+        assert!(multiplies(&case) && (max_shrink_iters == 3 || case.node_count() <= 16), "{case:?}");
+    }
+}
+
+#[test]
+fn control_flow_graphs_verify_and_vary() {
+    let cases = samples(control_flow_graphs(), 300);
+    cases.iter().for_each(|case| verify_program(&case.program).unwrap());
+    let blocks = |case: &Case| Cfg::new(case.program.graph(case.entry).unwrap()).len();
+    assert!(cases.iter().map(blocks).collect::<BTreeSet<_>>().len() > 15);
+    assert!(cases.iter().any(|case| !has(case, |op, _| matches!(op, Op::Return))));
+}
+
+#[test]
+fn constants_reach_the_boundaries() {
+    let floats = samples(scalars(Mode::F64), 2000);
+    for special in [0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, f64::MAX, f64::MIN_POSITIVE, 5e-324] {
+        assert!(floats.contains(&special.into()), "{special}");
+    }
+    assert!(floats.iter().any(|value| value.to_f64().unwrap().is_nan()));
+    let (mode, values) = (Mode::Int(100), samples(scalars(Mode::Int(100)), 300));
+    assert!(
+        [Scalar::bit(mode, 99), Scalar::low_mask(mode, 99), Scalar::int(mode, -1)]
+            .iter()
+            .all(|edge| values.contains(edge))
+    );
+    let modes: Vec<Mode> = samples(constants(), 1000).iter().map(Scalar::mode).collect();
+    assert!([Mode::I1, Mode::F32, Mode::Int(1024)].iter().all(|mode| modes.contains(mode)));
+}
