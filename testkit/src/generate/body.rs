@@ -154,6 +154,7 @@ impl<'a> Body<'a> {
 
     fn statement(&mut self) {
         let (on, nests) = (self.features, self.nesting < MAX_NESTING);
+        let expects_throws = self.function.throws || self.scope.handler.is_some();
         self.function.cost += self.repeats;
         let statement = self.choices.weighted::<Statement>(&[
             (10, Self::observation),
@@ -171,6 +172,7 @@ impl<'a> Body<'a> {
             (when(on.calls && on.memory && on.variadics, 1), Self::variadic_call),
             (when(on.exceptions && nests, 3), Self::try_and_catch),
             (when(self.function.throws, 15), Self::throw),
+            (when(on.calls && on.exceptions, if expects_throws { 20 } else { 1 }), Self::throwing_call),
             (when(self.world.classes.is_some(), 12), Self::use_object),
             (when(on.vectors, 2), Self::use_vector),
             (when(on.aggregates, 1), Self::use_aggregate),

@@ -146,6 +146,19 @@ pub(super) fn variadic_body(program: &Program, world: &World) -> Graph {
     b.finish()
 }
 
+/// Throws its second parameter if its first is odd, and otherwise returns the first.
+pub(super) fn raise_if_body(program: &Program, function: Entity) -> Graph {
+    let mut b = Builder::new(program, function);
+    let (number, thrown, [odd, even]) = (b.parameter(0), b.parameter(1), [(); 2].map(|()| b.new_block()));
+    let is_odd = b.resize(number, Mode::I1, Sign::Unsigned);
+    b.branch(is_odd, odd, even);
+    b.switch_to(odd);
+    b.raise(thrown);
+    b.switch_to(even);
+    b.ret(Some(number));
+    b.finish()
+}
+
 impl Body<'_> {
     fn first_values(&mut self) -> Vec<Node> {
         let Callee { is_entry, arguments, .. } = self.function;
@@ -195,6 +208,15 @@ impl Body<'_> {
         let depth = self.choices.below(MAX_RECURSION + 1);
         let depth = self.b.int(Mode::I32, depth as i64);
         let arguments = self.arguments(&callee, depth);
+        let result = self.invoke(&callee, &arguments);
+        self.keep(result);
+    }
+
+    pub(super) fn throwing_call(&mut self) {
+        let entity = self.world.raise_if;
+        let callee =
+            Callee { entity, is_entry: false, arguments: 0, result: Mode::I32, throws: true, cost: 1 };
+        let arguments = [self.value(Mode::I32), self.global()];
         let result = self.invoke(&callee, &arguments);
         self.keep(result);
     }

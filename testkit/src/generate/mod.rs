@@ -119,8 +119,10 @@ pub fn constants() -> impl Strategy<Value = Scalar> + Clone {
 }
 
 /// What generated programs call: `observe_int` and `observe_float`, which do nothing but leave an event.
+///
+/// It also has the C library, which they call once they are lowered.
 pub fn library() -> Library {
-    let mut library = Library::empty();
+    let mut library = Library::default();
     library.define(world::OBSERVE_INT, |_, _| Ok(None));
     library.define(world::OBSERVE_FLOAT, |_, _| Ok(None));
     library

@@ -35,6 +35,7 @@ pub(super) struct World<'a> {
     /// Functions with fixed bodies, which they get only if they are called.
     pub(super) relay: Entity,
     pub(super) variadic: Entity,
+    pub(super) raise_if: Entity,
     pub(super) personality: Entity,
     pub(super) classes: Option<Classes>,
     pub(super) helpers: [Option<Callee>; HELPERS],
@@ -110,6 +111,8 @@ impl<'a> World<'a> {
         let link = program.add_global("link", address);
         let relay = program.add_function("relay", Signature::new([int, aggregate], Some(aggregate)));
         let variadic = program.add_function("variadic", Signature::new([int], Some(long)).variadic());
+        let signature = Signature::new([int, program.types().pointer()], Some(int));
+        let raise_if = program.add_function("raise_if", signature);
         Self {
             features,
             palette,
@@ -125,6 +128,7 @@ impl<'a> World<'a> {
             variadic: make_internal(program, variadic),
             personality: program
                 .add_function("__gxx_personality_v0", Signature::new([], Some(int)).variadic()),
+            raise_if: make_internal(program, raise_if),
             classes: None,
             helpers: Default::default(),
         }
@@ -145,6 +149,9 @@ impl<'a> World<'a> {
         }
         if used.contains(&self.relay) {
             program.set_graph(compounds::relay_body(program, self.relay));
+        }
+        if used.contains(&self.raise_if) {
+            program.set_graph(calls::raise_if_body(program, self.raise_if));
         }
         if used.contains(&self.variadic) {
             program.set_graph(calls::variadic_body(program, self));
