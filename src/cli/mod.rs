@@ -6,6 +6,7 @@ mod demo;
 mod dot;
 mod dumps;
 mod error;
+mod fuzz;
 mod input;
 mod opt;
 mod output;
@@ -40,6 +41,12 @@ enum Command {
     /// Draw functions as graphs for Graphviz
     #[command(after_help = "Example: firth dot prog.ll --function main | dot -Tsvg > main.svg")]
     Dot(dot::Dot),
+    /// Test passes on generated programs, and reduce those that go wrong
+    #[command(
+        after_help = "Without --passes, the lowerings follow the level's passes. The verifier is always on.\n\n\
+                            Example: firth fuzz --seeds 0..10000"
+    )]
+    Fuzz(fuzz::Fuzz),
     /// List the passes, and the pipeline of each level
     Passes,
 }
@@ -67,6 +74,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Opt(command) => command.run(&registry),
         Command::Run(command) => return command.run(&registry).unwrap_or_else(error::Error::report),
         Command::Dot(command) => command.run(&registry),
+        Command::Fuzz(command) => command.run(&registry),
         Command::Passes => passes::run(&registry),
     };
     result.map_or_else(error::Error::report, |()| ExitCode::SUCCESS)

@@ -12,9 +12,10 @@ use super::error::{Error, Result};
 use super::input::Input;
 use super::output;
 
+/// Which passes run, and how.
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Pipeline")]
-pub(super) struct PipelineOptions {
+pub(super) struct PassOptions {
     /// Run the standard pipeline of this level
     #[arg(short = 'O', value_parser = level_parser(), conflicts_with = "passes", overrides_with = "level")]
     level: Option<Level>,
@@ -32,7 +33,15 @@ pub(super) struct PipelineOptions {
     verify_each: bool,
     /// Stop optimising after so many changes, to bisect for a wrong one
     #[arg(long, value_name = "N")]
-    fuel: Option<u64>,
+    pub fuel: Option<u64>,
+}
+
+/// The passes, and what to show of their work.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Pipeline")]
+pub(super) struct PipelineOptions {
+    #[command(flatten)]
+    choice: PassOptions,
     /// List each function on standard error after these passes or phases, or after `all`; implies -j 1
     #[arg(long, value_name = "PASS,...", value_delimiter = ',')]
     dump_after: Vec<String>,
@@ -55,9 +64,30 @@ fn level_parser() -> impl TypedValueParser<Value = Level> {
     })
 }
 
-impl PipelineOptions {
+impl PassOptions {
     pub fn level_or(&self, default: Level) -> Level {
         self.level.unwrap_or(default)
+    }
+
+    /// The passes that are named, or else the standard ones, less those to skip.
+    pub fn pipeline_or(&self, standard: Pipeline, registry: &Registry) -> Result<Pipeline> {
+        let mut pipeline =
+            self.passes.as_ref().map_or(Ok(standard), |list| Pipeline::parse(list, registry))?;
+        self.skip.iter().try_for_each(|list| pipeline.skip(list, registry))?;
+        Ok(pipeline)
+    }
+
+    /// A pool of which the calling thread is one, so that `-j 1` starts no other.
+    pub fn threads(&self, only_one: bool) -> Result<rayon::ThreadPool> {
+        let jobs = if only_one { 1 } else { self.jobs.map_or(0, NonZeroU16::get) };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.into()).use_current_thread().build();
+        pool.map_err(|error| Error::Failed(format!("cannot start the threads: {error}")))
+    }
+}
+
+impl PipelineOptions {
+    pub fn level_or(&self, default: Level) -> Level {
+        self.choice.level_or(default)
     }
 
     /// Loads the input, runs the pipeline, and hands the program to `finish` with the driver that ran it.
@@ -68,13 +98,14 @@ impl PipelineOptions {
         registry: &Registry,
         finish: impl FnOnce(Program, &Driver) -> Result<T> + Send,
     ) -> Result<T> {
-        let pipeline = self.pipeline(default, registry)?;
+        let pipeline =
+            self.choice.pipeline_or(Pipeline::for_level(self.level_or(default), registry), registry)?;
         let dumps = Dumps::new(&self.dump_after, self.dump_function.as_deref());
         let mut driver = Driver::new(self.driver_options());
         if !self.dump_after.is_empty() {
             driver = driver.with_observer(&dumps);
         }
-        let result = self.threads()?.install(|| {
+        let result = self.choice.threads(!self.dump_after.is_empty())?.install(|| {
             let began = Instant::now();
             let mut program = input.load()?;
             if self.time_passes {
@@ -93,30 +124,14 @@ impl PipelineOptions {
 
     /// The driver checks only graphs, and nothing at all if the pipeline is empty.
     fn verify(&self, program: &Program, input: &Input) -> Result {
-        let verdict = if self.verify_each { firth_analysis::verify_program(program) } else { Ok(()) };
+        let verdict = if self.choice.verify_each { firth_analysis::verify_program(program) } else { Ok(()) };
         verdict.map_err(|error| Error::in_file(input.name(), format_args!("invalid as read: {error}")))
-    }
-
-    fn pipeline(&self, default: Level, registry: &Registry) -> Result<Pipeline> {
-        let mut pipeline = match &self.passes {
-            Some(list) => Pipeline::parse(list, registry)?,
-            None => Pipeline::for_level(self.level_or(default), registry),
-        };
-        self.skip.iter().try_for_each(|list| pipeline.skip(list, registry))?;
-        Ok(pipeline)
     }
 
     fn driver_options(&self) -> DriverOptions {
         let mut options = DriverOptions::default();
-        (options.verify_each, options.fuel) = (self.verify_each, self.fuel);
+        (options.verify_each, options.fuel) = (self.choice.verify_each, self.choice.fuel);
         (options.timing, options.statistics) = (self.time_passes, self.stats);
         options
-    }
-
-    /// A pool of which the calling thread is one, so that `-j 1` starts no other.
-    fn threads(&self) -> Result<rayon::ThreadPool> {
-        let jobs = if self.dump_after.is_empty() { self.jobs.map_or(0, NonZeroU16::get) } else { 1 };
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.into()).use_current_thread().build();
-        pool.map_err(|error| Error::Failed(format!("cannot start the threads: {error}")))
     }
 }

@@ -1,5 +1,7 @@
 //! An interpreter for Firth graphs, and property tests for passes.
 
+pub mod check;
+pub mod fuzz;
 pub mod generate;
 pub mod interpreter;
 mod libc;

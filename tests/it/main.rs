@@ -6,6 +6,7 @@ mod command_line;
 mod compile;
 mod corpus;
 mod debugging;
+mod fuzz;
 mod inline_assembly;
 mod interprocedural;
 mod linking;

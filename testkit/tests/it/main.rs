@@ -1,3 +1,6 @@
 //! Tests of the testkit through its public API.
 
+mod fuzz;
 mod generate;
+mod invariants;
+mod wrong_passes;

@@ -1,0 +1,87 @@
+//! `firth fuzz`.
+
+use std::num::{NonZeroUsize, ParseIntError};
+use std::ops::Range;
+use std::path::PathBuf;
+
+use firth_testkit::check::Counterexample;
+use firth_testkit::fuzz::{Campaign, Progress};
+use firth_transform::{Level, LoweringOptions, Pipeline, Registry, lowerings, program_lowerings};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::error::{Error, Result};
+use super::output;
+use super::pipeline::PassOptions;
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Fuzz {
+    /// Test the programs of the seeds from A up to, but not including, B
+    #[arg(long, value_name = "A..B", value_parser = parse_seeds)]
+    seeds: Range<u64>,
+    /// Run a random sequence of passes on each program, drawn from --passes or else from all
+    #[arg(long, conflicts_with = "level")]
+    random_passes: bool,
+    /// Also compile each program at both levels, and compare under QEMU
+    #[arg(long)]
+    arm: bool,
+    /// Where to save each reduced case, in a folder seed-N
+    #[arg(short, long, value_name = "DIR", default_value = "firth-fuzz")]
+    output: PathBuf,
+    /// Stop after so many failures
+    #[arg(long, value_name = "N", default_value = "10")]
+    max_findings: NonZeroUsize,
+    #[command(flatten)]
+    passes: PassOptions,
+}
+
+fn parse_seeds(text: &str) -> std::result::Result<Range<u64>, String> {
+    let (start, end) = text.split_once("..").ok_or("expected a range such as 0..1000")?;
+    let number = |text: &str| text.parse().map_err(|error: ParseIntError| format!("`{text}`: {error}"));
+    Some(number(start)?..number(end)?).filter(|seeds| !seeds.is_empty()).ok_or("the range is empty".into())
+}
+
+struct Bar(ProgressBar);
+
+impl Progress for Bar {
+    fn advance(&self, seeds: u64) {
+        self.0.inc(seeds);
+    }
+
+    fn found(&self, finding: &Counterexample) {
+        self.0.suspend(|| output::note(format_args!("{finding}\n")));
+    }
+}
+
+impl Fuzz {
+    pub fn run(self, registry: &Registry) -> Result {
+        let mut campaign = Campaign::new(self.pipeline(registry)?);
+        (campaign.random_passes, campaign.arm, campaign.fuel) =
+            (self.random_passes, self.arm, self.passes.fuel);
+        (campaign.folder, campaign.max_findings) = (Some(self.output.clone()), self.max_findings.get());
+        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} seeds, {eta} left");
+        let bar = ProgressBar::new(self.seeds.end - self.seeds.start);
+        let bar = Bar(bar.with_style(style.expect("the template is valid")));
+        let report = self.passes.threads(false)?.install(|| campaign.run(self.seeds, &bar));
+        bar.0.finish_and_clear();
+        let report = report.map_err(|error| Error::Failed(error.to_string()))?;
+        output::print(&report.to_string())?;
+        match report.findings.len() {
+            0 if report.summary.is_vacuous() => Err(Error::Failed("nearly all runs were void".into())),
+            0 => Ok(()),
+            count => {
+                Err(Error::Failed(format!("{count} of the seeds failed; see {}", self.output.display())))
+            }
+        }
+    }
+
+    fn pipeline(&self, registry: &Registry) -> Result<Pipeline> {
+        if self.random_passes {
+            return self.passes.pipeline_or(registry.passes().iter().cloned().collect(), registry);
+        }
+        let mut standard = Pipeline::for_level(self.passes.level_or(Level::O2), registry);
+        let mut options = LoweringOptions::default();
+        options.optimise = self.passes.level_or(Level::O2) > Level::O0;
+        program_lowerings().into_iter().chain(lowerings(options)).for_each(|pass| standard.push(pass));
+        self.passes.pipeline_or(standard, registry)
+    }
+}

@@ -1,0 +1,80 @@
+//! Boundary and random arguments for a program's entry.
+
+use firth_irgraph::{Entity, Mode, Program, Scalar};
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+/// One value for each parameter.
+pub(crate) type Arguments = Vec<Scalar>;
+
+/// Seeded choices.
+pub(crate) struct Dice(TestRng);
+
+impl Dice {
+    pub fn new(seed: u64) -> Self {
+        Self(TestRng::from_seed(RngAlgorithm::ChaCha, [seed.to_le_bytes(); 4].as_flattened()))
+    }
+
+    pub fn below(&mut self, bound: usize) -> usize {
+        (self.0.next_u64() % bound as u64) as usize
+    }
+
+    pub fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len())].clone()
+    }
+}
+
+pub(crate) fn parameter_modes(program: &Program, function: Entity) -> impl Iterator<Item = Mode> {
+    program.signature(function).parameters.iter().filter_map(|parameter| program.types().mode(parameter.ty))
+}
+
+/// So many lists of arguments for an entry whose parameters are floats, or integers of at most 64 bits.
+pub(crate) fn choose(program: &Program, entry: Entity, seed: u64, count: usize) -> Vec<Arguments> {
+    let graphs = program.graphs().iter();
+    let mut constants: Vec<i64> =
+        graphs.flat_map(|graph| graph.nodes().filter_map(|node| graph.as_i64(node))).collect();
+    constants.push(0);
+    let mut dice = Dice::new(seed);
+    let list = |_| {
+        let mut list = Arguments::new();
+        for mode in parameter_modes(program, entry) {
+            let twin = list.iter().rfind(|earlier| earlier.mode() == mode).filter(|_| dice.below(8) == 0);
+            list.push(twin.cloned().unwrap_or_else(|| match mode {
+                Mode::Int(bits) => Scalar::int(mode, integer(&mut dice, bits, &constants)),
+                _ => float(&mut dice, mode),
+            }));
+        }
+        list
+    };
+    (0..count).map(list).collect()
+}
+
+fn integer(dice: &mut Dice, bits: u16, constants: &[i64]) -> i64 {
+    let (least, step) = (-1i64 << (bits - 1), dice.pick(&[-1, 0, 0, 1]));
+    match dice.below(8) {
+        0 | 1 => step,
+        2 => least.wrapping_add(step),
+        3 => (1i64 << dice.below(bits.into())).wrapping_add(step),
+        // The program's own constants are where its comparisons and switches change their minds.
+        4 => dice.pick(constants).wrapping_add(step),
+        5 => dice.below(33) as i64 - 16,
+        _ => dice.0.next_u64() as i64,
+    }
+}
+
+fn float(dice: &mut Dice, mode: Mode) -> Scalar {
+    let [greatest, least_normal, least] = match mode {
+        Mode::F32 => [f32::MAX, f32::MIN_POSITIVE, f32::from_bits(1)].map(f64::from),
+        _ => [f64::MAX, f64::MIN_POSITIVE, f64::from_bits(1)],
+    };
+    let magnitude = match dice.below(8) {
+        0 | 1 => 0.0,
+        2 => f64::NAN,
+        3 => dice.pick(&[f64::INFINITY, f64::INFINITY, greatest, least_normal, least]),
+        4 => (1u64 << dice.pick(&[0, 0, 24, 31, 32, 53, 63])) as f64,
+        5 | 6 => dice.below(1000) as f64 / dice.pick(&[1.0, 2.0, 10.0]),
+        _ => return Scalar::from_bits(mode, dice.0.next_u64() >> if mode == Mode::F32 { 32 } else { 0 }),
+    };
+    let value = dice.pick(&[magnitude, -magnitude]);
+    if mode == Mode::F32 { (value as f32).into() } else { value.into() }
+}

@@ -1,0 +1,212 @@
+//! What can be observed of a run, in terms that do not depend on where things lie in memory.
+//!
+//! Volatile accesses count byte by byte, because the lowerings split those that are wider than a word.
+
+use std::fmt;
+
+use firth_irgraph::{Entity, Linkage, Mode, Name, Program, Scalar};
+
+use crate::interpreter::{Event, Interpreter, Stop, Value};
+
+/// The calls that the lowerings add to a program, apart from those of the C++ runtime.
+const ALLOCATOR: [&[u8]; 2] = [b"calloc", b"free"];
+const CXX_RUNTIME: &[u8] = b"__cxa_";
+
+#[derive(Clone, Debug)]
+pub(crate) enum Ending {
+    Returns(Option<Value>),
+    Aborts,
+    /// Anything else: undefined behaviour, a limit, a signal.
+    Fails(String),
+}
+
+/// A byte of a global.
+type Place = (Name, u32);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Effect {
+    Call(Name, Vec<Value>),
+    Read(Place),
+    Write(Place, Value),
+}
+
+/// The last content of an external global.
+#[derive(Clone, Debug)]
+pub(crate) struct Content {
+    pub name: Name,
+    pub bytes: Vec<u8>,
+    /// The unspecified bits of each byte.
+    pub masks: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Behaviour {
+    pub ending: Ending,
+    pub effects: Vec<Effect>,
+    pub globals: Vec<Content>,
+}
+
+/// The globals that a program defines for others to see.
+fn external_globals(program: &Program) -> impl Iterator<Item = Entity> {
+    program.entities().filter(|&entity| {
+        let data = program.entity(entity);
+        data.linkage == Linkage::External && data.as_global().is_some() && program.is_defined(entity)
+    })
+}
+
+pub(crate) fn size_of(program: &Program, global: Entity) -> u64 {
+    program.types().layout(program.entity(global).ty).map_or(0, |layout| layout.size)
+}
+
+impl Behaviour {
+    /// Runs a function from the program's first state. The interpreter must record events.
+    pub fn of(interpreter: &mut Interpreter, entry: Entity, arguments: &[Scalar]) -> Self {
+        interpreter.reset();
+        let arguments: Vec<Value> = arguments.iter().cloned().map(Value::from).collect();
+        let ending = match interpreter.run(entry, &arguments) {
+            Ok(result) => Ending::Returns(result),
+            Err(halt) if halt.stop == Stop::Abort => Ending::Aborts,
+            Err(halt) => Ending::Fails(halt.to_string()),
+        };
+        let program = interpreter.program();
+        let content = |global| {
+            let read =
+                interpreter.memory().read_masked(interpreter.address(global), size_of(program, global));
+            let (bytes, masks) = read.unwrap_or_default();
+            Content { name: program.name(global).clone(), bytes: bytes.into(), masks: masks.into() }
+        };
+        Self {
+            ending,
+            effects: effects(interpreter),
+            globals: external_globals(program).map(content).collect(),
+        }
+    }
+
+    pub fn is_defined(&self) -> bool {
+        !matches!(self.ending, Ending::Fails(_))
+    }
+
+    /// The first thing that `new` does and may not, as what each of the two does there.
+    pub fn difference(&self, new: &Self) -> Option<[String; 2]> {
+        let endings = || [self, new].map(|run| run.ending.to_string());
+        if !new.is_defined() {
+            return Some(endings());
+        }
+        let agrees = |&index: &usize| {
+            self.effects.get(index).zip(new.effects.get(index)).is_some_and(|(old, new)| old.allows(new))
+        };
+        if let Some(index) = (0..self.effects.len().max(new.effects.len())).find(|index| !agrees(index)) {
+            return Some([self, new].map(|run| match run.effects.get(index) {
+                Some(effect) => format!("{effect} as effect {}, and {}", index + 1, run.ending),
+                None => format!("has no effect {}, and {}", index + 1, run.ending),
+            }));
+        }
+        if !self.ending.allows(&new.ending) {
+            return Some(endings());
+        }
+        self.globals.iter().find_map(|old| {
+            let content = new.globals.iter().find(|new| new.name == old.name);
+            (!content.is_some_and(|new| old.allows(new))).then(|| {
+                [old.to_string(), content.map_or(format!("has no `{}`", old.name), Content::to_string)]
+            })
+        })
+    }
+}
+
+fn effects(interpreter: &Interpreter) -> Vec<Effect> {
+    let bytes = |address: u32, value: &Value| {
+        let global = interpreter.entity_at(address);
+        let length = value.width.div_ceil(8) as u32;
+        global.into_iter().flat_map(move |(global, offset)| {
+            (0..length)
+                .map(move |index| (index, (interpreter.program().name(global).clone(), offset + index)))
+        })
+    };
+    let mut effects = Vec::new();
+    for event in interpreter.events() {
+        match event {
+            Event::Call(name, _) if ALLOCATOR.contains(&name.as_bytes()) => {}
+            Event::Call(name, _) if name.as_bytes().starts_with(CXX_RUNTIME) => {}
+            Event::Call(name, arguments) => effects.push(Effect::Call(name.clone(), arguments.clone())),
+            Event::Read(address, value) => {
+                effects.extend(bytes(*address, value).map(|byte| Effect::Read(byte.1)))
+            }
+            Event::Write(address, value) => {
+                effects.extend(bytes(*address, value).map(|(index, place)| {
+                    Effect::Write(place, value.read(Mode::I8, 8 * u64::from(index), 8))
+                }))
+            }
+        }
+    }
+    effects
+}
+
+/// Any NaN is as good as another.
+fn allows(old: &Value, new: &Value) -> bool {
+    new.refines(old) || [old, new].iter().all(|value| value.to_f64().is_some_and(f64::is_nan))
+}
+
+impl Ending {
+    fn allows(&self, new: &Self) -> bool {
+        match (self, new) {
+            (Self::Returns(Some(old)), Self::Returns(Some(new))) => allows(old, new),
+            (Self::Returns(None), Self::Returns(None)) | (Self::Aborts, Self::Aborts) => true,
+            _ => false,
+        }
+    }
+}
+
+impl Effect {
+    fn allows(&self, new: &Self) -> bool {
+        match (self, new) {
+            (Self::Call(name, old), Self::Call(other, new)) => {
+                name == other
+                    && old.len() == new.len()
+                    && old.iter().zip(new).all(|(old, new)| allows(old, new))
+            }
+            (Self::Read(place), Self::Read(other)) => place == other,
+            (Self::Write(place, old), Self::Write(other, new)) => place == other && new.refines(old),
+            _ => false,
+        }
+    }
+}
+
+impl Content {
+    fn allows(&self, new: &Self) -> bool {
+        let agrees = |at: usize| (self.bytes[at] ^ new.bytes[at] | new.masks[at]) & !self.masks[at] == 0;
+        self.bytes.len() == new.bytes.len() && (0..self.bytes.len()).all(agrees)
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Returns(Some(value)) => write!(f, "returns {value}"),
+            Self::Returns(None) => f.write_str("returns"),
+            Self::Aborts => f.write_str("aborts"),
+            Self::Fails(why) => write!(f, "stops: {why}"),
+        }
+    }
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Call(name, arguments) => write!(f, "calls `{name}` with {arguments:?}"),
+            Self::Read((name, offset)) => write!(f, "reads volatile byte {offset} of `{name}`"),
+            Self::Write((name, offset), byte) => {
+                write!(f, "writes {byte} to volatile byte {offset} of `{name}`")
+            }
+        }
+    }
+}
+
+impl fmt::Display for Content {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "leaves `{}` as", self.name)?;
+        self.bytes.iter().zip(&self.masks).try_for_each(|(byte, &mask)| match mask {
+            0 => write!(f, " {byte:02x}"),
+            _ => f.write_str(" ??"),
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! Property tests for passes and analyses, in one call.
+//!
+//! A check generates programs from consecutive seeds and runs each on boundary and random arguments. The first
+//! program that breaks an invariant is shrunk, by the generator and then by the [reducer](crate::reduce), for as long as
+//! it breaks the same one. `docs/testing.md` lists the invariants.
+
+pub(crate) mod arguments;
+pub(crate) mod behaviour;
+mod builder;
+mod counterexample;
+mod facts;
+pub(crate) mod invariants;
+pub(crate) mod sample;
+pub(crate) mod trial;
+
+use firth_irgraph::{Declarations, Graph};
+use firth_transform::Pass;
+
+pub use self::builder::{Check, Failure};
+pub use self::counterexample::Counterexample;
+pub use self::trial::{Invariant, Summary};
+use crate::interpreter::Probe;
+
+/// Tests a pass with the default [`Check`], and panics with a small counterexample if it is wrong.
+///
+/// ```
+/// firth_testkit::check::check_pass(firth_transform::passes::Fold);
+/// ```
+#[track_caller]
+pub fn check_pass(pass: impl Into<Pass>) {
+    if let Err(failure) = Check::default().pass(pass) {
+        panic!("{failure}");
+    }
+}
+
+/// Tests an analysis with the default [`Check`], and panics with a small counterexample if it is wrong.
+///
+/// `analyse` runs once for each graph. `holds` gets its result each time that a data node is executed.
+///
+/// ```
+/// use firth_irgraph::{NodeSet, Op};
+///
+/// firth_testkit::check::check_fact(
+///     |_declarations, graph| {
+///         let mut never_negative = NodeSet::new(graph);
+///         graph.nodes().filter(|&node| *graph.op(node) == Op::ZExt).for_each(|node| _ = never_negative.insert(node));
+///         never_negative
+///     },
+///     |never_negative, probe| {
+///         !never_negative.contains(probe.node()) || probe.value().to_scalar().is_none_or(|x| !x.is_negative())
+///     },
+/// );
+/// ```
+#[track_caller]
+pub fn check_fact<A>(analyse: impl Fn(&Declarations, &Graph) -> A, holds: impl Fn(&A, &Probe) -> bool) {
+    if let Err(failure) = Check::default().fact(analyse, holds) {
+        panic!("{failure}");
+    }
+}
