@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use firth_irgraph::{Entity, Graph, Mode, Node, Op, Output, Program};
 
-use super::tidy;
 use super::values::Value;
+use super::{entities, inline, tidy};
 
 pub(super) enum Edit {
     /// Always takes this edge.
@@ -19,6 +19,8 @@ pub(super) enum Edit {
     /// Removes an operation from the memory chain, and uses the value for its results.
     Remove(Node, Value),
     Replace(Node, Value),
+    /// Moves the body of what this calls here, and leaves that function only declared.
+    Inline(Node),
     /// Takes one step of tidying.
     Clear(Node),
 }
@@ -28,6 +30,8 @@ pub(super) struct Exit {
     pub block: Node,
     pub memory: Node,
     pub value: Value,
+    /// An operation that has so far kept the value in use, and that is removed.
+    pub user: Option<Node>,
     /// Whether the function may get the value's type for its result.
     pub may_retype: bool,
 }
@@ -55,7 +59,9 @@ pub(super) fn apply_all(program: &mut Program, edits: &[(Entity, Edit)], tidily:
 impl Edit {
     pub fn applies(&self, graph: &Graph) -> bool {
         match self {
-            Self::Decide(node) | Self::DropCase(node) | Self::Clear(node) => graph.contains(*node),
+            Self::Decide(node) | Self::DropCase(node) | Self::Inline(node) | Self::Clear(node) => {
+                graph.contains(*node)
+            }
             Self::Remove(node, value) | Self::Replace(node, value) => {
                 graph.contains(*node) && value.exists(graph)
             }
@@ -70,16 +76,14 @@ impl Edit {
             Self::Decide(edge) => decide(graph, edge),
             Self::DropCase(edge) => drop_case(graph, edge),
             Self::Return(ref exit) => exit.apply(program, graph),
-            Self::Remove(operation, ref value) => {
-                let results: Vec<_> = graph.projs(operation).collect();
-                for (_, result) in
-                    results.into_iter().filter(|(output, _)| matches!(output, Output::Value(_)))
-                {
-                    replace(graph, result, value);
-                }
-                graph.remove_memory_operation(operation);
-            }
+            Self::Remove(operation, ref value) => remove(graph, operation, value),
             Self::Replace(node, ref value) => replace(graph, node, value),
+            Self::Inline(call) => {
+                let callee = inline::callee(program, graph, call);
+                if let Some(body) = callee.and_then(|callee| entities::take_body(program, callee)) {
+                    inline::splice(graph, call, &body);
+                }
+            }
             Self::Clear(node) => tidy::clear(graph, node),
         }
     }
@@ -88,6 +92,15 @@ impl Edit {
 fn replace(graph: &mut Graph, node: Node, value: &Value) {
     let new = value.make(graph, graph.mode(node));
     graph.replace_uses(node, new);
+}
+
+fn remove(graph: &mut Graph, operation: Node, value: &Value) {
+    for (output, result) in graph.projs(operation).collect::<Vec<_>>() {
+        if let Output::Value(_) = output {
+            replace(graph, result, value);
+        }
+    }
+    graph.remove_memory_operation(operation);
 }
 
 fn decide(graph: &mut Graph, mut edge: Node) {
@@ -128,6 +141,9 @@ impl Exit {
         let inputs: Vec<Node> = [self.memory].into_iter().chain(result).collect();
         let exit = graph.pinned(self.block, Op::Return, Mode::Control, &inputs);
         graph.push_input(graph.end_block(), exit);
+        if let Some(user) = self.user.filter(|&user| graph.contains(user)) {
+            remove(graph, user, &Value::Zero);
+        }
     }
 }
 

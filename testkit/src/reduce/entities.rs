@@ -1,6 +1,8 @@
 //! Edits to what a program declares.
 
-use firth_irgraph::{Clause, Constant, ConstantKind, Entity, EntityKind, Linkage, Op, Program, Symbol};
+use firth_irgraph::{
+    Clause, Constant, ConstantKind, Entity, EntityKind, Graph, Linkage, Op, Program, Symbol,
+};
 use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy)]
@@ -34,11 +36,7 @@ impl EntityEdit {
                     program.constructors.retain(|hook| hook.function != entity);
                     program.destructors.retain(|hook| hook.function != entity);
                 }
-                Self::DropBody => {
-                    program.split_mut().1.remove(entity);
-                    let data = program.entity_mut(entity);
-                    (data.linkage, data.comdat) = (Linkage::External, None);
-                }
+                Self::DropBody => _ = take_body(program, entity),
                 Self::ZeroInitialiser => {
                     let zero = program.const_zero(program.entity(entity).ty);
                     if let EntityKind::Global(global) = &mut program.entity_mut(entity).kind {
@@ -49,6 +47,13 @@ impl EntityEdit {
             }
         }
     }
+}
+
+/// Leaves the function for another module to define.
+pub(super) fn take_body(program: &mut Program, function: Entity) -> Option<Graph> {
+    let data = program.entity_mut(function);
+    (data.linkage, data.comdat) = (Linkage::External, None);
+    program.split_mut().1.remove(function)
 }
 
 /// Whether the entity is a global with a first value other than zero.

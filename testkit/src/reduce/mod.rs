@@ -10,6 +10,7 @@
 
 mod edit;
 mod entities;
+mod inline;
 mod proposals;
 mod tidy;
 mod values;

@@ -6,21 +6,21 @@
 use std::cmp::Reverse;
 
 use firth_analysis::{Cfg, Dominators};
-use firth_irgraph::{Declarations, Entity, Graph, Mode, Node, NodeMap, Op, Output, Program};
+use firth_irgraph::{Entity, Graph, Mode, Node, NodeMap, Op, Output, Program};
 
 use super::edit::{Edit, Exit};
 use super::values::{self, Value};
-use super::{entities, tidy};
+use super::{entities, inline, tidy};
 
 type Kind = fn(&Subject, Node) -> Vec<Edit>;
 
 /// The boldest first.
-pub(super) const KINDS: [Kind; 7] =
-    [return_at_once, decide, remove, replace, return_value, drop_case, clear_away];
+pub(super) const KINDS: [Kind; 8] =
+    [return_at_once, decide, remove, replace, return_value, inline_call, drop_case, clear_away];
 
 /// A graph, with what its proposals need to know.
 pub(super) struct Subject<'a> {
-    declarations: &'a Declarations,
+    program: &'a Program,
     graph: &'a Graph,
     is_referenced: bool,
     /// The memory at the end of each reachable block.
@@ -47,7 +47,7 @@ pub(super) fn rounds(program: &Program, kind: Kind) -> Vec<Vec<(Entity, Edit)>> 
 }
 
 impl<'a> Subject<'a> {
-    fn new(declarations: &'a Declarations, graph: &'a Graph, is_referenced: bool) -> Self {
+    fn new(program: &'a Program, graph: &'a Graph, is_referenced: bool) -> Self {
         let cfg = Cfg::new(graph);
         let dominators = Dominators::new(&cfg);
         let mut memories = NodeMap::new(graph);
@@ -58,12 +58,12 @@ impl<'a> Subject<'a> {
         }
         let is_leaf = |&node: &Node| matches!(graph.op(node), Op::Const(_) | Op::SymConst(_) | Op::Slot(_));
         let leaves = graph.nodes().filter(is_leaf).take(12).collect();
-        Self { declarations, graph, is_referenced, memories, leaves }
+        Self { program, graph, is_referenced, memories, leaves }
     }
 
-    fn exit(&self, block: Node, value: Value) -> Option<Edit> {
+    fn exit(&self, block: Node, value: Value, user: Option<Node>) -> Option<Edit> {
         let memory = self.memories[block]?;
-        Some(Edit::Return(Exit { block, memory, value, may_retype: !self.is_referenced }))
+        Some(Edit::Return(Exit { block, memory, value, user, may_retype: !self.is_referenced }))
     }
 
     /// What could take the place of a value of this mode that `node` computes.
@@ -75,14 +75,14 @@ impl<'a> Subject<'a> {
         let leaves: Vec<Node> = self.leaves.iter().filter(is_other_leaf).take(3).copied().collect();
         values::constants(mode)
             .chain(operands.into_iter().map(Value::Node))
-            .chain(values::parameters(self.declarations, graph, mode))
+            .chain(values::parameters(self.program, graph, mode))
             .chain(leaves.into_iter().map(Value::Node))
             .chain(values::folded(graph, node))
     }
 }
 
 fn return_at_once(subject: &Subject, node: Node) -> Vec<Edit> {
-    subject.exit(node, Value::Zero).into_iter().collect()
+    subject.exit(node, Value::Zero, None).into_iter().collect()
 }
 
 /// Returns what a block computes or uses, so that a wrong value shows without the code that carried it out.
@@ -95,7 +95,8 @@ fn return_value(subject: &Subject, node: Node) -> Vec<Edit> {
         _ => values::operands(graph, node, Mode::is_data),
     };
     candidates.retain(|&value| graph.mode(value).is_data() && !graph.inputs(value).is_empty());
-    candidates.into_iter().filter_map(|value| subject.exit(block, Value::Node(value))).collect()
+    let user = Some(node).filter(|&node| is_removable(graph, node));
+    candidates.into_iter().filter_map(|value| subject.exit(block, Value::Node(value), user)).collect()
 }
 
 fn decide(subject: &Subject, node: Node) -> Vec<Edit> {
@@ -114,10 +115,15 @@ fn drop_case(subject: &Subject, node: Node) -> Vec<Edit> {
     }
 }
 
+/// Whether the node is an operation in the memory chain.
+fn is_removable(graph: &Graph, node: Node) -> bool {
+    let takes_memory = graph.inputs(node).first().is_some_and(|&input| graph.mode(input) == Mode::Memory);
+    takes_memory && !graph.opcode(node).is_terminator() && !matches!(graph.op(node), Op::Phi | Op::End)
+}
+
 fn remove(subject: &Subject, node: Node) -> Vec<Edit> {
     let graph = subject.graph;
-    let takes_memory = graph.inputs(node).first().is_some_and(|&input| graph.mode(input) == Mode::Memory);
-    if !takes_memory || graph.opcode(node).is_terminator() || matches!(graph.op(node), Op::Phi | Op::End) {
+    if !is_removable(graph, node) {
         return vec![];
     }
     match graph.find_proj(node, Output::Value(0)) {
@@ -134,6 +140,10 @@ fn replace(subject: &Subject, node: Node) -> Vec<Edit> {
         return vec![];
     }
     subject.stand_ins(node, mode).map(|value| Edit::Replace(node, value)).collect()
+}
+
+fn inline_call(subject: &Subject, node: Node) -> Vec<Edit> {
+    inline::callee(subject.program, subject.graph, node).map(|_| Edit::Inline(node)).into_iter().collect()
 }
 
 fn clear_away(subject: &Subject, node: Node) -> Vec<Edit> {

@@ -3,4 +3,5 @@
 mod fuzz;
 mod generate;
 mod invariants;
+mod reduce;
 mod wrong_passes;
