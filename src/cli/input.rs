@@ -72,6 +72,14 @@ impl Input {
         }
     }
 
+    /// The file that the program is in, unless there are several or it is standard input.
+    pub fn only_file(&self) -> Option<&Path> {
+        self.files
+            .first()
+            .map(PathBuf::as_path)
+            .filter(|file| self.files.len() == 1 && !is_standard_input(file))
+    }
+
     /// The program that the files make together.
     pub fn load(&self) -> Result<Program> {
         if let [file] = &self.files[..] {

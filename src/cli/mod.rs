@@ -12,6 +12,8 @@ mod opt;
 mod output;
 mod passes;
 mod pipeline;
+#[cfg(unix)]
+mod reduce;
 mod run;
 
 use std::process::ExitCode;
@@ -47,6 +49,10 @@ enum Command {
                             Example: firth fuzz --seeds 0..10000"
     )]
     Fuzz(fuzz::Fuzz),
+    /// Shrink a program for as long as a command keeps succeeding on it
+    #[cfg(unix)]
+    #[command(after_help = "Example: firth reduce prog.ll --test 'firth opt {} 2>&1 | grep -q panicked'")]
+    Reduce(reduce::Reduce),
     /// List the passes, and the pipeline of each level
     Passes,
 }
@@ -75,6 +81,8 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Run(command) => return command.run(&registry).unwrap_or_else(error::Error::report),
         Command::Dot(command) => command.run(&registry),
         Command::Fuzz(command) => command.run(&registry),
+        #[cfg(unix)]
+        Command::Reduce(command) => command.run(),
         Command::Passes => passes::run(&registry),
     };
     result.map_or_else(error::Error::report, |()| ExitCode::SUCCESS)

@@ -11,4 +11,5 @@ mod inline_assembly;
 mod interprocedural;
 mod linking;
 mod programs;
+mod reduce;
 mod support;

@@ -1,7 +1,7 @@
 //! Edits to what a program declares.
 
 use firth_irgraph::{
-    Clause, Constant, ConstantKind, Entity, EntityKind, Graph, Linkage, Op, Program, Symbol,
+    AliasTypes, Clause, Constant, ConstantKind, Entity, EntityKind, Graph, Linkage, Op, Program, Symbol,
 };
 use rustc_hash::FxHashSet;
 
@@ -54,6 +54,20 @@ pub(super) fn take_body(program: &mut Program, function: Entity) -> Option<Graph
     let data = program.entity_mut(function);
     (data.linkage, data.comdat) = (Linkage::External, None);
     program.split_mut().1.remove(function)
+}
+
+pub(super) fn forget_alias_types(program: &mut Program) {
+    program.alias_types = AliasTypes::default();
+    for graph in program.split_mut().1.iter_mut() {
+        for node in graph.nodes().collect::<Vec<_>>() {
+            let mut op = graph.op(node).clone();
+            if let Op::Load(access) | Op::Store(access) = &mut op
+                && access.tag.take().is_some()
+            {
+                graph.set_op(node, op, graph.mode(node));
+            }
+        }
+    }
 }
 
 /// Whether the entity is a global with a first value other than zero.

@@ -73,7 +73,7 @@ pub fn try_reduce<E>(
 /// What the reducer minimises. Earlier fields matter more.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Size {
-    /// Nodes, entities, constructors and destructors.
+    /// Nodes, entities, constructors, destructors, alias tags and lines of assembly.
     parts: usize,
     edges: usize,
     /// How far constants and initialisers are from zero.
@@ -82,7 +82,9 @@ struct Size {
 
 impl Size {
     fn of(program: &Program) -> Self {
-        let parts = program.entities().count() + program.constructors.len() + program.destructors.len();
+        let hooks = program.constructors.len() + program.destructors.len();
+        let parts =
+            program.entities().count() + hooks + program.alias_types.tags().len() + program.assembly.len();
         let detail = program.entities().filter(|&entity| entities::has_data(program, entity)).count();
         let mut size = Self { parts, edges: 0, detail };
         for graph in program.graphs().iter() {
@@ -134,6 +136,11 @@ impl<E> Reducer<'_, E> {
     }
 
     fn sweep_entities(&mut self) -> Result<(), E> {
+        for forget in [entities::forget_alias_types, |program: &mut Program| program.assembly.clear()] {
+            let mut candidate = self.best.clone();
+            forget(&mut candidate);
+            self.offer(candidate)?;
+        }
         for kind in EntityEdit::ALL {
             self.bisect(kind.subjects(&self.best), |_, _| true, |program, chunk| kind.apply(program, chunk))?;
         }
