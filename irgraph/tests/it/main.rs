@@ -7,5 +7,6 @@ mod forms;
 mod identities;
 mod idioms;
 mod link;
+mod manual;
 mod out_edges;
 mod refine;
