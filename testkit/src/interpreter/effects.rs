@@ -1,6 +1,8 @@
 //! The pinned nodes that take memory, apart from calls.
 
-use firth_irgraph::{Access, Align, Graph, Mode, Node, Op, Region, Relation, Sign, Storage, Symbol, Update};
+use firth_irgraph::{
+    Access, Align, Graph, Mode, Node, Op, Output, Region, Relation, Sign, Storage, Symbol, Update,
+};
 
 use super::execute::Completion;
 use super::memory::Permission;
@@ -39,7 +41,13 @@ impl Interpreter<'_> {
                 Some(self.exchange(access, first(self)?, self.value(inputs[1]), self.value(inputs[2]))?)
             }
             Op::CopyMemory(_) | Op::FillMemory(_) => self.copy_or_fill(op, inputs).map(|()| None)?,
-            Op::Alloc(storage) => return self.allocate(storage, first(self)?),
+            Op::Alloc(storage) => {
+                return self.allocate(
+                    storage,
+                    first(self)?,
+                    graph.find_proj(node, Output::Exception).is_some(),
+                );
+            }
             Op::Free => self.memory.free(self.word(inputs[0], "an address")?).map(|()| None)?,
             Op::LifetimeStart | Op::LifetimeEnd => {
                 self.mark_lifetime(op, graph.op(inputs[0]), first(self)?).map(|()| None)?
@@ -62,7 +70,7 @@ impl Interpreter<'_> {
             }
             Op::Trap => return Err(Stop::Abort),
             Op::Asm(ref assembly) if assembly.template.as_bytes().trim_ascii().is_empty() => {
-                self.pass_through(node, assembly, inputs)
+                self.pass_through(node, assembly, inputs).map(|()| None)?
             }
             _ => return Err(Stop::Unsupported(format!("the interpreter cannot execute {}", op.opcode()))),
         };
@@ -148,13 +156,18 @@ impl Interpreter<'_> {
         self.memory.copy(destination, source, size.into())
     }
 
-    fn allocate(&mut self, storage: Storage, count: u32) -> Result<Completion, Stop> {
+    fn allocate(&mut self, storage: Storage, count: u32, is_caught: bool) -> Result<Completion, Stop> {
         let size = self.image.symbol(Symbol::Size(storage.ty)) * u64::from(count);
         let address = match storage.region {
             Region::Stack => self.push_object(size, storage.align.bytes())?,
             // Only what no heap could hold fails, so that the outcome does not depend on the limit on memory.
             _ if size > self.program().data_layout().max_object_size() => {
-                return Ok(Completion::Fault("an allocation exhausts the heap"));
+                let null = Completion::Done(Some(Value::pointer(0)));
+                return Ok(if is_caught {
+                    Completion::Fault("an allocation exhausts the heap")
+                } else {
+                    null
+                });
             }
             _ => {
                 let address = self.memory.allocate(size, storage.align.bytes())?;
@@ -208,33 +221,5 @@ impl Interpreter<'_> {
         let mut cursor = cursor.ok_or_else(|| Stop::unspecified("a va_list"))? as u32;
         let value = self.variadic_argument(&mut cursor, mode)?;
         self.memory.store(list, &Value::pointer(cursor)).map(|()| value)
-    }
-
-    /// Assembly without instructions leaves each result unspecified, unless an operand is tied to it.
-    fn pass_through(
-        &mut self,
-        node: Node,
-        assembly: &firth_irgraph::InlineAssembly,
-        operands: &[Node],
-    ) -> Option<Value> {
-        for (index, &mode) in (0..).zip(&assembly.results) {
-            self.set_output(
-                node,
-                firth_irgraph::Output::Value(index),
-                &Value::unspecified(self.types(), mode),
-            );
-        }
-        let constraints = assembly.constraints.to_string();
-        let is_result = |constraint: &&str| constraint.starts_with('=') && !constraint.contains('*');
-        let with_operands = constraints
-            .split(',')
-            .filter(|constraint| !constraint.starts_with('~') && !is_result(constraint));
-        for (constraint, &operand) in with_operands.zip(operands) {
-            if let Ok(tied) = constraint.parse() {
-                let index = constraints.split(',').take(tied).filter(is_result).count() as u32;
-                self.set_output(node, firth_irgraph::Output::Value(index), &self.value(operand));
-            }
-        }
-        None
     }
 }

@@ -3,6 +3,7 @@
 //! Each function is translated to steps on its first call. Calls keep their frames on an explicit stack, so a
 //! program's recursion does not use the host's.
 
+mod assembly;
 mod calls;
 mod cell;
 mod classes;
