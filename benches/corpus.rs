@@ -1,12 +1,16 @@
 //! Firth -O2 beside clang -O2 on the corpus: `cargo bench --bench corpus [-- PROGRAM...]`.
 //!
 //! Both compile the same unoptimised LLVM IR to objects, a file at a time on one thread. Each build must print
-//! what gcc's prints.
+//! what gcc's prints. So must the interpreter, which is then timed on the three compressors at -O0.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::time::Instant;
 
+use firth::testkit::interpreter::{Interpreter, Library, Options};
 use firth_corpus::{Cache, Cost, Error, IrKind, Program, Result};
+
+const INTERPRETED: [&Program; 3] = [&Program::ZLIB, &Program::BZIP2, &Program::LZ4];
 
 /// One build of one program.
 struct Figures {
@@ -84,6 +88,37 @@ fn compare(programs: &[&Program]) -> Result<()> {
         let logarithms = builds.iter().map(|[ours, theirs]| (value(ours) / value(theirs)).ln());
         format!("{:.3}", (logarithms.sum::<f64>() / builds.len() as f64).exp())
     });
+    let is_interpreted = |program: &&&Program| INTERPRETED.iter().any(|other| other.name == program.name);
+    programs.iter().filter(is_interpreted).try_for_each(|program| time_interpreter(program, &cache))
+}
+
+fn unexpected(cause: impl ToString) -> Error {
+    Error::Unexpected(cause.to_string())
+}
+
+/// The time covers loading and running the program, but not reading and linking its files.
+fn time_interpreter(program: &Program, cache: &Cache) -> Result<()> {
+    let read = |file: &PathBuf| {
+        let name = file.display().to_string();
+        let module = firth::llvm::read(&name, &std::fs::read_to_string(file)?, &Default::default());
+        Ok((name, module.map_err(unexpected)?))
+    };
+    let modules = program.ir(IrKind::Raw, cache)?.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let (linked, library) = (firth::irgraph::Program::link(modules).map_err(unexpected)?, Library::default());
+    let began = Instant::now();
+    let mut interpreter = Interpreter::new(&linked, &library, Options::default()).map_err(unexpected)?;
+    interpreter.run_main(&[program.name.as_bytes()]).map_err(unexpected)?;
+    let (seconds, millions) = (began.elapsed().as_secs_f64(), interpreter.counts().total() as f64 / 1e6);
+    if interpreter.output() != program.expected_output(cache)?.as_bytes() {
+        return Err(unexpected(format_args!(
+            "the interpreter printed\n{}",
+            interpreter.output().escape_ascii()
+        )));
+    }
+    let (name, rate) = (program.name, millions / seconds);
+    println!(
+        "{name:9} | interpreted: {millions:.0} million nodes in {seconds:.2} s, {rate:.1} million a second"
+    );
     Ok(())
 }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use firth_backend::Format;
 use firth_irgraph::Program;
+use firth_testkit::interpreter::{Interpreter, Library, Options};
 use firth_transform::{Driver, Level, Pipeline, Registry};
 
 use super::compile::backend_options;
@@ -31,9 +32,19 @@ fn code(program: &Program, format: Format) -> Result<Vec<u8>> {
         .map_err(failed)
 }
 
+/// Interprets the program, and gives a line with what it printed and the nodes that it executed.
+fn measure(stage: &str, program: &Program) -> Result<String> {
+    let library = Library::default();
+    let mut interpreter = Interpreter::new(program, &library, Options::default()).map_err(failed)?;
+    interpreter.run_main(&[b"collatz"]).map_err(failed)?;
+    let (nodes, printed) = (interpreter.counts().total(), String::from_utf8_lossy(interpreter.output()));
+    Ok(format!("  {stage:18}{nodes:9} nodes executed, and prints: {printed}"))
+}
+
 impl Demo {
     pub fn run(self, registry: &Registry) -> Result {
         let mut program = firth_llvm::read(SOURCE_NAME, SOURCE, &firth_llvm::Options::default())?;
+        let before = measure("before optimising", &program)?;
         Driver::default().run(&Pipeline::for_level(Level::O2, registry), &mut program).map_err(failed)?;
         let graph = program.find(SHOWN).and_then(|function| program.graph(function));
         let graph = graph.ok_or_else(|| failed(format_args!("a pass has removed `{SHOWN}`")))?;
@@ -46,7 +57,8 @@ impl Demo {
         ];
         let folder = self.output.display();
         std::fs::create_dir_all(&self.output).map_err(|error| Error::in_file(&folder, error))?;
-        let mut summary = format!("{}\nWritten to {folder}:\n", graph.to_text(&program));
+        let (listing, after) = (graph.to_text(&program), measure("after -O2", &program)?);
+        let mut summary = format!("{listing}\nIn the interpreter:\n{before}{after}\nWritten to {folder}:\n");
         for (name, description, bytes) in files {
             output::write(&self.output.join(name), &bytes)?;
             summary += &format!("  {name:13}{description}\n");

@@ -20,7 +20,17 @@ define i32 @five() {
 #[test]
 fn the_demo_needs_no_other_tool_and_its_program_runs() {
     let scratch = Scratch::new();
-    assert!(scratch.succeeds("demo").printed.contains("function @steps"));
+    let printed = scratch.succeeds("demo").printed;
+    assert!(printed.contains("function @steps"));
+    let count = |line: &str| {
+        line.strip_suffix(" nodes executed, and prints: 6171 takes 261 steps")?
+            .rsplit(' ')
+            .next()?
+            .parse()
+            .ok()
+    };
+    let counts: Vec<u64> = printed.lines().filter_map(count).collect();
+    assert!(matches!(counts[..], [before, after] if after < before), "{printed}");
     let object = scratch.path("firth-demo/collatz.o");
     assert_eq!(must(scratch.link_and_run(&[object])), "6171 takes 261 steps\n");
     scratch.succeeds("opt firth-demo/collatz.fir");
