@@ -1,4 +1,6 @@
 //! Each C, C++, LLVM IR or `.fir` program in `tests/programs` prints its `NAME.out`, from each kind of IR at each level.
+//! It does so on ARM, and in the interpreter unless it has a peer or a comment that begins
+//! `Not for the interpreter:` and gives the reason, such as threads or assembly instructions.
 //!
 //! A `NAME.peer.c` is compiled by gcc and linked in, which tests the calling convention. With `PROGRAM=text`
 //! in the environment, only the programs with that text in their names run.
@@ -9,7 +11,7 @@ use std::path::{Path, PathBuf};
 use firth_corpus::{Error, IrKind, Result, Source};
 use rayon::prelude::*;
 
-use crate::support::{Scratch, cache};
+use crate::support::{Scratch, all_lowerings, cache, firth};
 
 fn programs() -> Vec<Source> {
     let wanted = std::env::var("PROGRAM").unwrap_or_default();
@@ -18,18 +20,28 @@ fn programs() -> Vec<Source> {
         name.contains(&wanted) && ![".out", ".peer.c", ".h"].iter().any(|ending| name.ends_with(ending))
     };
     let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs")).unwrap();
-    folder.map(|entry| entry.unwrap().path()).filter(is_program).map(Source::new).collect()
+    let programs: Vec<Source> =
+        folder.map(|entry| entry.unwrap().path()).filter(is_program).map(Source::new).collect();
+    assert!(!programs.is_empty(), "no program was found");
+    programs
 }
 
-fn check(source: &Source, kind: IrKind, level: &str) -> Result<()> {
+fn on_arm(source: &Source, kind: IrKind, level: &str) -> Result<String> {
     let (scratch, cache) = (Scratch::new(), cache());
     let mut objects = vec![scratch.compile(&source.ir(kind, &cache)?, &[level, "--verify-each"], "o")?];
     let peer = Source::new(source.path.with_extension("peer.c"));
     if peer.path.exists() {
         objects.push(peer.reference_object(&cache)?);
     }
-    let (printed, expected) =
-        (scratch.link_and_run(&objects)?, fs::read_to_string(source.path.with_extension("out"))?);
+    scratch.link_and_run(&objects)
+}
+
+fn interpreted(source: &Source, kind: IrKind, pipeline: &str) -> Result<String> {
+    firth_corpus::output(firth().arg("run").arg(source.ir(kind, &cache())?).args([pipeline, "--shuffle=1"]))
+}
+
+fn compare(source: &Source, printed: String) -> Result<()> {
+    let expected = fs::read_to_string(source.path.with_extension("out"))?;
     if printed == expected {
         return Ok(());
     }
@@ -39,22 +51,34 @@ fn check(source: &Source, kind: IrKind, level: &str) -> Result<()> {
     Err(Error::Unexpected(format!("line {} is {printed:?}, not {expected:?}", same + 1)))
 }
 
-#[test]
-fn programs_print_what_they_should() {
-    let programs = programs();
+fn check_all(programs: &[Source], pipelines: [&str; 3], run: fn(&Source, IrKind, &str) -> Result<String>) {
     let mut builds = Vec::new();
-    for source in &programs {
+    for source in programs {
         let kinds = if source.is_ir() { &[IrKind::Raw][..] } else { &IrKind::ALL };
-        builds
-            .extend(kinds.iter().flat_map(|&kind| ["-O0", "-O1", "-O2"].map(|level| (source, kind, level))));
+        builds.extend(kinds.iter().flat_map(|&kind| pipelines.map(|level| (source, kind, level))));
     }
-    assert!(!builds.is_empty(), "no program was found");
     let failure = |(source, kind, level): (&Source, IrKind, &str)| {
-        check(source, kind, level)
+        run(source, kind, level)
+            .and_then(|printed| compare(source, printed))
             .err()
             .map(|error| format!("{} {kind:?} {level}: {error}", source.path.display()))
     };
     let mut failures: Vec<String> = builds.into_par_iter().filter_map(failure).collect();
     failures.sort();
     assert!(failures.is_empty(), "{} builds failed:\n{}", failures.len(), failures.join("\n"));
+}
+
+#[test]
+fn programs_print_what_they_should() {
+    check_all(&programs(), ["-O0", "-O1", "-O2"], on_arm);
+}
+
+#[test]
+fn programs_print_the_same_in_the_interpreter() {
+    let needs_arm = |source: &Source| {
+        source.path.with_extension("peer.c").exists()
+            || fs::read_to_string(&source.path).unwrap().contains("Not for the interpreter:")
+    };
+    let programs: Vec<Source> = programs().into_iter().filter(|source| !needs_arm(source)).collect();
+    check_all(&programs, ["-O0", "-O2", &all_lowerings()], interpreted);
 }

@@ -5,6 +5,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use firth::prelude::*;
+use firth::testkit::interpreter::{Interpreter, Library, Options};
 use firth_corpus::{Cache, Result};
 use tempfile::TempDir;
 
@@ -23,6 +25,22 @@ pub fn firth() -> Command {
 #[track_caller]
 pub fn must<T>(result: Result<T>) -> T {
     result.unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// What a program prints in the interpreter. It must verify, and exit with 0.
+#[track_caller]
+pub fn interpret(program: &Program, options: Options) -> String {
+    verify_program(program).unwrap();
+    let library = Library::default();
+    let mut interpreter = Interpreter::new(program, &library, options).unwrap();
+    assert_eq!(interpreter.run_main(&[b"test"]), Ok(0));
+    String::from_utf8(interpreter.output().to_vec()).unwrap()
+}
+
+/// The option that runs every lowering, in order.
+pub fn all_lowerings() -> String {
+    let passes = [firth::transform::program_lowerings(), firth::transform::lowerings(Default::default())];
+    format!("--passes={}", passes.iter().flatten().map(Pass::name).collect::<Vec<_>>().join(","))
 }
 
 /// A folder that the command runs in.

@@ -2,6 +2,7 @@
 
 mod fuzz;
 mod generate;
+mod interpreter;
 mod invariants;
 mod reduce;
 mod wrong_passes;

@@ -1,4 +1,5 @@
 //! What no LLVM input reaches: programs that are built through the API, stored, compiled and run on ARM.
+//! Those without a peer are also interpreted.
 
 mod classes;
 mod data;
@@ -9,8 +10,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use firth::prelude::*;
+use firth::testkit::interpreter::Options;
 
-use crate::support::{Scratch, must};
+use crate::support::{Scratch, all_lowerings, interpret, must};
 
 /// How a program prints a number on a line.
 #[derive(Clone, Copy)]
@@ -90,6 +92,18 @@ fn address(b: &mut Builder, value: u64) -> Node {
 #[track_caller]
 fn assert_prints(program: &Program, expected: &[i32]) {
     assert_prints_with(program, &[], expected);
+    let scratch = Scratch::with("program.fir", program.to_text());
+    for (seed, pipeline) in (0..).zip(["-O0", "-O2", "--passes=lower-exceptions", &all_lowerings()]) {
+        let text = scratch.succeeds(&format!("opt program.fir {pipeline}")).printed;
+        let mut options = Options::default();
+        (options.shuffle, options.follow_placement) = (Some(seed), true);
+        let printed = interpret(&Program::from_text("program.fir", &text).unwrap(), options);
+        assert_eq!(numbers(&printed), expected, "interpreted with {pipeline}");
+    }
+}
+
+fn numbers(printed: &str) -> Vec<i32> {
+    printed.lines().map(|line| line.parse().unwrap()).collect()
 }
 
 /// The program verifies, comes back whole from both stored forms, and prints these numbers however it is compiled.
@@ -109,7 +123,6 @@ fn assert_prints_with(program: &Program, peers: &[PathBuf], expected: &[i32]) {
     for pipeline in ["-O0", "-O2", early] {
         let object = must(scratch.compile(&scratch.path("program.fir"), &[pipeline, "--verify-each"], "o"));
         let printed = must(scratch.link_and_run(&[&[object], peers].concat()));
-        let numbers: Vec<i32> = printed.lines().map(|line| line.parse().unwrap()).collect();
-        assert_eq!(numbers, expected, "with {pipeline}");
+        assert_eq!(numbers(&printed), expected, "with {pipeline}");
     }
 }
