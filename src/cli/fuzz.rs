@@ -67,6 +67,7 @@ impl Fuzz {
         output::print(&report.to_string())?;
         match report.findings.len() {
             0 if report.summary.is_vacuous() => Err(Error::Failed("nearly all runs were void".into())),
+            0 if !report.unconfirmed.is_empty() => Err(Error::Failed("a batch went wrong under QEMU".into())),
             0 => Ok(()),
             count => {
                 Err(Error::Failed(format!("{count} of the seeds failed; see {}", self.output.display())))

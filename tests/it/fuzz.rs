@@ -20,9 +20,12 @@ fn the_standard_pipeline_and_its_arm_code_agree_with_the_interpreter() {
 #[test]
 fn the_report_names_what_was_never_exercised() {
     let report = Scratch::new()
-        .succeeds("fuzz --seeds 5..8 --passes fold,dead-code --skip dead-code --fuel 0")
+        .succeeds("fuzz --seeds 5..8 --passes number-values,dead-code --skip dead-code --fuel 0")
         .printed;
-    assert!(report.contains("Never changed anything: fold\n") && !report.contains("dead-code"), "{report}");
+    assert!(
+        report.contains("Never changed anything: number-values\n") && !report.contains("dead-code"),
+        "{report}"
+    );
 }
 
 #[test]

@@ -88,14 +88,15 @@ impl Subject {
     }
 
     pub fn examine(&self, trial: Trial) -> Result<Summary, Violation> {
-        let (references, mut summary) = trial.references();
-        self.examine_against(trial, &references, &mut summary).map(|()| summary)
+        let (mut references, mut summary) = trial.references();
+        self.examine_against(trial, &mut references, &mut summary).map(|()| summary)
     }
 
+    /// As `examine`, with the input's runs at hand. Those that turn out to be void are taken out.
     pub fn examine_against(
         &self,
         trial: Trial,
-        references: &[Reference],
+        references: &mut Vec<Reference>,
         summary: &mut Summary,
     ) -> Result<(), Violation> {
         let mut output = trial.program.clone();
@@ -136,7 +137,7 @@ impl Subject {
         &self,
         trial: Trial,
         output: &Program,
-        references: &[Reference],
+        references: &mut Vec<Reference>,
         shuffle: Option<u64>,
         summary: &mut Summary,
     ) -> Result<(), Violation> {
@@ -153,13 +154,14 @@ impl Subject {
                 Some([references[0].behaviour.ending.to_string(), ending.to_string()]),
             )
         })?;
-        for reference in references {
+        let mut void = Vec::new();
+        for reference in references.iter() {
             let behaviour = Behaviour::of(&mut interpreter, entry, &reference.arguments);
             if let Some(outcomes) = reference.behaviour.difference(&behaviour) {
                 if trial.is_reliable(reference) {
                     return Err(wrong().on(&reference.arguments, Some(outcomes)));
                 }
-                summary.void_runs = summary.runs.min(summary.void_runs + 1);
+                void.push(reference.arguments.clone());
             } else if shuffle.is_none() {
                 let nodes = summary.count_nodes(&interpreter);
                 if self.no_growth && nodes > reference.nodes {
@@ -169,6 +171,8 @@ impl Subject {
                 }
             }
         }
+        summary.void_runs += void.len() as u64;
+        references.retain(|reference| !void.contains(&reference.arguments));
         Ok(())
     }
 
@@ -179,7 +183,10 @@ impl Subject {
             let limited = Self { fuel: Some(fuel), ..self.clone() };
             limited.examine(trial).is_err_and(|violation| violation.invariant == invariant)
         };
-        let mut powers = (0..u32::BITS).map(|exponent| 1 << exponent).take_while(|_| !fails(0));
+        if fails(0) {
+            return None;
+        }
+        let mut powers = (0..u32::BITS).map(|exponent| 1 << exponent);
         let (mut good, mut bad) = (0, powers.find(|&fuel| fails(fuel))?);
         while bad - good > 1 {
             let middle = u64::midpoint(good, bad);

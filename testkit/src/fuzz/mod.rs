@@ -108,6 +108,7 @@ impl Campaign {
         let reports = batches.take_any_while(|_| run.wants_more()).map(batch);
         let mut report = reports.try_reduce(Report::default, |first, second| Ok(first.merged(second)))?;
         report.findings.sort_by_key(Counterexample::seed);
+        report.unconfirmed.dedup();
         for pass in self.pipeline.passes() {
             report.summary.changes.entry(pass.name().into()).or_default();
         }
@@ -148,12 +149,12 @@ impl Run<'_> {
         for seed in seeds.take_while(|_| self.wants_more()) {
             let sample = Sample::new(seed, &self.campaign.features, RUNS_FOR_EACH_SEED);
             let subject = self.campaign.subject(seed);
-            let (references, mut summary) = sample.trial().references();
+            let (mut references, mut summary) = sample.trial().references();
             for graph in sample.program.graphs().iter() {
                 let unreachable = graph.nodes().filter(|&node| graph.opcode(node) == Opcode::Unreachable);
                 report.unreachable_nodes += unreachable.count() as u64;
             }
-            match subject.examine_against(sample.trial(), &references, &mut summary) {
+            match subject.examine_against(sample.trial(), &mut references, &mut summary) {
                 Ok(()) => {
                     to_compile.extend(self.campaign.arm.then_some(Checked { sample, subject, references }))
                 }
@@ -170,10 +171,15 @@ impl Run<'_> {
         report.arm_runs += jobs.iter().map(|job| job.references.len() as u64).sum::<u64>();
         let mut last_found = None;
         for (job, suspicion) in jobs.iter().zip(arm::examine(&jobs)?) {
-            let is_wanted = suspicion.is_some() && last_found != Some(job.seed) && self.wants_more();
-            if is_wanted && let Some(finding) = job.explain()? {
-                last_found = Some(job.seed);
-                self.record(finding, report);
+            if suspicion.is_none() || last_found == Some(job.seed) || !self.wants_more() {
+                continue;
+            }
+            match job.explain()? {
+                Some(finding) => {
+                    last_found = Some(job.seed);
+                    self.record(finding, report);
+                }
+                None => report.unconfirmed.push(job.seed),
             }
         }
         Ok(())

@@ -14,6 +14,8 @@ const OPCODE_COLUMNS: usize = 3;
 pub struct Report {
     /// The failures, by seed.
     pub findings: Vec<Counterexample>,
+    /// The seeds whose compiled code went wrong beside others, but not alone. One of those may have damaged it.
+    pub unconfirmed: Vec<u64>,
     /// What was tested in the interpreter.
     pub summary: Summary,
     /// The runs of compiled code.
@@ -25,6 +27,7 @@ pub struct Report {
 impl Report {
     pub(super) fn merged(mut self, other: Self) -> Self {
         self.findings.extend(other.findings);
+        self.unconfirmed.extend(other.unconfirmed);
         self.summary.absorb(other.summary);
         self.arm_runs += other.arm_runs;
         self.unreachable_nodes += other.unreachable_nodes;
@@ -67,6 +70,9 @@ impl fmt::Display for Report {
         writeln!(f, "\nSeeds: {cases}\nRuns: {runs}, of which {void_runs} were void ({percent:.2}%)")?;
         if self.arm_runs > 0 {
             writeln!(f, "Runs under QEMU: {}", self.arm_runs)?;
+        }
+        if !self.unconfirmed.is_empty() {
+            writeln!(f, "Wrong beside other programs, but not alone: {}", list(self.unconfirmed.iter()))?;
         }
         writeln!(f, "Failing seeds: {}", list(self.findings.iter().map(Counterexample::seed)))
     }

@@ -1,9 +1,10 @@
 //! Campaigns.
 
-use firth_irgraph::{Opcode, Program};
+use firth_irgraph::{Mode, Op, Opcode, Program};
 use firth_testkit::check::Invariant;
 use firth_testkit::fuzz::Campaign;
-use firth_transform::{Pipeline, Registry};
+use firth_testkit::generate::Features;
+use firth_transform::{Pass, Pipeline, Registry};
 
 use crate::invariants::subtracting;
 
@@ -37,4 +38,26 @@ fn ranges_of_seeds_are_independent() {
         assert_eq!(whole.executed(opcode), first.executed(opcode) + second.executed(opcode));
     }
     assert!(whole.cases == 120 && whole.executed(Opcode::Add) > 0 && whole.changes["fold"] > 0);
+}
+
+#[test]
+fn what_goes_wrong_only_on_arm_is_found_and_reduced() {
+    // A variadic call passes a float in other registers than its callee reads. The interpreter has no registers.
+    let variadic = Pass::from_fn("variadic", "Breaks the calling convention", |graph, context| {
+        let (types, before) = (context.declarations().types(), graph.stamp());
+        for node in graph.nodes().collect::<Vec<_>>() {
+            if let Op::Call(mut site) = graph.op(node).clone() {
+                site.signature = types.function(types.signature(site.signature).unwrap().clone().variadic());
+                graph.set_op(node, Op::Call(site), Mode::Tuple);
+            }
+        }
+        Ok(graph.stamp() != before)
+    });
+    let mut campaign = Campaign::new(Pipeline::from_iter([variadic]));
+    (campaign.arm, campaign.max_findings, campaign.features) = (true, 1, Features::none());
+    (campaign.features.floats, campaign.features.size) = (true, 40);
+    let report = campaign.run(0..20, &()).unwrap();
+    let [found] = &report.findings[..] else { panic!("{report}") };
+    assert!(found.invariant() == Invariant::Compiles && found.node_count() <= 30, "{found}");
+    assert!(found.to_string().contains("calls `observe_float`"), "{found}");
 }

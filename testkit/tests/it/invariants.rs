@@ -12,7 +12,16 @@ use crate::wrong_passes::{caught, rewriting};
 
 #[test]
 fn every_registered_pass_keeps_the_invariants() {
-    Registry::default().passes().par_iter().cloned().for_each(check_pass);
+    Registry::default().passes().par_iter().for_each(|pass| {
+        let summary = Check::default().cases(64).pass(pass.clone()).unwrap();
+        assert!(summary.changes.contains_key(pass.name()), "no program gives `{pass:?}` any work");
+    });
+}
+
+#[test]
+#[should_panic(expected = "The input, shrunk to")]
+fn one_call_fails_the_test_of_a_wrong_pass() {
+    check_pass(subtracting());
 }
 
 /// Subtracts where there was an addition, and asks for fuel each time.
@@ -71,14 +80,14 @@ fn an_invalid_output_and_a_panic_are_caught() {
 #[test]
 fn a_pass_with_a_memory_of_its_own_is_not_deterministic() {
     static RUNS: AtomicI64 = AtomicI64::new(1 << 20);
-    let counting = Pass::from_fn("counting", "Leaves a new constant each time", |graph, _| {
-        graph.int(Mode::I64, RUNS.fetch_add(1, Ordering::Relaxed));
+    let counting = Pass::from_fn("counting", "Hides a value behind a new key each time", |graph, _| {
         let Some(node) =
             graph.nodes().find(|&node| *graph.op(node) == Op::Not && graph.mode(node) == Mode::I32)
         else {
             return Ok(true);
         };
-        let (key, mut operand) = (graph.int(Mode::I32, RUNS.load(Ordering::Relaxed)), graph.input(node, 0));
+        let (key, mut operand) =
+            (graph.int(Mode::I32, RUNS.fetch_add(1, Ordering::Relaxed)), graph.input(node, 0));
         (0..2).for_each(|_| operand = graph.new_node(Op::Xor, Mode::I32, None, &[operand, key]));
         graph.set_input(node, 0, operand);
         Ok(true)
