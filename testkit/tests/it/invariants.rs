@@ -155,15 +155,16 @@ fn a_range_is_held_against_every_value() {
 
 #[test]
 fn a_fact_can_relate_two_nodes() {
-    // An address differs from its base: always when the offset is a constant other than zero.
+    // An address differs from its base if the distance is a constant other than zero, but not if it is a variable.
     let check = |applies: fn(&Graph, Node) -> bool| {
         let folder = tempfile::tempdir().unwrap();
-        Check::default().dump_to(folder.path()).fact(
+        Check::default().cases(64).dump_to(folder.path()).fact(
             |_, _| (),
             |(), probe| {
-                let offset = probe.graph().view::<ops::Offset>(probe.node());
-                let offset = offset.filter(|offset| applies(probe.graph(), offset.offset));
-                offset.is_none_or(|offset| probe.value_of(offset.base) != Some(probe.value()))
+                let (graph, node) = (probe.graph(), probe.node());
+                let is_claimed = matches!(graph.opcode(node), Opcode::Offset | Opcode::SelElement)
+                    && applies(graph, graph.input(node, 1));
+                !is_claimed || probe.value_of(graph.input(node, 0)) != Some(probe.value())
             },
         )
     };
