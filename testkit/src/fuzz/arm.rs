@@ -70,13 +70,13 @@ impl<'a> Job<'a> {
     pub fn explain(&self) -> Result<Option<Counterexample>, ToolError> {
         let test = |trial: Trial| {
             let job = Job { trial, references: &trial.references().0, passes: &[], ..*self };
-            Ok(examine(&[job])?.pop().flatten())
+            examine(&[job]).map(|mut verdicts| verdicts.remove(0))
         };
         let trial = Trial { program: &self.input(), ..self.trial };
         let Some(violation) = test(trial)? else { return Ok(None) };
         let runs = violation.arguments.is_some();
         let (program, violation) = trial.minimise(violation, |trial| {
-            test(trial).unwrap_or_else(|_: ToolError| None).filter(|found| found.arguments.is_some() == runs)
+            test(trial).ok().flatten().filter(|found| found.arguments.is_some() == runs)
         });
         Ok(Some(Counterexample::new(self.seed, &Subject::default(), program, trial.entry, violation)))
     }
