@@ -78,7 +78,7 @@ impl<'p> Interpreter<'p> {
         (quick, &frame.code, &mut frame.position)
     }
 
-    fn take_edge(&mut self, number: u32) -> Result<(), Stop> {
+    pub(super) fn take_edge(&mut self, number: u32) -> Result<(), Stop> {
         let (mut quick, code, position) = self.quick();
         *position = quick.take(code, number).ok_or(Stop::Limit(Limit::Steps))?;
         Ok(())
@@ -138,6 +138,9 @@ impl<'p> Interpreter<'p> {
         let graph = &*code.graph;
         match graph.op(node) {
             Op::Jmp => self.take_edge(code.edge_of[node]),
+            Op::Cond(_) if !self.value(graph.input(node, 0)).is_specified() => {
+                self.take_both_arms(code, node)
+            }
             Op::Cond(_) => {
                 let holds = self.word(graph.input(node, 0), "the condition of a branch")? != 0;
                 self.leave_by(node, if holds { Output::True } else { Output::False }).map(drop)
@@ -190,7 +193,7 @@ impl<'p> Interpreter<'p> {
         }
     }
 
-    fn compute(&self, code: &Code, node: Node) -> Value {
+    pub(super) fn compute(&self, code: &Code, node: Node) -> Value {
         let (graph, types) = (&*code.graph, self.types());
         let operands: SmallVec<[Value; 3]> =
             graph.inputs(node).iter().map(|&input| self.value(input)).collect();

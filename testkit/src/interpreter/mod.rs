@@ -18,6 +18,7 @@ mod order;
 mod pure;
 mod quick;
 mod stop;
+mod undecided;
 mod value;
 
 use std::any::{Any, TypeId};

@@ -127,9 +127,10 @@ fn an_outcome_that_depends_on_unspecified_bits_is_reported() {
         %masked: i32 = And %u, %x
         %zero = Cmp(eq) %masked, i32 0
         %90 (true %yes, false %no) = Cond %zero at [0, 7, 1]
-        block %join <- %yes, %no
-          %r: i32 = Phi i32 1, i32 2
-          Return %m0, %r";
+        block %first <- %yes
+          Return %m0, i32 1
+        block %second <- %no
+          Return %m0, i32 2";
     assert_eq!(run(branch, 0), Ok(int(1)));
     assert_eq!(run(branch, 4).unwrap_err().stop, Stop::unspecified("the condition of a branch"));
     assert_blames(branch, 4, "depends on unspecified bits");
@@ -141,4 +142,17 @@ fn an_outcome_that_depends_on_unspecified_bits_is_reported() {
         1,
         "unspecified bits in the bytes",
     );
+}
+
+#[test]
+fn a_branch_whose_arms_only_compute_is_a_mux() {
+    let triangle = "%u: i1 = Unknown
+        (true %yes, false %no) = Cond %u
+        block %arm <- %no
+          %more: i32 = Add %x, i32 1
+          %on = Jmp
+        block %join <- %on, %yes
+          %r: i32 = Phi %more, %x
+          Return %m0, %r";
+    assert_eq!(run(triangle, 0x50).unwrap().to_string(), "i32 0x0000005?");
 }
