@@ -21,7 +21,7 @@ impl Body<'_> {
         let on = self.features;
         let guard = self.choices.weighted(&[
             (2, Guard::Constant),
-            (3, Guard::PowerOfTwo),
+            (4, Guard::PowerOfTwo),
             (2, Guard::Arithmetic),
             (when(on.branches, 3), Guard::Branch),
             (when(on.exceptions, if self.scope.handler.is_some() { 20 } else { 3 }), Guard::Edge),

@@ -29,9 +29,9 @@ impl Body<'_> {
     }
 
     /// An operation that would be an identity on the real numbers, and may or may not be one on floats.
-    fn near_identity(&mut self, mode: Mode) -> Node {
+    pub(super) fn near_identity(&mut self, mode: Mode) -> Node {
         let (op, constant) = self.choices.weighted(&[
-            (5, (Op::FAdd, Some(0.0))),
+            (7, (Op::FAdd, Some(0.0))),
             (1, (Op::FAdd, Some(-0.0))),
             (1, (Op::FSub, Some(0.0))),
             (2, (Op::FMul, Some(0.0))),
@@ -43,6 +43,14 @@ impl Body<'_> {
         let left = self.value(mode);
         let right = constant.map_or(left, |constant| self.b.constant(float_of(mode, constant)));
         self.b.binary(op, left, right)
+    }
+
+    /// The negation of an order, which unlike the opposite order holds for a NaN.
+    pub(super) fn negated_order(&mut self, mode: Mode) -> Node {
+        let relation = self.choices.pick(&[Relation::FOLT, Relation::FOGT, Relation::FOLE, Relation::FOGE]);
+        let (left, right) = (self.value(mode), self.value(mode));
+        let order = self.b.compare(relation, left, right);
+        self.b.unary(Op::Not, order)
     }
 
     fn float_unary(&mut self, mode: Mode) -> Node {

@@ -17,6 +17,7 @@ impl Body<'_> {
         let form = self.choices.weighted::<Form>(&[
             (30, Self::integer_binary),
             (8, Self::integer_unary),
+            (6, Self::chain),
             (12, Self::shift),
             (5, Self::truth_value),
             (3, Self::integer_idiom),
@@ -42,6 +43,33 @@ impl Body<'_> {
         ]);
         let (left, right) = (self.value(mode), self.right_operand(mode));
         self.b.binary(op, left, right)
+    }
+
+    /// Two operations of one family in a row, often with the same right operand.
+    pub(super) fn chain(&mut self, mode: Mode) -> Node {
+        let families =
+            [[Op::Shl, Op::LShr, Op::AShr], [Op::Add, Op::Sub, Op::Mul], [Op::And, Op::Or, Op::Xor]];
+        let family = self.choices.pick(&families);
+        let (inner, outer, left) = (self.choices.pick(&family), self.choices.pick(&family), self.value(mode));
+        let operand = |this: &mut Self| match family[0] {
+            Op::Shl => {
+                let amount = this.choices.below(width(mode).into());
+                this.b.int(mode, amount as i64)
+            }
+            _ => this.right_operand(mode),
+        };
+        let first = operand(self);
+        let second = if self.choices.one_in(2) { operand(self) } else { first };
+        let partial = self.b.binary(inner, left, first);
+        self.b.binary(outer, partial, second)
+    }
+
+    /// Compares a sum, which may wrap, with a constant or with its own operand.
+    pub(super) fn offset_comparison(&mut self, mode: Mode) -> Node {
+        let (relation, value, offset) = (self.relation(mode), self.value(mode), self.constant(mode));
+        let (sum, other) =
+            (self.b.add(value, offset), if self.choices.one_in(3) { value } else { self.constant(mode) });
+        self.b.compare(relation, sum, other)
     }
 
     fn integer_unary(&mut self, mode: Mode) -> Node {

@@ -34,6 +34,7 @@ mod memory;
 mod recipe;
 mod scalars;
 mod shrink;
+mod values;
 mod world;
 
 use std::fmt;

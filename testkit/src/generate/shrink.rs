@@ -176,7 +176,7 @@ fn cut(part: &Recipe) -> Vec<Recipe> {
     match part.kind {
         Kind::Whole => variants.extend(inner(Kind::Function).map(|function| as_entry(part, function))),
         Kind::List => variants.extend(shorter_lists(part)),
-        Kind::Statement => variants.extend(inner(Kind::Value).map(observation)),
+        Kind::Statement => variants.extend(inner(Kind::Value).chain(inner(Kind::Condition)).map(observation)),
         kind => variants.extend(inner(kind).cloned()),
     }
     variants
@@ -189,9 +189,10 @@ fn as_entry(program: &Recipe, function: &Recipe) -> Recipe {
     with_parts(program, parts)
 }
 
-/// The first kind of statement, which observes a value.
+/// The first kind of statement, which observes a value, or the second, which observes a condition.
 fn observation(value: &Recipe) -> Recipe {
-    Recipe { kind: Kind::Statement, mode: 0, choices: vec![0, value.mode], parts: vec![value.clone()] }
+    let choices = if value.kind == Kind::Value { vec![0, value.mode] } else { vec![1] };
+    Recipe { kind: Kind::Statement, mode: 0, choices, parts: vec![value.clone()] }
 }
 
 /// The list without a half, without an item, and with the lists inside an item in that item's place.
