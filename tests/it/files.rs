@@ -1,7 +1,7 @@
 //! Each `.fir` file in `tests/files` states its passes, some calls with their results, and the listing after the
 //! passes. The calls are made in the interpreter before and after the passes, and on ARM after them.
 //!
-//! With `REFRESH=1` in the environment, the results and the listing are rewritten. The results then come from the
+//! With `FIRTH_REFRESH=1` in the environment, the results and the listing are rewritten. The results then come from the
 //! interpreter before the passes, so a wrong pass still fails.
 
 use std::fs;
@@ -108,10 +108,10 @@ fn files_give_the_listings_and_results_that_they_state() {
         let (name, stated) =
             (path.to_string_lossy(), fs::read_to_string(path).unwrap().replace("\r\n", "\n"));
         let actual = refreshed(&name, &stated);
-        if std::env::var_os("REFRESH").is_some() {
+        if std::env::var_os("FIRTH_REFRESH").is_some() {
             fs::write(path, actual).unwrap();
         } else {
-            assert!(actual == stated, "{name} is out of date; REFRESH=1 would make it:\n{actual}");
+            assert!(actual == stated, "{name} is out of date; FIRTH_REFRESH=1 would make it:\n{actual}");
         }
     });
 }
