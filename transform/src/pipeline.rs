@@ -1,10 +1,11 @@
 //! Which passes run, and in what order.
 
-use self::Level::{O1, O2};
+use self::Level::{O0, O1, O2};
 use crate::{Pass, Registry, UnknownPass};
 
 /// Each step of the standard pipeline, with the lowest level that takes it.
 const STEPS: &[(&str, Level)] = &[
+    ("inline-always", O0),
     ("devirtualise", O2),
     ("fold", O1),
     ("simplify-cfg", O1),
@@ -22,7 +23,7 @@ const STEPS: &[(&str, Level)] = &[
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Level {
-    /// Not at all.
+    /// No more than some programs need in order to link.
     O0,
     /// With the cheap passes.
     O1,

@@ -2,7 +2,8 @@
 
 use crate::Pass;
 use crate::passes::{
-    DeadCode, DeadEntities, Devirtualise, FindCallees, Fold, MarkBackedges, NumberValues, SimplifyCfg,
+    DeadCode, DeadEntities, Devirtualise, FindCallees, Fold, InlineAlways, MarkBackedges, NumberValues,
+    SimplifyCfg,
 };
 
 /// The passes that a [`Pipeline`](crate::Pipeline) can name. The default has the built-in ones.
@@ -19,6 +20,7 @@ impl Default for Registry {
             Pass::graph(SimplifyCfg),
             Pass::graph(DeadCode),
             Pass::graph(MarkBackedges),
+            Pass::program(InlineAlways),
             Pass::program(DeadEntities),
             Pass::program(FindCallees),
             Pass::program(Devirtualise),
