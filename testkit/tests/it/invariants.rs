@@ -13,7 +13,7 @@ use crate::wrong_passes::{caught, rewriting};
 #[test]
 fn every_registered_pass_keeps_the_invariants() {
     Registry::default().passes().par_iter().for_each(|pass| {
-        let summary = Check::default().cases(64).pass(pass.clone()).unwrap();
+        let summary = Check::default().pass(pass.clone()).unwrap();
         assert!(summary.changes.contains_key(pass.name()), "no program gives `{pass:?}` any work");
     });
 }
