@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use firth_analysis::verify_program;
-use firth_irgraph::{Declarations, Graph, Program};
+use firth_irgraph::{Declarations, Graph, Op, Program};
 use firth_transform::{Driver, DriverOptions, FailureKind, Observer, Outcome, Pass, Pipeline, Report};
 
 use super::behaviour::Behaviour;
@@ -14,6 +14,16 @@ use super::trial::{Invariant, Reference, Summary, Trial, Violation, options};
 /// Lowering one wide operation makes thousands.
 const STEPS_FACTOR: u64 = 200;
 const SPARE_STEPS: u64 = 500_000;
+/// One division of wide integers is lowered to a loop of up to a million steps.
+const SPARE_STEPS_FOR_WIDE_DIVISIONS: u64 = 200_000_000;
+
+fn spare_steps(input: &Program) -> u64 {
+    let divides_wide = |graph: &Graph| {
+        let mut divisions = graph.nodes().filter(|&node| matches!(graph.op(node), Op::Div(_) | Op::Mod(_)));
+        divisions.any(|node| graph.mode(graph.input(node, 1)).lane().bits() > Some(64))
+    };
+    if input.graphs().iter().any(divides_wide) { SPARE_STEPS_FOR_WIDE_DIVISIONS } else { SPARE_STEPS }
+}
 
 pub(crate) type Predicate = Arc<dyn Fn(&Program, &Program) -> bool + Send + Sync>;
 
@@ -146,8 +156,8 @@ impl Subject {
             if shuffle.is_some() { " when its blocks run in another order that the edges allow" } else { "" };
         let wrong =
             || Violation::new(Invariant::Refines, format_args!("the output behaves differently{how}"));
-        let loaded =
-            Trial { program: output, ..trial }.load(options(STEPS_FACTOR * longest + SPARE_STEPS, shuffle));
+        let loaded = Trial { program: output, ..trial }
+            .load(options(STEPS_FACTOR * longest + spare_steps(trial.program), shuffle));
         let (mut interpreter, entry) = loaded.map_err(|ending| {
             wrong().on(
                 &references[0].arguments,

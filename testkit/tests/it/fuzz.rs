@@ -61,3 +61,10 @@ fn what_goes_wrong_only_on_arm_is_found_and_reduced() {
     assert!(found.invariant() == Invariant::Compiles && found.node_count() <= 30, "{found}");
     assert!(found.to_string().contains("calls `observe_float`"), "{found}");
 }
+
+#[test]
+fn the_long_loop_of_a_wide_division_is_not_taken_for_an_endless_one() {
+    let lower_wide = Registry::default().find("lower-wide").unwrap().clone();
+    let report = Campaign::new([lower_wide].into_iter().collect()).run(7760..7761, &()).unwrap();
+    assert!(report.findings.is_empty(), "{}", report.findings[0]);
+}
