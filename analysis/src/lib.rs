@@ -3,6 +3,7 @@
 //! A [`Cfg`] numbers a graph's reachable blocks densely, and the other control-flow analyses speak in those
 //! [`BlockId`]s. Ask an [`Analyses`] for any of them, and it is computed again only if the graph has changed.
 
+mod alias;
 mod cache;
 mod call_graph;
 mod cfg;
@@ -17,6 +18,7 @@ mod probabilities;
 mod verify;
 mod visit;
 
+pub use alias::{Aliases, Footprint};
 pub use cache::{Analyses, Analysis};
 pub use call_graph::CallGraph;
 pub use cfg::{BlockId, Cfg};

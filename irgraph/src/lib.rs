@@ -22,7 +22,7 @@ pub use builder::{Builder, Variable};
 pub use diagnostic::ReadError;
 pub use fold::evaluate;
 pub use form::{FORMAT_VERSION, Places, Printer};
-pub use graph::{Copies, Diamond, Graph, Node, NodeMap, NodeSet, Split, Stamp, Use};
+pub use graph::{Copies, Diamond, Graph, Node, NodeMap, NodeSet, Split, SsaVariables, Stamp, Use};
 pub use idioms::FloatClass;
 pub use location::{Location, SourceFile};
 pub use mode::{Mode, VectorMode};

@@ -2,8 +2,8 @@
 
 use crate::Pass;
 use crate::passes::{
-    DeadCode, DeadEntities, Devirtualise, FindCallees, Fold, InlineAlways, MarkBackedges, NumberValues,
-    SimplifyCfg,
+    DeadCode, DeadEntities, DeadStores, Devirtualise, FindCallees, Fold, ForwardLoads, Inline, InlineAlways,
+    InlineSingleCalls, MarkBackedges, NumberValues, ReplaceScalars, RotateLoops, SimplifyCfg,
 };
 
 /// The passes that a [`Pipeline`](crate::Pipeline) can name. The default has the built-in ones.
@@ -19,6 +19,12 @@ impl Default for Registry {
             Pass::graph(NumberValues),
             Pass::graph(SimplifyCfg),
             Pass::graph(DeadCode),
+            Pass::graph(ReplaceScalars),
+            Pass::graph(ForwardLoads),
+            Pass::graph(DeadStores),
+            Pass::graph(RotateLoops),
+            Pass::graph(Inline),
+            Pass::program(InlineSingleCalls),
             Pass::graph(MarkBackedges),
             Pass::program(InlineAlways),
             Pass::program(DeadEntities),

@@ -52,6 +52,10 @@ impl Variables {
         Variable(self.modes.len() as u32 - 1)
     }
 
+    pub(crate) fn mode(&self, variable: Variable) -> Mode {
+        self.modes[variable.0 as usize]
+    }
+
     pub(crate) fn is_mature(&self, block: Node) -> bool {
         self.mature.contains(block)
     }

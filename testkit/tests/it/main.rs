@@ -1,5 +1,6 @@
 //! Tests of the testkit through its public API.
 
+mod aliases;
 mod fuzz;
 mod generate;
 mod interpreter;

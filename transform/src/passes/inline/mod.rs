@@ -1,68 +1,33 @@
-//! Inlining the functions that ask for it.
-//!
-//! This runs at every level: C's `inline` with `always_inline` leaves no other copy of the function to call.
+//! Inlining, in three passes that differ in which calls they choose.
 
+mod always;
+mod single;
+mod small;
 mod splice;
 
-use firth_analysis::CallGraph;
-use firth_irgraph::{Declarations, Entity, Graph, Graphs, Inlining, Node, Program};
+use firth_irgraph::{Declarations, Graph, Node, Op};
 
-use self::splice::{can_be_spliced, direct_callee, splice};
-use crate::{PassError, ProgramContext, ProgramPass};
+pub use self::always::InlineAlways;
+pub use self::single::InlineSingleCalls;
+pub use self::small::Inline;
 
-/// The pass `inline-always`.
-#[derive(Clone, Copy, Debug)]
-pub struct InlineAlways;
+/// Nothing more is inlined by choice into a function of so many nodes.
+const MAX_CALLER_NODES: usize = 30_000;
+/// Slots are not shared, so a larger frame would weigh on every call of the caller, and on recursion most.
+const MAX_STACK_BYTES: u64 = 256;
 
-impl ProgramPass for InlineAlways {
-    fn name(&self) -> &str {
-        "inline-always"
-    }
-
-    fn description(&self) -> &str {
-        "Replaces calls of always-inline functions by their bodies"
-    }
-
-    fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError> {
-        if !program.graphs().iter().any(|graph| insists(program, graph.function())) {
-            return Ok(false);
-        }
-        let (call_graph, mut changed) = (CallGraph::new(program), false);
-        let (declarations, graphs) = program.split_mut();
-        let is_inlined = |callee| insists(declarations, callee) && !call_graph.is_recursive(callee);
-        for &function in call_graph.sccs().flatten() {
-            let calls_one = call_graph.callees(function).iter().any(|&callee| is_inlined(callee));
-            if let Some(mut graph) = calls_one.then(|| graphs.remove(function)).flatten() {
-                changed |= inline_calls(declarations, graphs, &mut graph, is_inlined, context);
-                graphs.insert(graph);
-            }
-        }
-        Ok(changed)
-    }
+fn calls(graph: &Graph) -> Vec<Node> {
+    let mut calls: Vec<Node> = graph.nodes().filter(|&node| matches!(graph.op(node), Op::Call(_))).collect();
+    calls.sort_by_key(|&call| graph.number(call));
+    calls
 }
 
-fn insists(declarations: &Declarations, function: Entity) -> bool {
-    declarations.entity(function).as_function().is_some_and(|function| function.inlining == Inlining::Always)
-}
-
-fn inline_calls(
-    declarations: &Declarations,
-    graphs: &Graphs,
-    graph: &mut Graph,
-    is_inlined: impl Fn(Entity) -> bool,
-    context: &mut ProgramContext,
-) -> bool {
-    let with_body = |call| {
-        let callee = direct_callee(declarations, graph, call).filter(|&callee| is_inlined(callee))?;
-        graphs.get(callee).filter(|body| can_be_spliced(body)).map(|body| (call, body))
+/// Whether a body can be inlined, and brings few enough slots with it.
+fn travels_light(declarations: &Declarations, body: &Graph) -> bool {
+    let slot_size = |node| match body.op(node) {
+        Op::Slot(storage) => declarations.types().layout(storage.ty).map(|layout| layout.size),
+        _ => None,
     };
-    let mut calls: Vec<(Node, &Graph)> = graph.nodes().filter_map(with_body).collect();
-    calls.sort_by_key(|&(call, _)| graph.number(call));
-    calls.retain(|_| context.permit("calls"));
-    calls.iter().for_each(|&(call, body)| splice(graph, call, body));
-    if !calls.is_empty() {
-        graph.remove_unreachable_blocks();
-        graph.set_current_location(None);
-    }
-    !calls.is_empty()
+    splice::can_be_spliced(body)
+        && body.body(body.start_block()).filter_map(slot_size).sum::<u64>() <= MAX_STACK_BYTES
 }

@@ -39,8 +39,8 @@ pub(super) fn can_be_spliced(callee: &Graph) -> bool {
     })
 }
 
-/// Replaces the call. It may leave unreachable blocks.
-pub(super) fn splice(graph: &mut Graph, call: Node, callee: &Graph) {
+/// Replaces the call, and returns the calls that came with the body. It may leave unreachable blocks.
+pub(super) fn splice(graph: &mut Graph, call: Node, callee: &Graph) -> Vec<Node> {
     graph.set_current_location(graph.location(call));
     let split = graph.split_block_before(call);
     let bind = |(output, proj)| {
@@ -67,6 +67,7 @@ pub(super) fn splice(graph: &mut Graph, call: Node, callee: &Graph) {
         .filter(|&copy| graph.contains(copy) && matches!(graph.op(copy), Op::Call(_)))
         .collect();
     calls.iter().for_each(|&inner| forget_tail(graph, inner));
+    calls
 }
 
 /// Leads the returns to the block after the call, and gives the call's users what they return.

@@ -1,0 +1,43 @@
+//! Bringing new variables into SSA form in a finished graph.
+
+use super::{Graph, Node};
+use crate::builder::variables::Variables;
+use crate::{Mode, Op, Variable};
+
+/// Makes the `Phi`s for variables that a pass introduces.
+///
+/// First [`define`](Self::define) what each block leaves in each variable, then ask for values. Some of the
+/// `Phi`s may merge only one value; `fold` removes those.
+#[derive(Debug)]
+pub struct SsaVariables(Variables);
+
+impl Default for SsaVariables {
+    fn default() -> Self {
+        Self(Variables::for_finished_graph())
+    }
+}
+
+impl SsaVariables {
+    /// A new variable. It is `Unknown` wherever it has not been defined.
+    pub fn declare(&mut self, mode: Mode) -> Variable {
+        self.0.declare(mode)
+    }
+
+    /// Says what the variable holds at the end of a block.
+    pub fn define(&mut self, variable: Variable, block: Node, value: Node) {
+        self.0.write(variable, block, value);
+    }
+
+    /// What the variable holds at the top of a block.
+    pub fn value_on_entry(&mut self, graph: &mut Graph, variable: Variable, block: Node) -> Node {
+        let (mode, predecessors): (_, Vec<Node>) =
+            (self.0.mode(variable), graph.predecessors(block).collect());
+        let values: Vec<Node> =
+            predecessors.into_iter().map(|from| self.0.read(graph, variable, from)).collect();
+        match values[..] {
+            [] => graph.unknown(mode),
+            [first, ..] if values.iter().all(|&value| value == first) => first,
+            _ => graph.pinned(block, Op::Phi, mode, &values),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Loop rotation: a short test at the top of a loop is copied in front of it, which leaves the original at the bottom.
+//!
+//! The body then heads the loop and runs whenever that is entered, so what is invariant in it can move out.
+
+use firth_analysis::{Cfg, LoopId, Loops};
+use firth_irgraph::{Graph, Node, Op};
+use smallvec::SmallVec;
+
+use super::size::instructions;
+use crate::{GraphPass, PassContext, PassError};
+
+/// The most instructions in a test that is copied.
+const MAX_TEST: u32 = 8;
+/// The most nodes that are looked at to count those.
+const MAX_NODES: usize = 48;
+
+/// The pass `rotate-loops`.
+#[derive(Clone, Copy, Debug)]
+pub struct RotateLoops;
+
+impl GraphPass for RotateLoops {
+    fn name(&self) -> &str {
+        "rotate-loops"
+    }
+
+    fn description(&self) -> &str {
+        "Moves the test of a loop from its top to its bottom"
+    }
+
+    fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
+        let before = graph.stamp();
+        graph.remove_unreachable_blocks();
+        let (cfg, loops) = (context.analysis::<Cfg>(graph), context.analysis::<Loops>(graph));
+        // Rotating a neighbour may give a header a second entry, which shows in the number of its edges.
+        let candidates: Vec<(Node, usize, usize)> =
+            loops.ids().filter_map(|id| top_tested(graph, &cfg, &loops, id)).collect();
+        for (header, entry, edge_count) in candidates {
+            if graph.inputs(header).len() == edge_count && is_short(graph, header) && context.permit("loops")
+            {
+                rotate(graph, header, entry);
+            }
+        }
+        Ok(graph.stamp() != before)
+    }
+}
+
+/// The header of a loop that is left from there and not from its bottom, the position of the one edge that
+/// enters the loop, and the number of the header's edges.
+fn top_tested(graph: &Graph, cfg: &Cfg, loops: &Loops, id: LoopId) -> Option<(Node, usize, usize)> {
+    let (header, predecessors) = (loops.header(id), cfg.predecessors(loops.header(id)));
+    let leaves = |block| cfg.successors(block).iter().any(|&successor| !loops.contains(id, successor));
+    let mut entries = (0..predecessors.len()).filter(|&position| !loops.contains(id, predecessors[position]));
+    let entry = entries.next().filter(|_| entries.next().is_none() && loops.is_reducible(id))?;
+    let tests_at_bottom = predecessors.iter().any(|&latch| loops.contains(id, latch) && leaves(latch));
+    let is_test = matches!(graph.op(graph.terminator(cfg.node(header))?), Op::Cond(_)) && leaves(header);
+    (is_test && !tests_at_bottom).then_some((cfg.node(header), entry, predecessors.len()))
+}
+
+fn is_short(graph: &Graph, header: Node) -> bool {
+    let mut nodes: SmallVec<[Node; MAX_NODES]> =
+        graph.body(header).filter(|&node| !graph.opcode(node).is_floating()).take(MAX_NODES + 1).collect();
+    let mut next = 0;
+    while let Some(&node) = nodes.get(next).filter(|_| nodes.len() <= MAX_NODES) {
+        if matches!(graph.op(node), Op::Asm(_) | Op::Call(_)) {
+            return false;
+        }
+        for &input in graph.inputs(node) {
+            if graph.opcode(input).is_floating() && !nodes.contains(&input) {
+                nodes.push(input);
+            }
+        }
+        next += 1;
+    }
+    nodes.len() <= MAX_NODES && nodes.iter().map(|&node| instructions(graph, node)).sum::<u32>() <= MAX_TEST
+}
+
+fn rotate(graph: &mut Graph, header: Node, entry: usize) {
+    let mut copies = graph.copy_region(&[header]);
+    let image = |copies: &firth_irgraph::Copies, node| copies.get(node).expect("it is in the header");
+    for phi in graph.phis(header).chain([header]).collect::<SmallVec<[Node; 8]>>() {
+        graph.set_inputs(image(&copies, phi), &[graph.input(phi, entry)]);
+    }
+    graph.remove_predecessor(header, entry);
+    for exit in graph.exits(header).collect::<SmallVec<[Node; 2]>>() {
+        let (target, copy) =
+            (graph.destination(exit).expect("the edge enters a block"), image(&copies, exit));
+        graph.push_predecessor(target.user, copy, |graph, phi| {
+            graph.value_in_copy(&mut copies, graph.input(phi, target.position))
+        });
+    }
+    graph.repair_ssa(copies.pairs());
+}
