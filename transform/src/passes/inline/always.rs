@@ -54,8 +54,7 @@ fn inline_calls(
         let callee = direct_callee(declarations, graph, call).filter(|&callee| is_inlined(callee))?;
         graphs.get(callee).filter(|body| can_be_spliced(body)).map(|body| (call, body))
     };
-    let mut calls: Vec<(Node, &Graph)> = graph.nodes().filter_map(with_body).collect();
-    calls.sort_by_key(|&(call, _)| graph.number(call));
+    let mut calls: Vec<(Node, &Graph)> = super::calls(graph).into_iter().filter_map(with_body).collect();
     calls.retain(|_| context.permit("calls"));
     calls.iter().for_each(|&(call, body)| _ = splice(graph, call, body));
     if !calls.is_empty() {
