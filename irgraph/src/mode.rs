@@ -18,10 +18,16 @@ use crate::Type;
 pub enum Mode {
     /// An integer of 1 to [`Mode::MAX_BITS`] bits.
     Int(u16),
+    /// An IEEE 754 half.
+    F16,
     /// An IEEE 754 single.
     F32,
     /// An IEEE 754 double.
     F64,
+    /// The x87's extended float, which is `long double` on x86-64.
+    F80,
+    /// An IEEE 754 quad.
+    F128,
     /// An address.
     Ptr,
     /// Several integers, floats or addresses, operated on lane by lane.
@@ -66,13 +72,13 @@ impl Mode {
     /// Whether this is a single float.
     #[inline]
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::F80 | Self::F128)
     }
 
     /// Whether this is a single integer, float or address.
     #[inline]
     pub fn is_scalar(self) -> bool {
-        matches!(self, Self::Int(_) | Self::F32 | Self::F64 | Self::Ptr)
+        matches!(self, Self::Int(_) | Self::Ptr) || self.is_float()
     }
 
     /// Whether this is data: a scalar, a vector or an aggregate.
@@ -86,8 +92,11 @@ impl Mode {
     pub fn bits(self) -> Option<u16> {
         match self {
             Self::Int(bits) => Some(bits),
+            Self::F16 => Some(16),
             Self::F32 => Some(32),
             Self::F64 => Some(64),
+            Self::F80 => Some(80),
+            Self::F128 => Some(128),
             _ => None,
         }
     }
@@ -116,8 +125,11 @@ impl fmt::Display for Mode {
         f.write_str(match self {
             Self::Int(bits) => return write!(f, "i{bits}"),
             Self::Vector(vector) => return write!(f, "<{} x {}>", vector.lanes, vector.lane()),
+            Self::F16 => "f16",
             Self::F32 => "f32",
             Self::F64 => "f64",
+            Self::F80 => "f80",
+            Self::F128 => "f128",
             Self::Ptr => "ptr",
             Self::Aggregate(_) => "aggregate",
             Self::Memory => "memory",
@@ -155,13 +167,19 @@ impl ScalarMode {
     const F32: u16 = u16::MAX;
     const F64: u16 = u16::MAX - 1;
     const PTR: u16 = u16::MAX - 2;
+    const F16: u16 = u16::MAX - 3;
+    const F80: u16 = u16::MAX - 4;
+    const F128: u16 = u16::MAX - 5;
 
     #[inline]
     pub(crate) fn new(mode: Mode) -> Self {
         Self(match mode {
             Mode::Int(bits @ 1..=Mode::MAX_BITS) => bits,
+            Mode::F16 => Self::F16,
             Mode::F32 => Self::F32,
             Mode::F64 => Self::F64,
+            Mode::F80 => Self::F80,
+            Mode::F128 => Self::F128,
             Mode::Ptr => Self::PTR,
             other => panic!("{other} is not a scalar mode"),
         })
@@ -170,10 +188,13 @@ impl ScalarMode {
     #[inline]
     pub(crate) fn mode(self) -> Mode {
         match self.0 {
+            bits @ ..=Mode::MAX_BITS => Mode::Int(bits),
+            Self::F16 => Mode::F16,
             Self::F32 => Mode::F32,
             Self::F64 => Mode::F64,
-            Self::PTR => Mode::Ptr,
-            bits => Mode::Int(bits),
+            Self::F80 => Mode::F80,
+            Self::F128 => Mode::F128,
+            _ => Mode::Ptr,
         }
     }
 }

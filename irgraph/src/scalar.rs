@@ -6,6 +6,7 @@ use std::sync::Arc;
 use num_bigint::{BigInt, BigUint};
 
 use crate::Mode;
+use crate::fold::float;
 use crate::mode::ScalarMode;
 
 /// An integer, float or address of a given mode, compared by its bits: `-0.0` is not `0.0`.
@@ -44,6 +45,20 @@ impl Scalar {
             width @ ..=64 => Self(Bits::Narrow(packed, bits & u64::MAX >> (64 - width))),
             _ => Self(Bits::Wide(packed, Arc::new(bits.into()))),
         }
+    }
+
+    /// As [`from_bits`](Self::from_bits), with up to 128 bits.
+    #[inline]
+    pub fn from_u128(mode: Mode, bits: u128) -> Self {
+        match width(mode) {
+            ..=64 => Self::from_bits(mode, bits as u64),
+            _ => Self::from_big(mode, bits.into()),
+        }
+    }
+
+    /// The float of this mode that is nearest to `value`. Panics unless the mode is that of a float.
+    pub fn float(mode: Mode, value: f64) -> Self {
+        float::convert(&value.into(), mode).expect("the mode is that of a float")
     }
 
     /// The integer `value`, cut or sign-extended to the mode.
@@ -121,6 +136,15 @@ impl Scalar {
         }
     }
 
+    /// The bits as an unsigned number, if that fits in 128 bits.
+    #[inline]
+    pub fn to_u128(&self) -> Option<u128> {
+        match &self.0 {
+            Bits::Narrow(_, bits) => Some((*bits).into()),
+            Bits::Wide(_, bits) => u128::try_from(&**bits).ok(),
+        }
+    }
+
     /// The bits as a two's-complement number, if that fits.
     #[inline]
     pub fn to_i64(&self) -> Option<i64> {
@@ -133,9 +157,10 @@ impl Scalar {
         }
     }
 
-    /// The value of a float, widened exactly if it is a single.
+    /// The value of a float of up to 64 bits, widened exactly.
     pub fn to_f64(&self) -> Option<f64> {
         match self.mode() {
+            Mode::F16 => float::convert(self, Mode::F64)?.to_f64(),
             Mode::F32 => Some(f32::from_bits(self.to_u64()? as u32).into()),
             Mode::F64 => Some(f64::from_bits(self.to_u64()?)),
             _ => None,
@@ -217,7 +242,8 @@ impl From<f64> for Scalar {
     }
 }
 
-/// Integers print signed, but for `i1`. Addresses and NaNs print their bits in hexadecimal.
+/// Integers print signed, but for `i1`. Addresses and NaNs print their bits in hexadecimal, and so does a float
+/// of more than 64 bits that no double's digits stand for.
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.mode(), self.to_f64()) {
@@ -225,6 +251,9 @@ impl fmt::Display for Scalar {
             (Mode::Int(_), _) => write!(f, "{}", self.to_signed()),
             (Mode::F32, Some(value)) if !value.is_nan() => write!(f, "{:?}", value as f32),
             (Mode::F64, Some(value)) if !value.is_nan() => write!(f, "{value:?}"),
+            (Mode::F16 | Mode::F80 | Mode::F128, _) if let Some(digits) = float::decimal(self) => {
+                f.write_str(&digits)
+            }
             _ => write!(f, "{:#x}", self.to_unsigned()),
         }
     }

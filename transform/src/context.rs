@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use firth_analysis::{Analyses, Analysis};
-use firth_irgraph::{Declarations, Entity, Graph, Graphs};
+use firth_irgraph::{Declarations, Entity, Graph, Graphs, TargetDescription};
 
 /// The fuel that is left, and what the running pass has counted.
 #[derive(Debug, Default)]
@@ -49,6 +49,11 @@ impl<'a> PassContext<'a> {
     /// The rest of the program.
     pub fn declarations(&self) -> &'a Declarations {
         self.declarations
+    }
+
+    /// What is known of the machine that the program is for.
+    pub fn target(&self) -> &'static TargetDescription {
+        self.declarations.target().description()
     }
 
     /// An analysis of the graph as it is now, as in `context.analysis::<Dominators>(graph)`. It is computed

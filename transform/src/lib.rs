@@ -12,6 +12,7 @@ pub mod passes;
 mod pipeline;
 mod registry;
 pub mod rules;
+mod toolkit;
 
 pub use context::{PassContext, ProgramContext};
 pub use driver::{Driver, DriverOptions, FunctionRunner, Observer, Outcome, Report};

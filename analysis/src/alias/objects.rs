@@ -41,7 +41,8 @@ pub(super) fn object(declarations: &Declarations, graph: &Graph, root: Node) -> 
     match (graph.op(graph.skip_proj(root)), graph.op(root)) {
         (Op::Slot(_) | Op::Alloc(_), _) => Object::Fresh,
         (Op::Call(site), Op::Proj(Output::Value(_)))
-            if !site.no_builtin && allocates(declarations, graph, root) =>
+            if !site.rules.contains(firth_irgraph::CallRules::NO_BUILTIN)
+                && allocates(declarations, graph, root) =>
         {
             Object::Fresh
         }

@@ -62,6 +62,9 @@ impl Verifier<'_> {
                 let is_variadic = declarations.signature(graph.function()).variadic_from.is_some();
                 ensure!(is_variadic, "the function is not variadic");
             }
+            Op::IsConstant | Op::ObjectSize(_) => {
+                ensure!(mode.is_int(), "it cannot yield {mode}");
+            }
             Op::Asm(assembly) => assembly.results.iter().try_for_each(|&mode| self.check_data(mode))?,
             _ => self.check_memory_operation(node)?,
         }

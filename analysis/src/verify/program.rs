@@ -7,7 +7,7 @@ use firth_irgraph::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::classes::check_method;
-use super::references::{check_function, check_symbol};
+use super::references::{check_addressable, check_function, check_symbol};
 use super::{Check, Verifier};
 
 pub(super) fn check(program: &Program) -> Result<(), (Entity, String)> {
@@ -18,6 +18,9 @@ pub(super) fn check(program: &Program) -> Result<(), (Entity, String)> {
     for hook in program.constructors.iter().chain(&program.destructors) {
         check_function(program, hook.function)
             .map_err(|rule| (hook.function, format!("as a constructor or destructor, {rule}")))?;
+        if let Some(key) = hook.key {
+            check_addressable(program, key).map_err(|rule| (hook.function, format!("as its key, {rule}")))?;
+        }
     }
     check_aliases(program)
 }
@@ -127,7 +130,11 @@ fn check_constant(program: &Program, owner: Entity, constant: Constant) -> Check
 
 /// Holds an expression to the rules for nodes, in a graph made for the purpose.
 fn check_expression(program: &Program, owner: Entity, op: &Op, mode: Mode, operands: &[Constant]) -> Check {
-    let is_constant = op.opcode().is_floating() && !matches!(op, Op::FrameAddress | Op::ReturnAddress);
+    let is_constant = op.opcode().is_floating()
+        && !matches!(
+            op,
+            Op::FrameAddress | Op::ReturnAddress | Op::Freeze | Op::IsConstant | Op::ObjectSize(_)
+        );
     ensure!(is_constant, "{} is not a constant operation", op.opcode());
     let mut graph = Graph::new(owner);
     let inputs = operands.iter().map(|&operand| Ok(graph.unknown(mode_of(program, operand)?)));

@@ -1,26 +1,80 @@
 //! Float arithmetic, in software so that it is the same on every host.
+//!
+//! A quad holds every value of the other formats exactly, so conversions and comparisons go through it.
+
+use std::cmp::Ordering;
 
 use num_bigint::BigInt;
-use rustc_apfloat::ieee::{Double, Single};
+use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
 use super::integer;
 use crate::{MathFunction, Mode, Op, Scalar, Sign};
 
+/// Evaluates `$body` with `$format` standing for the software float of a mode, or returns `None` if it has none.
+macro_rules! with_format {
+    ($mode:expr, $format:ident => $body:expr) => {
+        with_format!($mode, $format => $body; F16 Half, F32 Single, F64 Double, F80 X87DoubleExtended, F128 Quad)
+    };
+    ($mode:expr, $format:ident => $body:expr; $($variant:ident $float:ty),*) => {
+        match $mode {
+            $(Mode::$variant => {
+                type $format = $float;
+                $body
+            })*
+            _ => return None,
+        }
+    };
+}
+
 fn read<F: Float>(operand: &Scalar) -> Option<F> {
-    Some(F::from_bits(operand.to_u64()?.into()))
+    Some(F::from_bits(operand.to_u128()?))
+}
+
+fn to_quad(operand: &Scalar) -> Option<Quad> {
+    with_format!(operand.mode(), F => Some(read::<F>(operand)?.convert(&mut false).value))
+}
+
+/// The float of this mode that is nearest to another float.
+pub(crate) fn convert(operand: &Scalar, mode: Mode) -> Option<Scalar> {
+    let exact = to_quad(operand)?;
+    let bits = with_format!(mode, F => FloatConvert::<F>::convert(exact, &mut false).value.to_bits());
+    Some(Scalar::from_u128(mode, bits))
+}
+
+/// How two floats are ordered. The inner `None` says that one of them is a NaN.
+pub(super) fn compare(left: &Scalar, right: &Scalar) -> Option<Option<Ordering>> {
+    match (left.to_f64(), right.to_f64()) {
+        (Some(left), Some(right)) => Some(left.partial_cmp(&right)),
+        _ => Some(to_quad(left)?.partial_cmp(&to_quad(right)?)),
+    }
+}
+
+/// The float of this mode that is nearest to a decimal number.
+pub(crate) fn parse(mode: Mode, text: &str) -> Option<Scalar> {
+    // The host's parser vouches for the syntax, which is narrower than what the software floats take.
+    text.parse::<f64>().ok()?;
+    let bits = with_format!(mode, F => text.parse::<F>().ok()?.to_bits());
+    Some(Scalar::from_u128(mode, bits))
+}
+
+/// The digits of the nearest double, if [`parse`] makes the same float of them again.
+pub(crate) fn decimal(value: &Scalar) -> Option<String> {
+    let nearest = convert(value, Mode::F64)?.to_f64().filter(|nearest| !nearest.is_nan())?;
+    let digits = format!("{nearest:?}");
+    (parse(value.mode(), &digits)? == *value).then_some(digits)
 }
 
 /// An operation whose result is a float.
 pub(super) fn evaluate(op: &Op, mode: Mode, operands: &[&Scalar]) -> Option<Scalar> {
-    let bits = match mode {
-        Mode::F32 => compute::<Single, Double>(op, operands)?.to_bits(),
-        _ => compute::<Double, Single>(op, operands)?.to_bits(),
-    };
-    Some(Scalar::from_bits(mode, bits as u64))
+    if *op == Op::FConv {
+        return convert(operands.first()?, mode);
+    }
+    let bits = with_format!(mode, F => compute::<F>(op, operands)?.to_bits());
+    Some(Scalar::from_u128(mode, bits))
 }
 
-fn compute<F: Float, Other: FloatConvert<F>>(op: &Op, operands: &[&Scalar]) -> Option<F> {
+fn compute<F: Float>(op: &Op, operands: &[&Scalar]) -> Option<F> {
     let operand = |position: usize| read::<F>(operands.get(position)?);
     Some(match op {
         Op::FAdd => (operand(0)? + operand(1)?).value,
@@ -29,7 +83,6 @@ fn compute<F: Float, Other: FloatConvert<F>>(op: &Op, operands: &[&Scalar]) -> O
         Op::FDiv => (operand(0)? / operand(1)?).value,
         Op::FNeg => -operand(0)?,
         Op::FAbs => operand(0)?.abs(),
-        Op::FConv => read::<Other>(operands.first()?)?.convert(&mut false).value,
         Op::IntToFloat(sign) => from_integer(integer::read(*sign, operands.first()?))?,
         Op::Math(function) => math(*function, operand)?,
         _ => return None,
@@ -45,7 +98,7 @@ fn math<F: Float>(function: MathFunction, operand: impl Fn(usize) -> Option<F>) 
         MathFunction::Trunc => rounded(Round::TowardZero),
         MathFunction::Round => rounded(Round::NearestTiesToAway),
         MathFunction::Rint => rounded(Round::NearestTiesToEven),
-        MathFunction::Sqrt => Some(square_root(first)),
+        MathFunction::Sqrt => square_root(first),
         MathFunction::Fmod => Some(first.c_fmod(operand(1)?).value),
         MathFunction::Fma => Some(first.mul_add(operand(1)?, operand(2)?).value),
         MathFunction::Fmin | MathFunction::Fmax => {
@@ -61,13 +114,47 @@ fn math<F: Float>(function: MathFunction, operand: impl Fn(usize) -> Option<F>) 
     }
 }
 
-/// Rust promises a correctly rounded square root, so only the bits of a NaN could differ between hosts.
-fn square_root<F: Float>(value: F) -> F {
-    let root = F::from_bits(match F::BITS {
-        32 => f32::from_bits(value.to_bits() as u32).sqrt().to_bits().into(),
-        _ => f64::from_bits(value.to_bits() as u64).sqrt().to_bits().into(),
-    });
-    if root.is_nan() { F::NAN } else { root }
+/// A finite float's magnitude as an integer and an exponent: it is that integer times two to that power.
+fn significand_and_exponent<F: Float>(value: F) -> (BigInt, i32) {
+    if value.is_zero() {
+        return (BigInt::ZERO, 0);
+    }
+    let exponent = value.ilogb() - (F::PRECISION as i32 - 1);
+    (value.abs().scalbn(-exponent).to_u128(128).value.into(), exponent)
+}
+
+fn square_root<F: Float>(value: F) -> Option<F> {
+    if value.is_nan() || value < F::ZERO {
+        return Some(F::NAN);
+    }
+    // Rust promises a correctly rounded square root, which is much quicker than the general way.
+    match F::BITS {
+        _ if value.is_zero() || value.is_infinite() => Some(value),
+        32 => Some(F::from_bits(f32::from_bits(value.to_bits() as u32).sqrt().to_bits().into())),
+        64 => Some(F::from_bits(f64::from_bits(value.to_bits() as u64).sqrt().to_bits().into())),
+        _ => square_root_by_integers(value),
+    }
+}
+
+/// The root of a positive, finite float.
+fn square_root_by_integers<F: Float>(value: F) -> Option<F> {
+    /// The root gets so many bits beyond the precision, so that it rounds as the exact one does.
+    const GUARD_BITS: i32 = 2;
+    let (significand, exponent) = significand_and_exponent(value);
+    let least_shift = F::PRECISION as i32 + 2 * GUARD_BITS;
+    // The exponent that is left must be even, so that it can be halved.
+    let shift = least_shift + (exponent - least_shift).rem_euclid(2);
+    let square = significand << shift;
+    let root = square.sqrt();
+    let is_inexact = &root * &root != square;
+    let root_and_sticky_bit = (root << 1) + u8::from(is_inexact);
+    // A half is too narrow for that integer, so it is scaled as a quad, which then rounds nothing.
+    let scale = (exponent - shift) / 2 - 1;
+    if F::BITS == Half::BITS {
+        let scaled: Half = from_integer::<Quad>(root_and_sticky_bit)?.scalbn(scale).convert(&mut false).value;
+        return Some(F::from_bits(scaled.to_bits()));
+    }
+    Some(from_integer::<F>(root_and_sticky_bit)?.scalbn(scale))
 }
 
 fn from_integer<F: Float>(value: BigInt) -> Option<F> {
@@ -81,11 +168,9 @@ fn from_integer<F: Float>(value: BigInt) -> Option<F> {
 
 /// The float without its fraction, if the mode can hold that.
 pub(super) fn to_integer(sign: Sign, mode: Mode, operand: &Scalar) -> Option<Scalar> {
-    const FRACTION_BITS: u64 = 52;
-    const BIAS: u64 = 1023;
-    let bits = operand.to_f64().filter(|value| value.is_finite())?.abs().to_bits();
-    let significand = BigInt::from(bits & ((1 << FRACTION_BITS) - 1) | 1 << FRACTION_BITS);
-    let magnitude = (significand << (bits >> FRACTION_BITS)) >> (BIAS + FRACTION_BITS);
+    let exact = to_quad(operand).filter(|value| value.is_finite())?;
+    let (significand, exponent) = significand_and_exponent(exact);
+    let magnitude = if exponent < 0 { significand >> -exponent } else { significand << exponent };
     let value = if operand.is_negative() { -magnitude } else { magnitude };
     Some(Scalar::from_big(mode, value.clone())).filter(|result| integer::read(sign, result) == value)
 }

@@ -116,6 +116,8 @@ fn unary(graph: &Graph, op: &Op, mode: Mode, operand: Node) -> Option<Simpler> {
     let widening = || mode.lane().bits().cmp(&graph.mode(inner()).lane().bits());
     Some(match (op, graph.op(operand)) {
         (Op::Bitcast, _) if graph.mode(operand) == mode => Simpler::Node(operand),
+        (Op::Freeze, Op::Freeze) => Simpler::Node(operand),
+        (Op::Freeze, Op::Unknown) if mode.is_scalar() => Simpler::Constant(Scalar::zero(mode)),
         // The other round trip would narrow what the address may access to the first one's object.
         (Op::Not, Op::Not) | (Op::PtrToInt, Op::IntToPtr) => Simpler::Node(inner()),
         (Op::Not, Op::Cmp(relation)) => {

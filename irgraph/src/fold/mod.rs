@@ -1,6 +1,6 @@
 //! Constant folding and the identities that every new floating node goes through.
 
-mod float;
+pub(crate) mod float;
 mod identities;
 mod integer;
 
@@ -30,6 +30,9 @@ pub fn evaluate(op: &Op, mode: Mode, operands: &[&Scalar]) -> Option<Scalar> {
     }
     match (op, operands) {
         (Op::Const(value), []) => Some(value.clone()),
+        (Op::Freeze, &[operand]) => Some(operand.clone()),
+        (Op::IsConstant, [_]) => Some(true.into()),
+        (Op::ObjectSize(_), _) => None,
         (Op::Cmp(relation), [left, right]) => compare(*relation, left, right).map(Scalar::from),
         (Op::Mux, &[condition, if_true, if_false]) => {
             Some(if condition.is_zero() { if_false } else { if_true }.clone())
@@ -50,7 +53,7 @@ pub fn evaluate(op: &Op, mode: Mode, operands: &[&Scalar]) -> Option<Scalar> {
 
 fn compare(relation: Relation, left: &Scalar, right: &Scalar) -> Option<bool> {
     let outcome = match (relation.domain(), left.mode()) {
-        (Domain::Float, _) => left.to_f64()?.partial_cmp(&right.to_f64()?),
+        (Domain::Float, _) => float::compare(left, right)?,
         (Domain::Signed, Mode::Ptr) => return None,
         (Domain::Signed, Mode::Int(65..)) => Some(left.to_signed().cmp(&right.to_signed())),
         (Domain::Unsigned, Mode::Int(65..)) => Some(left.to_unsigned().cmp(&right.to_unsigned())),

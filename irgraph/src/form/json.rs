@@ -6,49 +6,26 @@
 use std::fmt;
 
 use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::model::{Document, Stored, StoredGraph, StoredNode, Writer, check_version};
-use super::term::{Fault, Fields, Kind, Result, Sigil, Term, deeper, fail};
+use super::model::{Document, Stored, StoredGraph, Writer, check_version};
+use super::node_records::{node_records, read_node};
+use super::serde_support::{Numbers, Spelled};
+use super::term::{Fault, Kind, Result, Term, deeper, fail};
 use super::{FORMAT_VERSION, content_start};
-use crate::{Graph, Node, Program};
+use crate::{Graph, Program};
 
-impl Serialize for Term {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        // Infinities and hexadecimal bits are not numbers to JSON.
-        let number = |text: &str, serializer: S| match serde_json::from_str::<&RawValue>(text) {
-            Ok(number) => number.serialize(serializer),
-            Err(_) => text.serialize(serializer),
-        };
-        match &self.kind {
-            Kind::Nothing => serializer.serialize_none(),
-            Kind::Bool(value) => value.serialize(serializer),
-            Kind::Word(word) => word.serialize(serializer),
-            Kind::Number(text) => number(text, serializer),
-            Kind::Reference(Sigil::Node, label) => number(&String::from_utf8_lossy(label), serializer),
-            Kind::Reference(Sigil::Type, label) => {
-                format!("${}", String::from_utf8_lossy(label)).serialize(serializer)
-            }
-            Kind::String(bytes) | Kind::Reference(Sigil::Entity, bytes) => match str::from_utf8(bytes) {
-                Ok(text) => text.serialize(serializer),
-                Err(_) => bytes.serialize(serializer),
-            },
-            Kind::List(items) => items.serialize(serializer),
-            Kind::Tagged(..) | Kind::Record(_) => {
-                serializer.collect_map(self.as_record().iter().filter_map(Self::as_variant))
-            }
-        }
-    }
-}
-
-fn compact(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("the keys of terms are strings")
+fn compact(term: &Term) -> String {
+    serde_json::to_string(&Spelled(term, Numbers::AllDigits)).expect("the keys of terms are strings")
 }
 
 /// An object whose last members are lists with a line for each item.
 fn object(fields: &[Term], lists: Vec<(&str, Vec<String>)>, indent: &str) -> String {
-    let fields = fields.iter().filter_map(Term::as_variant).map(|(key, value)| (key, compact(&value)));
+    let fields = fields
+        .iter()
+        .filter_map(Term::as_variant)
+        .map(|(key, value)| (key, compact(value.unwrap_or(&Kind::Bool(true).into()))));
     let lists = lists.into_iter().map(|(key, items)| match items.join(&format!(",\n{indent}    ")) {
         lines if lines.is_empty() => (key, "[]".into()),
         lines => (key, format!("[\n{indent}    {lines}\n{indent}  ]")),
@@ -73,25 +50,8 @@ pub(super) fn print(program: &Program) -> String {
 fn print_graph(graph: &Graph, writer: &Writer) -> String {
     let mut fields = vec![Term::tagged("function", graph.function().write(writer))];
     fields.extend(writer.graph_fields(graph));
-    let mut nodes: Vec<Node> = graph.nodes().collect();
-    nodes.sort_unstable_by_key(|&node| graph.number(node));
-    let nodes = nodes.into_iter().map(|node| compact(&node_record(graph, node, writer)));
+    let nodes = node_records(graph, writer).map(|record| compact(&record));
     object(&fields, vec![("nodes", nodes.collect())], "    ")
-}
-
-fn node_record(graph: &Graph, node: Node, writer: &Writer) -> Term {
-    let label = |node| Writer::node_label(graph, node);
-    let fields = [
-        ("number", Some(label(node))),
-        ("op", Some(Term::word(graph.opcode(node).shape().name))),
-        ("attribute", writer.attribute(graph.op(node))),
-        ("mode", Some(graph.mode(node).write(writer))),
-        ("block", graph.block(node).map(label)),
-        ("inputs", Some(Term::list(graph.inputs(node).iter().copied().map(label)))),
-        ("location", graph.location(node).map(|location| location.write(writer))),
-    ];
-    Kind::Record(fields.into_iter().filter_map(|(key, value)| Some(Term::tagged(key, value?))).collect())
-        .into()
 }
 
 /// The members of an object, in order and with any that are repeated.
@@ -127,8 +87,8 @@ pub(super) fn parse(text: &str) -> Result<Document> {
     let Some(version) = members.iter().position(|(key, _)| key == "firth") else {
         return fail(0, "this is not a Firth program: it has no member `firth` with the format version");
     };
-    check_version(&source.term(members.remove(version).1, 0)?)?;
-    let mut document = Document::default();
+    let version = check_version(&source.term(members.remove(version).1, 0)?)?;
+    let mut document = Document { version, ..Document::default() };
     for (key, value) in members {
         match key.as_str() {
             "types" => document.types.extend(source.each(value, |item| source.term(item, 0))?),
@@ -173,7 +133,7 @@ impl<'t> Source<'t> {
                 for (key, value) in self.decode::<Members>(text)?.0 {
                     fields.push(Term::tagged(key, self.term(value, depth)?));
                 }
-                if fields.len() == 1 { fields.remove(0).kind } else { Kind::Record(fields) }
+                Kind::object(fields)
             }
             _ => Kind::Number(text.into()),
         };
@@ -185,25 +145,12 @@ impl<'t> Source<'t> {
         for (key, value) in self.decode::<Members>(value.get())?.0 {
             match key.as_str() {
                 "function" if function.is_none() => function = Some(self.term(value, 0)?),
-                "nodes" => nodes.extend(self.each(value, |node| self.node(node))?),
+                "nodes" => nodes.extend(self.each(value, |node| read_node(&self.term(node, 0)?))?),
                 _ => fields.push(Term::tagged(key, self.term(value, 0)?)),
             }
         }
         let at = self.offset(value.get());
         let Some(function) = function else { return fail(at, "the field `function` is missing") };
         Ok(StoredGraph { function, fields: Term { at, kind: Kind::Record(fields) }, nodes })
-    }
-
-    fn node(&self, value: &'t RawValue) -> Result<StoredNode> {
-        let record = self.term(value, 0)?;
-        let mut fields = Fields::of(&record);
-        let (label, mut op) = (fields.require("number")?.into_owned(), fields.require("op")?.into_owned());
-        let mut take = |key| fields.take(key).map(|value| value.into_owned());
-        if let (Some(attribute), Some(name)) = (take("attribute"), op.as_atom()) {
-            op.kind = Term::tagged(name.to_owned(), attribute).kind;
-        }
-        let inputs = take("inputs").map_or(Ok(Vec::new()), |list| list.items().map(Vec::from))?;
-        let (mode, block, location) = (take("mode"), take("block"), take("location"));
-        fields.finish().map(|()| StoredNode { label, op, mode, block, heading: None, inputs, location })
     }
 }

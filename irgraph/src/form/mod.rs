@@ -5,7 +5,9 @@
 
 mod json;
 mod model;
+mod node_records;
 mod places;
+mod serde_support;
 mod term;
 mod text;
 
@@ -16,7 +18,7 @@ use crate::{Declarations, Graph, Program, ReadError};
 
 /// The version of the `.fir` and JSON forms that is written. Every version up to it is read. The manual's page on
 /// formats says when and how to raise it.
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 impl Program {
     /// The program as `.fir` text. It need not verify.

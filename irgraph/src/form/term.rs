@@ -49,6 +49,13 @@ pub(super) enum Kind {
     Record(Vec<Term>),
 }
 
+impl Kind {
+    /// What an object with these members stands for. One with a single member may be a variant with its content.
+    pub fn object(mut members: Vec<Term>) -> Self {
+        if members.len() == 1 { members.remove(0).kind } else { Self::Record(members) }
+    }
+}
+
 /// What a reference names, and the character that says so in the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -161,6 +168,11 @@ impl<'t> Fields<'t> {
 
     pub fn require(&mut self, key: &str) -> Result<Cow<'t, Term>> {
         self.take(key).map_or_else(|| fail(self.at, format!("the field `{key}` is missing")), Ok)
+    }
+
+    /// The fields that are left, for another reader.
+    pub fn rest(self) -> Vec<Term> {
+        self.left.into_iter().cloned().collect()
     }
 
     /// Refuses what is left, so that nothing in a file is ignored.

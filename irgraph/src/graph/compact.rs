@@ -35,6 +35,8 @@ impl Graph {
         }
         [self.start, self.end] =
             [self.start, self.end].map(|node| renamed[node].expect("roots are never killed"));
+        let old_names = std::mem::take(&mut self.source_names).into_iter();
+        self.source_names = old_names.filter_map(|(old, name)| Some((renamed[old]?, name))).collect();
         self.stamp.control += 1;
         self.stamp.data += 1;
         self.placed_at = was_placed.then_some(self.stamp);

@@ -135,6 +135,7 @@ impl Graph {
             from.inputs(node).len(),
         );
         self.set_location(copy, location);
+        self.inherit_source_name(source, node, copy);
         copies.images.insert(node, copy);
         copies.pinned.push((node, copy));
         copy
@@ -192,6 +193,7 @@ impl Graph {
         let outer_location = std::mem::replace(&mut self.current_location, location);
         let image = self.floating(op, mode, &inputs);
         self.current_location = outer_location;
+        self.inherit_source_name(source, node, image);
         image
     }
 }

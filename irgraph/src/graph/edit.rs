@@ -142,6 +142,7 @@ impl Graph {
             return;
         }
         self.note_replacement(old, new);
+        self.inherit_source_name(None, old, new);
         while self.has_users(old) {
             let edge = self.data(old).lists[List::Uses as usize];
             self.unlink(edge);

@@ -11,14 +11,18 @@ mod edit;
 mod handles;
 mod journal;
 mod keep_alive;
+mod named_inputs;
 mod numbering;
 mod reachable;
 mod repair;
 mod restore;
 mod rewire;
+mod source_names;
 mod split;
 mod ssa_variables;
 mod tables;
+
+use rustc_hash::FxHashMap;
 
 use self::arena::Arena;
 use self::backedges::Backedges;
@@ -30,7 +34,7 @@ use self::numbering::ValueTable;
 pub use self::split::Split;
 pub use self::ssa_variables::SsaVariables;
 pub use self::tables::{Node, NodeMap, NodeSet};
-use crate::{Entity, Location, Mode, Op, OpView, Opcode, Output, Scalar, Symbol};
+use crate::{Entity, Location, Mode, Name, Op, OpView, Opcode, Output, Scalar, Symbol};
 
 /// The body of a function, as a sea of nodes.
 ///
@@ -66,6 +70,7 @@ pub struct Graph {
     placed_at: Option<Stamp>,
     folding: bool,
     current_location: Option<Location>,
+    source_names: FxHashMap<Node, Name>,
     journal: Option<Vec<Edit>>,
 }
 
@@ -117,6 +122,7 @@ impl Graph {
             placed_at: None,
             folding: true,
             current_location: None,
+            source_names: FxHashMap::default(),
             journal: None,
         };
         let start_block = graph.new_block(&[]);

@@ -175,13 +175,27 @@ pub struct BulkAccess {
     pub volatile: bool,
     /// Whether source and destination may overlap in part. They may always be the same.
     pub may_overlap: bool,
+    /// It must not become a call, as in the code of `memcpy` itself.
+    pub inline: bool,
 }
 
 impl BulkAccess {
     /// A plain access to ranges that do not overlap.
     pub fn new(align: Align) -> Self {
-        Self { align, volatile: false, may_overlap: false }
+        Self { align, volatile: false, may_overlap: false, inline: false }
     }
+}
+
+/// What an `ObjectSize` asks, as C's `__builtin_object_size` does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct SizeQuery {
+    /// It wants a lower bound, of which the loosest is 0. Otherwise it wants an upper one, at worst all ones.
+    pub minimum: bool,
+    /// Nothing is known of the object at null. Otherwise that has no bytes.
+    pub null_is_unknown: bool,
+    /// The answer may be computed at run time.
+    pub dynamic: bool,
 }
 
 /// What `AtomicUpdate` stores, given the old value and its operand.
@@ -271,6 +285,25 @@ pub enum Clause {
     Cleanup,
 }
 
+bitflags::bitflags! {
+    /// What the source demands of one call. Unlike a fact about a call, a rule must never be dropped.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct CallRules: u8 {
+        /// The callee need not behave as the function of the C library with its name does.
+        const NO_BUILTIN = 1;
+        /// The call must reuse the caller's frame. The caller returns its result at once.
+        const MUST_TAIL = 1 << 1;
+        /// The call must not reuse the caller's frame.
+        const NO_TAIL = 1 << 2;
+        /// The call must not be merged with another.
+        const NO_MERGE = 1 << 3;
+        /// The call must not be inlined, whatever the callee says.
+        const NO_INLINE = 1 << 4;
+        /// The call is inlined wherever that is possible, whatever the callee says.
+        const ALWAYS_INLINE = 1 << 5;
+    }
+}
+
 /// What is known about a call.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -283,8 +316,8 @@ pub struct CallSite {
     pub no_unwind: bool,
     /// The callee may return more than once, as `setjmp` does.
     pub returns_twice: bool,
-    /// The callee need not behave as the function of the C library with its name does.
-    pub no_builtin: bool,
+    /// What the source demands of this call.
+    pub rules: CallRules,
     /// What the exception edge catches, in the terms of the function's personality routine. Without
     /// clauses it catches exactly what `Raise` throws.
     pub clauses: Option<Arc<Vec<Clause>>>,
@@ -300,7 +333,7 @@ impl CallSite {
             tail: false,
             no_unwind: false,
             returns_twice: false,
-            no_builtin: false,
+            rules: CallRules::empty(),
             clauses: None,
             callees: None,
         }
@@ -317,12 +350,18 @@ pub struct InlineAssembly {
     pub constraints: Name,
     /// The mode of each direct output.
     pub results: Vec<Mode>,
+    /// The type that each indirect operand points to, in order, where the front end says.
+    pub pointees: Vec<Type>,
+    /// The text is in Intel's syntax for x86, not in AT&T's.
+    pub intel_syntax: bool,
+    /// The stack must be aligned as for a call.
+    pub align_stack: bool,
 }
 
 impl InlineAssembly {
     /// The assembly with these parts.
     pub fn new(template: Name, constraints: Name, results: Vec<Mode>) -> Self {
-        Self { template, constraints, results }
+        Self { template, constraints, results, pointees: Vec::new(), intel_syntax: false, align_stack: false }
     }
 }
 

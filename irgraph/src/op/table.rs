@@ -50,6 +50,12 @@ macro_rules! for_each_op {
             SymConst(symbol: Symbol) {} -> Scalar, FLOATING;
             /// Unspecified bits, the same for all its users.
             Unknown {} -> Data, FLOATING | DISTINCT;
+            /// The operand, with each unspecified bit fixed to some value, so that a program may branch on it.
+            Freeze { operand: Own } -> Data, FLOATING;
+            /// True only if the operand is known while compiling. False is always allowed.
+            IsConstant { operand: Data } -> Bool, FLOATING;
+            /// A bound on the bytes from an address to the end of its object. The loosest bound is always allowed.
+            ObjectSize(query: SizeQuery) { address: Ptr } -> Int, FLOATING;
 
             // Integers
 
@@ -132,7 +138,7 @@ macro_rules! for_each_op {
             ZExt { operand: Int } -> Int, FLOATING;
             /// A wider integer, filled with the sign.
             SExt { operand: Int } -> Int, FLOATING;
-            /// The nearest float of the other width.
+            /// The nearest float of another width.
             FConv { operand: Float } -> Float, FLOATING;
             /// The nearest float to an integer.
             IntToFloat(sign: Sign) { operand: Int } -> Float, FLOATING;
@@ -233,6 +239,8 @@ macro_rules! for_each_op {
             VaCopy { memory: Memory, destination: Ptr, source: Ptr } -> Memory, PINNED | EFFECT;
             /// Stops the program abnormally.
             Trap { memory: Memory } -> Memory, PINNED | EFFECT;
+            /// Stops in the debugger, from which the program may go on.
+            DebugTrap { memory: Memory } -> Memory, PINNED | EFFECT;
             /// Inline assembly.
             Asm(assembly: Arc<InlineAssembly>) { memory: Memory; operands: Data }
                 -> Tuple [Memory, Values], PINNED | EFFECT;

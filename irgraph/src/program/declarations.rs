@@ -7,7 +7,7 @@ use super::entity::EntityKey;
 use super::rewrite::Rewrite;
 use crate::{
     AliasTypes, Constant, Constants, DataLayout, Entity, EntityData, EntityKind, Function, Global, Hook,
-    Linkage, Name, Signature, SourceFile, Types,
+    Linkage, Name, Signature, SourceFile, Target, Types,
 };
 
 /// Everything in a program but its graphs: what a pass over one function may read while others are edited.
@@ -15,6 +15,7 @@ use crate::{
 /// Methods that read or change an entity panic if it has been removed.
 #[derive(Clone, Debug, Default)]
 pub struct Declarations {
+    pub(super) target: Target,
     pub(super) types: Types,
     pub(super) constants: Constants,
     pub(super) entities: SlotMap<EntityKey, (Name, EntityData)>,
@@ -31,11 +32,30 @@ pub struct Declarations {
     pub assembly: Vec<Name>,
     /// The name of the source file that the program was compiled from.
     pub source_name: Option<Name>,
+    /// The bytes in a `wchar_t`, if the front end says. Objects record it, for the linker to check.
+    pub wchar_size: Option<u8>,
+    /// The bytes in the smallest enum, if the front end says. Objects record it, for the linker to check.
+    pub min_enum_size: Option<u8>,
+    /// What only a code generator needs, as LLVM's module flags: `PIC Level`, `cf-protection-branch` and the like.
+    /// Each is a level, of which an absent flag has 0. Linking keeps the lowest level that any module has.
+    pub target_flags: Vec<(Name, u32)>,
 }
 
 impl Declarations {
-    pub(super) fn new(data_layout: DataLayout) -> Self {
-        Self { types: Types::new(data_layout), ..Self::default() }
+    pub(super) fn new(target: Target, data_layout: DataLayout) -> Self {
+        Self { target, types: Types::new(data_layout), ..Self::default() }
+    }
+
+    /// The machine that the program is for.
+    #[inline]
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// The level of one of the [`target_flags`](Self::target_flags), which is 0 if it is absent.
+    pub fn target_flag(&self, name: impl AsRef<[u8]>) -> u32 {
+        let found = self.target_flags.iter().find(|(flag, _)| flag.as_bytes() == name.as_ref());
+        found.map_or(0, |&(_, level)| level)
     }
 
     /// How the target lays out data.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use slotmap::Key;
 
-use crate::{Align, Constant, Location, Method, Name, Type};
+use crate::{Align, Constant, Function, Location, Method, Name, Type};
 
 slotmap::new_key_type! {
     /// An entity's place in slot maps. `Entity` wraps it to keep slotmap's traits out of the public API.
@@ -48,6 +48,8 @@ pub struct EntityData {
     pub unnamed_address: bool,
     /// It is kept even if nothing refers to it.
     pub retained: bool,
+    /// The linker too keeps it, even when it collects unused sections. Such an entity is also `retained`.
+    pub linker_retained: bool,
     /// Its alignment, if that is not its type's.
     pub align: Option<Align>,
     /// The section that it must be in.
@@ -70,6 +72,7 @@ impl EntityData {
             interposable: false,
             unnamed_address: false,
             retained: false,
+            linker_retained: false,
             align: None,
             section: None,
             comdat: None,
@@ -185,58 +188,6 @@ pub enum Visibility {
     Protected,
 }
 
-/// Whether calls to a function should be inlined.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Inlining {
-    /// As the optimiser sees fit.
-    #[default]
-    Default,
-    /// More readily than others.
-    Hint,
-    /// Wherever that is possible.
-    Always,
-    /// Never.
-    Never,
-}
-
-/// What a function may do to the memory that its callers see.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum MemoryEffect {
-    /// Neither read nor write it.
-    None,
-    /// Read it.
-    Read,
-    /// Read and write it.
-    #[default]
-    Write,
-}
-
-/// The attributes of a function that are not part of its type.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Function {
-    /// Whether calls to it should be inlined.
-    pub inlining: Inlining,
-    /// What it may do to memory.
-    pub memory: MemoryEffect,
-    /// It never throws.
-    pub no_unwind: bool,
-    /// It always returns or throws: it neither runs for ever nor ends the program.
-    pub will_return: bool,
-    /// It may return more than once, as `setjmp` does.
-    pub returns_twice: bool,
-    /// It is rarely called.
-    pub cold: bool,
-    /// It may be part of the C library, so its loops must not become calls of that.
-    pub freestanding: bool,
-    /// The unwinder must be able to pass it even if it never throws, as for a backtrace.
-    pub unwind_table: bool,
-    /// The routine that interprets the clauses of its calls during unwinding.
-    pub personality: Option<Entity>,
-}
-
 /// The attributes of a global variable.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -247,6 +198,25 @@ pub struct Global {
     pub read_only: bool,
     /// Each thread has its own.
     pub thread_local: bool,
+    /// The most general way in which a thread-local may have to be found.
+    pub tls_model: TlsModel,
+    /// Something outside the program may change it before the program starts, so its first value is not known.
+    pub externally_initialised: bool,
+}
+
+/// How code finds a thread-local, in ELF's terms. Each is quicker than those before it, and assumes more.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[expect(clippy::exhaustive_enums, reason = "ELF fixes the models")]
+pub enum TlsModel {
+    /// It may be in any module, loaded at any time.
+    #[default]
+    GeneralDynamic,
+    /// It is in the module that is being built, which may be loaded at any time.
+    LocalDynamic,
+    /// It is in a module that is loaded when the program starts.
+    InitialExec,
+    /// It is in the executable that is being built.
+    LocalExec,
 }
 
 /// A function that runs before or after `main`.
@@ -257,11 +227,13 @@ pub struct Hook {
     pub function: Entity,
     /// Constructors with lower numbers run earlier, and such destructors later. The usual one is 65,535.
     pub priority: u16,
+    /// It runs only if the linker keeps this module's definition of this entity, which it initialises.
+    pub key: Option<Entity>,
 }
 
 impl Hook {
     /// The function, with this priority.
     pub fn new(function: Entity, priority: u16) -> Self {
-        Self { function, priority }
+        Self { function, priority, key: None }
     }
 }

@@ -1,6 +1,6 @@
 //! Sizes, alignments and offsets.
 
-use crate::Mode;
+use crate::{Mode, Target};
 
 /// An alignment: a power of two, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -9,6 +9,8 @@ pub struct Align(u8);
 impl Align {
     /// No alignment.
     pub const BYTE: Self = Self(0);
+    pub(crate) const EIGHT: Self = Self(3);
+    pub(crate) const SIXTEEN: Self = Self(4);
 
     /// The alignment of so many bytes, if that is a power of two no greater than 2^31.
     pub const fn new(bytes: u64) -> Option<Self> {
@@ -31,19 +33,23 @@ impl Align {
     }
 }
 
-/// How a little-endian target lays out data. The default is that of 32-bit targets with 8-byte doubles.
+/// How a little-endian target lays out data. The default is that of the default [`Target`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DataLayout {
     /// The width of an address: 16, 32 or 64.
     pub pointer_bits: u16,
-    /// Scalars and vectors are aligned to their size, rounded up to a power of two, but to no more than this.
+    /// Scalars are aligned to their size, rounded up to a power of two, but to no more than this. Floats of more
+    /// than 64 bits are always aligned to 16 bytes.
     pub max_align: Align,
+    /// The alignment of a vector of exactly 128 bits. Other vectors are aligned to their size, rounded up to a
+    /// power of two, as in LLVM. With `None`, `max_align` limits vectors as it limits scalars.
+    pub quad_vector_align: Option<Align>,
 }
 
 impl Default for DataLayout {
     fn default() -> Self {
-        Self { pointer_bits: 32, max_align: Align(3) }
+        Target::default().data_layout()
     }
 }
 
@@ -77,8 +83,14 @@ impl DataLayout {
 
     /// The layout of a scalar or vector.
     pub fn of(self, mode: Mode) -> Option<Layout> {
-        let bytes = self.bits(mode)?.div_ceil(8);
-        let align = Align::covering(bytes).min(self.max_align);
+        let bits = self.bits(mode)?;
+        let bytes = bits.div_ceil(8);
+        let natural = Align::covering(bytes);
+        let align = match (mode, self.quad_vector_align) {
+            (Mode::Vector(_), Some(quad)) if bits == 128 => quad,
+            (Mode::Vector(_), Some(_)) | (Mode::F80 | Mode::F128, _) => natural,
+            _ => natural.min(self.max_align),
+        };
         Some(Layout::new(bytes.next_multiple_of(align.bytes()), align))
     }
 }

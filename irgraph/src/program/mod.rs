@@ -5,6 +5,7 @@ pub(crate) mod class;
 pub(crate) mod constant;
 mod declarations;
 pub(crate) mod entity;
+pub(crate) mod function;
 mod interner;
 pub(crate) mod layout;
 pub(crate) mod link;
@@ -21,7 +22,7 @@ use slotmap::SecondaryMap;
 
 pub use self::declarations::Declarations;
 use self::entity::EntityKey;
-use crate::{DataLayout, Entity, EntityKind, Graph};
+use crate::{DataLayout, Entity, EntityKind, Graph, Target};
 
 /// Types, entities and graphs. It dereferences to its [`Declarations`].
 ///
@@ -80,11 +81,16 @@ impl Graphs {
 }
 
 impl Program {
-    /// An empty program for a target that lays out data in this way. Panics for a width of addresses that
-    /// [`DataLayout::pointer_bits`] does not allow.
-    pub fn new(data_layout: DataLayout) -> Self {
+    /// An empty program for a target.
+    pub fn new(target: Target) -> Self {
+        Self::with_layout(target, target.data_layout())
+    }
+
+    /// An empty program that lays out data otherwise than its target does today, as IR from an older clang may.
+    /// Panics for a width of addresses that [`DataLayout::pointer_bits`] does not allow.
+    pub fn with_layout(target: Target, data_layout: DataLayout) -> Self {
         let data_layout = data_layout.check().unwrap_or_else(|rule| panic!("{rule}"));
-        Self { declarations: Declarations::new(data_layout), graphs: Graphs::default() }
+        Self { declarations: Declarations::new(target, data_layout), graphs: Graphs::default() }
     }
 
     /// The graphs.

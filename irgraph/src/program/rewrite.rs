@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use crate::op::attributes::*;
 use crate::op::table::for_each_op;
+use crate::program::entity::*;
+use crate::program::function::*;
 use crate::{
-    AliasTag, Align, Class, Constant, ConstantKind, Convention, Entity, EntityData, EntityKind, Extension,
-    Function, Global, Hook, Inlining, Linkage, Location, MemoryEffect, Method, Mode, Name, Op, Parameter,
-    Relation, Scalar, Signature, SourceFile, Type, TypeKind, VectorMode, Visibility,
+    AliasTag, Align, Class, Constant, ConstantKind, Convention, Extension, Location, Method, Mode, Name, Op,
+    Parameter, Relation, Scalar, Signature, SourceFile, Type, TypeKind, VectorMode,
 };
 
 /// What each handle becomes. All but types stay by default.
@@ -118,41 +119,44 @@ handles!(Type ty, Entity entity, Constant constant, AliasTag alias_tag, SourceFi
 
 without_handles! {
     bool, u8, u16, u32, u64, Name, Scalar, Align, VectorMode, Sign, Relation, Probability, MathFunction,
-    MemoryOrder, Update, Region, Extension, Convention, Linkage, Visibility, Inlining, MemoryEffect,
+    MemoryOrder, Update, Region, Extension, Convention, Linkage, Visibility, Inlining, MemoryEffect, SizeQuery,
+    StackProtector, FramePointer, CallDiagnostic, TlsModel,
 }
 
 structs! {
     SwitchTable { cases, weights }
     Access { mode, align, volatile, order, tag }
-    BulkAccess { align, volatile, may_overlap }
+    BulkAccess { align, volatile, may_overlap, inline }
     AtomicAccess { update, access }
     Storage { ty, align, region }
-    InlineAssembly { template, constraints, results }
+    InlineAssembly { template, constraints, results, pointees, intel_syntax, align_stack }
     Parameter { ty, extension, in_register, struct_return, by_value, no_alias, stack_align }
     Signature { parameters, result, variadic_from, no_return, convention }
     EntityData {
-        ty, kind, linkage, visibility, dso_local, interposable, unnamed_address, retained, align, section, comdat,
-        location,
+        ty, kind, linkage, visibility, dso_local, interposable, unnamed_address, retained, linker_retained, align,
+        section, comdat, location,
     }
     Function {
         inlining, memory, no_unwind, will_return, returns_twice, cold, freestanding, unwind_table, personality,
+        no_optimise, no_builtin, no_builtins, no_merge, no_tail_calls, null_is_valid, strict_align, stack_protector,
+        protected_buffer_size, frame_pointer, diagnostic, target_attributes,
     }
-    Global { initialiser, read_only, thread_local }
+    Global { initialiser, read_only, thread_local, tls_model, externally_initialised }
     Class { superclass, interfaces, is_interface, parts }
     Method { owner, implementation, overrides }
-    Hook { function, priority }
+    Hook { function, priority, key }
 }
 
 enums! {
-    Mode { Int(bits), F32, F64, Ptr, Vector(vector), Aggregate(ty), Memory, Control, Tuple, Block }
+    Mode { Int(bits), F16, F32, F64, F80, F128, Ptr, Vector(vector), Aggregate(ty), Memory, Control, Tuple, Block }
     Output { Memory, Value(index), True, False, Target(index), Regular, Exception, Thrown, Selector }
     Symbol {
         Address(entity), Label(function, target), Size(ty), Align(ty), Offset(field), CatchId(entity), Tag(class),
     }
     Clause { Catch(entity), Filter(entities), Cleanup }
     TypeKind {
-        Int(bits), F32, F64, Pointer(target), Array(element, length), Vector(lane, lanes), Struct(fields),
-        PackedStruct(fields), Union(members), Class(class), Function(signature), Opaque,
+        Int(bits), F16, F32, F64, F80, F128, Pointer(target), Array(element, length), Vector(lane, lanes),
+        Struct(fields), PackedStruct(fields), Union(members), Class(class), Function(signature), Opaque,
     }
     ConstantKind {
         Scalar(value), Zero, Undef, Bytes(bytes), Elements(elements), Member(position, value), Symbol(symbol),
@@ -163,8 +167,7 @@ enums! {
 
 impl Rewrite for CallSite {
     fn rewrite(&mut self, handles: &mut impl Handles) {
-        let Self { signature, tail: _, no_unwind: _, returns_twice: _, no_builtin: _, clauses, callees } =
-            self;
+        let Self { signature, tail: _, no_unwind: _, returns_twice: _, rules: _, clauses, callees } = self;
         callees.take_if(|_| handles.adds_callees());
         signature.rewrite(handles);
         clauses.rewrite(handles);

@@ -22,10 +22,16 @@ impl Type {
 pub enum TypeKind {
     /// An integer of so many bits.
     Int(u16),
+    /// An IEEE 754 half.
+    F16,
     /// An IEEE 754 single.
     F32,
     /// An IEEE 754 double.
     F64,
+    /// The x87's extended float.
+    F80,
+    /// An IEEE 754 quad.
+    F128,
     /// An address, with what it points to if the front end cares to say.
     Pointer(Option<Type>),
     /// So many elements.
@@ -157,6 +163,20 @@ impl Types {
         self.data_layout
     }
 
+    /// Whether every type so far would have the size and alignment that it has if data were laid out in this way.
+    pub(crate) fn agrees_with(&self, other: DataLayout) -> bool {
+        let mut modes = self.table.iter().filter_map(|(kind, _)| self.flat_mode(kind));
+        self.data_layout.pointer_bits == other.pointer_bits
+            && modes.all(|mode| self.data_layout.of(mode) == other.of(mode))
+    }
+
+    /// Lays out later types in this way, if that changes none of the earlier ones.
+    pub(crate) fn adopt_layout(&mut self, other: DataLayout) {
+        if self.agrees_with(other) {
+            self.data_layout = other;
+        }
+    }
+
     /// The handle that stands for this type now. It differs only after [`Program::refine`](crate::Program::refine)
     /// has made the type another.
     #[inline]
@@ -207,8 +227,11 @@ impl Types {
     pub fn of_mode(&self, mode: Mode) -> Type {
         let kind = match mode {
             Mode::Int(bits) => TypeKind::Int(bits),
+            Mode::F16 => TypeKind::F16,
             Mode::F32 => TypeKind::F32,
             Mode::F64 => TypeKind::F64,
+            Mode::F80 => TypeKind::F80,
+            Mode::F128 => TypeKind::F128,
             Mode::Ptr => TypeKind::Pointer(None),
             Mode::Vector(vector) => TypeKind::Vector(self.of_mode(vector.lane()), vector.lanes()),
             Mode::Aggregate(ty) => return self.resolve(ty),
@@ -359,8 +382,11 @@ impl Types {
     fn flat_mode(&self, kind: &TypeKind) -> Option<Mode> {
         match *kind {
             TypeKind::Int(bits) => Some(Mode::Int(bits)),
+            TypeKind::F16 => Some(Mode::F16),
             TypeKind::F32 => Some(Mode::F32),
             TypeKind::F64 => Some(Mode::F64),
+            TypeKind::F80 => Some(Mode::F80),
+            TypeKind::F128 => Some(Mode::F128),
             TypeKind::Pointer(_) => Some(Mode::Ptr),
             TypeKind::Vector(lane, lanes) => Some(Mode::vector(self.mode(lane)?, lanes)),
             _ => None,

@@ -151,7 +151,7 @@ impl<'a> Body<'a> {
         site.tail = is_tail && !copies;
         site.no_unwind |= behaviour.no_unwind;
         site.returns_twice |= behaviour.returns_twice;
-        site.no_builtin = behaviour.no_builtin;
+        site.rules.set(firth_irgraph::CallRules::NO_BUILTIN, behaviour.no_builtin);
         site
     }
 

@@ -6,7 +6,7 @@
 use firth_irgraph::{Graph, Opcode};
 
 use super::emit::find_among;
-use crate::passes::decided_edge;
+use crate::toolkit::branches::decided_edge;
 
 pub(super) fn lower(graph: &mut Graph) -> usize {
     let is_decided = |node| graph.as_const(graph.input(node, 0)).is_some();

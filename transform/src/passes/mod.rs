@@ -30,51 +30,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod access_runs;
-mod arguments;
-mod branches;
-mod combined;
-mod constant_memory;
-mod convert_ifs;
-mod copying;
-mod dead_code;
-mod dead_entities;
-mod dead_stores;
-mod decide_by_ranges;
-mod devirtualise;
-mod expand_copies;
-mod find_callees;
-mod fold;
-mod forward_loads;
-mod infer_effects;
-mod inline;
-mod interval;
+mod control;
+mod interprocedural;
 mod loops;
-mod lower_multiplication;
-mod mark_backedges;
-mod merge_accesses;
-mod merge_tails;
-mod narrow;
-mod number_values;
-mod partial_redundancies;
-mod read_only_globals;
-mod reassociate;
-mod rewrite;
-mod scalars;
-mod simplify_calls;
-mod simplify_cfg;
-mod split_memory;
-mod switch_to_table;
-mod tail_calls;
-mod thread_jumps;
-mod worklist;
+mod memory;
+mod scalar;
 
-pub(crate) use self::branches::decided_edge;
-pub use self::dead_code::DeadCode;
-pub use self::fold::Fold;
+pub use self::control::simplify_cfg::SimplifyCfg;
 pub use self::loops::UnrollLoops;
-pub use self::rewrite::Rewrite;
-pub use self::simplify_cfg::SimplifyCfg;
+pub use self::scalar::dead_code::DeadCode;
+pub use self::scalar::fold::Fold;
+pub use self::scalar::rewrite::Rewrite;
 use crate::Pass;
 
 /// Every built-in optimisation, in the order in which a registry lists them.
@@ -83,36 +49,36 @@ pub(crate) fn built_in() -> impl Iterator<Item = Pass> {
         // Clean-ups
         Pass::graph(Fold),
         Pass::graph(Rewrite::default()),
-        Pass::graph(number_values::NumberValues),
+        Pass::graph(scalar::number_values::NumberValues),
         Pass::graph(SimplifyCfg),
         // Branches
-        Pass::graph(thread_jumps::ThreadJumps),
-        Pass::graph(convert_ifs::ConvertIfs),
-        Pass::program(switch_to_table::SwitchToTable),
-        Pass::graph(merge_tails::MergeTails),
+        Pass::graph(control::thread_jumps::ThreadJumps),
+        Pass::graph(control::convert_ifs::ConvertIfs),
+        Pass::program(control::switch_to_table::SwitchToTable),
+        Pass::graph(control::merge_tails::MergeTails),
         // Values
-        Pass::graph(reassociate::Reassociate),
-        Pass::graph(partial_redundancies::EliminatePartialRedundancies),
-        Pass::graph(lower_multiplication::LowerMultiplication),
+        Pass::graph(scalar::reassociate::Reassociate),
+        Pass::graph(scalar::partial_redundancies::EliminatePartialRedundancies),
+        Pass::graph(scalar::lower_multiplication::LowerMultiplication),
         Pass::graph(DeadCode),
-        Pass::graph(narrow::Narrow),
-        Pass::graph(decide_by_ranges::DecideByRanges),
+        Pass::graph(scalar::narrow::Narrow),
+        Pass::graph(scalar::decide_by_ranges::DecideByRanges),
         // Memory
-        Pass::graph(scalars::ReplaceScalars),
-        Pass::graph(forward_loads::ForwardLoads),
-        Pass::graph(dead_stores::DeadStores),
-        Pass::graph(simplify_calls::SimplifyCalls),
-        Pass::graph(expand_copies::ExpandCopies),
-        Pass::graph(merge_accesses::MergeAccesses),
-        Pass::graph(split_memory::SplitMemory),
+        Pass::graph(memory::replace_scalars::ReplaceScalars),
+        Pass::graph(memory::forward_loads::ForwardLoads),
+        Pass::graph(memory::dead_stores::DeadStores),
+        Pass::graph(memory::simplify_calls::SimplifyCalls),
+        Pass::graph(memory::expand_copies::ExpandCopies),
+        Pass::graph(memory::merge_accesses::MergeAccesses),
+        Pass::graph(memory::split_memory::SplitMemory),
         // Across calls
-        Pass::graph(tail_calls::TailRecursion),
-        Pass::graph(tail_calls::MarkTailCalls),
-        Pass::program(infer_effects::InferEffects),
-        Pass::program(read_only_globals::ReadOnlyGlobals),
-        Pass::program(arguments::PropagateArguments),
-        Pass::program(arguments::PropagateAcrossCalls),
-        Pass::program(arguments::DeadArguments),
+        Pass::graph(interprocedural::tail_calls::TailRecursion),
+        Pass::graph(interprocedural::tail_calls::MarkTailCalls),
+        Pass::program(interprocedural::infer_effects::InferEffects),
+        Pass::program(interprocedural::read_only_globals::ReadOnlyGlobals),
+        Pass::program(interprocedural::arguments::PropagateArguments),
+        Pass::program(interprocedural::arguments::PropagateAcrossCalls),
+        Pass::program(interprocedural::arguments::DeadArguments),
         // Loops
         Pass::graph(loops::RotateLoops),
         Pass::graph(loops::HoistAccesses),
@@ -122,15 +88,15 @@ pub(crate) fn built_in() -> impl Iterator<Item = Pass> {
         Pass::graph(loops::PeelLoops),
         Pass::graph(UnrollLoops::default()),
         Pass::graph(loops::ReduceStrength),
-        Pass::graph(mark_backedges::MarkBackedges),
+        Pass::graph(loops::MarkBackedges),
         // Inlining, and the functions that it leaves unused
-        Pass::graph(inline::Inline),
-        Pass::program(inline::InlineSingleCalls),
-        Pass::program(inline::InlineAlways),
-        Pass::program(dead_entities::DeadEntities),
+        Pass::graph(interprocedural::inline::Inline),
+        Pass::program(interprocedural::inline::InlineSingleCalls),
+        Pass::program(interprocedural::inline::InlineAlways),
+        Pass::program(interprocedural::dead_entities::DeadEntities),
         // Classes
-        Pass::program(find_callees::FindCallees),
-        Pass::program(devirtualise::Devirtualise),
+        Pass::program(interprocedural::find_callees::FindCallees),
+        Pass::program(interprocedural::devirtualise::Devirtualise),
     ];
-    passes.into_iter().chain(combined::VARIANTS.map(Pass::graph))
+    passes.into_iter().chain(scalar::combined::VARIANTS.map(Pass::graph))
 }

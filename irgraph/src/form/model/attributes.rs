@@ -58,10 +58,10 @@ impl Stored for Op {
 records! {
     SwitchTable { ; cases, weights }
     Access { mode, align; volatile, order, tag }
-    BulkAccess { align; volatile, may_overlap }
+    BulkAccess { align; volatile, may_overlap, inline }
+    SizeQuery { ; minimum, null_is_unknown, dynamic }
     AtomicAccess { update, access; }
-    CallSite { signature; tail, no_unwind, returns_twice, no_builtin, clauses, callees }
-    InlineAssembly { template; constraints, results }
+    InlineAssembly { template; constraints, results, pointees, intel_syntax, align_stack }
 }
 
 variants! {
@@ -84,6 +84,46 @@ variants! {
     }
     Region { "stack" Stack, "heap" Heap }
     Clause { "catch" Catch(entity), "filter" Filter(entities), "cleanup" Cleanup }
+}
+
+/// Each rule of a call is a field of its own in a file.
+const CALL_RULES: [(&str, CallRules); CallRules::all().bits().count_ones() as usize] = [
+    ("no_builtin", CallRules::NO_BUILTIN),
+    ("must_tail", CallRules::MUST_TAIL),
+    ("no_tail", CallRules::NO_TAIL),
+    ("no_merge", CallRules::NO_MERGE),
+    ("no_inline", CallRules::NO_INLINE),
+    ("always_inline", CallRules::ALWAYS_INLINE),
+];
+
+impl Stored for CallSite {
+    fn write(&self, writer: &Writer) -> Term {
+        let Self { signature, tail, no_unwind, returns_twice, rules, clauses, callees } = self;
+        let mut fields = vec![Term::tagged("signature", signature.write(writer))];
+        writer.optional("tail", tail, &mut fields);
+        writer.optional("no_unwind", no_unwind, &mut fields);
+        writer.optional("returns_twice", returns_twice, &mut fields);
+        for (key, rule) in CALL_RULES {
+            writer.optional(key, &rules.contains(rule), &mut fields);
+        }
+        writer.optional("clauses", clauses, &mut fields);
+        writer.optional("callees", callees, &mut fields);
+        Kind::Record(fields).into()
+    }
+
+    fn read(term: &Term, reader: &Reader) -> Result<Self> {
+        let mut fields = Fields::of(term);
+        let mut site = Self::new(reader.required("signature", &mut fields)?);
+        site.tail = reader.optional("tail", &mut fields)?;
+        site.no_unwind = reader.optional("no_unwind", &mut fields)?;
+        site.returns_twice = reader.optional("returns_twice", &mut fields)?;
+        for (key, rule) in CALL_RULES {
+            site.rules.set(rule, reader.optional(key, &mut fields)?);
+        }
+        site.clauses = reader.optional("clauses", &mut fields)?;
+        site.callees = reader.optional("callees", &mut fields)?;
+        fields.finish().map(|()| site)
+    }
 }
 
 impl Stored for Storage {

@@ -5,7 +5,7 @@ use num_bigint::BigInt;
 use super::types::mode_named;
 use super::{Reader, Stored, Writer};
 use crate::form::term::{Fields, Kind, Result, Term, fail};
-use crate::{Constant, ConstantKind, Mode, Name, Op, Scalar, Symbol, Type};
+use crate::{Constant, ConstantKind, Mode, Name, Op, Scalar, Symbol, Type, fold};
 
 /// More characters than the widest integer needs. Longer numbers would take quadratic time to convert.
 const LONGEST_NUMBER: usize = 400;
@@ -17,6 +17,7 @@ fn parse_scalar(mode: Mode, text: &str) -> Option<Scalar> {
         (Some(digits), _) => BigInt::parse_bytes(digits.as_bytes(), 16)?,
         (None, Mode::F32) => return text.parse::<f32>().ok().map(Scalar::from),
         (None, Mode::F64) => return text.parse::<f64>().ok().map(Scalar::from),
+        (None, _) if mode.is_float() => return fold::float::parse(mode, text),
         (None, _) => text.parse().ok()?,
     };
     let scalar = Scalar::from_big(mode, value.clone());

@@ -3,12 +3,14 @@
 use super::{Reader, Record, Stored, Writer, fields, key, variants};
 use crate::form::term::{Fields, Kind, Result, Sigil, Term, fail};
 use crate::{
-    Entity, EntityData, EntityKind, Function, Global, Inlining, Linkage, MemoryEffect, Method, Name, Type,
-    Visibility,
+    CallDiagnostic, Entity, EntityData, EntityKind, FramePointer, Function, Global, Inlining, Linkage,
+    MemoryEffect, Method, Name, StackProtector, TlsModel, Type, Visibility,
 };
 
 fields!(Function {
-    ; inlining, memory, no_unwind, will_return, returns_twice, cold, freestanding, unwind_table, personality
+    ; inlining, memory, no_unwind, will_return, returns_twice, cold, freestanding, unwind_table, personality,
+    no_optimise, no_builtin, no_builtins, no_merge, no_tail_calls, null_is_valid, strict_align, stack_protector,
+    protected_buffer_size, frame_pointer, diagnostic, target_attributes
 });
 fields!(Method { owner; implementation, overrides });
 
@@ -21,6 +23,13 @@ variants! {
     Visibility { "default" Default, "hidden" Hidden, "protected" Protected }
     Inlining { "default" Default, "hint" Hint, "always" Always, "never" Never }
     MemoryEffect { "none" None, "read" Read, "write" Write }
+    StackProtector { "off" Off, "buffers" Buffers, "strong" Strong, "all" All }
+    FramePointer { "omit" Omit, "reserved" Reserved, "non_leaf" NonLeaf, "all" All }
+    CallDiagnostic { "warning" Warning(text), "error" Error(text) }
+    TlsModel {
+        "general_dynamic" GeneralDynamic, "local_dynamic" LocalDynamic, "initial_exec" InitialExec,
+        "local_exec" LocalExec,
+    }
 }
 
 impl Stored for Entity {
@@ -63,6 +72,7 @@ common_fields!(
     interposable,
     unnamed_address,
     retained,
+    linker_retained,
     align,
     section,
     comdat,
@@ -79,9 +89,13 @@ impl Writer<'_> {
                 function.write_fields(self, &mut own);
                 "function"
             }
-            EntityKind::Global(Global { initialiser, read_only, thread_local }) => {
+            EntityKind::Global(global) => {
+                let Global { initialiser, read_only, thread_local, tls_model, externally_initialised } =
+                    global;
                 self.optional("read_only", read_only, &mut own);
                 self.optional("thread_local", thread_local, &mut own);
+                self.optional("tls_model", tls_model, &mut own);
+                self.optional("externally_initialised", externally_initialised, &mut own);
                 let initialiser = initialiser.map(|value| self.constant(value, Some(data.ty)));
                 own.extend(initialiser.map(|value| Term::tagged("initialiser", value)));
                 "global"
@@ -155,6 +169,8 @@ impl Reader {
                     .transpose()?,
                 read_only: self.optional("read_only", fields)?,
                 thread_local: self.optional("thread_local", fields)?,
+                tls_model: self.optional("tls_model", fields)?,
+                externally_initialised: self.optional("externally_initialised", fields)?,
             }),
             Some("alias") => {
                 EntityKind::Alias(self.constant(&*fields.require("target")?, Some(types.pointer()))?)

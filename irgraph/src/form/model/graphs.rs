@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Reader, Stored, Writer};
 use crate::form::term::{Fields, Kind, Result, Sigil, Term, fail};
-use crate::{Entity, Expect, Graph, Location, Mode, Node, NodeMap, Op, Opcode, Output, Scalar, Symbol};
+use crate::{Entity, Expect, Graph, Location, Mode, Name, Node, NodeMap, Op, Opcode, Output, Scalar, Symbol};
 
 /// Stored numbers leave half the range to the nodes that passes will make.
 const MAX_NUMBER: u32 = i32::MAX as u32;
@@ -31,6 +31,7 @@ pub struct StoredNode {
     pub heading: Option<usize>,
     /// Labels, or constants in the form that [`inline_operand`] gives.
     pub inputs: Vec<Term>,
+    pub name: Option<Term>,
     pub location: Option<Term>,
 }
 
@@ -133,7 +134,12 @@ impl Reader {
             graph.mark_placed();
         }
         let mut places = NodeMap::new(&graph);
-        stored.nodes.iter().zip(nodes).for_each(|(stored, node)| places[node] = Some(stored.op.at));
+        for (stored, node) in stored.nodes.iter().zip(nodes) {
+            places[node] = Some(stored.op.at);
+            if let Some(name) = &stored.name {
+                graph.set_source_name(node, Option::<Name>::read(name, self)?);
+            }
+        }
         self.places.nodes.insert(function.0, places);
         self.program.set_graph(graph);
         fields.finish()

@@ -80,6 +80,7 @@ impl Reader {
 /// A parsed file, whose names have not been looked up yet.
 #[derive(Default)]
 pub(super) struct Document {
+    pub version: u32,
     /// The fields of the program itself.
     pub header: Vec<Term>,
     pub types: Vec<Term>,
@@ -88,10 +89,10 @@ pub(super) struct Document {
 }
 
 /// Refuses a file of a version that this Firth cannot know. Parsers ask before they read anything else.
-pub(super) fn check_version(version: &Term) -> Result<()> {
+pub(super) fn check_version(version: &Term) -> Result<u32> {
     match version.as_atom().and_then(|text| text.parse::<u64>().ok()) {
         None | Some(0) => version.expected("a format version"),
-        Some(known) if known <= FORMAT_VERSION.into() => Ok(()),
+        Some(known) if known <= FORMAT_VERSION.into() => Ok(known as u32),
         Some(newer) => fail(
             version.at,
             format!(

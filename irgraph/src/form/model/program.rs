@@ -1,17 +1,28 @@
 //! The fields of the program itself as terms, and the order in which a whole document is read.
 
-use super::{Document, Reader, Record, Stored, Writer, fields, key, read_record, records, write_record};
+use super::{
+    Document, Reader, Record, Stored, Writer, fields, key, read_record, records, variants, write_record,
+};
 use crate::form::term::{Fields, Kind, Result, Term, fail};
 use crate::{
-    AliasTag, AliasTagData, AliasType, AliasTypeData, DataLayout, Hook, Location, Name, Places, Program,
+    AliasTag, AliasTagData, AliasType, AliasTypeData, Align, DataLayout, Hook, Location, Name, Places,
+    Program, Target,
 };
 
 records! {
-    DataLayout { pointer_bits, max_align; }
+    DataLayout { pointer_bits, max_align; quad_vector_align }
     AliasTypeData { name; members }
     AliasTagData { base, access; offset }
-    Hook { function, priority; }
+    Hook { function, priority; key }
 }
+
+variants! {
+    Target { "arm32" Arm32, "x86_64" X86_64, "aarch64" AArch64 }
+}
+
+/// What a file of version 1 means if it gives no layout. It aligns no vector to more than 8 bytes.
+const VERSION_1_LAYOUT: DataLayout =
+    DataLayout { pointer_bits: 32, max_align: Align::EIGHT, quad_vector_align: None };
 
 /// The handle at the position that `term` gives in one of the program's lists.
 fn listed<T: Copy>(list: &[T], key: &str, term: &Term, reader: &Reader) -> Result<T> {
@@ -57,7 +68,13 @@ impl Writer<'_> {
     /// The fields of the program itself.
     pub fn header(&self) -> Vec<Term> {
         let (program, mut fields) = (self.declarations, Vec::new());
-        self.optional("data_layout", &program.data_layout(), &mut fields);
+        fields.push(Term::tagged("target", program.target().write(self)));
+        if program.data_layout() != program.target().data_layout() {
+            fields.push(Term::tagged("data_layout", program.data_layout().write(self)));
+        }
+        self.optional("wchar_size", &program.wchar_size, &mut fields);
+        self.optional("min_enum_size", &program.min_enum_size, &mut fields);
+        self.optional("target_flags", &program.target_flags, &mut fields);
         self.optional("source_name", &program.source_name, &mut fields);
         self.optional("source_files", &program.source_files().to_vec(), &mut fields);
         self.optional("alias_types", &program.alias_types.types().to_vec(), &mut fields);
@@ -75,7 +92,7 @@ impl Document {
         let header = Kind::Record(self.header).into();
         let mut header = Fields::of(&header);
         let mut reader = Reader::default();
-        reader.data_layout(&mut header)?;
+        reader.target(self.version, &mut header)?;
         reader.numbered_lists(&mut header)?;
         reader.named_types(&self.types)?;
         reader.entities(&self.entities)?;
@@ -83,20 +100,31 @@ impl Document {
         reader.program.constructors = reader.optional("constructors", &mut header)?;
         reader.program.destructors = reader.optional("destructors", &mut header)?;
         reader.program.assembly = reader.optional("assembly", &mut header)?;
+        reader.program.wchar_size = reader.optional("wchar_size", &mut header)?;
+        reader.program.min_enum_size = reader.optional("min_enum_size", &mut header)?;
+        reader.program.target_flags = reader.optional("target_flags", &mut header)?;
         header.finish()?;
         for stored in self.graphs {
             reader.add_graph(&stored)?;
+        }
+        // Unless it has a vector that would move, an old program gets today's layout, and so links with new ones.
+        if self.version == 1 && reader.program.data_layout() == VERSION_1_LAYOUT {
+            reader.program.types_mut().adopt_layout(Target::Arm32.data_layout());
         }
         Ok((reader.program, reader.places))
     }
 }
 
 impl Reader {
-    fn data_layout(&mut self, header: &mut Fields) -> Result<()> {
-        if let Some(term) = header.take("data_layout") {
-            let layout = DataLayout::read(&term, self)?.check().or_else(|rule| fail(term.at, rule))?;
-            self.program = Program::new(layout);
-        }
+    /// Begins the program, with its target and data layout.
+    fn target(&mut self, version: u32, header: &mut Fields) -> Result<()> {
+        let target: Target = self.optional("target", header)?;
+        let layout = match header.take("data_layout") {
+            Some(term) => DataLayout::read(&term, self)?.check().or_else(|rule| fail(term.at, rule))?,
+            None if version == 1 && target == Target::Arm32 => VERSION_1_LAYOUT,
+            None => target.data_layout(),
+        };
+        self.program = Program::with_layout(target, layout);
         Ok(())
     }
 

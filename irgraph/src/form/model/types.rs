@@ -32,8 +32,11 @@ pub(super) fn labels(types: &Types) -> FxHashMap<Type, String> {
 /// The mode that a word names.
 pub(super) fn mode_named(word: &str) -> Option<Mode> {
     Some(match word {
+        "f16" => Mode::F16,
         "f32" => Mode::F32,
         "f64" => Mode::F64,
+        "f80" => Mode::F80,
+        "f128" => Mode::F128,
         "ptr" => Mode::Ptr,
         "memory" => Mode::Memory,
         "control" => Mode::Control,
@@ -88,8 +91,11 @@ impl Stored for TypeKind {
     fn write(&self, writer: &Writer) -> Term {
         match self {
             Self::Int(bits) => Mode::Int(*bits).write(writer),
+            Self::F16 => Mode::F16.write(writer),
             Self::F32 => Mode::F32.write(writer),
             Self::F64 => Mode::F64.write(writer),
+            Self::F80 => Mode::F80.write(writer),
+            Self::F128 => Mode::F128.write(writer),
             Self::Pointer(None) => Mode::Ptr.write(writer),
             Self::Pointer(Some(target)) => Term::tagged("pointer", target.write(writer)),
             Self::Array(element, length) => Term::tagged("array", (*element, *length).write(writer)),
@@ -122,8 +128,11 @@ impl Stored for TypeKind {
             Some(("opaque", None)) => Ok(Self::Opaque),
             _ => match term.as_atom().and_then(mode_named) {
                 Some(Mode::Int(bits)) => Ok(Self::Int(bits)),
+                Some(Mode::F16) => Ok(Self::F16),
                 Some(Mode::F32) => Ok(Self::F32),
                 Some(Mode::F64) => Ok(Self::F64),
+                Some(Mode::F80) => Ok(Self::F80),
+                Some(Mode::F128) => Ok(Self::F128),
                 Some(Mode::Ptr) => Ok(Self::Pointer(None)),
                 _ => term.expected("a type, such as `i1` to `i1024`, `f64` or `ptr`"),
             },

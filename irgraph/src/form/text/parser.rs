@@ -13,9 +13,9 @@ pub fn parse(text: &str) -> Result<Document> {
             "this is not a Firth program: it does not begin with `firth` and a version",
         );
     }
-    check_version(&tokens.term()?)?;
+    let version = check_version(&tokens.term()?)?;
     tokens.end_line()?;
-    let mut document = Document::default();
+    let mut document = Document { version, ..Document::default() };
     while tokens.token() != Token::End {
         match tokens.text() {
             "type" => document.types.push(tokens.declaration(Sigil::Type)?.1),
@@ -89,17 +89,18 @@ impl Tokens<'_> {
         Ok(StoredGraph { function, fields: Term { at, kind: Kind::Record(fields) }, nodes })
     }
 
-    /// `block LABEL <- EDGES at LOCATION`.
+    /// `block LABEL <- EDGES as NAME at LOCATION`.
     fn block(&mut self) -> Result<StoredNode> {
         let op = Term { at: self.at(), ..Term::word("Block") };
         self.expect("block")?;
         let label = self.reference(Sigil::Node)?;
         let inputs = if self.eat("<-") { self.terms()? } else { Vec::new() };
+        let name = self.term_after("as")?;
         let location = self.term_after("at")?;
-        Ok(StoredNode { label, op, mode: None, block: None, heading: None, inputs, location })
+        Ok(StoredNode { label, op, mode: None, block: None, heading: None, inputs, name, location })
     }
 
-    /// `LABEL (RESULTS): MODE = OP(ATTRIBUTE) INPUTS in BLOCK at LOCATION`. Adds the node and its `Proj`s.
+    /// `LABEL (RESULTS): MODE = OP(ATTRIBUTE) INPUTS in BLOCK as NAME at LOCATION`. Adds the node and its `Proj`s.
     fn node(&mut self, heading: Option<usize>, nodes: &mut Vec<StoredNode>) -> Result<()> {
         let (at, has_left_side) = (self.at(), self.token() == Token::Reference || self.text() == "(");
         // A `Proj` must refer to its tuple, and no name that a file spells without escapes has a line end in it.
@@ -114,22 +115,25 @@ impl Tokens<'_> {
         let has_inputs = self.token() == Token::Reference || self.value_follows();
         let inputs = if has_inputs { self.terms()? } else { Vec::new() };
         let block = self.term_after("in")?;
+        let name = self.term_after("as")?;
         let location = self.term_after("at")?;
         for result in &mut results {
             (result.heading, result.block, result.inputs) = (heading, block.clone(), vec![label.clone()]);
             result.location = result.location.take().or_else(|| location.clone());
         }
-        nodes.push(StoredNode { label, op, mode, block, heading, inputs, location });
+        nodes.push(StoredNode { label, op, mode, block, heading, inputs, name, location });
         nodes.extend(results);
         Ok(())
     }
 
-    /// `OUTPUT LABEL: MODE at LOCATION`, as a `Proj` that does not know its tuple yet.
+    /// `OUTPUT LABEL: MODE as NAME at LOCATION`, as a `Proj` that does not know its tuple yet.
     fn result(&mut self) -> Result<StoredNode> {
         let op = Term::tagged("Proj", self.term()?);
         let label = self.reference(Sigil::Node)?;
-        let (mode, location) = (self.term_after(":")?, self.term_after("at")?);
-        Ok(StoredNode { label, op, mode, block: None, heading: None, inputs: Vec::new(), location })
+        let mode = self.term_after(":")?;
+        let name = self.term_after("as")?;
+        let location = self.term_after("at")?;
+        Ok(StoredNode { label, op, mode, block: None, heading: None, inputs: Vec::new(), name, location })
     }
 
     fn operation(&mut self) -> Result<Term> {

@@ -206,7 +206,11 @@ impl Body<'_> {
         }
     }
 
-    fn location(&self, node: Node, implied: Option<Location>, f: &mut Formatter<'_>) -> fmt::Result {
+    /// The node's name and location in the source. A location that is `implied` is left out.
+    fn source(&self, node: Node, implied: Option<Location>, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(name) = self.graph.source_name(node) {
+            write!(f, " as {}", name.write(&self.printer.0))?;
+        }
         match self.graph.location(node) {
             location if location == implied || self.is_terse => Ok(()),
             location => write!(f, " at {}", location.write(&self.printer.0)),
@@ -219,7 +223,7 @@ impl Body<'_> {
         if !graph.inputs(block).is_empty() {
             write!(f, " <- {}", self.inputs(block))?;
         }
-        self.location(block, None, f)?;
+        self.source(block, None, f)?;
         let from: Vec<Node> = graph.inputs(block).iter().filter_map(|&edge| graph.block(edge)).collect();
         let to: Vec<Node> = self.listing.entries(block).into_iter().map(|(block, _)| block).collect();
         let mut gap = "  ;";
@@ -250,7 +254,7 @@ impl Body<'_> {
             Some(block) => write!(f, " in {}", self.label(block))?,
             None => write!(f, " in none")?,
         }
-        self.location(node, None, f)
+        self.source(node, None, f)
     }
 
     /// The operands come first, where a narrow pane still shows them, and the attribute last.
@@ -274,7 +278,7 @@ impl Body<'_> {
             fmt::from_fn(move |f| {
                 write!(f, "{} {}", output.write(&self.printer.0), self.label(proj))?;
                 self.mode(proj, f)?;
-                self.location(proj, self.graph.location(tuple), f)
+                self.source(proj, self.graph.location(tuple), f)
             })
         });
         if results.is_empty() { Ok(()) } else { write!(f, " ({})", commas(spelled)) }

@@ -11,7 +11,7 @@ impl Tokens<'_> {
     /// Whether a term begins here that belongs to the word before it. A node never does.
     pub fn value_follows(&self) -> bool {
         match self.token() {
-            Token::Word => !matches!(self.text(), "at" | "in"),
+            Token::Word => !matches!(self.text(), "as" | "at" | "in"),
             Token::Reference => !self.text().starts_with('%'),
             Token::Number | Token::String => true,
             _ => matches!(self.text(), "(" | "[" | "<"),

@@ -66,6 +66,10 @@ impl Importer<'_> {
     fn import(&mut self) {
         // Without `..`, so that a new field cannot be forgotten.
         let Declarations {
+            target: _,
+            wchar_size: _,
+            min_enum_size: _,
+            target_flags: _,
             types: _,
             constants: _,
             by_name: _,
@@ -106,8 +110,9 @@ impl Importer<'_> {
     }
 
     fn hooks(&mut self, hooks: &[Hook]) -> Vec<Hook> {
-        let kept: Vec<Hook> =
-            hooks.iter().copied().filter(|hook| !self.is_discarded(hook.function)).collect();
+        let is_lost = |entity: Entity| self.is_discarded(entity) || self.is_replaced(entity);
+        let is_kept = |hook: &Hook| !self.is_discarded(hook.function) && !hook.key.is_some_and(is_lost);
+        let kept: Vec<Hook> = hooks.iter().copied().filter(is_kept).collect();
         kept.rewritten(self)
     }
 

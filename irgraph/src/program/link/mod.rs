@@ -1,15 +1,17 @@
 //! Joining modules into one program, as a linker would.
 //!
-//! There are three steps, each one sweep over all modules. `types` merges their types. `symbols` chooses a
-//! definition for each name that modules share. `import` moves what was chosen, and what that refers to.
+//! There are four steps, each one sweep over all modules. `settings` checks that they were compiled for one ABI.
+//! `types` merges their types. `symbols` chooses a definition for each name that modules share. `import` moves
+//! what was chosen, and what that refers to.
 
 mod import;
+mod settings;
 mod symbols;
 mod types;
 
 use self::import::Importer;
 use self::symbols::Symbols;
-use crate::{Name, Program, TypeError};
+use crate::{Name, Program, Target, TypeError};
 
 /// Why modules cannot be linked. Files are named as they were given to [`Program::link`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -42,7 +44,27 @@ pub enum LinkError {
         /// The two files.
         files: [String; 2],
     },
-    /// Two files are for targets that lay out data differently.
+    /// Two files are for different targets.
+    #[error("{} is for {}, but {} is for {}", files[0], targets[0], files[1], targets[1])]
+    #[non_exhaustive]
+    Target {
+        /// The two files.
+        files: [String; 2],
+        /// Their targets.
+        targets: [Target; 2],
+    },
+    /// Two files give a type of the C language different sizes.
+    #[error("{what} has {} bytes in {}, but {} in {}", sizes[0], files[0], sizes[1], files[1])]
+    #[non_exhaustive]
+    TypeSize {
+        /// The type, in words.
+        what: &'static str,
+        /// The two files.
+        files: [String; 2],
+        /// The size in each.
+        sizes: [u8; 2],
+    },
+    /// Two files lay out a type that they use differently.
     #[error("{} and {} have different data layouts", files[0], files[1])]
     #[non_exhaustive]
     DataLayout {
@@ -85,8 +107,8 @@ impl Program {
         if modules.len() < 2 {
             return Ok(modules.pop().map(|module| module.program).unwrap_or_default());
         }
-        let (types, shifts) = types::merge(&modules)?;
-        let mut linked = Self::default();
+        let mut linked = settings::combine(&modules)?;
+        let (types, shifts) = types::merge(&modules, linked.data_layout())?;
         *linked.types_mut() = types;
         let mut symbols = Symbols::resolve(&modules)?;
         for (position, (module, shift)) in modules.into_iter().zip(shifts).enumerate() {

@@ -35,6 +35,7 @@ pub(super) struct Shared {
     common_align: Option<Align>,
     unnamed_address: bool,
     retained: bool,
+    linker_retained: bool,
     /// Every mention allows the symbol to be absent.
     is_optional: bool,
     /// Some definition must be emitted even if nothing uses it.
@@ -141,6 +142,7 @@ impl Shared {
             common_align: None,
             unnamed_address: true,
             retained: false,
+            linker_retained: false,
             is_optional: true,
             is_promised: false,
         }
@@ -156,6 +158,7 @@ impl Shared {
         }
         self.unnamed_address &= data.unnamed_address;
         self.retained |= data.retained;
+        self.linker_retained |= data.linker_retained;
         self.is_optional &= !is_defined && data.linkage == Linkage::Weak;
         self.is_promised |= is_defined && !data.linkage.is_discardable();
     }
@@ -177,7 +180,7 @@ impl Shared {
             data.align = self.common_align;
         }
         (data.visibility, data.unnamed_address) = (self.visibility, self.unnamed_address);
-        data.retained = self.retained;
+        (data.retained, data.linker_retained) = (self.retained, self.linker_retained);
         data.dso_local |= self.visibility != Visibility::Default && !self.is_optional;
         data.interposable &= !data.dso_local;
     }

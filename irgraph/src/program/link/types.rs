@@ -5,14 +5,10 @@ use rustc_hash::FxHashMap;
 
 use super::{LinkError, Module, files};
 use crate::program::merge::{Merger, Shift, identities};
-use crate::{Type, TypeKind, Types};
+use crate::{DataLayout, Type, TypeKind, Types};
 
 /// The types of all modules, and where each module's stand among them.
-pub(super) fn merge(modules: &[Module]) -> Result<(Types, Vec<Shift>), LinkError> {
-    let data_layout = modules[0].program.data_layout();
-    if let Some(other) = modules.iter().position(|module| module.program.data_layout() != data_layout) {
-        return Err(LinkError::DataLayout { files: files(modules, [0, other]) });
-    }
+pub(super) fn merge(modules: &[Module], data_layout: DataLayout) -> Result<(Types, Vec<Shift>), LinkError> {
     let mut merger = Merger::default();
     let shifts: Vec<Shift> = modules.iter().map(|module| merger.append(module.program.types())).collect();
     for (opaque, definition) in completions(&merger) {

@@ -42,7 +42,7 @@ pub fn program(seed: u64, shuffled: bool) -> Program {
     if seed.is_multiple_of(3) {
         (layout.pointer_bits, layout.max_align) = (64, Align::new(16).unwrap());
     }
-    let program = Program::new(layout);
+    let program = Program::with_layout(Target::default(), layout);
     if shuffled {
         for bits in [1024, 65, 64, 32, 8, 3] {
             program.constants().intern(program.types().int(bits), ConstantKind::Undef);
@@ -343,7 +343,7 @@ impl Generator {
             g.pick(&clauses)
         };
         let mut site = CallSite::new(self.ty());
-        site.no_builtin = self.flag();
+        CallRules::all().iter().for_each(|rule| site.rules.set(rule, self.flag()));
         (site.tail, site.no_unwind, site.returns_twice) = (self.flag(), self.flag(), self.flag());
         site.clauses = self.maybe(|g| Arc::new(g.some(clause)));
         site.callees = self.maybe(|g| Arc::new(g.some(Self::entity)));
@@ -395,6 +395,12 @@ impl Generator {
                 Op::AtomicUpdate(AtomicAccess::new(update, self.access()))
             }
             Opcode::CompareExchange => Op::CompareExchange(self.access()),
+            Opcode::ObjectSize => {
+                let mut query = SizeQuery::default();
+                (query.minimum, query.null_is_unknown, query.dynamic) =
+                    (self.flag(), self.flag(), self.flag());
+                Op::ObjectSize(query)
+            }
             Opcode::Fence => Op::Fence(self.order()),
             Opcode::VaArg => Op::VaArg(self.ty()),
             Opcode::Asm => {

@@ -108,5 +108,5 @@ fn an_error_shows_its_line() {
 fn no_program_has_a_data_layout_that_files_cannot() {
     let mut layout = DataLayout::default();
     layout.pointer_bits = 24;
-    Program::new(layout);
+    Program::with_layout(firth_irgraph::Target::default(), layout);
 }

@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::nest::Nest;
-use crate::passes::branches::block_on_edge;
-use crate::passes::copying::{instructions, may_be_copied};
+use crate::toolkit::branches::block_on_edge;
+use crate::toolkit::copying::{instructions, may_be_copied};
 
 /// The most floating nodes through which the users of a value are sought.
 const MAX_USERS: usize = 64;

@@ -7,6 +7,7 @@ mod body;
 mod copies;
 mod formulas;
 mod hoist;
+mod mark_backedges;
 mod nest;
 mod peel;
 mod remove;
@@ -16,6 +17,7 @@ mod unroll;
 mod unswitch;
 
 pub(super) use self::hoist::HoistAccesses;
+pub(super) use self::mark_backedges::MarkBackedges;
 pub(super) use self::peel::PeelLoops;
 pub(super) use self::remove::{DeadLoops, ReplaceLoops};
 pub(super) use self::rotate::RotateLoops;

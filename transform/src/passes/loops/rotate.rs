@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::nest::{entries, join_edges};
 use crate::passes::SimplifyCfg;
-use crate::passes::copying::instructions;
+use crate::toolkit::copying::instructions;
 use crate::{GraphPass, PassContext, PassError};
 
 /// The most instructions in a test that is copied.

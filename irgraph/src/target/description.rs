@@ -1,0 +1,59 @@
+//! What is said about each target.
+
+use crate::{DataLayout, Mode, Sign};
+
+/// The facts about a [`Target`](crate::Target) that code outside its back end may need.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct TargetDescription {
+    /// The name that `--target` and stored files use.
+    pub name: &'static str,
+    /// Further spellings that `--target` takes.
+    pub(super) other_names: &'static [&'static str],
+    /// The triple by which clang knows the target.
+    pub triple: &'static str,
+    /// Whether a triple with this architecture, and these parts after it, names the target.
+    pub(super) accepts_triple: fn(&str, &[&str]) -> bool,
+    /// How data is laid out.
+    pub data_layout: DataLayout,
+    /// The width of a general register.
+    pub word_bits: u16,
+    /// What a `va_list` holds.
+    pub va_list: VaList,
+    /// Whether C's plain `char` has a sign.
+    pub char_sign: Sign,
+    /// The mode of C's `long double`.
+    pub long_double: Mode,
+}
+
+impl TargetDescription {
+    /// The mode of an integer that fills a general register.
+    #[inline]
+    pub fn word(&self) -> Mode {
+        Mode::Int(self.word_bits)
+    }
+}
+
+/// The structure of a `va_list`. Clang reads the fields itself, so they are part of what a program means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum VaList {
+    /// One address, that of the next argument.
+    Pointer,
+    /// `{ i32 gp_offset, i32 fp_offset, ptr overflow_arg_area, ptr reg_save_area }`.
+    SystemV,
+    /// `{ ptr stack, ptr gr_top, ptr vr_top, i32 gr_offs, i32 vr_offs }`.
+    Aapcs64,
+}
+
+impl VaList {
+    /// The size of a `va_list` in bytes.
+    pub fn size(self, data_layout: DataLayout) -> u64 {
+        let address = u64::from(data_layout.pointer_bits / 8);
+        match self {
+            Self::Pointer => address,
+            Self::SystemV => 2 * address + 8,
+            Self::Aapcs64 => 3 * address + 8,
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! If-conversion: fewer branches, where that costs no instructions.
+//!
+//! From the first block to the last, chains of equality tests become [`switches`]. From the last to the first,
+//! so that nests collapse from the inside, two [`conditions`] that lead to one place become one, and a branch that
+//! only chooses values becomes [`muxes`].
+
+mod conditions;
+mod muxes;
+mod switches;
+
+use firth_analysis::Cfg;
+use firth_irgraph::{Graph, Node};
+
+use crate::toolkit::branches::{Fork, entry, is_bare};
+use crate::{GraphPass, PassContext, PassError};
+
+/// The pass `convert-ifs`.
+pub(crate) struct ConvertIfs;
+
+impl GraphPass for ConvertIfs {
+    fn name(&self) -> &str {
+        "convert-ifs"
+    }
+
+    fn description(&self) -> &str {
+        "Turns branches into Muxes, range tests, mask tests and switches"
+    }
+
+    fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
+        let (cfg, before) = (context.analysis::<Cfg>(graph), graph.stamp());
+        for &block in cfg.blocks() {
+            if graph.contains(block) {
+                switches::convert(graph, block, context);
+            }
+        }
+        for &block in cfg.blocks().iter().rev() {
+            if graph.contains(block) {
+                while conditions::merge(graph, block, context) {}
+                muxes::convert(graph, block, context);
+            }
+        }
+        Ok(graph.stamp() != before)
+    }
+}
+
+/// The bare block that only this edge enters.
+fn private_block(graph: &Graph, edge: Node) -> Option<Node> {
+    Some(entry(graph, edge).user).filter(|&block| graph.inputs(block).len() == 1 && is_bare(graph, block))
+}
+
+/// The `Cond` that follows an edge at once, and only that edge.
+fn next_fork(graph: &Graph, edge: Node) -> Option<Fork> {
+    Fork::ending(graph, private_block(graph, edge)?)
+}
+
+/// Kills a `Cond` that has lost its edges, and then its bare block, whose place `head` takes.
+fn remove_fork(graph: &mut Graph, fork: Fork, head: Node) {
+    let block = graph.block_of(fork.cond);
+    graph.kill(fork.cond);
+    graph.kill_if_unused(fork.condition);
+    graph.replace(block, head);
+}

@@ -1,0 +1,152 @@
+//! Click and Cooper's combination of constant propagation, unreachable code and congruence (1995).
+//!
+//! One analysis assumes that no code runs and that all values are equal, and gives up only what it must. Each part
+//! feeds the others: a constant decides a branch, a dead edge makes a `Phi` equal to its other input, and equal values
+//! have a constant difference. So it finds facts that no sequence of the separate passes does.
+//!
+//! Without congruence the analysis is a sparse data-flow problem, and takes linear time.
+
+mod constants;
+mod partition;
+
+use firth_analysis::{Cfg, Solution};
+use firth_irgraph::{Graph, Node, Op, Scalar};
+
+use self::constants::Constants;
+use self::partition::Partition;
+use crate::{GraphPass, PassContext, PassError};
+
+/// The parts of the analysis that are on.
+#[derive(Clone, Copy)]
+struct Parts {
+    /// Evaluates operations on constants. Without it only a `Const`, and what is congruent to one, is constant.
+    constants: bool,
+    /// Follows only the edge that a branch on a constant takes.
+    reachability: bool,
+    /// Finds values that are equal to one another.
+    congruence: bool,
+}
+
+/// The pass `combined`, or under another name, some of its parts.
+pub(crate) struct Combined {
+    name: &'static str,
+    description: &'static str,
+    parts: Parts,
+}
+
+/// Each choice of at least one part.
+pub(crate) const VARIANTS: [Combined; 7] = [
+    Combined {
+        name: "combined",
+        description: "Finds constants, unreachable code and equal values in one analysis",
+        parts: Parts { constants: true, reachability: true, congruence: true },
+    },
+    Combined {
+        name: "propagate-constants",
+        description: "Finds constants and unreachable code, through loops",
+        parts: Parts { constants: true, reachability: true, congruence: false },
+    },
+    Combined {
+        name: "combined-without-reachability",
+        description: "Is `combined`, but takes every edge",
+        parts: Parts { constants: true, reachability: false, congruence: true },
+    },
+    Combined {
+        name: "combined-constants-only",
+        description: "Is the part of `combined` that finds constants",
+        parts: Parts { constants: true, reachability: false, congruence: false },
+    },
+    Combined {
+        name: "combined-without-constants",
+        description: "Is `combined`, but evaluates nothing",
+        parts: Parts { constants: false, reachability: true, congruence: true },
+    },
+    Combined {
+        name: "combined-reachability-only",
+        description: "Is the part of `combined` that finds dead edges",
+        parts: Parts { constants: false, reachability: true, congruence: false },
+    },
+    Combined {
+        name: "combined-congruence-only",
+        description: "Is the part of `combined` that finds equal values",
+        parts: Parts { constants: false, reachability: false, congruence: true },
+    },
+];
+
+impl GraphPass for Combined {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn description(&self) -> &str {
+        self.description
+    }
+
+    fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
+        if self.parts.congruence {
+            if let Some(partition) = Partition::new(graph, self.parts) {
+                let edges = only_edges(graph, &context.analysis(graph), |edge| partition.is_reached(edge));
+                return Ok(rewrite(graph, context, edges, partition.replacements(graph)));
+            }
+            context.count("unsettled partitions", 1);
+        }
+        if !constants::may_find_any(graph) {
+            return Ok(false);
+        }
+        let cfg = context.analysis::<Cfg>(graph);
+        let solution = Solution::new(&Constants(self.parts), graph, &cfg);
+        let constant = |node| Some((node, Class::Constant(solution.get(node)?.clone()?)));
+        let values =
+            graph.nodes().filter(|&node| graph.as_const(node).is_none()).filter_map(constant).collect();
+        let edges = only_edges(graph, &cfg, |edge| solution.is_reached(edge));
+        Ok(rewrite(graph, context, edges, values))
+    }
+}
+
+/// What a value is equal to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Class {
+    Constant(Scalar),
+    /// The first node that has the value.
+    Leader(Node),
+}
+
+/// The edges that are the only ones that their branches take.
+fn only_edges(graph: &Graph, cfg: &Cfg, is_reached: impl Fn(Node) -> bool) -> Vec<Node> {
+    let only_edge = |block| {
+        let exits = cfg.exits(block);
+        let mut taken = exits.iter().copied().filter(|&exit| is_reached(exit));
+        let edge = taken.next().filter(|_| exits.len() > 1 && taken.next().is_none())?;
+        matches!(graph.op(graph.skip_proj(edge)), Op::Cond(_) | Op::Switch(_)).then_some(edge)
+    };
+    cfg.ids().filter_map(only_edge).collect()
+}
+
+/// A leader dominates its class only once the dead edges are gone and its own operands are leaders. So fuel goes to
+/// the edges first, and then to the values in their order.
+fn rewrite(
+    graph: &mut Graph,
+    context: &mut PassContext,
+    mut edges: Vec<Node>,
+    values: Vec<(Node, Class)>,
+) -> bool {
+    let before = graph.stamp();
+    edges.retain(|_| context.permit("branches"));
+    let mut replaced = Vec::new();
+    for (node, class) in values {
+        let equal = match class {
+            _ if !graph.has_users(node) => continue,
+            Class::Constant(value) if context.permit("constants") => graph.constant(value),
+            Class::Leader(leader) if context.permit("congruent values") => leader,
+            _ => break,
+        };
+        graph.replace_uses(node, equal);
+        replaced.push(node);
+    }
+    edges.iter().for_each(|&edge| _ = graph.make_unconditional(edge));
+    replaced.into_iter().for_each(|node| graph.kill_if_unused(node));
+    if !edges.is_empty() {
+        graph.remove_unreachable_blocks();
+    }
+    graph.stamp() != before
+}

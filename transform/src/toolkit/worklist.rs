@@ -1,0 +1,138 @@
+//! A walk over the nodes that reachable blocks need, operands before users, which revisits after a change.
+//!
+//! Blocks are taken in an order that has dominators first. A floating node comes with the first block that
+//! needs it; the input of a `Phi` is needed by the predecessor. When a node is replaced, its users that have
+//! been visited queue up behind all first visits, so a `Phi` with many inputs is not revisited for each.
+
+use std::collections::VecDeque;
+
+use firth_irgraph::{Graph, Node, NodeMap, Opcode};
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum State {
+    #[default]
+    Due,
+    AwaitingOperands,
+    Visited,
+}
+
+pub(crate) struct Worklist {
+    queue: VecDeque<Node>,
+    /// The path of a depth-first search, with the position of the next input to look at.
+    path: Vec<(Node, usize)>,
+    states: NodeMap<State>,
+    is_wanted: fn(Opcode) -> bool,
+}
+
+impl Worklist {
+    pub(crate) fn new(graph: &Graph, blocks: impl Iterator<Item = Node>) -> Self {
+        Self::of_some(graph, blocks, |opcode| !matches!(opcode, Opcode::Const | Opcode::Block))
+    }
+
+    /// A walk that passes over the other nodes. It does not order two nodes that only those connect.
+    #[inline]
+    pub(crate) fn of_some(
+        graph: &Graph,
+        blocks: impl Iterator<Item = Node>,
+        is_wanted: fn(Opcode) -> bool,
+    ) -> Self {
+        let mut queue = VecDeque::with_capacity(graph.node_count() / 2);
+        for block in blocks.filter(|&block| block != graph.end_block()) {
+            graph.members(block).for_each(|node| match graph.opcode(node) {
+                Opcode::Proj | Opcode::Jmp => {}
+                opcode if is_wanted(opcode) => queue.push_back(node),
+                _ => queue.extend(graph.inputs(node).iter().filter(|&&input| is_wanted(graph.opcode(input)))),
+            });
+            for entry in graph.exits(block).filter_map(|exit| graph.destination(exit)) {
+                queue.extend(graph.phis(entry.user).map(|phi| graph.input(phi, entry.position)));
+            }
+        }
+        Self { queue, path: Vec::with_capacity(32), states: NodeMap::new(graph), is_wanted }
+    }
+
+    pub(crate) fn next(&mut self, graph: &Graph) -> Option<Node> {
+        loop {
+            let candidate = match self.path.last_mut() {
+                None => self.queue.pop_front()?,
+                Some(&mut (node, _)) if !graph.contains(node) => {
+                    self.path.pop();
+                    continue;
+                }
+                Some(&mut (node, ref mut position)) => match graph.inputs(node).get(*position) {
+                    Some(&input) if graph.opcode(node) != Opcode::Phi => {
+                        *position += 1;
+                        input
+                    }
+                    _ => {
+                        self.path.pop();
+                        self.states[node] = State::Visited;
+                        return Some(node);
+                    }
+                },
+            };
+            if self.states[candidate] == State::Due
+                && graph.contains(candidate)
+                && (self.is_wanted)(graph.opcode(candidate))
+            {
+                self.states[candidate] = State::AwaitingOperands;
+                self.path.push((candidate, 0));
+            }
+        }
+    }
+
+    /// Has the node's users visited again, as is needed before their input changes.
+    pub(crate) fn revisit_users(&mut self, graph: &Graph, node: Node) {
+        for user in graph.users(node) {
+            self.revisit(user);
+        }
+    }
+
+    /// Has a node visited again. False if it is waiting for a visit anyway.
+    fn revisit(&mut self, node: Node) -> bool {
+        let was_visited = self.states[node] == State::Visited;
+        if was_visited {
+            self.states[node] = State::Due;
+            self.queue.push_back(node);
+        }
+        was_visited
+    }
+
+    /// As [`replace`](Self::replace), for a pass whose patterns look past a node's operands or count uses. It
+    /// also revisits the users' users and the last user of an operand, and visits a new replacement at once.
+    pub(crate) fn replace_in_depth(&mut self, graph: &mut Graph, old: Node, new: Node) {
+        for user in graph.users(old) {
+            if self.revisit(user) && graph.opcode(user).is_floating() {
+                self.revisit_users(graph, user);
+            }
+        }
+        let operands: SmallVec<[Node; 4]> = graph.inputs(old).into();
+        graph.replace(old, new);
+        for operand in operands {
+            graph.kill_if_unused(operand);
+            if graph.contains(operand)
+                && let Some(user) = graph.only_user(operand)
+            {
+                self.revisit(user);
+            }
+        }
+        if self.states[new] == State::Due && graph.contains(new) && graph.opcode(new).is_floating() {
+            self.states[new] = State::AwaitingOperands;
+            self.path.push((new, 0));
+        }
+    }
+
+    /// Replaces a node, and kills the operands that only it used.
+    pub(crate) fn replace(&mut self, graph: &mut Graph, old: Node, new: Node) {
+        self.revisit_users(graph, old);
+        let operands: SmallVec<[Node; 4]> = graph.inputs(old).into();
+        graph.replace(old, new);
+        operands.into_iter().for_each(|operand| graph.kill_if_unused(operand));
+    }
+
+    /// Removes an operation from the memory chain, once nothing uses its value.
+    pub(crate) fn remove_memory_operation(&mut self, graph: &mut Graph, operation: Node) {
+        graph.users(operation).for_each(|proj| self.revisit_users(graph, proj));
+        graph.remove_memory_operation(operation);
+    }
+}
