@@ -1,4 +1,4 @@
-//! Reads LLVM IR text, as clang 14 to 22 writes it for 32-bit ARM Linux, into Firth graphs.
+//! Reads LLVM IR text, as clang 14 to 22 writes it and rustc for ARM32, x86-64 and AArch64 Linux, into Firth graphs.
 //!
 //! ```
 //! let text = "define i32 @next(i32 %n) {\n  %sum = add i32 %n, 1\n  ret i32 %sum\n}";
@@ -14,7 +14,7 @@ mod body;
 mod module;
 mod syntax;
 
-use firth_irgraph::{Program, ReadError};
+use firth_irgraph::{Program, ReadError, Target};
 use rayon::prelude::*;
 
 use crate::module::Module;
@@ -40,11 +40,22 @@ pub struct Options {
     /// Whether, in a module without debug information, each node's location is its line in the text. By default
     /// it has none.
     pub locate_in_text: bool,
+    /// Whether every `optnone` is the source's wish, as it is if clang was given `-Xclang -disable-O0-optnone`. By
+    /// default the attribute is ignored in a module that clang made at `-O0`, where it marks every function.
+    pub honour_optnone: bool,
+    /// The target of a module that has no `target triple`. By default it is ARM32.
+    pub default_target: Target,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { promote_slots: true, fold: true, locate_in_text: false }
+        Self {
+            promote_slots: true,
+            fold: true,
+            locate_in_text: false,
+            honour_optnone: false,
+            default_target: Target::default(),
+        }
     }
 }
 
@@ -59,7 +70,7 @@ pub fn read(file_name: &str, text: &str, options: &Options) -> std::result::Resu
 }
 
 fn read_program(file_name: &str, text: &str, options: &Options) -> Result<Program> {
-    let (mut module, definitions) = Module::read(text)?;
+    let (mut module, definitions) = Module::read(text, options)?;
     if options.locate_in_text {
         module.locate_in_text(file_name);
     }

@@ -161,7 +161,7 @@ impl Body<'_> {
         match mode.lane() {
             _ if operands.iter().any(|&operand| self.b.mode(operand) != mode) => None,
             Mode::Int(bits) => self.integer_intrinsic(stem, bits, operands),
-            Mode::F32 | Mode::F64 => self.float_intrinsic(stem, mode, operands),
+            lane if lane.is_float() => self.float_intrinsic(stem, mode, operands),
             _ => None,
         }
     }

@@ -22,6 +22,7 @@ use self::labels::Labels;
 use self::lines::Lines;
 use self::metadata::Metadata;
 use self::outline::Outline;
+use crate::Options;
 use crate::syntax::attributes::Behaviour;
 use crate::syntax::types::CommonTypes;
 use crate::syntax::{Kind, Parser, Result, Token};
@@ -49,10 +50,10 @@ pub(crate) struct Definition {
 }
 
 impl<'a> Module<'a> {
-    pub(crate) fn read(text: &'a str) -> Result<(Self, Vec<Definition>)> {
+    pub(crate) fn read(text: &'a str, options: &Options) -> Result<(Self, Vec<Definition>)> {
         target::check_is_text(text)?;
         let mut outline = Outline::new(text)?;
-        let program = Program::default();
+        let program = target::empty_program(text, outline.items(), options.default_target)?;
         let mut module = Self {
             text,
             common: CommonTypes::new(program.types()),
@@ -64,17 +65,13 @@ impl<'a> Module<'a> {
             metadata: Metadata::new(text, std::mem::take(&mut outline.metadata))?,
             lines: None,
         };
-        let (mut types, mut entities, mut data_layout) = (Vec::new(), Vec::new(), None);
+        let (mut types, mut entities) = (Vec::new(), Vec::new());
         for item in outline.items() {
             match (item[0].kind, item[0].text(text)) {
                 (Kind::Local, _) => types.push(item),
                 (Kind::Global, _) | (_, "define" | "declare") => entities.push(item),
-                _ => module.read_setting(item, &mut data_layout)?,
+                _ => module.read_setting(item)?,
             }
-        }
-        // The triple comes after the data layout, but tells more about a wrong target.
-        if let Some(token) = data_layout {
-            target::check_data_layout(token, token.text(text).trim_matches('"'))?;
         }
         module.read_named_types(&types)?;
         module.metadata.declare(&mut module.program);
@@ -95,7 +92,7 @@ impl<'a> Module<'a> {
     }
 
     /// Reads an item that is neither a type nor an entity.
-    fn read_setting(&mut self, item: &[Token], data_layout: &mut Option<Token>) -> Result<()> {
+    fn read_setting(&mut self, item: &[Token]) -> Result<()> {
         let mut p = Parser::new(self, item);
         let first = p.advance();
         match p.text(first) {
@@ -105,7 +102,7 @@ impl<'a> Module<'a> {
                 p.expect(Kind::End)?;
                 self.program.source_name = Some(name);
             }
-            "target" => *data_layout = p.target()?.or(*data_layout),
+            "target" => p.target()?,
             "module" => {
                 p.expect_word("asm")?;
                 let line = p.string()?;
@@ -128,21 +125,6 @@ impl<'a> Module<'a> {
 }
 
 impl Parser<'_> {
-    /// What follows `target`. A triple is checked at once, and a data layout is returned.
-    fn target(&mut self) -> Result<Option<Token>> {
-        let is_triple = self.eat_word("triple");
-        if !is_triple {
-            self.expect_word("datalayout")?;
-        }
-        self.expect(Kind::Equals)?;
-        let value = self.expect(Kind::String)?;
-        if is_triple {
-            target::check_triple(value, self.text(value).trim_matches('"'))?;
-        }
-        self.expect(Kind::End)?;
-        Ok((!is_triple).then_some(value))
-    }
-
     /// What follows the name of a comdat.
     fn comdat(&mut self) -> Result<()> {
         self.expect(Kind::Equals)?;

@@ -1,9 +1,11 @@
-//! Recognising input that is not LLVM IR text for the target that Firth compiles for.
+//! The target and data layout of a module, and advice for input that is meant for no target of Firth's.
 
-use crate::syntax::{Kind, Result, Token, error};
+use firth_irgraph::{Align, DataLayout, Program, Target};
 
-pub(super) const HOW_TO_MAKE_IR: &str = "make the IR with: clang --target=armv7-linux-gnueabihf -marm \
-    -mfpu=vfpv3-d16 -O2 -Xclang -disable-llvm-passes -S -emit-llvm FILE.c";
+use crate::syntax::{Kind, Parser, Result, Token, error};
+
+pub(super) const HOW_TO_MAKE_IR: &str =
+    "make the IR with: clang -O2 -Xclang -disable-llvm-passes -S -emit-llvm FILE.c";
 
 pub(super) fn check_is_text(text: &str) -> Result<()> {
     let start = Token::new(Kind::Stray, 0..0);
@@ -16,21 +18,127 @@ pub(super) fn check_is_text(text: &str) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn check_triple(token: Token, triple: &str) -> Result<()> {
-    let architecture = triple.split('-').next().unwrap_or_default();
-    let version = architecture.strip_prefix("arm").or(architecture.strip_prefix("thumb"));
-    let is_arm32 = version.is_some_and(|version| version.is_empty() || version.starts_with('v'));
-    if triple.is_empty() || (is_arm32 && triple.ends_with("hf")) {
-        return Ok(());
+/// An empty program for the target that the `target triple` and `target datalayout` among these items name.
+pub(super) fn empty_program<'t>(
+    text: &str,
+    items: impl Iterator<Item = &'t [Token]>,
+    default: Target,
+) -> Result<Program> {
+    let (mut triple, mut data_layout) = (None, None);
+    for item in items {
+        let &[keyword, setting, _, value, ..] = item else { continue };
+        let is_stated = value.kind == Kind::String && !value.name(text).is_empty();
+        match (keyword.text(text), setting.text(text)) {
+            ("target", "triple") if is_stated => triple = Some(value),
+            ("target", "datalayout") if is_stated => data_layout = Some(value),
+            _ => {}
+        }
     }
-    let triple = triple.escape_debug();
-    Err(error(token, format!("the IR is for {triple}, not for hard-float 32-bit ARM; {HOW_TO_MAKE_IR}")))
+    // The triple comes after the data layout, but tells more about a wrong target.
+    let target = triple.map_or(Ok(default), |triple| read_triple(text, triple))?;
+    let Some(token) = data_layout else { return Ok(Program::new(target)) };
+    let layout = read_data_layout(target, token.text(text).trim_matches('"')).map_err(|difference| {
+        let hint = if triple.is_none() {
+            ", which a module without a `target triple` is taken to be for"
+        } else {
+            ""
+        };
+        error(token, format!("the data layout {difference}, so it is not that of {target}{hint}"))
+    })?;
+    Ok(Program::with_layout(target, layout))
 }
 
-pub(super) fn check_data_layout(token: Token, layout: &str) -> Result<()> {
-    let has = |wanted: &str| layout.split('-').any(|part| part.starts_with(wanted));
-    if layout.is_empty() || (!has("E") && has("p:32:32") && has("i64:64")) {
-        return Ok(());
+fn read_triple(text: &str, token: Token) -> Result<Target> {
+    let triple = token.text(text).trim_matches('"');
+    // The triple alone says in which registers ARM's C convention passes floats.
+    let has_hard_floats = |&target: &Target| target != Target::Arm32 || triple.contains("eabihf");
+    Target::from_triple(triple).ok().filter(has_hard_floats).ok_or_else(|| {
+        let (triple, advice) = (triple.escape_debug(), how_to_retarget(text));
+        let targets = "hard-float 32-bit ARM, x86-64 and AArch64, each on Linux";
+        error(token, format!("the IR is for {triple}, but Firth's targets are {targets}; {advice}"))
+    })
+}
+
+/// Advice for the front end that names itself in the module's `llvm.ident` or debug information.
+fn how_to_retarget(text: &str) -> &'static str {
+    let mentions = |producer: &str| memchr::memmem::find(text.as_bytes(), producer.as_bytes()).is_some();
+    if mentions("rustc version") {
+        "give rustc --target=armv7-unknown-linux-gnueabihf, --target=x86_64-unknown-linux-gnu or \
+         --target=aarch64-unknown-linux-gnu"
+    } else if mentions("clang version") {
+        "give clang --target=armv7-linux-gnueabihf, --target=x86_64-linux-gnu or --target=aarch64-linux-gnu"
+    } else {
+        "have the front end make it for one of them, as clang does with --target=armv7-linux-gnueabihf, \
+         --target=x86_64-linux-gnu or --target=aarch64-linux-gnu"
     }
-    Err(error(token, format!("the data layout is not that of 32-bit ARM Linux; {HOW_TO_MAKE_IR}")))
+}
+
+/// The sizes and alignments, in bits, that a data layout gives if it says nothing of them.
+const LLVM_DEFAULTS: [(&str, u64); 14] = [
+    ("p", 64),
+    ("i1", 8),
+    ("i8", 8),
+    ("i16", 16),
+    ("i32", 32),
+    ("i64", 32),
+    ("f16", 16),
+    ("f32", 32),
+    ("f64", 64),
+    ("f80", 128),
+    ("f128", 128),
+    ("v64", 64),
+    ("v128", 128),
+    ("a", 0),
+];
+
+/// The target's layout with the alignment that the text gives `i128`, or else how the text differs from that.
+///
+/// Before LLVM 18 that alignment was 8 on x86-64. Nothing else has changed between releases.
+fn read_data_layout(target: Target, text: &str) -> std::result::Result<DataLayout, String> {
+    let mut layout = target.data_layout();
+    let mut stated = LLVM_DEFAULTS.to_vec();
+    let mut widest_integer_align = 64;
+    for part in text.split('-') {
+        let mut fields = part.split(':');
+        let name = fields.next().map(|name| if name == "p0" { "p" } else { name }).unwrap_or_default();
+        let numbers: Vec<u64> = fields.filter_map(|field| field.parse().ok()).collect();
+        let is_natural_pointer = numbers.iter().all(|&bits| bits == u64::from(layout.pointer_bits));
+        match (name, numbers.first(), stated.iter_mut().find(|(known, _)| *known == name)) {
+            ("p", ..) if !is_natural_pointer => return Err(format!("has `{}`", part.escape_debug())),
+            (_, Some(&bits), Some(entry)) => entry.1 = bits,
+            ("i128", Some(&bits @ (64 | 128)), _) => widest_integer_align = bits,
+            ("e", ..) => {}
+            ("m", ..) if part == "m:e" => {}
+            // Other address spaces, which are refused where they are used, and facts about registers, the stack
+            // and the alignment of code, which the triple implies.
+            _ if name.starts_with(['p', 'n', 'S', 'F']) => {}
+            _ => return Err(format!("has `{}`", part.escape_debug())),
+        }
+    }
+    let quad_vector_align = layout.quad_vector_align.unwrap_or(layout.max_align);
+    for ((name, bits), (_, default)) in stated.into_iter().zip(LLVM_DEFAULTS) {
+        let wanted = match name {
+            "p" => layout.pointer_bits.into(),
+            "i64" => 64,
+            "v128" => 8 * quad_vector_align.bytes(),
+            _ => default,
+        };
+        if bits != wanted {
+            return Err(format!("gives `{name}` {bits} bits in place of {wanted}"));
+        }
+    }
+    layout.max_align = Align::new(widest_integer_align / 8).expect("the alignment is 8 or 16");
+    Ok(layout)
+}
+
+impl Parser<'_> {
+    /// Checks the form of what follows `target`. [`empty_program`] has acted on it.
+    pub(super) fn target(&mut self) -> Result<()> {
+        if !self.eat_word("triple") {
+            self.expect_word("datalayout")?;
+        }
+        self.expect(Kind::Equals)?;
+        self.expect(Kind::String)?;
+        self.expect(Kind::End).map(drop)
+    }
 }

@@ -12,8 +12,7 @@ impl Parser<'_> {
         let text = self.text(self.peek());
         let scalar = match (self.peek().kind, mode, text) {
             (Kind::Integer, Mode::Int(_), _) => Scalar::from_decimal(mode, text)?,
-            (Kind::Float, Mode::F64, _) => double(text)?.into(),
-            (Kind::Float, Mode::F32, _) => single(double(text)?).into(),
+            (Kind::Float, ..) if mode.is_float() => float(mode, text)?,
             (Kind::Word, Mode::Ptr, "null") => Scalar::zero(mode),
             (Kind::Word, Mode::I1, "true" | "false") => (text == "true").into(),
             _ => return None,
@@ -262,6 +261,26 @@ impl Parser<'_> {
         let number = self.module.labels.number(function, &self.name(block));
         let number = number.ok_or_else(|| self.blame(operator, "must name a block of a defined function"))?;
         Ok(self.module.program.const_symbol(Symbol::Label(function, number)))
+    }
+}
+
+/// A float in decimal, as the bits of a double, or as its own bits after a letter that names its format.
+fn float(mode: Mode, text: &str) -> Option<Scalar> {
+    let own_bits = |prefix: &str, digits: usize| {
+        let written = text.strip_prefix(prefix).filter(|written| written.len() == digits)?;
+        u128::from_str_radix(written, 16).ok()
+    };
+    let bits = match mode {
+        Mode::F64 => return Some(double(text)?.into()),
+        Mode::F32 => return Some(single(double(text)?).into()),
+        Mode::F16 => own_bits("0xH", 4),
+        Mode::F80 => own_bits("0xK", 20),
+        // The lower half of a quad is written first.
+        _ => own_bits("0xL", 32).map(|halves| halves.rotate_left(64)),
+    };
+    match bits {
+        Some(bits) => Some(Scalar::from_u128(mode, bits)),
+        None => Some(Scalar::float(mode, double(text)?)),
     }
 }
 

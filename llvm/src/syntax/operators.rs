@@ -129,9 +129,10 @@ impl Parser<'_> {
             ("trunc", Mode::Int(from), Mode::Int(to)) if from > to => Op::Trunc,
             ("zext", Mode::Int(from), Mode::Int(to)) if from < to => Op::ZExt,
             ("sext", Mode::Int(from), Mode::Int(to)) if from < to => Op::SExt,
-            ("fptrunc", Mode::F64, Mode::F32) | ("fpext", Mode::F32, Mode::F64) => Op::FConv,
-            ("fptosi" | "fptoui", Mode::F32 | Mode::F64, Mode::Int(_)) => Op::FloatToInt(sign),
-            ("sitofp" | "uitofp", Mode::Int(_), Mode::F32 | Mode::F64) => Op::IntToFloat(sign),
+            ("fptrunc", from, to) if from.is_float() && to.is_float() && from.bits() > to.bits() => Op::FConv,
+            ("fpext", from, to) if from.is_float() && to.is_float() && from.bits() < to.bits() => Op::FConv,
+            ("fptosi" | "fptoui", from, Mode::Int(_)) if from.is_float() => Op::FloatToInt(sign),
+            ("sitofp" | "uitofp", Mode::Int(_), to) if to.is_float() => Op::IntToFloat(sign),
             ("ptrtoint" | "ptrtoaddr", Mode::Ptr, Mode::Int(_)) => {
                 return Some([(Op::PtrToInt, index)].into_iter().chain(resize(index, to, sign)).collect());
             }

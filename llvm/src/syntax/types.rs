@@ -74,12 +74,19 @@ impl<'a> Parser<'a> {
                 return ty.map(|&ty| Some(ty)).ok_or_else(|| self.blame(start, "is not a defined type"));
             }
             (Kind::OpenBrace | Kind::OpenAngle | Kind::OpenBracket, _) => self.compound_type()?,
+            (_, "half" | "x86_fp80" | "fp128") => {
+                self.advance();
+                match word {
+                    "half" => TypeKind::F16,
+                    "x86_fp80" => TypeKind::F80,
+                    _ => TypeKind::F128,
+                }
+            }
             (_, "void") => {
                 self.advance();
                 return Ok(None);
             }
-            (_, "half" | "bfloat" | "fp128" | "x86_fp80" | "ppc_fp128" | "x86_amx" | "x86_mmx")
-            | (_, "token" | "metadata" | "target") => {
+            (_, "bfloat" | "ppc_fp128" | "x86_amx" | "x86_mmx") | (_, "token" | "metadata" | "target") => {
                 return Err(error(start, format!("the type `{word}` is not supported")));
             }
             _ => {
@@ -180,6 +187,9 @@ impl<'a> Parser<'a> {
     /// A mode as LLVM spells it, for messages.
     pub(crate) fn describe(&self, mode: Mode) -> String {
         match mode {
+            Mode::F16 => "half".into(),
+            Mode::F80 => "x86_fp80".into(),
+            Mode::F128 => "fp128".into(),
             Mode::F32 => "float".into(),
             Mode::F64 => "double".into(),
             Mode::Vector(vector) => format!("<{} x {}>", vector.lanes(), self.describe(vector.lane())),

@@ -42,7 +42,7 @@ fn bad_bodies() {
         ("%x = getelementptr { i8 }, ptr null, i32 0, i32 §1", "no element"),
         ("%x = load §[4000000000 x {}], ptr null", "4194304 parts"),
         ("%x = load <§65536 x i8>, ptr null", "at most 65535 lanes"),
-        ("%x = load §half, ptr null", "`half` is not supported"),
+        ("%x = load §bfloat, ptr null", "`bfloat` is not supported"),
         ("%x = load i8, ptr null, align §3", "power of two"),
         ("call void §@llvm.mystery()", "`@llvm.mystery` is not a supported intrinsic"),
         ("%x = call i8 §@llvm.smax.i8(i8 1, i16 1)", "wrong types"),
@@ -80,7 +80,7 @@ fn bad_declarations() {
 fn other_kinds_of_input_get_the_command_that_makes_the_right_one() {
     refused("§#include <stdio.h>\nint main(void) { return 0; }", "-emit-llvm");
     refused("§BC\u{fffd}\u{fffd}5\u{14}", "llvm-dis");
-    refused("target datalayout = \"e-i64:64\"\ntarget triple = §\"aarch64-linux-gnu\"", "aarch64");
+    refused("target datalayout = \"e-i64:64\"\ntarget triple = §\"riscv64-linux-gnu\"", "riscv64");
     refused("target triple = §\"armv7-unknown-linux-gnueabi\"", "--target=armv7-linux-gnueabihf");
 }
 
