@@ -6,6 +6,8 @@ use std::sync::Arc;
 use firth_analysis::{Analyses, Analysis};
 use firth_irgraph::{Declarations, Entity, Graph, Graphs, TargetDescription};
 
+use crate::CostModel;
+
 /// The fuel that is left, and what the running pass has counted.
 #[derive(Debug, Default)]
 pub(crate) struct Meter {
@@ -54,6 +56,11 @@ impl<'a> PassContext<'a> {
     /// What is known of the machine that the program is for.
     pub fn target(&self) -> &'static TargetDescription {
         self.declarations.target().description()
+    }
+
+    /// What nodes cost on that machine.
+    pub fn costs(&self) -> CostModel {
+        CostModel::new(self.target())
     }
 
     /// An analysis of the graph as it is now, as in `context.analysis::<Dominators>(graph)`. It is computed

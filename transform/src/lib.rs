@@ -4,6 +4,7 @@
 //! puts them in order, and a [`Driver`] runs that. The [`lowerings`] then prepare each graph for a back end.
 
 mod context;
+mod costs;
 mod driver;
 mod error;
 mod lower;
@@ -15,6 +16,7 @@ pub mod rules;
 mod toolkit;
 
 pub use context::{PassContext, ProgramContext};
+pub use costs::{CostModel, RegisterKind, RegisterNeed};
 pub use driver::{Driver, DriverOptions, FunctionRunner, Observer, Outcome, Report};
 pub use error::{Failure, FailureKind, PassError};
 pub use lower::{LoweringOptions, NotLowered, check_lowered, lowerings, program_lowerings};

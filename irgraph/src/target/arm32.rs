@@ -1,6 +1,9 @@
 //! 32-bit ARM: the A32 instruction set of ARMv7-A, and the EABI.
 
-use super::{TargetDescription, VaList};
+use super::{
+    Addressing, AddressingModes, ArgumentRegisters, ImmediateRange, InstructionCosts, LegalImmediates,
+    RegisterCounts, TargetDescription, VaList,
+};
 use crate::{Align, DataLayout, Mode, Sign};
 
 pub(super) static DESCRIPTION: TargetDescription = TargetDescription {
@@ -17,6 +20,66 @@ pub(super) static DESCRIPTION: TargetDescription = TargetDescription {
     va_list: VaList::Pointer,
     char_sign: Sign::Unsigned,
     long_double: Mode::F64,
+    // All but `sp` and `pc`, and the 16 doubles that every VFP has.
+    registers: RegisterCounts { general: 14, general_callee_saved: 8, float: 16, float_callee_saved: 8 },
+    arguments: ArgumentRegisters {
+        general: 4,
+        float: 8,
+        aligns_pairs: true,
+        packs_singles: true,
+        variadic_floats_are_general: true,
+    },
+    immediates: LegalImmediates {
+        // `mvn` makes the negative ones, and `movw` the others.
+        moved: ImmediateRange::new(-256, 0xffff),
+        operand: ImmediateRange::magnitude(8),
+    },
+    addressing: Addressing {
+        int8: WORD_OR_BYTE,
+        int16: HALFWORD,
+        int32: WORD_OR_BYTE,
+        int64: SEVERAL_WORDS,
+        float32: FLOAT,
+        float64: FLOAT,
+        other: SEVERAL_WORDS,
+        near_displacement: 255,
+        far_displacement: 4095,
+        allows_unaligned: true,
+    },
+    costs: InstructionCosts {
+        reload: 2,
+        slow_float: 3,
+        branch: 2,
+        predictable_branch: 1,
+        jump_table: 3,
+        has_shifted_operands: true,
+        has_flag_setting_arithmetic: true,
+    },
+};
+
+/// `ldr` and `ldrb`, and their stores.
+const WORD_OR_BYTE: AddressingModes = AddressingModes {
+    displacements: &[ImmediateRange::magnitude(12)],
+    index_shifts: u32::MAX,
+    post_increment: Some(ImmediateRange::magnitude(12)),
+};
+
+/// `ldrh` and `strh`.
+const HALFWORD: AddressingModes = AddressingModes {
+    displacements: &[ImmediateRange::magnitude(8)],
+    index_shifts: 1,
+    post_increment: Some(ImmediateRange::magnitude(8)),
+};
+
+/// `ldrd` and `strd`, or one access for each word where the registers make no pair.
+const SEVERAL_WORDS: AddressingModes =
+    AddressingModes { displacements: &[ImmediateRange::magnitude(8)], index_shifts: 0, post_increment: None };
+
+/// `vldr` and `vstr`.
+const FLOAT: AddressingModes = AddressingModes {
+    displacements: &[ImmediateRange::magnitude(8).times(4)],
+    index_shifts: 0,
+    post_increment: None,
 };
 
 fn accepts_triple(architecture: &str, system: &[&str]) -> bool {

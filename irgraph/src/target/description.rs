@@ -1,5 +1,6 @@
 //! What is said about each target.
 
+use super::{Addressing, ArgumentRegisters, LegalImmediates, RegisterCounts};
 use crate::{DataLayout, Mode, Sign};
 
 /// The facts about a [`Target`](crate::Target) that code outside its back end may need.
@@ -24,6 +25,38 @@ pub struct TargetDescription {
     pub char_sign: Sign,
     /// The mode of C's `long double`.
     pub long_double: Mode,
+    /// How many registers code can use.
+    pub registers: RegisterCounts,
+    /// The registers that carry arguments.
+    pub arguments: ArgumentRegisters,
+    /// The constants that fit in an instruction.
+    pub immediates: LegalImmediates,
+    /// The addresses that a load or a store computes by itself.
+    pub addressing: Addressing,
+    /// The prices from which the cost model starts.
+    pub costs: InstructionCosts,
+}
+
+/// What the target's instructions cost, where one integer addition costs 1.
+///
+/// The numbers weigh one choice of a pass against another. They are not the cycles of any one processor.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct InstructionCosts {
+    /// Loading a spilled value from the frame again.
+    pub reload: u32,
+    /// Dividing floats, converting between floats and integers, or a function of the maths library.
+    pub slow_float: u32,
+    /// A conditional branch about which nothing is known.
+    pub branch: u32,
+    /// A conditional branch that is known to go mostly one way.
+    pub predictable_branch: u32,
+    /// The bounds check and the jump of a jump table.
+    pub jump_table: u32,
+    /// Whether an addition can shift one operand left by a constant at no cost.
+    pub has_shifted_operands: bool,
+    /// Whether subtracting from a counter also tests it for zero at no cost.
+    pub has_flag_setting_arithmetic: bool,
 }
 
 impl TargetDescription {
@@ -31,6 +64,12 @@ impl TargetDescription {
     #[inline]
     pub fn word(&self) -> Mode {
         Mode::Int(self.word_bits)
+    }
+
+    /// The number of bytes in a general register.
+    #[inline]
+    pub fn word_bytes(&self) -> u64 {
+        u64::from(self.word_bits / 8)
     }
 }
 

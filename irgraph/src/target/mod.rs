@@ -4,14 +4,20 @@
 //! Passes ask the description, so only the file of a target holds one of its limits.
 
 mod aarch64;
+mod addressing;
 mod arm32;
 mod description;
+mod immediates;
+mod registers;
 mod x86_64;
 
 use std::fmt;
 use std::str::FromStr;
 
+pub use self::addressing::*;
 pub use self::description::*;
+pub use self::immediates::*;
+pub use self::registers::*;
 use crate::DataLayout;
 
 /// A processor with its Linux ABI.
