@@ -202,7 +202,7 @@ impl<'a> Generator<'a> {
                 let order = self.options.scheduler.schedule(&selected.machine, &liveness);
                 selected.machine.reorder(&order).map_err(PassError::new)
             })?;
-            runner.dump("schedule", &selected);
+            runner.dump("schedule", &selected.dump(self.declarations));
         }
         let allocation = self.allocate(&selected, &liveness, runner)?;
         let finish = |_: &mut _| {
@@ -223,7 +223,7 @@ impl<'a> Generator<'a> {
             arm32::select(self.declarations, &graph, flow, self.options, self.names_nodes)
                 .map_err(PassError::new)
         })?;
-        runner.dump("select", &selected);
+        runner.dump("select", &selected.dump(self.declarations));
         Ok(selected)
     }
 

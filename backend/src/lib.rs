@@ -18,6 +18,6 @@ mod schedule;
 pub use arm32::cpu::{Cpu, UnknownCpu};
 pub use arm32::emit::{EmitError, Format};
 pub use compile::{Error, Options, compile, list};
-pub use listing::{ListedBlock, ListedLine, Listing};
+pub use listing::{ListedBlock, ListedLine, Listing, Purpose};
 pub use regalloc::{FurthestUse, SpillPlan, Spiller, Transfer};
 pub use schedule::{ListScheduler, Scheduler};

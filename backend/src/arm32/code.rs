@@ -1,11 +1,10 @@
 //! What selection produces: ARM instructions on virtual registers, and a few things that become instructions
 //! only once registers and the frame are known.
 
-use std::fmt;
-
 use super::emit::{Handlers, JumpTable, Origin};
 use super::inst::{Condition, Inst, Label, Reg, Sym};
 use super::select::Template;
+use crate::listing::Provenance;
 use crate::machine::{MachineFunction, Value};
 
 /// A function after selection.
@@ -20,6 +19,8 @@ pub(crate) struct Selected {
     pub(super) jump_tables: Vec<JumpTable>,
     /// The block that each of the function's symbolic labels names.
     pub(super) symbol_labels: Vec<(u32, Label)>,
+    /// It is there if a listing is wanted.
+    pub(super) provenance: Option<Provenance>,
 }
 
 /// What selection asks of the frame.
@@ -114,53 +115,4 @@ impl From<Value> for Reg {
 
 pub(super) fn value_of(reg: Reg) -> Value {
     Value(reg.virtual_index().expect("the register is virtual"))
-}
-
-impl fmt::Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Plain(inst) | Self::Invoke(inst, _) => write!(f, "{inst}"),
-            Self::Either(first, second) => write!(f, "{first}; {second}"),
-            Self::Framed(inst, area) => write!(f, "{inst} in {area:?}"),
-            Self::Word(rd, value) => write!(f, "mov {rd}, #{value:#x}"),
-            Self::SetStack(address) => write!(f, "set the stack to {address}"),
-            Self::Retry(insts) => insts.iter().try_for_each(|inst| write!(f, "{inst}; ")),
-            Self::Assembly(template) => template.fmt(f),
-            Self::Nothing => f.write_str("receive"),
-            Self::Exit(exit) => write!(f, "{exit:?}"),
-        }
-    }
-}
-
-impl fmt::Display for Selected {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list = |values: &[Value]| values.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
-        for recipe in self.machine.values.iter().filter_map(|info| info.recipe) {
-            writeln!(f, "constant {}", self.codes[recipe.code as usize].0)?;
-        }
-        for id in self.machine.flow().blocks() {
-            let block = self.machine.block(id);
-            writeln!(
-                f,
-                "block {}({}), frequency {}:",
-                id.index(),
-                list(block.parameters),
-                self.machine.flow().frequency(id)
-            )?;
-            for instruction in block.instructions {
-                write!(f, "    {}", self.codes[instruction.code as usize].0)?;
-                for operand in self.machine.operands(instruction) {
-                    let arrow = if operand.is_use() { "in" } else { "from" };
-                    operand.fixed.map_or(Ok(()), |fixed| {
-                        write!(f, " ({} {arrow} {})", operand.value, Reg::from(fixed))
-                    })?;
-                }
-                writeln!(f)?;
-            }
-            if !block.arguments.is_empty() {
-                writeln!(f, "    passing {}", list(block.arguments))?;
-            }
-        }
-        Ok(())
-    }
 }

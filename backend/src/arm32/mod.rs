@@ -3,6 +3,7 @@
 mod abi;
 mod code;
 pub(crate) mod cpu;
+mod dump;
 pub(crate) mod emit;
 mod finish;
 mod inst;

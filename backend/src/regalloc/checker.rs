@@ -79,7 +79,7 @@ impl Checker<'_> {
                 }
                 Step::Run(instruction) => self.trace_instruction(&instruction, is_first_visit, claims)?,
                 Step::Copy { from: Source::Constant(value), to, .. } => overwrite(claims, to, Some(value))?,
-                Step::Copy { class, from: Source::Place(from), to } => {
+                Step::Copy { class, from: Source::Place(from), to, .. } => {
                     for value in claims.remove(&to).unwrap_or_default() {
                         if self.function.class(value) != class {
                             return Err(format!("{value} is copied as a value of another class"));

@@ -40,6 +40,8 @@ pub(crate) enum Step {
     /// At least one side is a register.
     Copy {
         class: Class,
+        /// The value that arrives. A register that is only borrowed for another copy has none.
+        value: Option<Value>,
         from: Source,
         to: Place,
     },

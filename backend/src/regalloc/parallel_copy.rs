@@ -8,11 +8,13 @@ use smallvec::SmallVec;
 
 use super::slots::{Slot, Slots};
 use super::{Place, Source, Step};
-use crate::machine::{Class, Register, RegisterFile, RegisterSet};
+use crate::machine::{Class, Register, RegisterFile, RegisterSet, Value};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Transport {
     pub(super) class: Class,
+    /// The value that arrives, which listings name.
+    pub(super) value: Value,
     pub(super) from: Source,
     pub(super) to: Place,
 }
@@ -110,18 +112,18 @@ impl Sequencer {
     }
 
     fn emit(&mut self, copy: Transport, steps: &mut Vec<Step>) {
-        let Transport { class, from, to } = copy;
-        let mut push = |from, to| steps.push(Step::Copy { class, from, to });
+        let Transport { class, value, from, to } = copy;
+        let mut push = |value, from, to| steps.push(Step::Copy { class, value, from, to });
         if matches!(from, Source::Place(Place::Register(_))) || matches!(to, Place::Register(_)) {
-            return push(from, to);
+            return push(Some(value), from, to);
         }
         let spare = self.spare_register(class);
         let carrier = Place::Register(spare.unwrap_or_else(|| self.any_register(class)));
         let refuge = spare.is_none().then(|| Place::Slot(self.spare_slot(class, 1)));
-        refuge.inspect(|&refuge| push(Source::Place(carrier), refuge));
-        push(from, carrier);
-        push(Source::Place(carrier), to);
-        refuge.inspect(|&refuge| push(Source::Place(refuge), carrier));
+        refuge.inspect(|&refuge| push(None, Source::Place(carrier), refuge));
+        push(Some(value), from, carrier);
+        push(Some(value), Source::Place(carrier), to);
+        refuge.inspect(|&refuge| push(None, Source::Place(refuge), carrier));
     }
 
     fn spare_register(&mut self, class: Class) -> Option<Register> {

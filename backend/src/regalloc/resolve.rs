@@ -151,7 +151,7 @@ impl Resolver<'_> {
             None if self.function.is_constant(value) => Source::Constant(value),
             None => Source::Place(self.slot(value)),
         };
-        Transport { class: self.function.class(value), from, to }
+        Transport { class: self.function.class(value), value, from, to }
     }
 
     fn cross_edge(&mut self, block: BlockId, join: BlockId, steps: &mut Vec<Step>) {
@@ -176,18 +176,15 @@ impl Resolver<'_> {
                 (held.is_stored || self.stored_at_definition[argument.index()])
                     && self.sequencer.slots.of(argument).map(Place::Slot) == Some(to)
             };
-            copies.push(self.transport(
-                argument,
-                exit.find(argument).filter(|held| !is_there(held)).map(|held| held.register),
-                to,
-            ));
+            let register = exit.find(argument).filter(|held| !is_there(held)).map(|held| held.register);
+            copies.push(Transport { value: parameter, ..self.transport(argument, register, to) });
         }
         self.sequencer.sequence(copies.into_iter(), entry.occupied(), steps);
     }
 }
 
 impl From<Transport> for Step {
-    fn from(Transport { class, from, to }: Transport) -> Self {
-        Self::Copy { class, from, to }
+    fn from(Transport { class, value, from, to }: Transport) -> Self {
+        Self::Copy { class, value: Some(value), from, to }
     }
 }

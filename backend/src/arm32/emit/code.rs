@@ -4,6 +4,7 @@ use firth_irgraph::{Entity, Location, Name};
 
 use super::Handlers;
 use crate::arm32::inst::{Inst, Label, Reg, RegList};
+use crate::listing::Purpose;
 
 /// A function's instructions in their final order, with physical registers.
 #[derive(Clone, Debug)]
@@ -56,8 +57,10 @@ impl Item {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Origin {
     pub(crate) location: Option<Location>,
-    /// The number of the node that it was selected for, if a listing is wanted.
+    /// The number of the node that it was selected for, or whose value it moves, if a listing is wanted.
     pub(crate) node: Option<u32>,
+    /// What it does for that node, if a listing is wanted.
+    pub(crate) purpose: Purpose,
 }
 
 /// What the prologue's instruction before this note did.

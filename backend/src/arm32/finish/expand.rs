@@ -86,9 +86,12 @@ impl Expander<'_> {
     }
 
     fn step(&mut self, step: &Step) {
+        if let Some(origin) = self.origin.of_step(self.selected, step) {
+            self.items.push(Item::Origin(origin));
+        }
         match *step {
             Step::Run(instruction) => self.run(&instruction),
-            Step::Copy { class, from, to } => match (from, to) {
+            Step::Copy { class, from, to, .. } => match (from, to) {
                 (Source::Place(Place::Register(from)), Place::Register(to)) => {
                     self.push(copy(class, to.into(), from.into()))
                 }

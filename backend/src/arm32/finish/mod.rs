@@ -6,6 +6,7 @@ mod frame;
 mod linearise;
 mod multiple;
 mod peephole;
+mod provenance;
 mod shrink_wrap;
 mod tails;
 mod window;
@@ -85,7 +86,7 @@ pub(crate) fn finish(
     let mut body = expand::expand(selected, allocation, &frame);
     let may_wrap = optimise && frame.may_come_late() && !selected.machine.returns_twice;
     let builder = may_wrap.then(|| body.shrink_wrap(selected.machine.flow())).flatten().unwrap_or(Label(0));
-    let prologue = [Item::Origin(Origin::default())].into_iter().chain(frame.prologue());
+    let prologue = [Item::Origin(Origin::PROLOGUE)].into_iter().chain(frame.prologue());
     body.blocks[builder.0 as usize].items.splice(..0, prologue);
     let mut entries = body.skip_empty_blocks();
     if optimise {

@@ -105,6 +105,7 @@ impl Selector<'_> {
         };
         let own = self.new_reg(Class::Integer);
         self.set_recipe(own, fixed.recipe(own).0, true);
+        self.credit_like(own, reg);
         self.constants.unshared.grow_and_insert(value_of(own).index());
         own
     }

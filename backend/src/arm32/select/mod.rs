@@ -18,6 +18,7 @@ mod memory;
 mod output;
 mod parameters;
 mod products;
+mod provenance;
 mod stack;
 mod tail_calls;
 mod values;
@@ -89,6 +90,7 @@ pub(crate) fn select(
         selector.select_block(order.of(graph, flow.cfg.node(block)))?;
     }
     selector.check_frame_pointer()?;
+    let provenance = names_nodes.then(|| selector.provenance());
     let Selector { out, needs, handlers, jump_tables, symbol_labels, returns_twice, .. } = selector;
     let Output { blocks, operands, values, codes, .. } = out;
     let registers = register_file(needs.has_calls, needs.moves_stack);
@@ -102,7 +104,7 @@ pub(crate) fn select(
         returns_twice,
         optimise: options.optimise,
     };
-    Ok(Selected { machine, codes, needs, handlers, jump_tables, symbol_labels })
+    Ok(Selected { machine, codes, needs, handlers, jump_tables, symbol_labels, provenance })
 }
 
 impl<'a> Selector<'a> {
@@ -218,6 +220,7 @@ impl<'a> Selector<'a> {
         Origin {
             location: self.graph.location(node),
             node: self.names_nodes.then(|| self.graph.number(node)),
+            ..Origin::default()
         }
     }
 

@@ -40,9 +40,13 @@ impl Selector<'_> {
     pub(super) fn part(&mut self, node: Node, index: usize) -> Reg {
         match self.origin(node, index) {
             None => self.word_constant(0),
-            Some((node, index)) => {
-                self.constant(node, index).unwrap_or_else(|| Reg(self.destination(node).0 + index as u32))
-            }
+            Some((node, index)) => match self.constant(node, index) {
+                Some(reg) => {
+                    self.credit_constant(reg, node);
+                    reg
+                }
+                None => Reg(self.destination(node).0 + index as u32),
+            },
         }
     }
 

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 use super::BRANCH_REACH;
 use super::layout::Layout;
 use super::text::Text;
-use crate::arm32::emit::{FunctionCode, Item, Unwritable};
+use crate::arm32::emit::{FunctionCode, Item, Origin, Unwritable};
 use crate::arm32::inst::{Condition, Inst, Kind, Label};
-use crate::listing::{ListedBlock, ListedLine, Listing};
+use crate::listing::{ListedBlock, ListedLine, Listing, Purpose};
 
 /// The text that [`assemble`](super::assemble) gives, as a listing.
 pub(crate) fn list(declarations: &Declarations, code: &FunctionCode) -> Result<Listing, Unwritable> {
@@ -33,7 +33,10 @@ struct Lister<'a> {
     jumps: Vec<(usize, Label)>,
     /// Whether control passes the end of the last block. It is `None` until that has an instruction.
     falls_through: Option<bool>,
-    node: Option<u32>,
+    origin: Origin,
+    /// The blocks that end in a computed goto, and those whose addresses are taken.
+    computed_gotos: Vec<usize>,
+    address_taken: Vec<usize>,
 }
 
 impl<'a> Lister<'a> {
@@ -45,7 +48,9 @@ impl<'a> Lister<'a> {
             block_of_label: FxHashMap::default(),
             jumps: Vec::new(),
             falls_through: None,
-            node: None,
+            origin: Origin::default(),
+            computed_gotos: Vec::new(),
+            address_taken: Vec::new(),
         }
     }
 
@@ -59,18 +64,27 @@ impl<'a> Lister<'a> {
                 self.block_of_label.insert(*label, current);
                 self.jumps.extend(self.pads.get(label).map(|&pad| (current, pad)));
             }
-            Item::Origin(origin) => self.node = origin.node,
+            Item::Origin(origin) => self.origin = *origin,
             Item::Inst(inst) => {
+                match (inst.kind, self.origin.purpose) {
+                    (Kind::BranchReg { .. }, Purpose::ComputedGoto) => self.computed_gotos.push(current),
+                    // Where the ends of two blocks were merged, a jump stands in place of what this was the origin of.
+                    (Kind::Branch { .. }, purpose) if purpose != Purpose::Compute => {
+                        self.origin = Origin::default()
+                    }
+                    _ => {}
+                }
                 self.jumps.extend(self.targets(inst).into_iter().map(|target| (current, target)));
                 self.falls_through = Some(inst.falls_through());
             }
             Item::Assembly(_) => self.falls_through = Some(true),
-            Item::SymbolLabel(_) | Item::Frame(_) => {}
+            Item::SymbolLabel(_) => self.address_taken.push(current),
+            Item::Frame(_) => {}
         }
         let is_instruction = |line: &str| line.strip_prefix('\t').is_some_and(|rest| !rest.starts_with('.'));
-        let listed = |line: &str| ListedLine {
-            text: line.replace('\t', "    "),
-            node: self.node.filter(|_| is_instruction(line)),
+        let listed = |line: &str| {
+            let origin = if is_instruction(line) { self.origin } else { Origin::default() };
+            ListedLine { text: line.replace('\t', "    "), node: origin.node, purpose: origin.purpose }
         };
         self.blocks[current].lines.extend(text.lines().map(listed));
     }
@@ -97,6 +111,9 @@ impl<'a> Lister<'a> {
     fn finish(mut self) -> Vec<ListedBlock> {
         for (block, label) in self.jumps {
             self.blocks[block].successors.push(self.block_of_label[&label]);
+        }
+        for &block in &self.computed_gotos {
+            self.blocks[block].successors.extend(&self.address_taken);
         }
         for block in &mut self.blocks {
             block.successors.sort_unstable();

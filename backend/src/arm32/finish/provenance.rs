@@ -1,0 +1,35 @@
+//! Saying, for a listing, why each allocated step is there.
+
+use crate::arm32::code::{Code, Exit, Selected};
+use crate::arm32::emit::Origin;
+use crate::listing::Purpose;
+use crate::regalloc::{Place, Source, Step};
+
+impl Origin {
+    pub(super) const PROLOGUE: Self = Self { location: None, node: None, purpose: Purpose::Prologue };
+
+    /// This origin with the node and purpose of a step, if a listing is wanted. The source line stays, since for a
+    /// debugger a copy belongs to the line of the instruction that it prepares for.
+    #[inline]
+    pub(super) fn of_step(self, selected: &Selected, step: &Step) -> Option<Self> {
+        let provenance = selected.provenance.as_ref()?;
+        let (node, purpose) = match *step {
+            Step::Run(instruction) => match &selected.codes[instruction.code as usize] {
+                (Code::Exit(Exit::Indirect(_)), origin) => (origin.node, Purpose::ComputedGoto),
+                (_, origin) => (origin.node, Purpose::Compute),
+            },
+            Step::Copy { from: Source::Constant(constant), .. } => {
+                (provenance.node_of(constant), Purpose::Constant)
+            }
+            Step::Copy { value, from, to, .. } => {
+                let purpose = match (from, to) {
+                    (_, Place::Slot(_)) => Purpose::Spill,
+                    (Source::Place(Place::Slot(_)), _) => Purpose::Reload,
+                    _ => Purpose::Copy,
+                };
+                (value.and_then(|value| provenance.node_of(value)), purpose)
+            }
+        };
+        Some(Self { node, purpose, ..self })
+    }
+}
