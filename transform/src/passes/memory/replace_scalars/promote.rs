@@ -33,9 +33,34 @@ pub(super) fn promote(graph: &mut Graph, slots: &[(Node, Mode)]) {
         let read = stored.unwrap_or_else(|| *on_entry.entry((variable, block)).or_insert_with(entering));
         replacements.push((value, read));
     }
+    inherit_names(graph, &accesses, &replacements);
     replace_all(graph, &replacements);
     accesses.iter().for_each(|&(access, _)| graph.remove_memory_operation(access));
     graph.kill_all(&slots.iter().map(|&(slot, _)| slot).collect::<Vec<_>>());
+}
+
+/// Gives the source name of each slot to the values that it held: the `Phi`s that its loads read, and what was stored.
+fn inherit_names(graph: &mut Graph, accesses: &[(Node, Variable)], replacements: &[(Node, Node)]) {
+    let name_of_slot = |graph: &Graph, access: Node| graph.source_name(graph.input(access, 1)).cloned();
+    for &(loaded, read) in replacements {
+        let load = graph.input(loaded, 0);
+        let Some(name) = name_of_slot(graph, load) else { continue };
+        let mut pending = vec![read];
+        while let Some(value) = pending.pop() {
+            if matches!(graph.op(value), Op::Phi) && graph.source_name(value).is_none() {
+                graph.suggest_source_name(value, &name);
+                pending.extend_from_slice(graph.inputs(value));
+            }
+        }
+    }
+    for &(access, _) in accesses {
+        if matches!(graph.op(access), Op::Store(_))
+            && let Some(name) = name_of_slot(graph, access)
+        {
+            let stored = graph.input(access, 2);
+            graph.suggest_source_name(stored, &name);
+        }
+    }
 }
 
 /// A replacement may itself be a loaded value that is being replaced.
