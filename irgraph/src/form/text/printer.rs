@@ -73,8 +73,8 @@ impl<'p> Printer<'p> {
         fmt::from_fn(|f| self.entity(graph.function(), Some(graph), f)).to_string()
     }
 
-    /// The body of [`graph`](Self::graph) line by line, for people to read: it has no source locations, and a tuple's
-    /// results follow its operands. Every node is on one line. The layout may change between releases.
+    /// The body of [`graph`](Self::graph) line by line, without source locations. Every node is on one line. The order
+    /// of the lines may change between releases.
     pub fn lines(&self, graph: &Graph) -> Vec<Line> {
         let body = Body { printer: self, graph, listing: Listing::new(graph), is_terse: true };
         let mut heading = None;
@@ -154,7 +154,7 @@ struct Body<'a> {
     printer: &'a Printer<'a>,
     graph: &'a Graph,
     listing: Listing<'a>,
-    /// Whether to leave out what only reading the text back needs.
+    /// Whether to leave out source locations.
     is_terse: bool,
 }
 
@@ -238,9 +238,6 @@ impl Body<'_> {
 
     fn node(&self, node: Node, heading: Option<Node>, f: &mut Formatter<'_>) -> fmt::Result {
         let graph = self.graph;
-        if self.is_terse && !self.listing.results(node).is_empty() && graph.block(node) == heading {
-            return self.tuple(node, f);
-        }
         self.label(node).fmt(f)?;
         self.results(node, f)?;
         self.mode(node, f)?;
@@ -250,26 +247,10 @@ impl Body<'_> {
         }
         match graph.block(node) {
             block if block == heading.filter(|_| !graph.opcode(node).is_floating()) => {}
-            block if block == heading && self.is_terse => {}
             Some(block) => write!(f, " in {}", self.label(block))?,
             None => write!(f, " in none")?,
         }
         self.source(node, None, f)
-    }
-
-    /// The operands come first, where a narrow pane still shows them, and the attribute last.
-    fn tuple(&self, node: Node, f: &mut Formatter<'_>) -> fmt::Result {
-        let (graph, op) = (self.graph, self.graph.op(node));
-        write!(f, "{} = {}", self.label(node), op.opcode())?;
-        if !graph.inputs(node).is_empty() {
-            write!(f, " {}", self.inputs(node))?;
-        }
-        f.write_str(" ->")?;
-        self.results(node, f)?;
-        self.printer
-            .0
-            .attribute(op)
-            .map_or(Ok(()), |attribute| write!(f, "  ; {}", commas(attribute.as_record())))
     }
 
     fn results(&self, tuple: Node, f: &mut Formatter<'_>) -> fmt::Result {
