@@ -41,6 +41,7 @@ mod manual;
 
 pub use firth_analysis as analysis;
 pub use firth_backend as backend;
+pub use firth_interpreter as interpreter;
 pub use firth_irgraph as irgraph;
 pub use firth_irgraph::petgraph;
 pub use firth_llvm as llvm;

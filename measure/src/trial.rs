@@ -5,8 +5,8 @@ use std::time::Duration;
 use cpu_time::ThreadTime;
 use firth_backend::Format;
 use firth_corpus::{Cache, code_bytes};
+use firth_interpreter::{Interpreter, Library, Options};
 use firth_irgraph::{Graph, Program};
-use firth_testkit::interpreter::{Interpreter, Library, Options};
 use firth_transform::Driver;
 
 use crate::{Experiment, Variant};

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use firth_interpreter::{Counts, Interpreter, Library, Options, Stop};
 use firth_irgraph::Program;
-use firth_testkit::interpreter::{Counts, Interpreter, Library, Options, Stop};
 use firth_transform::{Level, Registry};
 
 use super::error::{Error, Result};

@@ -3,7 +3,7 @@
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-/// Steele, Lea and Flood's SplitMix64, written out so that a seed's program and orders do not depend on the
+/// Steele, Lea and Flood's SplitMix64, written out so that a seed's program does not depend on the
 /// versions of other crates.
 pub(crate) struct SplitMix(pub u64);
 

@@ -4,10 +4,10 @@
 
 use std::fmt;
 
-use firth_irgraph::{Entity, Linkage, Mode, Name, Program, Scalar};
+use firth_irgraph::{Entity, Linkage, Name, Program, Scalar};
 
 use crate::generate::STRING_FUNCTIONS;
-use crate::interpreter::{Event, Interpreter, Stop, Value};
+use firth_interpreter::{Event, Interpreter, Stop, Value};
 
 /// The calls that the lowerings add to a program, apart from those of the C++ runtime.
 const ALLOCATOR: [&[u8]; 2] = [b"calloc", b"free"];
@@ -114,30 +114,39 @@ impl Behaviour {
     }
 }
 
+/// Whether a call of this function is an effect of its own. The others show in results and in memory.
+fn is_observable(function: &Name) -> bool {
+    let name = function.as_bytes();
+    let is_string_function = STRING_FUNCTIONS.iter().any(|known| known.as_bytes() == name);
+    !(is_string_function || ALLOCATOR.contains(&name) || name.starts_with(CXX_RUNTIME))
+}
+
+/// The bytes of a volatile access with their places. There are none unless it is to a global.
+fn accessed_bytes(interpreter: &Interpreter, address: u32, value: &Value) -> Vec<(Place, Value)> {
+    let Some((global, first_offset)) = interpreter.entity_at(address) else { return Vec::new() };
+    let name = interpreter.program().name(global);
+    let places = (first_offset..).map(|offset| (name.clone(), offset));
+    places.zip(value.bytes()).collect()
+}
+
 fn effects(interpreter: &Interpreter) -> Vec<Effect> {
-    let bytes = |address: u32, value: &Value| {
-        let global = interpreter.entity_at(address);
-        let length = value.width.div_ceil(8) as u32;
-        global.into_iter().flat_map(move |(global, offset)| {
-            (0..length)
-                .map(move |index| (index, (interpreter.program().name(global).clone(), offset + index)))
-        })
-    };
     let mut effects = Vec::new();
     for event in interpreter.events() {
         match event {
-            Event::Call(name, _) if ALLOCATOR.contains(&name.as_bytes()) => {}
-            Event::Call(name, _) if STRING_FUNCTIONS.iter().any(|it| it.as_bytes() == name.as_bytes()) => {}
-            Event::Call(name, _) if name.as_bytes().starts_with(CXX_RUNTIME) => {}
-            Event::Call(name, arguments) => effects.push(Effect::Call(name.clone(), arguments.clone())),
+            Event::Call(name, arguments) if is_observable(name) => {
+                effects.push(Effect::Call(name.clone(), arguments.clone()));
+            }
             Event::Read(address, value) => {
-                effects.extend(bytes(*address, value).map(|byte| Effect::Read(byte.1)))
+                for (place, _) in accessed_bytes(interpreter, *address, value) {
+                    effects.push(Effect::Read(place));
+                }
             }
             Event::Write(address, value) => {
-                effects.extend(bytes(*address, value).map(|(index, place)| {
-                    Effect::Write(place, value.read(Mode::I8, 8 * u64::from(index), 8))
-                }))
+                for (place, byte) in accessed_bytes(interpreter, *address, value) {
+                    effects.push(Effect::Write(place, byte));
+                }
             }
+            _ => {}
         }
     }
     effects

@@ -14,7 +14,7 @@ use super::trial::Trial;
 use super::violation::Violation;
 use super::{Counterexample, Summary, facts};
 use crate::generate::Features;
-use crate::interpreter::Probe;
+use firth_interpreter::Probe;
 
 const RUNS_FOR_EACH_CASE: usize = 12;
 

@@ -9,7 +9,7 @@ use super::behaviour::Behaviour;
 use super::summary::Summary;
 use super::trial::{MAX_STEPS, Trial, options};
 use super::violation::{Invariant, Violation};
-use crate::interpreter::Probe;
+use firth_interpreter::Probe;
 
 pub(super) fn examine<A>(
     trial: Trial,

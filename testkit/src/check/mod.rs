@@ -24,7 +24,7 @@ pub use self::builder::{Check, Failure};
 pub use self::counterexample::Counterexample;
 pub use self::summary::Summary;
 pub use self::violation::Invariant;
-use crate::interpreter::Probe;
+use firth_interpreter::Probe;
 
 /// Tests a pass with the default [`Check`], and panics with a small counterexample if it is wrong.
 ///

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use firth_irgraph::Opcode;
 
-use crate::interpreter::Interpreter;
+use firth_interpreter::Interpreter;
 
 /// How much a check has tested.
 #[derive(Clone, Debug, Default)]

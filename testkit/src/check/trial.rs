@@ -9,8 +9,8 @@ use super::behaviour::{Behaviour, Ending};
 use super::summary::Summary;
 use super::violation::Violation;
 use crate::generate;
-use crate::interpreter::{Interpreter, Library, Options};
 use crate::reduce::reduce;
+use firth_interpreter::{Interpreter, Library, Options};
 
 /// A run of an input that takes more steps than this is void.
 pub(crate) const MAX_STEPS: u64 = 200_000;
@@ -36,15 +36,13 @@ pub(crate) struct Trial<'a> {
 }
 
 pub(crate) fn options(max_steps: u64, shuffle: Option<u64>) -> Options {
-    let follow_placement = shuffle.is_some();
-    Options {
-        max_steps,
-        max_memory: MAX_MEMORY,
-        shuffle,
-        follow_placement,
-        record_events: true,
-        ..Options::default()
-    }
+    let mut options = Options::default();
+    options.max_steps = max_steps;
+    options.max_memory = MAX_MEMORY;
+    options.shuffle = shuffle;
+    options.follow_placement = shuffle.is_some();
+    options.record_events = true;
+    options
 }
 
 impl<'a> Trial<'a> {

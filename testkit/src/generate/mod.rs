@@ -52,7 +52,7 @@ pub(crate) use self::bytes::STRING_FUNCTIONS;
 pub use self::features::Features;
 use self::recipe::Choices;
 use self::shrink::Generator;
-use crate::interpreter::Library;
+use firth_interpreter::Library;
 
 /// A program, and the function at which to run it. `Debug` prints it as `.fir`.
 #[derive(Clone)]
@@ -155,14 +155,14 @@ pub fn constants() -> impl Strategy<Value = Scalar> + Clone {
 /// ```
 /// use firth_irgraph::Scalar;
 /// use firth_testkit::generate::{Case, Features, library};
-/// use firth_testkit::interpreter::{Interpreter, Options, Value};
+/// use firth_interpreter::{Interpreter, Options, Value};
 ///
 /// let (Case { program, entry, .. }, library) = (Case::from_seed(0, &Features::none()), library());
 /// let modes = program.signature(entry).parameters.iter().filter_map(|it| program.types().mode(it.ty));
 /// let zeros: Vec<Value> = modes.map(|mode| Scalar::zero(mode).into()).collect();
 /// let result = Interpreter::new(&program, &library, Options::default())?.run(entry, &zeros)?;
 /// assert!(result.is_some_and(|value| value.is_specified()));
-/// # Ok::<(), firth_testkit::interpreter::Halt>(())
+/// # Ok::<(), firth_interpreter::Halt>(())
 /// ```
 pub fn library() -> Library {
     let mut library = Library::default();

@@ -1,8 +1,8 @@
 //! The passes on values, on programs that test the same few variables again and again, as general ones seldom do.
 
 use firth_analysis::{Analyses, Liveness, ValueRanges};
+use firth_interpreter::{Interpreter, Library, Options, Value};
 use firth_irgraph::{Builder, Entity, Mode, Node, Op, Program, Relation, Scalar, Sign, Signature, Variable};
-use firth_testkit::interpreter::{Interpreter, Library, Options, Value};
 use firth_transform::{Driver, DriverOptions, Pipeline, Registry};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -4,7 +4,7 @@ use firth_irgraph::{Mode, Op, Opcode, Program};
 use firth_testkit::check::Invariant;
 use firth_testkit::fuzz::Campaign;
 use firth_testkit::generate::Features;
-use firth_transform::{Pass, Pipeline, Registry};
+use firth_transform::{Level, Pass, Pipeline, Registry};
 
 use crate::invariants::subtracting;
 
@@ -67,4 +67,14 @@ fn the_long_loop_of_a_wide_division_is_not_taken_for_an_endless_one() {
     let lower_wide = Registry::default().find("lower-wide").unwrap().clone();
     let report = Campaign::new([lower_wide].into_iter().collect()).run(7760..7761, &()).unwrap();
     assert!(report.findings.is_empty(), "{}", report.findings[0]);
+}
+
+#[test]
+fn any_fuel_gives_a_correct_result() {
+    let mut campaign = Campaign::new(Pipeline::for_level(Level::O2, &Registry::default()));
+    for fuel in 0..60 {
+        campaign.fuel = Some(fuel);
+        let report = campaign.run(fuel..fuel + 2, &()).unwrap();
+        assert!(report.findings.is_empty(), "{}", report.findings[0]);
+    }
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use firth_analysis::{Cfg, verify_program};
+use firth_interpreter::{Event, Interpreter, Library, Options, Stop, Value};
 use firth_irgraph::{Mode, Op, Opcode, Scalar};
 use firth_testkit::generate::{Case, Features, constants, control_flow_graphs, library, programs, scalars};
-use firth_testkit::interpreter::{Event, Interpreter, Library, Options, Stop, Value};
 use firth_testkit::proptest::prelude::*;
 use firth_testkit::proptest::strategy::ValueTree;
 use firth_testkit::proptest::test_runner::{Config, TestError, TestRunner};

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use firth_analysis::{Affine, Analyses, Inductions, TripCount};
+use firth_interpreter::Probe;
 use firth_irgraph::{Builder, Graph, Mode, Node, Op, Output, Program, Relation, Signature};
 use firth_testkit::check::check_fact;
-use firth_testkit::interpreter::Probe;
 
 /// A claim about a node of the loop whose first induction variable is `clock`.
 struct Claim {

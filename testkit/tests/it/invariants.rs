@@ -142,7 +142,7 @@ fn greatest_counts(graph: &Graph, slack: u64) -> NodeMap<u64> {
 
 #[test]
 fn a_range_is_held_against_every_value() {
-    let holds = |greatest: &NodeMap<u64>, probe: &firth_testkit::interpreter::Probe| {
+    let holds = |greatest: &NodeMap<u64>, probe: &firth_interpreter::Probe| {
         probe.value().to_u64().is_none_or(|value| value <= greatest[probe.node()])
     };
     check_fact(|_, graph| greatest_counts(graph, 0), holds);

@@ -2,11 +2,13 @@
 
 mod aliases;
 mod correlated;
+mod editing;
+#[cfg(feature = "fuzz")]
 mod fuzz;
 mod generate;
 mod inductions;
-mod interpreter;
 mod invariants;
+mod pipelines;
 mod reduce;
 mod values;
 mod wrong_passes;

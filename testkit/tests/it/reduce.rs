@@ -1,9 +1,9 @@
 //! The reducer, on random programs and wrong passes of its own.
 
 use firth_analysis::verify_program;
+use firth_interpreter::{Interpreter, Library, Options, Value};
 use firth_irgraph::{Builder, Entity, Graph, Mode, Node, Op, Opcode, Program, Relation, Scalar, Sign};
 use firth_irgraph::{Output, Signature, Variable};
-use firth_testkit::interpreter::{Interpreter, Library, Options, Value};
 use firth_testkit::reduce::{reduce, try_reduce};
 
 /// Writes a function of statements over four variables and a global array.

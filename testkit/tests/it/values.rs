@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use firth_analysis::{AllKnownBits, Analyses, DemandedBits, KnownBits, Liveness, ValueRanges};
+use firth_interpreter::Probe;
 use firth_irgraph::{Mode, Node, Op, Scalar};
 use firth_testkit::check::{check_fact, check_pass};
-use firth_testkit::interpreter::Probe;
 use firth_transform::Pass;
 
 /// A bit that the interpreter calls unspecified is not held against a fact, since it errs towards too many.

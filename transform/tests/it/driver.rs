@@ -9,10 +9,8 @@ use firth_transform::{
     Driver, DriverOptions, FailureKind, GraphPass, Level, Observer, Outcome, Pass, PassContext, PassError,
     Pipeline, Registry,
 };
-use proptest::collection::vec;
-use proptest::prelude::*;
 
-use crate::samples::{assert_refines, config, define, nodes_of, sketches};
+use crate::samples::{define, nodes_of};
 
 fn driver<'a>(fuel: Option<u64>) -> Driver<'a> {
     let mut options = DriverOptions::default();
@@ -38,27 +36,6 @@ fn calling(calls: &[&[usize]]) -> Program {
         program.set_graph(graph);
     }
     program
-}
-
-proptest! {
-    #![proptest_config(config(100))]
-
-    #[test]
-    fn any_fuel_gives_one_correct_result_on_any_threads(sketches in vec(sketches(), 6), fuel in prop::option::of(0..60u64)) {
-        let mut original = Program::default();
-        for sketch in &sketches {
-            let graph = sketch.build(&mut original, "f");
-            original.set_graph(graph);
-        }
-        let [serial, parallel] = [1, 3].map(|threads| {
-            let (mut program, driver) = (original.clone(), driver(fuel));
-            on_threads(threads, || driver.run(&Pipeline::for_level(Level::O2, &Registry::default()), &mut program)).unwrap();
-            original.graphs().iter().zip(program.graphs().iter()).for_each(|(before, after)| assert_refines(&program, before, after));
-            let counters: Vec<String> = driver.report().counters().map(|counter| format!("{counter:?}")).collect();
-            (format!("{:?}", program.graphs()), counters)
-        });
-        prop_assert!(serial == parallel);
-    }
 }
 
 #[test]

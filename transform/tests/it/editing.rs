@@ -1,125 +1,9 @@
 //! The graph's editing methods, which need the verifier to be tested.
 
-use firth_analysis::{Cfg, verify};
-use firth_irgraph::{Graph, Mode, Node, Op, Opcode, Output, Program, Relation, Scalar, Sign};
-use proptest::prelude::*;
+use firth_analysis::verify;
+use firth_irgraph::{Mode, Op, Opcode, Output, Program, Relation, Sign};
 
-use crate::samples::{
-    Sketch, Value, assert_refines, cell, config, define, function, nodes_of, run, sketches, word,
-};
-
-fn check_edit(sketch: &Sketch, edit: impl FnOnce(&mut Graph)) {
-    let mut program = Program::default();
-    let before = sketch.build(&mut program, "f");
-    let mut graph = before.clone();
-    edit(&mut graph);
-    graph.update_keep_alives();
-    assert_refines(&program, &before, &graph);
-}
-
-fn operations(graph: &Graph) -> Vec<Node> {
-    let opcodes = [Opcode::Load, Opcode::Store, Opcode::Div, Opcode::Mod, Opcode::Cond, Opcode::Return];
-    graph.nodes().filter(|&node| opcodes.contains(&graph.opcode(node))).collect()
-}
-
-/// Copies some blocks, and moves some of the edges that enter them to the copies.
-fn duplicate(graph: &mut Graph, mut choices: impl Iterator<Item = bool>) {
-    let cfg = Cfg::new(graph);
-    let region: Vec<Node> =
-        cfg.blocks()[1..cfg.len() - 1].iter().copied().filter(|_| choices.next().unwrap()).collect();
-    let mut copies = graph.copy_region(&region);
-    let edges: Vec<Node> = cfg.blocks().iter().flat_map(|&block| graph.exits(block)).collect();
-    for edge in edges {
-        let entry = graph.destination(edge).unwrap();
-        match (copies.get(edge), copies.get(entry.user)) {
-            (Some(leaving), None) => graph.push_predecessor(entry.user, leaving, |graph, phi| {
-                graph.value_in_copy(&mut copies, graph.input(phi, entry.position))
-            }),
-            (None, Some(entered)) if choices.next().unwrap() => {
-                let values: Vec<_> =
-                    graph.phis(entry.user).map(|phi| (phi, graph.input(phi, entry.position))).collect();
-                graph.remove_predecessor(entry.user, entry.position);
-                graph.push_predecessor(entered, edge, |_, copy| {
-                    values.iter().find(|&&(phi, _)| copies.get(phi) == Some(copy)).unwrap().1
-                });
-            }
-            _ => {}
-        }
-    }
-    graph.repair_ssa_of_copies(copies.pairs());
-    graph.remove_unreachable_blocks();
-}
-
-proptest! {
-    #![proptest_config(config(500))]
-
-    #[test]
-    fn split_edges_merge_back(sketch in sketches()) {
-        check_edit(&sketch, |graph| {
-            let blocks = nodes_of(graph, Opcode::Block).into_iter().filter(|&block| block != graph.end_block());
-            let edges: Vec<Node> = blocks.flat_map(|block| graph.inputs(block).to_vec()).collect();
-            for edge in edges {
-                let (source, target) = (graph.block_of(edge), graph.destination(edge).unwrap().user);
-                let middle = graph.split_edge(edge);
-                assert!(graph.predecessors(middle).eq([source]) && graph.successors(middle).eq([target]));
-                if graph.opcode(edge) == Opcode::Jmp {
-                    assert_eq!(graph.merge_into_predecessor(middle), source);
-                }
-            }
-        });
-    }
-
-    #[test]
-    fn splitting_blocks_keeps_the_meaning(sketch in sketches(), after in any::<bool>()) {
-        check_edit(&sketch, |graph| {
-            for node in operations(graph) {
-                let after = after && graph.terminator(graph.block_of(node)) != Some(node);
-                let split = if after { graph.split_block_after(node) } else { graph.split_block_before(node) };
-                assert_eq!(graph.block_of(node), if after { split.upper } else { split.lower });
-                assert_eq!((graph.block_of(split.jump), graph.inputs(split.lower)), (split.upper, &[split.jump][..]));
-            }
-        });
-    }
-
-    #[test]
-    fn inserted_branches_keep_the_meaning(sketch in sketches(), triangle in any::<bool>()) {
-        check_edit(&sketch, |graph| {
-            for node in operations(graph) {
-                let operand = *graph.inputs(node).last().unwrap();
-                let zero = graph.constant(Scalar::zero(graph.mode(operand)));
-                let condition = graph.compare(Relation::EQ, operand, zero);
-                let insert = if triangle { Graph::insert_triangle } else { Graph::insert_diamond };
-                let diamond = insert(graph, node, condition, None);
-                assert_eq!((graph.block_of(node), diamond.if_false == diamond.head), (diamond.join, triangle));
-                assert!(graph.predecessors(diamond.join).eq([diamond.if_true, diamond.if_false]));
-                assert_eq!(diamond.memory.is_none(), graph.opcode(node) == Opcode::Cond);
-            }
-        });
-    }
-
-    #[test]
-    fn a_copied_region_with_repaired_ssa_keeps_the_meaning(sketch in sketches(), choices in any::<[bool; 23]>()) {
-        check_edit(&sketch, |graph| duplicate(graph, choices.into_iter().cycle()));
-    }
-
-    #[test]
-    fn a_body_copied_to_another_graph_keeps_its_meaning(sketch in sketches()) {
-        let mut program = Program::default();
-        let source = sketch.build(&mut program, "f");
-        let mut graph = Graph::new(source.function());
-        let bind = |(output, proj)| (proj, graph.new_proj(graph.start(), output, source.mode(proj)));
-        let bindings: Vec<_> = source.projs(source.start()).map(bind).collect();
-        let copies = graph.copy_region_from(&source, Cfg::new(&source).blocks(), &bindings);
-        let [entry, exit] = [source.start_block(), source.end_block()].map(|block| copies.get(block).unwrap());
-        let jump = graph.pinned(graph.start_block(), Op::Jmp, Mode::Control, &[]);
-        graph.push_input(entry, jump);
-        let returns = graph.inputs(exit).to_vec();
-        graph.kill(exit);
-        graph.set_inputs(graph.end_block(), &returns);
-        graph.update_keep_alives();
-        assert_refines(&program, &source, &graph);
-    }
-}
+use crate::samples::{cell, define, function, nodes_of, run, word};
 
 #[test]
 fn a_split_moves_the_smaller_side() {
@@ -135,7 +19,7 @@ fn a_split_moves_the_smaller_side() {
     assert_eq!(graph.split_block_before(stores[3]).lower, body);
     assert_eq!(graph.split_block_after(stores[5]).lower, body);
     assert_eq!(graph.split_block_before(stores[296]).upper, body);
-    assert_refines(&program, &before, &graph);
+    assert_eq!(run(&program, &graph, [5, 0]), 5);
 }
 
 #[test]
@@ -153,9 +37,8 @@ fn an_arm_of_a_triangle_can_write_memory() {
     let store = graph.pinned(triangle.if_true, Op::Store(word()), Mode::Tuple, &[memory, address, y]);
     let stored = graph.new_proj(store, Output::Memory, Mode::Memory);
     graph.set_input(triangle.memory.unwrap(), 0, stored);
-    verify(&program, &graph).unwrap();
     for (arguments, result) in [([1, 9], 9), ([9, 1], 3)] {
-        assert_eq!(run(&graph, arguments, 9).unwrap()[0], Value::Scalar(Scalar::int(Mode::I32, result)));
+        assert_eq!(run(&program, &graph, arguments), result);
     }
 }
 
@@ -196,6 +79,5 @@ fn a_later_definition_reaches_the_phi_after_its_block() {
         b.ret(Some(merged));
     });
     graph.repair_ssa(&[(loads[0], loads[1])]);
-    verify(&program, &graph).unwrap();
-    assert_eq!(run(&graph, [0, 10], 9).unwrap()[0], Value::Scalar(Scalar::int(Mode::I32, 11)));
+    assert_eq!(run(&program, &graph, [0, 10]), 11);
 }

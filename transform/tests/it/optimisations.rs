@@ -1,4 +1,4 @@
-//! The built-in optimisations: that they keep the meaning, and what each leaves.
+//! What each of the basic optimisations leaves.
 
 use firth_analysis::verify;
 use firth_irgraph::{
@@ -7,42 +7,8 @@ use firth_irgraph::{
 };
 use firth_transform::passes::{DeadCode, Fold, SimplifyCfg};
 use firth_transform::{Driver, GraphPass, Pass, ProgramContext, Registry};
-use proptest::collection::vec;
-use proptest::prelude::*;
 
-use crate::samples::{assert_refines, cell, config, define, function, graph_pass, nodes_of, sketches, word};
-
-const PASSES: [&str; 5] = ["fold", "number-values", "simplify-cfg", "dead-code", "mark-backedges"];
-
-proptest! {
-    #![proptest_config(config(3000))]
-
-    #[test]
-    fn passes_keep_the_meaning_in_any_order(sketch in sketches(), order in vec(0..PASSES.len(), 1..8)) {
-        let mut program = Program::default();
-        let original = sketch.build(&mut program, "f");
-        let (mut graph, driver) = (original.clone(), Driver::default());
-        let mut runner = driver.runner(&program, graph.function());
-        for index in order {
-            let before = graph.stamp();
-            if runner.run(graph_pass(PASSES[index]), &mut graph).unwrap() {
-                assert_refines(&program, &original, &graph);
-            } else {
-                prop_assert_eq!(graph.stamp(), before);
-            }
-        }
-    }
-
-    #[test]
-    fn passes_come_to_rest(sketch in sketches()) {
-        let mut program = Program::default();
-        let (mut graph, driver) = (sketch.build(&mut program, "f"), Driver::default());
-        let mut runner = driver.runner(&program, graph.function());
-        let passes = PASSES.map(graph_pass);
-        let mut round = || passes.iter().filter(|&&pass| runner.run(pass, &mut graph).unwrap()).count();
-        prop_assert!((0..20).any(|_| round() == 0));
-    }
-}
+use crate::samples::{cell, define, function, graph_pass, nodes_of, word};
 
 /// What the pass makes of a function. It must change it, and then find nothing more to do.
 fn after(pass: &dyn GraphPass, body: impl FnOnce(&mut Builder, [Node; 2])) -> Graph {

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, ErrorKind, Read, Write};
 
 use super::{Call, Result};
-use crate::interpreter::{Interpreter, Library, Stop};
+use crate::{Interpreter, Library, Stop};
 
 const STDIN: u32 = 1;
 pub(super) const STDOUT: u32 = 2;

@@ -4,7 +4,7 @@ use firth_irgraph::Mode;
 
 use super::call::{EINVAL, ENOMEM};
 use super::{Call, Result};
-use crate::interpreter::{Library, Value};
+use crate::{Library, Value};
 
 pub(super) const ALIGN: u64 = 8;
 

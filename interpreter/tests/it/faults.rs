@@ -1,6 +1,6 @@
 //! Undefined behaviour and unspecified bits. The node to blame is `%90`, on line 7.
 
-use firth_testkit::interpreter::Stop;
+use firth_interpreter::Stop;
 
 use super::{int, run};
 

@@ -4,8 +4,8 @@ mod faults;
 mod methods;
 mod running;
 
+use firth_interpreter::{Halt, Interpreter, Library, Options, Value};
 use firth_irgraph::{Mode, Program};
-use firth_testkit::interpreter::{Halt, Interpreter, Library, Options, Value};
 
 const DECLARATIONS: &str = r#"firth 1
     source_files ["test.c"]

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use firth_interpreter::{Event, Interpreter, Library, Limit, Options, Stop};
 use firth_irgraph::Opcode;
-use firth_testkit::interpreter::{Event, Interpreter, Library, Limit, Options, Stop};
 
 use super::{call, int, program, run, run_with};
 

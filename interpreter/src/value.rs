@@ -35,7 +35,7 @@ pub(crate) fn element(types: &Types, compound: Mode, index: u64) -> Option<(Mode
 ///
 /// ```
 /// use firth_irgraph::{Mode, Program};
-/// use firth_testkit::interpreter::Value;
+/// use firth_interpreter::Value;
 ///
 /// let (five, any) = (Value::int(Mode::I8, 5), Value::unspecified(Program::default().types(), Mode::I8));
 /// assert_eq!((five.to_u64(), any.to_u64()), (Some(5), None));
@@ -88,6 +88,11 @@ impl Value {
     /// The mode.
     pub fn mode(&self) -> Mode {
         self.mode
+    }
+
+    /// Its bytes as a store would write them, each as an `i8`.
+    pub fn bytes(&self) -> impl Iterator<Item = Self> + '_ {
+        (0..self.width).step_by(8).map(|first| self.read(Mode::I8, first, 8))
     }
 
     /// One element of a vector or aggregate.

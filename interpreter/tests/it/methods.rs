@@ -1,8 +1,8 @@
 //! Which function a method selects where several override it, in the interpreter and in the hierarchy.
 
 use firth_analysis::{Hierarchy, verify_program};
+use firth_interpreter::{Interpreter, Library, Options, Value};
 use firth_irgraph::Program;
-use firth_testkit::interpreter::{Interpreter, Library, Options, Value};
 
 const DECLARATIONS: &str = "firth 1
     type $Top: interface []

@@ -3,7 +3,7 @@
 use firth_irgraph::{Mode, Scalar};
 
 use super::{Result, heap};
-use crate::interpreter::{Interpreter, Memory, Stop, Value};
+use crate::{Interpreter, Memory, Stop, Value};
 
 pub(super) const ENOMEM: u32 = 12;
 pub(super) const EINVAL: u32 = 22;

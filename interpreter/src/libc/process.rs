@@ -4,7 +4,7 @@ use firth_irgraph::Mode;
 
 use super::streams::{self, STDERR};
 use super::{Call, Result};
-use crate::interpreter::{Halt, Interpreter, Library, Stop, Value};
+use crate::{Halt, Interpreter, Library, Stop, Value};
 
 /// The functions to call at exit, last first, each with its argument.
 #[derive(Default)]

@@ -9,7 +9,7 @@ use rustc_apfloat::{Float, Round, Status};
 use super::call::{EINVAL, ERANGE};
 use super::characters::is_space;
 use super::{Call, Result};
-use crate::interpreter::{Library, Value};
+use crate::{Library, Value};
 
 /// Reads the first argument's text no further than a number needs.
 struct Scanner<'a, 'b, 'p> {

@@ -5,7 +5,7 @@ use firth_irgraph::Mode;
 
 use super::streams::{self, STDOUT};
 use super::{Call, Result, floats};
-use crate::interpreter::{Library, Limit, Stop, Value};
+use crate::{Library, Limit, Stop, Value};
 
 /// The widest field, and the greatest precision of a number.
 const MAX_FIELD: usize = 1 << 26;

@@ -5,7 +5,7 @@ use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Double;
 
 use super::{Call, Result};
-use crate::interpreter::{Library, Stop, Value, apply};
+use crate::{Library, Stop, Value, apply};
 
 type Unary = (&'static str, fn(f64) -> f64);
 type Binary = (&'static str, fn(f64, f64) -> f64);

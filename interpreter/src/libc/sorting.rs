@@ -1,7 +1,7 @@
 //! `qsort` and `bsearch`, which call back into the program.
 
 use super::{Call, Result};
-use crate::interpreter::{Library, Stop, Value};
+use crate::{Library, Stop, Value};
 
 fn compare(call: &mut Call, function: u32, left: u32, right: u32) -> Result<i64> {
     let result = call.machine.call(function, &[Value::pointer(left), Value::pointer(right)])?;

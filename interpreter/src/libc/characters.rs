@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Call, Result};
-use crate::interpreter::Library;
+use crate::Library;
 
 /// A test, and its bit in the table of classes.
 type Class = (&'static str, u16, fn(&u8) -> bool);

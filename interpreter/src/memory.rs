@@ -201,7 +201,7 @@ impl Memory {
     }
 
     /// So many bytes, each with the mask of its unspecified bits.
-    pub(crate) fn read_masked(&self, address: u32, size: u64) -> Result<(&[u8], &[u8]), Stop> {
+    pub fn read_masked(&self, address: u32, size: u64) -> Result<(&[u8], &[u8]), Stop> {
         self.range(address, size, Permission::Read)
             .map(|range| (&self.bits[range.clone()], &self.unspecified[range]))
     }

@@ -3,7 +3,7 @@
 use firth_irgraph::Mode;
 
 use super::{Call, Result};
-use crate::interpreter::{Library, Stop, Value};
+use crate::{Library, Stop, Value};
 
 fn copy(call: &mut Call, may_overlap: bool) -> Result<u32> {
     let (destination, source, size) = (call.word(0)?, call.word(1)?, call.word(2)?);

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::type_information::{self, STANDARD, View};
 use super::{Call, Result, heap};
-use crate::interpreter::{Exception, Library, Stop, Value};
+use crate::{Exception, Library, Stop, Value};
 
 struct Thrown {
     views: Vec<View>,

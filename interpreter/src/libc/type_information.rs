@@ -4,7 +4,7 @@
 //! standard exceptions is only declared, so it is known by name.
 
 use super::{Call, Result};
-use crate::interpreter::Stop;
+use crate::Stop;
 
 const SINGLE_BASE: &[u8] = b"_ZTVN10__cxxabiv120__si_class_type_infoE";
 const MANY_BASES: &[u8] = b"_ZTVN10__cxxabiv121__vmi_class_type_infoE";

@@ -6,8 +6,6 @@
 use firth_analysis::{BlockId, Cfg, Dominators};
 use firth_irgraph::{Graph, Mode, Node, NodeMap, Op};
 
-use crate::random::SplitMix;
-
 /// The nodes of each block apart from its `Phi`s and exits, each after its inputs, and then its terminator.
 pub(super) fn schedule(
     graph: &Graph,
@@ -29,11 +27,15 @@ pub(super) fn schedule(
             graph.inputs(node).iter().filter(|&&input| is_before(graph.skip_proj(input), node)).count();
         ready[block.index()].extend((waiting[node] == 0).then_some(node));
     }
-    let mut random = seed.map(SplitMix);
+    let mut random = seed.map(fastrand::Rng::with_seed);
     let order_block = |(block, mut ready): (BlockId, Vec<Node>)| {
         let (terminator, mut order) = (graph.terminator(cfg.node(block)), Vec::new());
         while !ready.is_empty() {
-            let position = random.as_mut().map_or(ready.len() - 1, |random| random.below(ready.len()));
+            let position = match &mut random {
+                // A `u32`, since the numbers for a `usize` depend on the host.
+                Some(random) => random.u32(..ready.len() as u32) as usize,
+                None => ready.len() - 1,
+            };
             let node = ready.swap_remove(position);
             if Some(node) != terminator {
                 order.push(node);

@@ -15,6 +15,7 @@ mod counts;
 mod effects;
 mod execute;
 mod image;
+mod libc;
 mod library;
 mod memory;
 mod objects;
@@ -63,7 +64,7 @@ struct Function<'p> {
 ///
 /// ```
 /// use firth_irgraph::{Builder, Mode, Program, Sign, Signature};
-/// use firth_testkit::interpreter::{Interpreter, Library, Options, Stop, Value};
+/// use firth_interpreter::{Interpreter, Library, Options, Stop, Value};
 ///
 /// let mut program = Program::default();
 /// let int = program.types().int(32);
@@ -79,7 +80,7 @@ struct Function<'p> {
 /// let int = |value| Value::int(Mode::I32, value);
 /// assert_eq!(interpreter.run(function, &[int(-7), int(2)])?, Some(int(-3)));
 /// assert!(matches!(interpreter.run(function, &[int(1), int(0)]).unwrap_err().stop, Stop::Undefined(_)));
-/// # Ok::<(), firth_testkit::interpreter::Halt>(())
+/// # Ok::<(), firth_interpreter::Halt>(())
 /// ```
 pub struct Interpreter<'p> {
     image: Image<'p>,

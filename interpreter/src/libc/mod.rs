@@ -20,7 +20,7 @@ mod type_information;
 use firth_irgraph::Mode;
 
 use self::call::Call;
-use crate::interpreter::{Library, Stop, Value};
+use crate::{Library, Stop, Value};
 
 type Result<T> = std::result::Result<T, Stop>;
 

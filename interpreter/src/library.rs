@@ -17,7 +17,7 @@ pub(super) type Routine =
 ///
 /// ```
 /// use firth_irgraph::{Mode, Program};
-/// use firth_testkit::interpreter::{Interpreter, Library, Options, Stop, Value};
+/// use firth_interpreter::{Interpreter, Library, Options, Stop, Value};
 ///
 /// let program = Program::from_text(
 ///     "example.fir",
