@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use firth::measure::{Cell, Table};
 use firth::testkit::interpreter::{Interpreter, Library, Options};
-use firth_corpus::{Cache, Cost, Error, IrKind, Program, Result, code_bytes};
+use firth_corpus::{Cache, Cost, Error, IrKind, Program, Result, Toolchain, code_bytes};
 
 const INTERPRETED: [&Program; 3] = [&Program::ZLIB, &Program::BZIP2, &Program::LZ4];
 
@@ -24,8 +24,8 @@ fn firth() -> Command {
 }
 
 fn clang() -> Command {
-    let mut clang = firth_corpus::clang();
-    clang.args(["-O2", "-c"]);
+    let mut clang = Toolchain::ARM32.clang();
+    clang.args(["-O2", "-w", "-c"]);
     clang
 }
 
@@ -36,7 +36,7 @@ fn build(compiler: fn() -> Command, files: &[PathBuf], expected: &str, cache: &C
     let compile = |(file, object)| firth_corpus::measure(compiler().arg(file).arg("-o").arg(object));
     let compilation = files.iter().zip(&objects).map(compile).sum::<Result<Cost>>()?;
     let executable = scratch.path().join("program");
-    firth_corpus::link(&objects, &executable)?;
+    Toolchain::ARM32.link(&objects, &executable)?;
     let run = firth_corpus::run_counted(&executable, &[], cache)?;
     if run.status != 0 || run.printed != expected.as_bytes() {
         return Err(unexpected(format_args!(

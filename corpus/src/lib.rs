@@ -1,24 +1,28 @@
 //! Real C programs, and the outside tools that build, run and measure them.
 //!
-//! A [`Program`] gets its sources from the crate that packages it. Clang turns each [`Source`] into LLVM IR,
-//! the cross gcc makes reference builds and links, and QEMU runs the result. Whatever does not depend on
-//! Firth is kept in a [`Cache`].
+//! A [`Toolchain`] finds and runs clang, the linker and QEMU for one target. A [`Program`] gets its sources from
+//! the crate that packages it. Clang turns each [`Source`] into LLVM IR, and the cross gcc makes reference builds.
+//! Whatever does not depend on Firth is kept in a [`Cache`].
 //!
-//! This crate serves `firth measure`, `firth corpus`, and Firth's tests and papers. Its interface may change in
-//! any release.
+//! This crate serves the command line, the fuzzer, and Firth's tests and papers. Its interface may change in any
+//! release.
 
 #![allow(clippy::exhaustive_enums, clippy::exhaustive_structs, reason = "only Firth's own crates use it")]
 
-mod arm;
+mod bitcode;
 mod cache;
 mod counter;
+mod objects;
 mod process;
 mod programs;
 mod source;
+mod toolchain;
 
-pub use arm::{assemble, code_bytes, code_sections, link, qemu, run};
+pub use bitcode::is_bitcode;
 pub use cache::Cache;
 pub use counter::{Counted, run_counted};
-pub use process::{Cost, Error, Result, measure, output};
+pub use objects::code_bytes;
+pub use process::{Cost, Ended, Error, PATIENCE, Result, finish, measure, output, output_for};
 pub use programs::Program;
-pub use source::{IrKind, Source, clang};
+pub use source::{IrKind, Source};
+pub use toolchain::Toolchain;

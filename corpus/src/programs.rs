@@ -5,7 +5,7 @@ use std::process::Command;
 
 use rayon::prelude::*;
 
-use crate::{Cache, Error, IrKind, Result, Source, link, output, run};
+use crate::{Cache, Error, IrKind, Result, Source, Toolchain, output};
 
 /// A C library with a driver, which prints the same text on every run.
 #[derive(Debug)]
@@ -135,9 +135,14 @@ impl Program {
         Ok(files.chain([driver]).map(|path| Source { path, flags: flags.clone() }).collect())
     }
 
-    /// Each of the sources as LLVM IR. No two have the same file name.
+    /// Each of the sources as LLVM IR for ARM32. No two have the same file name.
     pub fn ir(&self, kind: IrKind, cache: &Cache) -> Result<Vec<PathBuf>> {
-        self.sources(cache)?.par_iter().map(|source| source.ir(kind, cache)).collect()
+        self.ir_for(Toolchain::ARM32, kind, cache)
+    }
+
+    /// The same for this toolchain's target.
+    pub fn ir_for(&self, toolchain: Toolchain, kind: IrKind, cache: &Cache) -> Result<Vec<PathBuf>> {
+        self.sources(cache)?.par_iter().map(|source| source.ir_for(toolchain, kind, cache)).collect()
     }
 
     /// What gcc's build prints.
@@ -147,7 +152,7 @@ impl Program {
             sources.par_iter().map(|source| source.reference_object(cache)).collect();
         let scratch = tempfile::tempdir()?;
         let executable = scratch.path().join(self.name);
-        link(&objects?, &executable)?;
-        run(&executable)
+        Toolchain::ARM32.link(&objects?, &executable)?;
+        Toolchain::ARM32.run(&executable)
     }
 }

@@ -1,9 +1,8 @@
 //! Source files, and what clang and gcc make of them.
 
 use std::path::PathBuf;
-use std::process::Command;
 
-use crate::{Cache, Result};
+use crate::{Cache, Result, Toolchain};
 
 /// The kinds of LLVM IR that users bring.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,13 +28,6 @@ impl IrKind {
     }
 }
 
-/// Clang, set up for Firth's target.
-pub fn clang() -> Command {
-    let mut clang = Command::new("clang-19");
-    clang.args(["--target=armv7-linux-gnueabihf", "-marm", "-mfpu=vfpv3-d16", "-w"]);
-    clang
-}
-
 /// A C, C++ or LLVM IR file.
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -56,21 +48,23 @@ impl Source {
         self.path.extension().is_some_and(|extension| extension == "ll" || extension == "fir")
     }
 
-    /// The file as LLVM IR.
+    /// The file as LLVM IR for ARM32.
     pub fn ir(&self, kind: IrKind, cache: &Cache) -> Result<PathBuf> {
+        self.ir_for(Toolchain::ARM32, kind, cache)
+    }
+
+    /// The file as LLVM IR for this toolchain's target.
+    pub fn ir_for(&self, toolchain: Toolchain, kind: IrKind, cache: &Cache) -> Result<PathBuf> {
         if self.is_ir() {
             return Ok(self.path.clone());
         }
-        cache.compiled(
-            clang().args(kind.flags()).args(&self.flags).args(["-S", "-emit-llvm"]),
-            &self.path,
-            "ll",
-        )
+        let mut clang = toolchain.clang();
+        clang.args(kind.flags()).args(&self.flags).args(["-w", "-S", "-emit-llvm"]);
+        cache.compiled(&mut clang, &self.path, "ll")
     }
 
-    /// The object file that gcc makes of it.
+    /// The ARM32 object file that gcc makes of it.
     pub fn reference_object(&self, cache: &Cache) -> Result<PathBuf> {
-        let mut gcc = Command::new("arm-linux-gnueabihf-gcc");
-        cache.compiled(gcc.args(["-O1", "-marm", "-w", "-c"]).args(&self.flags), &self.path, "o")
+        cache.compiled(Toolchain::ARM32.gcc().args(["-O1", "-w", "-c"]).args(&self.flags), &self.path, "o")
     }
 }

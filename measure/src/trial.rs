@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use cpu_time::ThreadTime;
 use firth_backend::Format;
-use firth_corpus::{Cache, code_bytes};
+use firth_corpus::{Cache, Toolchain, code_bytes};
 use firth_interpreter::{Interpreter, Library, Options};
 use firth_irgraph::{Graph, Program};
 use firth_transform::Driver;
@@ -139,7 +139,7 @@ impl Trial<'_> {
         let [file, executable, cache] =
             ["program.o", "program", "cache"].map(|name| scratch.path().join(name));
         std::fs::write(&file, object).map_err(cause)?;
-        firth_corpus::link(&[file], &executable).map_err(cause)?;
+        Toolchain::ARM32.link(&[file], &executable).map_err(cause)?;
         let counted =
             firth_corpus::run_counted(&executable, &self.arguments(), &Cache::new(cache)).map_err(cause)?;
         let run = Run { printed: counted.printed, status: counted.status, executed: counted.instructions };

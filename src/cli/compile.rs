@@ -6,6 +6,7 @@ use firth_backend::{Cpu, Format, Options};
 use firth_transform::{Level, Registry};
 
 use super::error::{Error, Result};
+use super::files::Files;
 use super::input::Input;
 use super::output;
 use super::pipeline::PipelineOptions;
@@ -26,7 +27,7 @@ pub(super) struct Compile {
     pipeline: PipelineOptions,
 }
 
-/// The options of every command that generates code.
+// The options of every command that generates code. A doc comment would replace the command's own in its help.
 #[derive(Debug, Default, clap::Args)]
 pub(super) struct Target {
     /// The core to generate code for: generic, cortex-a7, cortex-a9 or cortex-a15
@@ -55,6 +56,10 @@ impl Target {
 }
 
 impl Compile {
+    pub fn files(&self) -> Files {
+        self.input.files().reading(self.pipeline.rules()).writing([&self.output])
+    }
+
     pub fn run(self, registry: &Registry) -> Result {
         let options = self.target.options(self.format(), self.pipeline.level_or(Level::O2));
         let code = self.pipeline.run(&self.input, Level::O2, registry, |program, driver| {

@@ -12,7 +12,11 @@ use firth_transform::rules::RuleSet;
 use rayon::prelude::*;
 
 use super::error::{Error, Result};
+use super::files::Files;
+use super::form::{Form, replacement_in_string};
+use super::language::{Language, Step};
 use super::output::has_extension;
+use super::source::SourceOptions;
 
 /// How many functions are offered in place of one that does not exist.
 const SUGGESTIONS: usize = 5;
@@ -20,44 +24,23 @@ const POISONED: &str = "keeping a text does not panic";
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Input {
-    /// LLVM IR (.ll), Firth's text (.fir) or JSON (.json); - is standard input. Several are linked, as are those in a folder
+    /// C, C++, LLVM IR (.ll, .bc), Firth's text (.fir) or JSON; - is standard input. Several are linked, as are those in a folder
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub sources: SourceOptions,
     /// Leave the stack slots of LLVM IR in memory, instead of making SSA values of them
     #[arg(long)]
     keep_slots: bool,
     /// Do not fold constants or number values as nodes are made
     #[arg(long)]
     no_fold: bool,
+    /// Whether the LLVM IR is from a clang that was told not to mark functions `optnone` by itself.
+    #[arg(skip)]
+    pub is_unmarked: bool,
     /// The name and text of each file that has been read, if they are to be kept.
     #[arg(skip)]
     texts: Option<Mutex<Vec<(String, String)>>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Language {
-    Llvm,
-    Text,
-    Json,
-}
-
-impl Language {
-    /// The language that the file's extension names, or else the one that its text begins like.
-    fn of(file: &Path, text: &str) -> Self {
-        let first_line = || {
-            text.split(['\r', '\n']).map(str::trim).find(|line| !line.is_empty() && !line.starts_with(';'))
-        };
-        match file.extension().and_then(|extension| extension.to_str()) {
-            Some("ll") => Self::Llvm,
-            Some("fir") => Self::Text,
-            Some("json") => Self::Json,
-            _ => match first_line() {
-                Some(line) if line.starts_with("firth") => Self::Text,
-                Some(line) if line.starts_with('{') => Self::Json,
-                _ => Self::Llvm,
-            },
-        }
-    }
 }
 
 fn is_standard_input(file: &Path) -> bool {
@@ -68,24 +51,46 @@ fn name_of(file: &Path) -> Cow<'_, str> {
     if is_standard_input(file) { "<stdin>".into() } else { file.to_string_lossy() }
 }
 
+fn is_hidden(file: &Path) -> bool {
+    file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
 fn holds_module(file: &Path) -> bool {
-    let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    has_extension(file, &["ll", "fir", "json"]) && !is_hidden
+    Form::of_name(file).is_some() && !is_hidden(file)
+}
+
+/// The language of a file that clang must compile.
+fn source_language(file: &Path) -> Option<Language> {
+    Language::of_file(file).filter(|it| it.first_step == Step::FrontEnd && !is_standard_input(file))
+}
+
+/// The form of a file that holds a program as text.
+pub(super) fn form_of_file(file: &Path) -> Option<Form> {
+    if source_language(file).is_some() || !file.is_file() {
+        return None;
+    }
+    let bytes = std::fs::read(file).ok().filter(|bytes| !firth_corpus::is_bitcode(bytes))?;
+    Some(Form::of(file, &encoding_rs::UTF_8.decode(&bytes).0))
 }
 
 /// The file itself, or those in a folder that hold a module, in the order of their names.
+///
+/// A folder often has both sources and the IR that was made of them, so only one kind is taken: text, or else
+/// bitcode, or else sources.
 fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
     if is_standard_input(path) || !path.is_dir() {
         return Ok(vec![path.into()]);
     }
     let mut files = path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    files.retain(|file| holds_module(file));
+    files.retain(|file| !is_hidden(file));
     files.sort();
-    if files.is_empty() {
-        Err(io::Error::other("the folder has no .ll, .fir or .json file"))
-    } else {
-        Ok(files)
-    }
+    let kinds: [fn(&Path) -> bool; 3] =
+        [holds_module, |file| has_extension(file, &["bc"]), |file| source_language(file).is_some()];
+    let is_kind = kinds.into_iter().find(|is_kind| files.iter().any(|file| is_kind(file)));
+    let is_kind =
+        is_kind.ok_or(io::Error::other("the folder has no .ll, .fir, .json, .bc, C or C++ file"))?;
+    files.retain(|file| is_kind(file));
+    Ok(files)
 }
 
 fn bytes_of(file: &Path) -> io::Result<Vec<u8>> {
@@ -94,24 +99,6 @@ fn bytes_of(file: &Path) -> io::Result<Vec<u8>> {
     }
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes).map(|_| bytes)
-}
-
-/// Where decoding has lost a byte of a string or a quoted name. In a comment nothing is lost, and anywhere
-/// else the readers refuse the replacement character themselves.
-fn replacement_in_string(text: &str, language: Language) -> Option<usize> {
-    let (mut in_string, mut in_comment, mut is_escaped) = (false, false, false);
-    for (at, next) in text.char_indices() {
-        match next {
-            char::REPLACEMENT_CHARACTER if in_string => return Some(at),
-            '\r' | '\n' => in_comment = false,
-            ';' if !in_string => in_comment = true,
-            '"' if !in_comment && !is_escaped => in_string = !in_string,
-            _ => {}
-        }
-        // In LLVM IR a backslash does not keep a quote from ending its string.
-        is_escaped = next == '\\' && !is_escaped && language != Language::Llvm;
-    }
-    None
 }
 
 fn no_such_function(wanted: &str, program: &Program) -> String {
@@ -165,7 +152,10 @@ impl Input {
             let is_unique =
                 |name: &&OsStr| self.files.iter().filter(|it| it.file_stem() == Some(name)).count() < 2;
             let name = name.filter(is_unique).map_or(name_of(path), OsStr::to_string_lossy);
-            (name.into(), Self { files: vec![path.clone()], texts: None, ..*self })
+            (
+                name.into(),
+                Self { files: vec![path.clone()], sources: self.sources.clone(), texts: None, ..*self },
+            )
         })
     }
 
@@ -176,6 +166,16 @@ impl Input {
                 .is_ok_and(|path| self.files.iter().any(|it| it.canonicalize().is_ok_and(|it| it == path)))
         };
         is_given(path) || holds_module(path) && is_given(&path.with_file_name("."))
+    }
+
+    /// The files that will be read. A folder that cannot be listed is left for [`Self::load`] to report.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.files.iter().flat_map(|path| files_at(path).unwrap_or_default()).collect()
+    }
+
+    /// The files that will be read, to which a command adds its others.
+    pub fn files(&self) -> Files {
+        Files::default().reading(self.paths())
     }
 
     /// The program that the files make together.
@@ -201,34 +201,71 @@ impl Input {
         found.ok_or_else(|| Error::in_file(self.name(), no_such_function(name, program)))
     }
 
-    /// One file's program.
+    /// One file's program, which must be for the target that was asked for.
     fn read(&self, file: &Path) -> Result<Program> {
         let name = name_of(file);
         let bytes = bytes_of(file).map_err(|error| Error::in_file(&name, error))?;
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let program = if let Some(language) = source_language(file) {
+            self.keep_text(&name, &encoding_rs::UTF_8.decode(&bytes).0);
+            self.read_from_clang(&name, &self.sources.compile(file, language)?, true)?
+        } else if firth_corpus::is_bitcode(&bytes) {
+            self.read_from_clang(&name, &self.sources.disassemble(&name, &bytes)?, false)?
+        } else if Language::of_file(file)
+            .is_some_and(|it| !matches!(it.first_step, Step::Firth | Step::FrontEnd))
+        {
+            return Err(Error::in_file(
+                name,
+                "a header or a file of assembly is not a program that Firth can read",
+            ));
+        } else {
+            self.read_text(file, &bytes)?
+        };
+        match self.sources.target {
+            Some(wanted) if wanted != program.target() => Err(Error::in_file(
+                name,
+                format_args!("the file is for {}, but the target is {wanted}", program.target()),
+            )),
+            _ => Ok(program),
+        }
+    }
+
+    /// The program in LLVM IR that clang has made of the file with this name.
+    fn read_from_clang(&self, name: &str, ir: &[u8], is_unmarked: bool) -> Result<Program> {
+        let (name, text) = (format!("{name} (as LLVM IR)"), String::from_utf8_lossy(ir));
+        self.keep_text(&name, &text);
+        Ok(firth_llvm::read(&name, &text, &self.llvm_options(is_unmarked))?)
+    }
+
+    fn read_text(&self, file: &Path, bytes: &[u8]) -> Result<Program> {
+        let name = name_of(file);
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
         if text.trim_ascii_start().is_empty() {
             // LLVM takes it for a module, but it is what a front end leaves behind when it fails.
             return Err(ReadError::new(&name, &text, 0..0, "the file is empty").into());
         }
-        let language = Language::of(file, &text);
-        let program = self.parse(language, &name, &text)?;
-        if is_malformed && let Some(at) = replacement_in_string(&text, language) {
+        let form = Form::of(file, &text);
+        let program = self.parse(form, &name, &text)?;
+        if is_malformed && let Some(at) = replacement_in_string(&text, form) {
             let cause =
                 "this string is not valid UTF-8: save the file as UTF-8, or write the byte as an escape";
             return Err(ReadError::new(&name, &text, at..at, cause).into());
         }
-        if let Some(texts) = &self.texts {
-            texts.lock().expect(POISONED).push((name.into(), text.into()));
-        }
+        self.keep_text(&name, &text);
         Ok(program)
     }
 
+    fn keep_text(&self, name: &str, text: &str) {
+        if let Some(texts) = &self.texts {
+            texts.lock().expect(POISONED).push((name.into(), text.into()));
+        }
+    }
+
     /// A program that was stored has been verified, as anybody may have edited it.
-    fn parse(&self, language: Language, name: &str, text: &str) -> Result<Program> {
-        let (mut program, places) = match language {
-            Language::Llvm => return Ok(firth_llvm::read(name, text, &self.llvm_options())?),
-            Language::Text => Program::from_text_with_places(name, text)?,
-            Language::Json => Program::from_json_with_places(name, text)?,
+    fn parse(&self, form: Form, name: &str, text: &str) -> Result<Program> {
+        let (mut program, places) = match form {
+            Form::Llvm => return Ok(firth_llvm::read(name, text, &self.llvm_options(self.is_unmarked))?),
+            Form::Fir => Program::from_text_with_places(name, text)?,
+            Form::Json => Program::from_json_with_places(name, text)?,
         };
         verify_program(&program)
             .map_err(|error| places.error(name, text, error.entity(), error.node(), &error.to_string()))?;
@@ -238,9 +275,11 @@ impl Input {
         Ok(program)
     }
 
-    fn llvm_options(&self) -> firth_llvm::Options {
+    fn llvm_options(&self, is_unmarked: bool) -> firth_llvm::Options {
         let mut options = firth_llvm::Options::default();
         (options.promote_slots, options.fold) = (!self.keep_slots, !self.no_fold);
+        options.honour_optnone = is_unmarked;
+        options.default_target = self.sources.target.unwrap_or_default();
         options.locate_in_text = self.texts.is_some();
         options
     }

@@ -12,6 +12,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::compile::Target;
 use super::error::{Error, Result};
+use super::files::Files;
 use super::input::Input;
 use super::output;
 use super::pipeline::PassOptions;
@@ -89,6 +90,10 @@ fn run_with_progress(experiment: &Experiment) -> Result<Results> {
 }
 
 impl Measure {
+    pub fn files(&self) -> Files {
+        self.input.files().reading(&self.passes.rules).writing(&self.output)
+    }
+
     pub fn run(self, registry: &Registry) -> Result {
         let mut experiment = self.experiment(registry)?;
         if let Some(path) = self.output.iter().find(|path| self.input.would_read(path)) {

@@ -8,8 +8,11 @@ mod demo;
 mod dot;
 mod dumps;
 mod error;
+mod files;
+mod form;
 mod fuzz;
 mod input;
+mod language;
 mod measure;
 mod opt;
 mod output;
@@ -19,12 +22,18 @@ mod prove;
 #[cfg(unix)]
 mod reduce;
 mod run;
+mod source;
+mod temporary;
 mod trace;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 use firth_transform::Registry;
+
+use self::error::{Error, Result};
+use self::files::Files;
+use self::temporary::TemporaryFiles;
 
 /// Research on Firm-style graph-based SSA, from LLVM IR to ARM32.
 #[derive(Debug, Parser)]
@@ -98,22 +107,57 @@ enum Command {
 /// }
 /// ```
 pub fn main(registry: Registry) -> ExitCode {
-    let result = match Command::parse() {
-        Command::Demo(command) => command.run(&registry),
-        Command::Compile(command) => command.run(&registry),
-        Command::Cc(command) => command.run(&registry),
-        Command::Opt(command) => command.run(&registry),
-        Command::Run(command) => return command.run(&registry).unwrap_or_else(error::Error::report),
-        Command::Dot(command) => command.run(&registry),
-        Command::Trace(command) => command.run(&registry),
-        Command::Measure(command) => command.run(&registry),
-        Command::Corpus(command) => command.run(),
-        Command::Fuzz(command) => command.run(&registry),
-        #[cfg(unix)]
-        Command::Reduce(command) => command.run(),
-        Command::Prove(command) => command.run(),
-        Command::Passes => passes::run(&registry),
-        Command::Completions(command) => command.run(),
-    };
-    result.map_or_else(error::Error::report, |()| ExitCode::SUCCESS)
+    Command::parse().run(&registry).unwrap_or_else(Error::report)
+}
+
+impl Command {
+    fn run(self, registry: &Registry) -> Result<ExitCode> {
+        self.files()?.check()?;
+        let _temporary = self.makes_temporary_folders().then(TemporaryFiles::gather).transpose()?;
+        match self {
+            Self::Demo(command) => command.run(registry),
+            Self::Compile(command) => command.run(registry),
+            Self::Cc(command) => command.run(registry),
+            Self::Opt(command) => command.run(registry),
+            Self::Run(command) => return command.run(registry),
+            Self::Dot(command) => command.run(registry),
+            Self::Trace(command) => command.run(registry),
+            Self::Measure(command) => command.run(registry),
+            Self::Corpus(command) => command.run(),
+            Self::Fuzz(command) => command.run(registry),
+            #[cfg(unix)]
+            Self::Reduce(command) => command.run(),
+            Self::Prove(command) => command.run(),
+            Self::Passes => passes::run(registry),
+            Self::Completions(command) => command.run(),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn files(&self) -> Result<Files> {
+        Ok(match self {
+            Self::Compile(command) => command.files(),
+            Self::Cc(command) => command.files()?,
+            Self::Opt(command) => command.files(),
+            Self::Dot(command) => command.files(),
+            Self::Trace(command) => command.files(),
+            Self::Measure(command) => command.files(),
+            #[cfg(unix)]
+            Self::Reduce(command) => command.files(),
+            // These read no program, and choose the names of their files themselves.
+            Self::Demo(_) | Self::Corpus(_) | Self::Fuzz(_) => Files::default(),
+            // These write no file.
+            Self::Run(_) | Self::Prove(_) | Self::Passes | Self::Completions(_) => Files::default(),
+        })
+    }
+
+    /// The others do without the thread that waits for an interrupt, and work where there is no such folder.
+    fn makes_temporary_folders(&self) -> bool {
+        match self {
+            Self::Cc(_) | Self::Measure(_) | Self::Corpus(_) | Self::Fuzz(_) => true,
+            #[cfg(unix)]
+            Self::Reduce(_) => true,
+            _ => false,
+        }
+    }
 }

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use firth_transform::{Level, Registry};
 
-use super::error::Result;
-use super::input::Input;
+use super::error::{Error, Result};
+use super::files::Files;
+use super::form::Form;
+use super::input::{Input, form_of_file};
 use super::output;
 use super::pipeline::PipelineOptions;
 
@@ -17,28 +19,35 @@ pub(super) struct Opt {
     /// Where to write the program; - is standard output
     #[arg(short, long, value_name = "OUT", default_value = output::STANDARD_OUTPUT)]
     output: PathBuf,
-    /// The form to write [default: json if OUT ends in .json, or else fir]
+    /// The form to write [default: json if OUT ends in .json, llvm if in .ll, or else fir]
     #[arg(long)]
     emit: Option<Form>,
     #[command(flatten)]
     pipeline: PipelineOptions,
 }
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Form {
-    Fir,
-    Json,
-}
-
 impl Opt {
+    /// An input that is in the form to be written may be rewritten.
+    pub fn files(&self) -> Files {
+        let mut inputs = self.input.paths();
+        if self.output.is_file() {
+            inputs.retain(|file| form_of_file(file) != Some(self.form()));
+        }
+        Files::default().reading(inputs).reading(self.pipeline.rules()).writing([&self.output])
+    }
+
+    fn form(&self) -> Form {
+        self.emit.or(Form::of_name(&self.output)).unwrap_or(Form::Fir)
+    }
+
     pub fn run(self, registry: &Registry) -> Result {
-        let by_name = if output::has_extension(&self.output, &["json"]) { Form::Json } else { Form::Fir };
         let text = self.pipeline.run(&self.input, Level::O2, registry, |program, _| {
             let program = ManuallyDrop::new(program);
-            Ok(match self.emit.unwrap_or(by_name) {
-                Form::Fir => program.to_text(),
-                Form::Json => program.to_json(),
-            })
+            match self.form() {
+                Form::Fir => Ok(program.to_text()),
+                Form::Json => Ok(program.to_json()),
+                Form::Llvm => Err(Error::Usage("LLVM IR cannot be written".into())),
+            }
         })?;
         output::write(&self.output, text.as_bytes())
     }

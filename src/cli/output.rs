@@ -21,14 +21,16 @@ pub(super) fn print(text: &str) -> Result {
 
 /// Writes a command's whole result. A reader that closes its pipe early has all that it wanted.
 pub(super) fn write(path: &Path, bytes: &[u8]) -> Result {
-    let written = if path == Path::new(STANDARD_OUTPUT) {
+    let is_standard = path == Path::new(STANDARD_OUTPUT);
+    let written = if is_standard {
         io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
     } else {
         replace(path, bytes)
     };
     match written {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::Failed(format!("cannot write {}: {error}", path.display())))
+            let place = if is_standard { "to standard output".into() } else { path.to_string_lossy() };
+            Err(Error::Failed(format!("cannot write {place}: {error}")))
         }
         _ => Ok(()),
     }
@@ -36,7 +38,8 @@ pub(super) fn write(path: &Path, bytes: &[u8]) -> Result {
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     // A link stays, and its target is replaced. But `/dev/stdout` and its like stand for a file that is open.
-    let is_open_file = path.starts_with("/dev") || path.starts_with("/proc");
+    let is_open_file =
+        ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|it| path.starts_with(it));
     let target = fs::canonicalize(path).ok().filter(|_| !is_open_file);
     let path = target.as_deref().unwrap_or(path);
     let old = fs::symlink_metadata(path).ok();

@@ -14,7 +14,7 @@ use super::error::{Error, Result};
 use super::input::{Input, read_rules};
 use super::output;
 
-/// Which passes run, and how.
+// Which passes run, and how. A doc comment would replace the command's own in its help.
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Pipeline")]
 pub(super) struct PassOptions {
@@ -29,9 +29,9 @@ pub(super) struct PassOptions {
     skip: Vec<String>,
     /// Have the pass `rewrite` try the rules in this file before the built-in ones
     #[arg(long, value_name = "FILE.rules")]
-    rules: Vec<PathBuf>,
+    pub rules: Vec<PathBuf>,
     /// Use so many threads [default: one for each core]
-    #[arg(short, long, value_name = "N")]
+    #[arg(short, long, value_name = "N", value_parser = parse_jobs)]
     jobs: Option<NonZeroU16>,
     /// Verify the program before the first pass and after each
     #[arg(long)]
@@ -41,7 +41,7 @@ pub(super) struct PassOptions {
     pub fuel: Option<u64>,
 }
 
-/// The passes, and what to show of their work.
+// The passes, and what to show of their work.
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Pipeline")]
 pub(super) struct PipelineOptions {
@@ -67,6 +67,11 @@ fn level_parser() -> impl TypedValueParser<Value = Level> {
         "1" => Level::O1,
         _ => Level::O2,
     })
+}
+
+fn parse_jobs(text: &str) -> std::result::Result<NonZeroU16, String> {
+    let advice = "or leave the option out to have one for each core";
+    text.parse().map_err(|_| format!("give a number of threads from 1 to {}, {advice}", NonZeroU16::MAX))
 }
 
 fn with_rules(pipeline: &Pipeline, files: &[&Path]) -> Result<Pipeline> {
@@ -123,6 +128,11 @@ impl PassOptions {
 impl PipelineOptions {
     pub fn level_or(&self, default: Level) -> Level {
         self.choice.level_or(default)
+    }
+
+    /// The files of rules that will be read.
+    pub fn rules(&self) -> &[PathBuf] {
+        &self.choice.rules
     }
 
     /// Loads the input, runs the pipeline, and hands the program to `finish` with the driver that ran it.

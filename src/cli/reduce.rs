@@ -15,6 +15,7 @@ use firth_irgraph::{Graph, Program};
 use firth_testkit::reduce::try_reduce;
 
 use super::error::{Error, Result};
+use super::files::Files;
 use super::input::Input;
 use super::output;
 
@@ -39,11 +40,19 @@ fn parse_seconds(text: &str) -> std::result::Result<Duration, &'static str> {
 }
 
 impl Reduce {
-    pub fn run(self) -> Result {
-        let destination = self.output.clone().unwrap_or_else(|| match self.input.only_file() {
+    pub fn files(&self) -> Files {
+        self.input.files().writing([self.destination()])
+    }
+
+    fn destination(&self) -> PathBuf {
+        self.output.clone().unwrap_or_else(|| match self.input.only_file() {
             Some(file) => file.with_extension("reduced.fir"),
             None => "reduced.fir".into(),
-        });
+        })
+    }
+
+    pub fn run(self) -> Result {
+        let destination = self.destination();
         if destination == Path::new(output::STANDARD_OUTPUT) {
             return Err(Error::Usage(
                 "OUT must be a file, because it is rewritten as the program shrinks".into(),

@@ -9,6 +9,7 @@ use firth_view::{TraceOptions, Tracer};
 
 use super::compile::Target;
 use super::error::{Error, Result};
+use super::files::Files;
 use super::input::Input;
 use super::output;
 use super::pipeline::PipelineOptions;
@@ -53,6 +54,10 @@ pub(super) fn follow(
 }
 
 impl Trace {
+    pub fn files(&self) -> Files {
+        self.input.files().reading(self.pipeline.rules()).writing([&self.output])
+    }
+
     pub fn run(mut self, registry: &Registry) -> Result {
         self.input.keep_texts();
         let backend = self.target.options(Format::Assembly, self.pipeline.level_or(Level::O2));

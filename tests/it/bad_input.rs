@@ -27,7 +27,7 @@ fn a_byte_that_is_not_utf_8_is_refused_unless_it_is_in_a_comment() {
     }
     let listing = |text: &[u8]| Scratch::with("a.ll", text).succeeds("opt a.ll").printed;
     assert_eq!(listing(b"; \"caf\xe9\"\n@a = global i8 0 ; \xff"), listing(b"@a = global i8 0"));
-    Scratch::with("a.bc", b"BC\xc0\xde\"\xff").fails("opt a.bc", 1, "llvm-dis");
+    Scratch::with("a.bc", b"BC\xc0\xde\"\xff").fails("opt a.bc", 1, "bitcode is read by way of clang");
     let after_backslash = b"@\"a\\\" = global i8 0\n@b = global [3 x i8] c\"\xe9\"\n";
     Scratch::with("a.ll", after_backslash).fails("opt a.ll", 1, "a.ll:2:24: this string is not valid UTF-8");
     Scratch::with("words", b"-DA=\xe9").fails("cc @words", 1, "words: the file is not valid UTF-8");

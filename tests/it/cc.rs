@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use firth_corpus::{Program, output, qemu};
+use firth_corpus::{Program, Toolchain, output};
 
 use crate::support::{Scratch, cache, must};
 
@@ -48,7 +48,7 @@ fn fails(command: &mut Command, code: i32, message: &str) {
 #[track_caller]
 fn run(scratch: &Scratch, arguments: &str) -> String {
     cc(scratch, arguments);
-    must(firth_corpus::run(&scratch.path("a.out")))
+    must(Toolchain::ARM32.run(&scratch.path("a.out")))
 }
 
 #[test]
@@ -162,7 +162,7 @@ fn mistakes_are_reported_and_lose_nothing() {
         ("-c", 2, "no input files"),
         ("main.c -o", 2, "`-o` needs a value"),
         ("-c main.c answer.c -o both.o", 2, "names one file"),
-        ("answer.c -o ./answer.c", 2, "both an input and the output"),
+        ("answer.c -o ./answer.c", 2, "both an input"),
         ("-x fortran main.c", 2, "the languages are"),
         ("-c main.c -mfloat-abi=soft", 2, "hard floats"),
         ("-c main.c -fsanitize=address", 2, "does not instrument"),
@@ -201,7 +201,12 @@ fn bzip2_builds_from_its_own_makefile() {
     ));
 
     let bzip2 = |arguments: [&str; 2]| {
-        let ended = qemu().arg("./bzip2").args(arguments).current_dir(scratch.path("")).output().unwrap();
+        let ended = Toolchain::ARM32
+            .launcher("bzip2".as_ref())
+            .args(arguments)
+            .current_dir(scratch.path(""))
+            .output()
+            .unwrap();
         assert!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr));
         ended.stdout
     };

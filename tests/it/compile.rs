@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use firth_corpus::Toolchain;
+
 use crate::support::{Scratch, must};
 
 const SLOT: &str = r#"
@@ -37,7 +39,7 @@ fn the_demo_needs_no_other_tool_and_its_program_runs() {
     assert!(scratch.read("firth-demo/collatz.dot").starts_with("digraph"));
     let trace = scratch.read("firth-demo/collatz.html");
     assert!(trace.contains("%tripled = mul i32 %current, 3") && trace.contains("pictures need Graphviz"));
-    must(firth_corpus::assemble(&scratch.path("firth-demo/collatz.s"), &scratch.path("assembled.o")));
+    must(Toolchain::ARM32.assemble(&scratch.path("firth-demo/collatz.s"), &scratch.path("assembled.o")));
 }
 
 #[test]

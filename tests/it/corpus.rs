@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use firth::prelude::{Driver, Level, Pipeline, Program as Graphs, Registry};
-use firth_corpus::{IrKind, Program, assemble, code_sections};
+use firth_corpus::{IrKind, Program, Toolchain};
 use rayon::prelude::*;
 
 use crate::support::{Scratch, cache, firth, must};
@@ -16,8 +16,8 @@ fn checked_object(scratch: &Scratch, ir: &Path, level: &str) -> PathBuf {
     assert!(fs::read(&object).unwrap() == fs::read(threaded).unwrap(), "-j changes the object of {ir:?}");
     let assembly = must(scratch.compile(ir, &[level, "-j2", "--emit=asm"], "s"));
     let assembled = assembly.with_extension("assembled");
-    must(assemble(&assembly, &assembled));
-    let [ours, theirs] = [&object, &assembled].map(|object| must(code_sections(object)));
+    must(Toolchain::ARM32.assemble(&assembly, &assembled));
+    let [ours, theirs] = [&object, &assembled].map(|object| must(Toolchain::ARM32.code_sections(object)));
     assert!(ours.keys().eq(theirs.keys()), "the sections of {ir:?} differ");
     for ((name, ours), theirs) in ours.iter().zip(theirs.values()) {
         let difference = ours.iter().zip(theirs).find(|(ours, theirs)| ours != theirs);
@@ -30,7 +30,7 @@ fn check(program: &Program, kind: IrKind, level: &str) {
     let (scratch, files) = (Scratch::new(), must(program.ir(kind, &cache())));
     let objects: Vec<PathBuf> = files.par_iter().map(|ir| checked_object(&scratch, ir, level)).collect();
     let driver = objects.last().unwrap();
-    assert!(!must(code_sections(driver)).is_empty(), "no code was compared");
+    assert!(!must(Toolchain::ARM32.code_sections(driver)).is_empty(), "no code was compared");
     assert_eq!(must(scratch.link_and_run(&objects)), must(program.expected_output(&cache())));
 }
 
@@ -112,8 +112,8 @@ fn the_counter_sees_each_instruction() {
             ".global main\nmain: ldr r0, ={rounds}\n1: subs r0, #1\nbne 1b\nbx lr\n.type main, %function\n"
         );
         let scratch = Scratch::with("loop.s", code);
-        must(assemble(&scratch.path("loop.s"), &scratch.path("loop.o")));
-        must(firth_corpus::link(&[scratch.path("loop.o")], &scratch.path("loop")));
+        must(Toolchain::ARM32.assemble(&scratch.path("loop.s"), &scratch.path("loop.o")));
+        must(Toolchain::ARM32.link(&[scratch.path("loop.o")], &scratch.path("loop")));
         must(firth_corpus::run_counted(&scratch.path("loop"), &[], &cache())).instructions
     };
     assert_eq!(count(300_001) - count(100_001), 2 * 200_000);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use firth_corpus::{assemble, clang, link, output};
+use firth_corpus::{Toolchain, output};
 
 use crate::support::{Scratch, must};
 
@@ -42,10 +42,10 @@ const BUILDS: [(&str, &str); 4] = [("-O0", "o"), ("-O0", "s"), ("-O2", "o"), ("-
 fn object(scratch: &Scratch, source: &str, flags: &[&str], (level, extension): (&str, &str)) -> PathBuf {
     let ir = scratch.path(source).with_extension("ll");
     let raw = ["-O2", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"];
-    must(output(clang().args(raw).args(flags).arg(scratch.path(source)).arg("-o").arg(&ir)));
+    must(output(Toolchain::ARM32.clang().args(raw).args(flags).arg(scratch.path(source)).arg("-o").arg(&ir)));
     let compiled = must(scratch.compile(&ir, &[level, "--verify-each"], extension));
     if extension == "s" {
-        must(assemble(&compiled, &compiled.with_extension("o")));
+        must(Toolchain::ARM32.assemble(&compiled, &compiled.with_extension("o")));
     }
     compiled.with_extension("o")
 }
@@ -62,10 +62,9 @@ impl Drop for Emulator {
 
 /// What gdb prints for a script, on the program that these objects make.
 fn debug(scratch: &Scratch, objects: &[PathBuf], script: &str) -> String {
-    must(link(objects, &scratch.path("program")));
-    let mut qemu = Command::new("qemu-arm");
-    qemu.args(["-L", "/usr/arm-linux-gnueabihf", "-g", "gdb.socket", "program"])
-        .current_dir(scratch.path(""));
+    must(Toolchain::ARM32.link(objects, &scratch.path("program")));
+    let mut qemu = Toolchain::ARM32.emulator();
+    qemu.args(["-g", "gdb.socket", "program"]).current_dir(scratch.path(""));
     let mut emulator = Emulator(qemu.stderr(Stdio::null()).spawn().expect("qemu-arm is installed"));
     while !scratch.path("gdb.socket").exists() {
         assert_eq!(emulator.0.try_wait().unwrap(), None, "QEMU ended before it listened");

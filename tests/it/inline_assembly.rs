@@ -1,6 +1,6 @@
 //! Inline assembly with instructions in it, and what is refused. `tests/programs` has empty templates.
 
-use firth_corpus::{assemble, clang, output};
+use firth_corpus::{Toolchain, output};
 
 use crate::support::{Scratch, must};
 
@@ -55,9 +55,13 @@ fn templates_pass_through_assembly() {
     let (ir, object) = (scratch.path("templates.ll"), scratch.path("templates.o"));
     for (front, level) in [("-O0", "-O0"), ("-O0", "-O2"), ("-O2", "-O2")] {
         must(output(
-            clang().args([front, "-g", "-S", "-emit-llvm", "-o"]).arg(&ir).arg(scratch.path("templates.c")),
+            Toolchain::ARM32
+                .clang()
+                .args([front, "-g", "-S", "-emit-llvm", "-o"])
+                .arg(&ir)
+                .arg(scratch.path("templates.c")),
         ));
-        must(assemble(&must(scratch.compile(&ir, &[level, "--verify-each"], "s")), &object));
+        must(Toolchain::ARM32.assemble(&must(scratch.compile(&ir, &[level, "--verify-each"], "s")), &object));
         let expected = "114 11 5 5 6\n300000004\n-3 -2 4.5 4 3\n4 5 2 1, 1 250 3, 22 77 -2\n";
         assert_eq!(must(scratch.link_and_run(std::slice::from_ref(&object))), expected, "{front} {level}");
     }

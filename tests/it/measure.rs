@@ -112,7 +112,7 @@ fn mistakes_show_at_once_and_a_program_that_cannot_run_is_still_sized() {
     scratch.fails("measure library.ll --variant baseline=O1", 2, "a name of its own");
     scratch.fails("measure library.ll --ablate all,fold", 2, "no pass `all`");
     scratch.succeeds("opt library.ll -o library.json");
-    scratch.fails("measure library.json -o ./library.json", 2, "among the programs");
+    scratch.fails("measure library.json -o ./library.json", 2, "both an input");
     scratch.fails("measure . -o results.json", 2, "among the programs");
     fs::create_dir(scratch.path("empty")).unwrap();
     scratch.fails("measure empty", 1, "empty: the folder has no .ll");

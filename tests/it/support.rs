@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use firth::prelude::*;
 use firth::testkit::interpreter::{Interpreter, Library, Options};
-use firth_corpus::{Cache, Result};
+use firth_corpus::{Cache, Result, Toolchain};
 use tempfile::TempDir;
 
 pub fn cache() -> Cache {
@@ -110,7 +110,7 @@ impl Scratch {
 
     /// What these objects print once they are linked.
     pub fn link_and_run(&self, objects: &[PathBuf]) -> Result<String> {
-        firth_corpus::link(objects, &self.path("executable"))?;
-        firth_corpus::run(&self.path("executable"))
+        Toolchain::ARM32.link(objects, &self.path("executable"))?;
+        Toolchain::ARM32.run(&self.path("executable"))
     }
 }

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use firth_backend::Cpu;
 
-use super::language::Language;
 use crate::cli::error::{Error, Result};
+use crate::cli::language::Language;
 
 /// Options whose value may be the next word. Those of one letter may also be joined to it.
 const WITH_VALUE: &str = "-o -x -I -D -U -L -l -T -u -z -e -B -include -imacros -isystem -iquote -idirafter \

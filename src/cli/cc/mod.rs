@@ -1,7 +1,6 @@
 //! `firth cc`: a driver with gcc's arguments, with clang in front of Firth and the cross gcc behind it.
 
 mod arguments;
-mod language;
 mod tools;
 mod unit;
 
@@ -11,11 +10,13 @@ use std::path::{Path, PathBuf};
 use firth_transform::Registry;
 
 use self::arguments::{Arguments, Item, Stage};
-use self::tools::{MACHINE, Tool};
+use self::tools::Tool;
 use self::unit::Unit;
 use super::error::{Error, Result};
+use super::files::Files;
 use super::output;
 
+const MACHINE: &str = "arm-linux-gnueabihf";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Debug, clap::Args)]
@@ -26,6 +27,11 @@ pub(super) struct Cc {
 }
 
 impl Cc {
+    pub fn files(&self) -> Result<Files> {
+        let arguments = Arguments::parse(&self.words)?;
+        Ok(Files::default().reading(arguments.sources().map(|(path, _)| path)).writing(&arguments.output))
+    }
+
     pub fn run(self, registry: &Registry) -> Result {
         let arguments = Arguments::parse(&self.words)?;
         match &arguments.question {

@@ -10,11 +10,11 @@ use firth_irgraph::{Graph, Op, Program};
 use firth_transform::{Level, Registry};
 
 use super::arguments::{Arguments, Stage};
-use super::language::{Language, Step};
 use super::tools::Tool;
 use crate::cli::compile::backend_options;
 use crate::cli::error::{Error, Result};
 use crate::cli::input::Input;
+use crate::cli::language::{Language, Step};
 use crate::cli::output;
 use crate::cli::pipeline::PipelineOptions;
 

@@ -12,6 +12,7 @@ use firth_view::Picture;
 use self::look::Look;
 use super::compile::Target;
 use super::error::{Error, Result};
+use super::files::Files;
 use super::input::Input;
 use super::output;
 use super::pipeline::PipelineOptions;
@@ -74,6 +75,10 @@ impl View {
 }
 
 impl Dot {
+    pub fn files(&self) -> Files {
+        self.input.files().reading(self.pipeline.rules()).writing([&self.output])
+    }
+
     pub fn run(self, registry: &Registry) -> Result {
         self.look.check(self.view)?;
         // The code of -O0 is rarely what somebody wants to see.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use firth::prelude::{Program, verify_program};
-use firth_corpus::{Error, assemble, link, output, run};
+use firth_corpus::{Error, Toolchain, output};
 
 fn samples() -> Vec<PathBuf> {
     let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("samples")).unwrap();
@@ -26,10 +26,10 @@ fn run_on_arm(source: &Path, level: &str, file: &str) -> Result<String, Error> {
     let [out, object, executable] = [file, "a.o", "a"].map(|name| folder.path().join(name));
     minijava(source, level, &out).unwrap();
     if out != object {
-        assemble(&out, &object).unwrap();
+        Toolchain::ARM32.assemble(&out, &object).unwrap();
     }
-    link(&[object], &executable).unwrap();
-    run(&executable)
+    Toolchain::ARM32.link(&[object], &executable).unwrap();
+    Toolchain::ARM32.run(&executable)
 }
 
 fn run_main(statements: &str) -> Result<String, Error> {

@@ -1,8 +1,8 @@
-//! What kind of source a file is.
+//! What kind of source a file is, by its name.
 
 use std::path::Path;
 
-use crate::cli::error::{Error, Result};
+use super::error::{Error, Result};
 
 /// The first step that a source takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ const LANGUAGES: [Language; 9] = [
     Language::new("c++-cpp-output", &["ii"], Step::FrontEnd),
     Language::new("c-header", &["h"], Step::Header),
     Language::new("c++-header", &["hh", "hpp", "hxx"], Step::Header),
-    Language::new("ir", &["ll", "fir", "json"], Step::Firth),
+    Language::new("ir", &["ll", "bc", "fir", "json"], Step::Firth),
     Language::new("assembler-with-cpp", &["S", "sx"], Step::Preprocessor),
     Language::new("assembler", &["s"], Step::Assembler),
 ];
