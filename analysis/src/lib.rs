@@ -19,6 +19,7 @@ mod frontiers;
 mod hierarchy;
 mod induction;
 mod interprocedural;
+mod library;
 mod lists;
 mod liveness;
 mod loops;
@@ -30,7 +31,7 @@ mod verify;
 mod visit;
 mod words;
 
-pub use alias::{Aliases, Footprint};
+pub use alias::{Aliases, Footprint, LoadedBytes, tags_are_compatible};
 pub use bits::{AllKnownBits, DemandedBits, KnownBits};
 pub use cache::{Analyses, Analysis};
 pub use call_graph::CallGraph;
@@ -45,6 +46,7 @@ pub use induction::{
     Affine, Comparison, CountedExit, Evolution, InductionVariable, Inductions, Sum, Term, TripCount,
 };
 pub use interprocedural::{Interprocedural, Junction, Vertex, VertexId};
+pub use library::library_callee;
 pub use liveness::Liveness;
 pub use loops::{LoopId, Loops};
 pub use post_dominators::PostDominators;

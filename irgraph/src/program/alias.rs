@@ -1,4 +1,7 @@
-//! The source language's types, as far as they tell which accesses cannot overlap.
+//! The source language's types, as far as they tell which stores a load cannot see.
+//!
+//! A `Load` or a `Store` may have a tag. Tags promise one thing: a load does not read bytes whose last store had an
+//! incompatible tag. A store may change the type of memory, so the tags of two stores never show that they are apart.
 
 use std::num::NonZeroU32;
 

@@ -1,8 +1,10 @@
 //! What several passes are made of. Nothing here is a pass, or decides whether a change pays.
 
 pub(crate) mod access_runs;
+pub(crate) mod attributes;
 pub(crate) mod branches;
 pub(crate) mod constant_memory;
 pub(crate) mod copying;
 pub(crate) mod interval;
+pub(crate) mod memory;
 pub(crate) mod worklist;

@@ -12,9 +12,8 @@ use super::symbols::{Symbols, is_shared};
 use crate::program::merge::Shift;
 use crate::program::rewrite::{Handles, Rewrite};
 use crate::{
-    AliasTag, AliasTagData, AliasType, AliasTypeData, AliasTypes, Constant, ConstantKind, Declarations,
-    Entity, EntityData, EntityKind, Global, Graphs, Hook, Linkage, Name, Program, SourceFile, Symbol, Type,
-    Visibility,
+    AliasTag, Constant, ConstantKind, Declarations, Entity, EntityData, EntityKind, Global, Graphs, Hook,
+    Linkage, Name, Program, SourceFile, Symbol, Type, Visibility,
 };
 
 pub(super) struct Importer<'a> {
@@ -39,6 +38,7 @@ impl Importer<'_> {
         module: Program,
         position: usize,
         shift: Shift,
+        alias_tags: Vec<AliasTag>,
         symbols: &mut Symbols,
         linked: &mut Program,
     ) -> Result<(), LinkError> {
@@ -47,7 +47,7 @@ impl Importer<'_> {
             module.source_files().iter().map(|path| linked.add_source_file(path.clone())).collect();
         let mut importer = Importer {
             source_files: source_files.ok_or(LinkError::TooManySourceFiles)?,
-            alias_tags: import_alias_tags(&module.alias_types, &mut linked.alias_types),
+            alias_tags,
             module: &module,
             graphs,
             position,
@@ -279,17 +279,4 @@ fn declared(kind: EntityKind) -> EntityKind {
         EntityKind::Alias(_) => EntityKind::Global(Global::default()),
         kind => kind,
     }
-}
-
-/// The new handle of each tag. Alias types are interned by structure, so those of one language meet.
-fn import_alias_tags(from: &AliasTypes, into: &mut AliasTypes) -> Vec<AliasTag> {
-    let mut types: Vec<AliasType> = Vec::new();
-    for AliasTypeData { name, members } in from.types() {
-        let members = members.iter().map(|&(offset, member)| (offset, types[member.index()])).collect();
-        types.push(into.add_type(AliasTypeData { name: name.clone(), members }));
-    }
-    let import = |&AliasTagData { base, access, offset }: &AliasTagData| {
-        into.add_tag(AliasTagData { base: types[base.index()], access: types[access.index()], offset })
-    };
-    from.tags().iter().map(import).collect()
 }

@@ -1,9 +1,10 @@
 //! Joining modules into one program, as a linker would.
 //!
-//! There are four steps, each one sweep over all modules. `settings` checks that they were compiled for one ABI.
-//! `types` merges their types. `symbols` chooses a definition for each name that modules share. `import` moves
-//! what was chosen, and what that refers to.
+//! There are five steps, each one sweep over all modules. `settings` checks that they were compiled for one ABI.
+//! `types` merges their types, and `alias_tags` their tags. `symbols` chooses a definition for each name that modules
+//! share. `import` moves what was chosen, and what that refers to.
 
+mod alias_tags;
 mod import;
 mod settings;
 mod symbols;
@@ -110,9 +111,13 @@ impl Program {
         let mut linked = settings::combine(&modules)?;
         let (types, shifts) = types::merge(&modules, linked.data_layout())?;
         *linked.types_mut() = types;
+        let alias_types: Vec<_> = modules.iter().map(|module| &module.program.alias_types).collect();
+        let tags = alias_tags::merge(&alias_types, &mut linked.alias_types);
         let mut symbols = Symbols::resolve(&modules)?;
-        for (position, (module, shift)) in modules.into_iter().zip(shifts).enumerate() {
-            Importer::run(module.program, position, shift, &mut symbols, &mut linked)?;
+        for (position, (module, (shift, tags))) in
+            modules.into_iter().zip(shifts.into_iter().zip(tags)).enumerate()
+        {
+            Importer::run(module.program, position, shift, tags, &mut symbols, &mut linked)?;
         }
         Ok(linked)
     }

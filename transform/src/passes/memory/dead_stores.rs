@@ -2,7 +2,7 @@
 //!
 //! The search follows the memory chain only while it does not fork, so what it meets lies on every path.
 
-use firth_analysis::{Aliases, Footprint};
+use firth_analysis::{Aliases, Footprint, LoadedBytes};
 use firth_irgraph::{Declarations, Graph, Mode, Node, Op, Output};
 
 use crate::{GraphPass, PassContext, PassError};
@@ -54,9 +54,14 @@ fn is_dead(declarations: &Declarations, graph: &Graph, aliases: &Aliases, store:
             Op::LifetimeEnd if slot == Some(graph.input(node, 1)) => return Some(true),
             op if matches!(op, Op::Phi | Op::Sync | Op::End) || op.opcode().is_terminator() => return None,
             Op::Call(site) if site.returns_twice => return None,
-            _ if graph.has_exception_edge(node) || aliases.may_read(declarations, graph, node, &bytes) => {
-                return None;
+            _ if graph.has_exception_edge(node) => return None,
+            Op::Load(access) if access.order.is_none() => {
+                let loaded = LoadedBytes::of(declarations, graph, node)?;
+                if aliases.may_clobber(declarations, graph, store, &loaded) {
+                    return None;
+                }
             }
+            _ if aliases.may_read(declarations, graph, node, &bytes) => return None,
             Op::Store(_) | Op::FillMemory(_) | Op::CopyMemory(_)
                 if Footprint::of(declarations, graph, node)?.covers(&bytes).is_some() =>
             {

@@ -1,20 +1,36 @@
 //! Splitting memory chains, so that a scheduler is free to reorder accesses that cannot conflict.
 //!
-//! Within a window of consecutive plain accesses, each takes the memory of just the latest ones that it conflicts
-//! with, through a `Sync` if there are several, and a last `Sync` joins the loose ends. So a fork never leaves its
-//! block and never spans a call, and every topological order stays correct.
+//! Within a window of consecutive plain accesses, each takes the memory of just the latest ones that it depends on,
+//! through a `Sync` if there are several, and a last `Sync` joins the loose ends. So a fork never leaves its block
+//! and never spans a call, and every topological order stays correct.
+//!
+//! ```text
+//! %m1 = Store %m0, @a, 1            %m1 = Store %m0, @a, 1
+//! %m2 = Store %m1, @b, 2     =>     %m2 = Store %m0, @b, 2
+//! %m3 = Load  %m2, @a               %m3 = Load  %m1, @a
+//! Return %m3                        Return (Sync %m2, %m3)
+//! ```
 
-use firth_analysis::{Aliases, Footprint};
+use firth_analysis::{Aliases, Footprint, LoadedBytes};
 use firth_irgraph::{Declarations, Graph, Mode, Node, Op, Output, Use};
 use smallvec::SmallVec;
 
 use crate::toolkit::access_runs::access_runs;
+use crate::toolkit::memory::set_memory_input;
 use crate::{GraphPass, PassContext, PassError};
 
-/// Some accesses of a window, one bit for each.
-type Set = u16;
+/// Some accesses of a window: bit `i` stands for the one at position `i`.
+type AccessSet = u16;
 /// All pairs in a window are compared. Moving an access further would only tie up registers.
-const WINDOW: usize = Set::BITS as usize;
+const WINDOW: usize = AccessSet::BITS as usize;
+
+fn only(position: usize) -> AccessSet {
+    1 << position
+}
+
+fn contains(set: AccessSet, position: usize) -> bool {
+    set & only(position) != 0
+}
 
 /// The pass `split-memory`.
 pub(crate) struct SplitMemory;
@@ -29,17 +45,17 @@ impl GraphPass for SplitMemory {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        let (before, runs) = (graph.stamp(), access_runs(graph, |_| true));
+        let before = graph.stamp();
+        let runs = access_runs(graph, |_| true);
         if runs.is_empty() {
             return Ok(false);
         }
         let aliases = context.analysis::<Aliases>(graph);
         for window in runs.iter().flat_map(|run| run.chunks(WINDOW)) {
-            let awaited = dependences(context.declarations(), graph, &aliases, window);
-            let is_chain =
-                awaited[..window.len()].iter().skip(1).zip(0..).all(|(&set, previous)| set == 1 << previous);
-            if !is_chain && context.permit("windows") {
-                rewire(graph, window, &awaited);
+            let dependences = direct_dependences(context.declarations(), graph, &aliases, window);
+            let is_still_a_chain = (1..window.len()).all(|later| dependences[later] == only(later - 1));
+            if !is_still_a_chain && context.permit("windows") {
+                rewire(graph, window, &dependences);
             }
         }
         Ok(graph.stamp() != before)
@@ -47,50 +63,77 @@ impl GraphPass for SplitMemory {
 }
 
 /// For each access, those that it must follow and does not already follow through another.
-fn dependences(
+fn direct_dependences(
     declarations: &Declarations,
     graph: &Graph,
     aliases: &Aliases,
     window: &[Node],
-) -> [Set; WINDOW] {
-    let footprints: SmallVec<[Footprint; WINDOW]> = window
-        .iter()
-        .map(|&node| Footprint::of(declarations, graph, node).expect("it is an access"))
-        .collect();
-    let writes = |index: usize| matches!(graph.op(window[index]), Op::Store(_));
-    let (mut direct, mut all) = ([0; WINDOW], [0; WINDOW]);
-    for later in 0..window.len() {
+) -> [AccessSet; WINDOW] {
+    let mut direct = [0; WINDOW];
+    let mut transitive = [0; WINDOW];
+    for (later, &access) in window.iter().enumerate() {
+        let bytes = Footprint::of(declarations, graph, access).expect("a run has only accesses");
+        let loaded = LoadedBytes::of(declarations, graph, access);
         for earlier in (0..later).rev() {
-            if all[later] & 1 << earlier == 0
-                && (writes(earlier) || writes(later))
-                && aliases.may_alias(declarations, graph, &footprints[earlier], &footprints[later])
-            {
-                direct[later] |= 1 << earlier;
-                all[later] |= 1 << earlier | all[earlier];
+            if contains(transitive[later], earlier) {
+                continue;
+            }
+            let other = window[earlier];
+            // Tags can free a load from an earlier store, but never a store from anything before it.
+            let must_follow = match &loaded {
+                Some(loaded) => aliases.may_clobber(declarations, graph, other, loaded),
+                None => {
+                    aliases.may_write(declarations, graph, other, &bytes)
+                        || aliases.may_read(declarations, graph, other, &bytes)
+                }
+            };
+            if must_follow {
+                direct[later] |= only(earlier);
+                transitive[later] |= only(earlier) | transitive[earlier];
             }
         }
     }
     direct
 }
 
-fn rewire(graph: &mut Graph, window: &[Node], awaited: &[Set]) {
-    let (block, entry) = (graph.block_of(window[0]), graph.input(window[0], 0));
-    let results: SmallVec<[Node; WINDOW]> =
-        window.iter().map(|&node| graph.proj(node, Output::Memory, Mode::Memory)).collect();
-    let join = |graph: &mut Graph, set: Set| {
-        let members = results.iter().zip(0..).filter(|(_, index)| set >> index & 1 == 1);
-        match members.map(|(&memory, _)| memory).collect::<SmallVec<[Node; WINDOW]>>()[..] {
-            [] => entry,
-            [only] => only,
-            ref several => graph.pinned(block, Op::Sync, Mode::Memory, several),
+/// The memory before a window, and after each of its accesses.
+struct Memories {
+    block: Node,
+    on_entry: Node,
+    after: SmallVec<[Node; WINDOW]>,
+}
+
+impl Memories {
+    /// The memory in which these accesses have all happened.
+    fn join(&self, graph: &mut Graph, set: AccessSet) -> Node {
+        let positions = (0..self.after.len()).filter(|&position| contains(set, position));
+        let memories: SmallVec<[Node; WINDOW]> = positions.map(|position| self.after[position]).collect();
+        match memories[..] {
+            [] => self.on_entry,
+            [memory] => memory,
+            _ => graph.pinned(self.block, Op::Sync, Mode::Memory, &memories),
         }
-    };
-    graph.set_current_location(graph.location(window[0]));
-    let followers: SmallVec<[Use; 4]> = graph.uses(results[window.len() - 1]).collect();
-    for (&node, &set) in window.iter().zip(awaited) {
-        let memory = join(graph, set);
-        graph.set_input(node, 0, memory);
     }
-    let exit = join(graph, !awaited.iter().fold(0, |all, set| all | set));
-    followers.into_iter().for_each(|edge| graph.set_input(edge.user, edge.position, exit));
+}
+
+fn rewire(graph: &mut Graph, window: &[Node], dependences: &[AccessSet]) {
+    let first = window[0];
+    let memories = Memories {
+        block: graph.block_of(first),
+        on_entry: graph.memory_input(first),
+        after: window.iter().map(|&access| graph.proj(access, Output::Memory, Mode::Memory)).collect(),
+    };
+    graph.set_current_location(graph.location(first));
+    let uses_after_window: SmallVec<[Use; 4]> = graph.uses(memories.after[window.len() - 1]).collect();
+
+    let mut followed = 0;
+    for (&access, &set) in window.iter().zip(dependences) {
+        let memory = memories.join(graph, set);
+        set_memory_input(graph, access, memory);
+        followed |= set;
+    }
+    let on_exit = memories.join(graph, !followed);
+    for Use { user, position } in uses_after_window {
+        graph.set_input(user, position, on_exit);
+    }
 }

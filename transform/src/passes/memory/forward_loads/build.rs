@@ -57,10 +57,14 @@ impl Search<'_> {
         let position =
             sources.iter().position(|&source| source == Source::Edge).expect("an edge lacks the value");
         let edge = graph.input(graph.block_of(phi), position);
+        let mut access = self.access;
+        if self.is_speculative(graph) {
+            access.tag = None;
+        }
         let block = block_on_edge(graph, edge);
         let load = graph.pinned(
             block,
-            Op::Load(self.access),
+            Op::Load(access),
             Mode::Tuple,
             &[graph.input(phi, position), graph.input(self.load, 1)],
         );

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firth_analysis::{Aliases, BlockId, Cfg, Dominators, Effects, Footprint, Frequencies};
+use firth_analysis::{Aliases, BlockId, Cfg, Dominators, Effects, Footprint, Frequencies, LoadedBytes};
 use firth_irgraph::{Access, Declarations, Graph, Mode, Node, Op, Output, Symbol};
 use smallvec::SmallVec;
 
@@ -68,6 +68,7 @@ pub(super) struct Search<'a> {
     pub(super) value: Node,
     pub(super) access: Access,
     pub(super) bytes: Footprint,
+    loaded: LoadedBytes,
     budget: u32,
     /// The last block that the address needs, once that has been worked out.
     address_block: Option<BlockId>,
@@ -84,14 +85,15 @@ impl<'a> Search<'a> {
         let value = graph
             .find_proj(load, Output::Value(0))
             .filter(|_| access.is_plain() && !graph.has_exception_edge(load))?;
-        let bytes = Footprint::of(facts.declarations, graph, load)?;
+        let loaded = LoadedBytes::of(facts.declarations, graph, load)?;
         let (first, joins) = (Source::Unknown, Vec::new());
         let mut search = Self {
             facts,
             load,
             value,
             access,
-            bytes,
+            bytes: *loaded.footprint(),
+            loaded,
             budget: BUDGET,
             address_block: None,
             may_be_skipped: false,
@@ -120,7 +122,9 @@ impl<'a> Search<'a> {
                 // Round a loop, the load's own value is what the joins will hold anyway.
                 _ if node == self.load => {}
                 _ if let Some(offset) = self.provided_by(graph, node) => return Source::Access(node, offset),
-                _ if self.facts.aliases.may_write(self.facts.declarations, graph, node, &self.bytes) => break,
+                _ if self.facts.aliases.may_clobber(self.facts.declarations, graph, node, &self.loaded) => {
+                    break;
+                }
                 Op::Load(_) | Op::Store(_) | Op::Div(_) | Op::Mod(_) => {}
                 Op::Call(_) if Effects::of_call(self.facts.declarations, graph, node).is_removable() => {}
                 _ => self.may_be_skipped |= self.joins.is_empty(),
@@ -209,13 +213,18 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Whether a load on an edge into the first join may run when the original would not have.
+    pub(super) fn is_speculative(&self, graph: &Graph) -> bool {
+        self.may_be_skipped || graph.block_of(self.joins[0].phi) != graph.block_of(self.load)
+    }
+
     fn is_worth_moving(&self, graph: &Graph, position: usize) -> Option<bool> {
         let Facts { cfg, frequencies, .. } = self.facts;
         let (join, block) = (graph.block_of(self.joins[0].phi), graph.block_of(self.load));
         let edge = self.facts.original_edge(graph, graph.input(join, position));
         let from = cfg.id(graph.block_of(edge))?;
         let share = frequencies.probabilities(from)[cfg.exits(from).iter().position(|&exit| exit == edge)?];
-        let is_safe = join == block && !self.may_be_skipped || self.is_always_readable(graph);
+        let is_safe = !self.is_speculative(graph) || self.is_always_readable(graph);
         Some(is_safe && frequencies.block(from) * share < RARER * frequencies.block(cfg.id(block)?))
     }
 
