@@ -46,11 +46,19 @@ pub trait GraphPass: Send + Sync {
         false
     }
 
+    /// Whether it must run even on a function that asks not to be optimised, as a lowering must. A pipeline runs no
+    /// other pass on one with [`no_optimise`](firth_irgraph::Function::no_optimise).
+    fn is_required(&self) -> bool {
+        false
+    }
+
     /// Transforms the graph, and tells whether it changed anything.
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError>;
 }
 
 /// A transformation of the whole program. Nothing else runs meanwhile.
+///
+/// An optimisation must itself leave alone each function with [`no_optimise`](firth_irgraph::Function::no_optimise).
 ///
 /// ```
 /// use firth_irgraph::{Program, Signature};
@@ -130,7 +138,26 @@ impl Pass {
         description: impl Into<String>,
         run: impl Fn(&mut Graph, &mut PassContext) -> Result<bool, PassError> + Send + Sync + 'static,
     ) -> Self {
-        Self::graph(FunctionPass { name: name.into(), description: description.into(), run })
+        Self::graph(FunctionPass {
+            name: name.into(),
+            description: description.into(),
+            is_required: false,
+            run,
+        })
+    }
+
+    /// As [`from_fn`](Self::from_fn), for a pass that [is required](GraphPass::is_required).
+    pub fn required_fn(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        run: impl Fn(&mut Graph, &mut PassContext) -> Result<bool, PassError> + Send + Sync + 'static,
+    ) -> Self {
+        Self::graph(FunctionPass {
+            name: name.into(),
+            description: description.into(),
+            is_required: true,
+            run,
+        })
     }
 
     /// The name in pipelines and messages.
@@ -173,6 +200,7 @@ impl fmt::Debug for Pass {
 struct FunctionPass<F> {
     name: String,
     description: String,
+    is_required: bool,
     run: F,
 }
 
@@ -186,6 +214,10 @@ where
 
     fn description(&self) -> &str {
         &self.description
+    }
+
+    fn is_required(&self) -> bool {
+        self.is_required
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {

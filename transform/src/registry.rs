@@ -2,6 +2,9 @@
 
 use crate::{LoweringOptions, Pass, lowerings, passes, program_lowerings};
 
+/// How alike two names must be, from 0 to 1, for one to be suggested for the other. This admits a typo or two.
+const MIN_SIMILARITY: f64 = 0.75;
+
 /// The passes that a [`Pipeline`](crate::Pipeline) can name. The default has the built-in ones.
 ///
 /// A built-in name stays for good. A later release may add names, list them in another order, and turn a graph
@@ -43,19 +46,44 @@ impl Registry {
         &self.passes
     }
 
-    /// The pass with this name.
+    /// The pass with this name, or else the one that has it as an [alias](passes::ALIASES).
     pub fn find(&self, name: &str) -> Result<&Pass, UnknownPass> {
-        self.passes.iter().find(|pass| pass.name() == name).ok_or_else(|| {
-            let names = || self.passes.iter().map(Pass::name);
-            let is_near = |known: &&str| strsim::jaro(name, known) > 0.75 || known.contains(name);
-            let near: Vec<&str> = names().filter(is_near).collect();
-            let hint = match near[..] {
-                [] => format!("the passes are {}", names().collect::<Vec<_>>().join(", ")),
-                _ => format!("did you mean `{}`?", near.join("` or `")),
-            };
-            UnknownPass { name: name.to_owned(), hint }
-        })
+        if let Some(pass) = self.named(name) {
+            return Ok(pass);
+        }
+        let alias = passes::ALIASES.iter().find(|&&(alias, _)| alias == name);
+        let pass = alias.and_then(|&(_, own_name)| self.named(own_name));
+        pass.ok_or_else(|| UnknownPass { name: name.to_owned(), hint: self.hint(name) })
     }
+
+    /// The other names under which [`find`](Self::find) gives the pass with this name.
+    pub fn aliases(&self, name: &str) -> Vec<&'static str> {
+        let listed = passes::ALIASES.iter().filter(|&&(_, own_name)| own_name == name);
+        listed.map(|&(alias, _)| alias).filter(|alias| self.named(alias).is_none()).collect()
+    }
+
+    fn named(&self, name: &str) -> Option<&Pass> {
+        self.passes.iter().find(|pass| pass.name() == name)
+    }
+
+    /// What to tell someone who has asked for a name that no pass has.
+    fn hint(&self, unknown: &str) -> String {
+        let names: Vec<&str> = self.passes.iter().map(Pass::name).collect();
+        let mut near: Vec<&str> = names.iter().copied().filter(|name| is_near(unknown, name)).collect();
+        if near.is_empty() {
+            let aliases = passes::ALIASES.iter().map(|&(alias, _)| alias);
+            near.extend(aliases.filter(|alias| is_near(unknown, alias)));
+        }
+        if near.is_empty() {
+            format!("the passes are {}", names.join(", "))
+        } else {
+            format!("did you mean `{}`?", near.join("` or `"))
+        }
+    }
+}
+
+fn is_near(unknown: &str, known: &str) -> bool {
+    strsim::jaro(unknown, known) > MIN_SIMILARITY || known.contains(unknown)
 }
 
 /// No pass has the name. The message lists those that are spelt much like it.

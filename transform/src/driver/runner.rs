@@ -7,6 +7,7 @@ use firth_analysis::{Analyses, Cfg};
 use firth_irgraph::{Declarations, Entity, Graph, Graphs};
 
 use super::{Driver, Fault, Outcome, Report, failure, fault, guarded};
+use crate::toolkit::attributes::may_optimise;
 use crate::{Failure, FailureKind, GraphPass, PassContext, PassError};
 
 /// Runs passes and phases on one function, on the calling thread, and keeps its analyses between them.
@@ -62,8 +63,11 @@ impl<'a> FunctionRunner<'a> {
     ) -> Result<(), Failure> {
         self.context.finished = Some(finished);
         self.context.meter.fuel = *fuel;
+        let may_optimise = may_optimise(self.context.declarations(), self.function);
         for &pass in passes {
-            self.run(pass, graph)?;
+            if may_optimise || pass.is_required() {
+                self.run(pass, graph)?;
+            }
         }
         *fuel = self.context.meter.fuel;
         Ok(())
@@ -74,7 +78,8 @@ impl<'a> FunctionRunner<'a> {
         self.context.analyses()
     }
 
-    /// Runs a pass on the function's graph, and tells whether it changed anything.
+    /// Runs a pass on the function's graph, and tells whether it changed anything. Unlike a pipeline, this does so even
+    /// if the function asks not to be optimised.
     pub fn run(&mut self, pass: &dyn GraphPass, graph: &mut Graph) -> Result<bool, Failure> {
         guarded(|| self.run_unguarded(pass, graph)).map_err(|fault| self.failure(pass.name(), fault))
     }

@@ -98,7 +98,7 @@ const LOWERINGS: [(&str, &str, Run); 10] = [
 /// ```
 pub fn lowerings(options: LoweringOptions) -> Vec<Pass> {
     let pass = |(name, description, run): (&str, &str, Run)| {
-        Pass::from_fn(name, description, move |graph, context| {
+        Pass::required_fn(name, description, move |graph, context| {
             check_data_layout(context.declarations())?;
             let nodes = run(graph, context, &options);
             context.count("nodes", nodes as u64);

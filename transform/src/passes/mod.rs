@@ -1,7 +1,7 @@
 //! The built-in optimisations that have a type: the clean-ups that other passes call, and those with options.
 //!
-//! All the others are found by name in a [`Registry`](crate::Registry). `docs/passes.md` describes each. What a
-//! pass finds may change between releases, but it always keeps the meaning.
+//! All the others are found by name in a [`Registry`](crate::Registry). `docs/passes.md` describes each, and
+//! [`ALIASES`] gives the names that LLVM has for them. What a pass finds may change between releases, but it always keeps the meaning.
 //!
 //! ```
 //! use firth_irgraph::{Opcode, Program};
@@ -30,12 +30,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod aliases;
 mod control;
 mod interprocedural;
 mod loops;
 mod memory;
 mod scalar;
 
+pub use self::aliases::ALIASES;
 pub use self::control::simplify_cfg::SimplifyCfg;
 pub use self::loops::UnrollLoops;
 pub use self::scalar::dead_code::DeadCode;

@@ -5,6 +5,7 @@ mod editing;
 mod formats;
 mod large_flow;
 mod lower;
+mod manual;
 mod optimisations;
 mod rules;
 mod samples;
