@@ -11,12 +11,14 @@
 // (`body`) is one task. Both use the grammar of types, attributes and constants in `syntax`.
 
 mod body;
+mod export;
 mod module;
 mod syntax;
 
 use firth_irgraph::{Program, ReadError, Target};
 use rayon::prelude::*;
 
+pub use crate::export::{WriteError, write, write_for_code_generator};
 use crate::module::Module;
 use crate::syntax::Result;
 

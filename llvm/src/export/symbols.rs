@@ -1,0 +1,61 @@
+//! What each entity is called in the text.
+
+use firth_irgraph::{Entity, EntityData, MathFunction, Program};
+use rustc_hash::FxHashMap;
+
+use super::text::{Scope, identifier};
+use super::{Result, WriteError};
+
+/// The name of each function, global and alias, with its `@`.
+pub(super) struct Symbols(FxHashMap<Entity, String>);
+
+impl Symbols {
+    /// Other modules see the names of external entities, so those stay. A local one may get another.
+    pub(super) fn new(program: &Program) -> Result<Self> {
+        let mut scope = Scope::default();
+        program.entities().for_each(|entity| scope.reserve(program.name(entity).as_bytes()));
+        let mut names = FxHashMap::default();
+        for entity in program.entities().filter(|&entity| !program.entity(entity).is_member()) {
+            let (data, name) = (program.entity(entity), program.name(entity).as_bytes());
+            let is_defined = program.is_defined(entity);
+            let is_reserved = name.starts_with(b"llvm.") && (is_defined || data.as_function().is_none());
+            let is_invalid = is_reserved || name.is_empty() || name.contains(&0);
+            let spelled =
+                if data.linkage.is_local() && is_defined && (is_invalid || captures_calls(data, name)) {
+                    scope.fresh(&[b"local.", name].concat())
+                } else if is_invalid {
+                    return Err(WriteError::new(format!(
+                        "LLVM has no symbol of the name `{}`",
+                        name.escape_ascii()
+                    )));
+                } else {
+                    identifier(name)
+                };
+            names.insert(entity, format!("@{spelled}"));
+        }
+        Ok(Self(names))
+    }
+
+    pub(super) fn name(&self, entity: Entity) -> &str {
+        &self.0[&entity]
+    }
+
+    /// Whether the entity is in the text under the plain name that it has in the program.
+    pub(super) fn has_own_name(&self, program: &Program, entity: Entity) -> bool {
+        self.0.get(&entity).is_some_and(|name| name.as_bytes()[1..] == *program.name(entity).as_bytes())
+    }
+}
+
+/// Whether a local entity of this name would take calls that are meant for the C library: those that are written for
+/// an operation such as `Alloc`, and those that LLVM's code generator makes.
+fn captures_calls(data: &EntityData, name: &[u8]) -> bool {
+    const MEMORY_FUNCTIONS: [&str; 7] = ["memcpy", "memmove", "memset", "memcmp", "bcmp", "calloc", "free"];
+    let is_math = |function: &MathFunction| {
+        matches!(name.strip_prefix(function.name().as_bytes()), Some(b"" | b"f" | b"l" | b"f128"))
+    };
+    let is_library_name = MEMORY_FUNCTIONS.iter().any(|known| known.as_bytes() == name)
+        || name.starts_with(b"__aeabi_")
+        || MathFunction::ALL.iter().any(is_math);
+    // Assembly may refer to a retained entity by its name.
+    is_library_name && !data.retained
+}
