@@ -239,3 +239,41 @@ fn conflicts_name_both_files() {
         "the files' types do not fit together: the type contains itself",
     );
 }
+
+#[test]
+fn a_constructor_goes_with_the_definition_that_it_initialises() {
+    let module = |constructor: &str| {
+        format!(
+            "constructors [(function @{constructor}, priority 1, key @x)]\n{}function @{constructor}: fn()\n",
+            variable("link_once_odr", 0)
+        )
+    };
+    let linked = link(&[&module("first"), &module("second")]).unwrap();
+    let [hook] = linked.constructors[..] else { panic!("{:?}", linked.constructors) };
+    assert_eq!((Some(hook.function), hook.key), (linked.find("first"), linked.find("x")));
+}
+
+#[test]
+fn modules_for_different_abis_are_refused() {
+    refuses(&["target x86_64", "target aarch64"], "a.fir is for x86-64, but b.fir is for aarch64");
+    refuses(&["", "wchar_size 4", "wchar_size 2"], "`wchar_t` has 4 bytes in b.fir, but 2 in c.fir");
+    refuses(
+        &["min_enum_size 1", "min_enum_size 4"],
+        "the smallest enum has 1 bytes in a.fir, but 4 in b.fir",
+    );
+}
+
+#[test]
+fn layouts_may_differ_in_types_that_one_side_does_not_use() {
+    let old = "target x86_64\ndata_layout (pointer_bits 64, max_align 8, quad_vector_align 16)\n";
+    let wide = "target x86_64\nglobal @wide: i128\n";
+    gives_in_either_order(old, wide, wide);
+    refuses(&[&format!("{old}global @other: i128"), wide], "a.fir and b.fir have different data layouts");
+}
+
+#[test]
+fn a_flag_keeps_the_lowest_level_that_a_module_has() {
+    let executable = r#"target_flags [["PIC Level", 2], ["PIE Level", 2]]"#;
+    let library = r#"target_flags [["PIC Level", 1]]"#;
+    gives_in_either_order(executable, library, library);
+}

@@ -9,4 +9,7 @@ mod idioms;
 mod link;
 mod manual;
 mod out_edges;
+mod rare_floats;
 mod refine;
+mod source_names;
+mod targets;

@@ -23,7 +23,8 @@ block %loop <- %enter, %again
 }
 ";
 
-const LISTED: &str = "firth 1
+const LISTED: &str = "firth 2
+target arm32
 
 function @sum: fn(i32) -> i32, no_unwind {
 block %0  ; to %7

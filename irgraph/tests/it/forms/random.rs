@@ -38,11 +38,12 @@ const BITS: &[u64] = &[0, 1, u64::MAX, 1 << 31, 1 << 63, 0x7f80_0000, 0xfff << 5
 
 /// With `shuffled`, the same program gets other numbers for its types and constants, and other node handles.
 pub fn program(seed: u64, shuffled: bool) -> Program {
-    let mut layout = DataLayout::default();
+    let target = Target::ALL[seed as usize / 3 % Target::ALL.len()];
+    let mut layout = target.data_layout();
     if seed.is_multiple_of(3) {
         (layout.pointer_bits, layout.max_align) = (64, Align::new(16).unwrap());
     }
-    let program = Program::with_layout(Target::default(), layout);
+    let program = Program::with_layout(target, layout);
     if shuffled {
         for bits in [1024, 65, 64, 32, 8, 3] {
             program.constants().intern(program.types().int(bits), ConstantKind::Undef);
@@ -128,8 +129,11 @@ impl Generator {
             Mode::I64,
             Mode::Int(65),
             Mode::Int(1024),
+            Mode::F16,
             Mode::F32,
             Mode::F64,
+            Mode::F80,
+            Mode::F128,
             Mode::Ptr,
         ])
     }
@@ -153,6 +157,9 @@ impl Generator {
     fn header(&mut self) {
         self.program.source_name = self.maybe(Self::name);
         self.program.assembly = self.some(Self::name);
+        self.program.wchar_size = self.maybe(|g| g.bits() as u8);
+        self.program.min_enum_size = self.maybe(|g| g.bits() as u8);
+        self.program.target_flags = self.some(|g| (g.name(), g.bits() as u32));
         let mut alias_types = Vec::new();
         for _ in 0..3 {
             let (path, name) = (self.name(), self.name());
@@ -273,6 +280,26 @@ impl Generator {
         (function.returns_twice, function.cold) = (self.flag(), self.flag());
         (function.freestanding, function.unwind_table) = (self.flag(), self.flag());
         function.personality = self.maybe(Self::entity);
+        (function.no_optimise, function.no_builtin, function.no_merge) =
+            (self.flag(), self.flag(), self.flag());
+        (function.no_tail_calls, function.null_is_valid) = (self.flag(), self.flag());
+        (function.strict_align, function.no_builtins) = (self.flag(), self.some(Self::name));
+        function.stack_protector = self.pick(&[
+            StackProtector::Off,
+            StackProtector::Buffers,
+            StackProtector::Strong,
+            StackProtector::All,
+        ]);
+        function.protected_buffer_size = self.maybe(|g| g.bits() as u32);
+        function.frame_pointer = self.pick(&[
+            FramePointer::Omit,
+            FramePointer::Reserved,
+            FramePointer::NonLeaf,
+            FramePointer::All,
+        ]);
+        let diagnostics = [CallDiagnostic::Warning(self.name()), CallDiagnostic::Error(self.name())];
+        function.diagnostic = self.maybe(|g| g.pick(&diagnostics));
+        function.target_attributes = self.some(|g| (g.name(), g.name()));
         let signature = self.signature();
         EntityData::new(self.program.types().function(signature), EntityKind::Function(function))
     }
@@ -283,6 +310,13 @@ impl Generator {
         let mut global = Global::default();
         global.initialiser = self.maybe(Self::constant);
         (global.read_only, global.thread_local) = (self.flag(), self.flag());
+        global.tls_model = self.pick(&[
+            TlsModel::GeneralDynamic,
+            TlsModel::LocalDynamic,
+            TlsModel::InitialExec,
+            TlsModel::LocalExec,
+        ]);
+        global.externally_initialised = self.flag();
         let kinds =
             [EntityKind::Global(global), EntityKind::Alias(self.constant()), EntityKind::Field(self.ty(), 2)];
         let mut all = Vec::from(kinds.map(|kind| EntityData::new(self.ty(), kind)));
@@ -305,10 +339,15 @@ impl Generator {
             (data.align, data.location, data.interposable) =
                 (self.maybe(Self::align), self.location(), self.flag());
             (data.section, data.comdat) = (self.maybe(Self::name), self.maybe(Self::name));
+            data.linker_retained = self.flag();
             let name = self.name();
             self.entities.push(self.program.add_entity(name, data));
         }
-        let hook = |g: &mut Self| Hook::new(g.entity(), g.bits() as u16);
+        let hook = |g: &mut Self| {
+            let mut hook = Hook::new(g.entity(), g.bits() as u16);
+            hook.key = g.maybe(Self::entity);
+            hook
+        };
         (self.program.constructors, self.program.destructors) = (self.some(hook), self.some(hook));
         self.entities[self.entities.len() - 2..].to_vec()
     }
@@ -327,7 +366,7 @@ impl Generator {
 
     fn bulk_access(&mut self) -> BulkAccess {
         let mut access = BulkAccess::new(self.align());
-        (access.volatile, access.may_overlap) = (self.flag(), self.flag());
+        (access.volatile, access.may_overlap, access.inline) = (self.flag(), self.flag(), self.flag());
         access
     }
 
@@ -404,7 +443,10 @@ impl Generator {
             Opcode::Fence => Op::Fence(self.order()),
             Opcode::VaArg => Op::VaArg(self.ty()),
             Opcode::Asm => {
-                Op::Asm(Arc::new(InlineAssembly::new(self.name(), self.name(), self.some(Self::mode))))
+                let mut assembly = InlineAssembly::new(self.name(), self.name(), self.some(Self::mode));
+                assembly.pointees = self.some(Self::ty);
+                (assembly.intel_syntax, assembly.align_stack) = (self.flag(), self.flag());
+                Op::Asm(Arc::new(assembly))
             }
             _ => plain_op(opcode),
         }
@@ -424,8 +466,10 @@ impl Generator {
         let node = graph.new_node(op.clone(), mode, block, &[]);
         for output in self.some(Self::output).into_iter().filter(|_| usual == Mode::Tuple) {
             graph.set_current_location(self.location());
-            graph.new_proj(node, output, self.mode());
+            let proj = graph.new_proj(node, output, self.mode());
+            graph.set_source_name(proj, self.maybe(Self::name));
         }
+        graph.set_source_name(node, self.maybe(Self::name));
         if self.below(4) == 0 {
             graph.new_node(op, mode, None, &[]);
         }

@@ -18,7 +18,12 @@ fn describe_graph(graph: &Graph, lines: &mut Vec<String>) {
         let flag = |position| graph.is_backedge(node, position).filter(|_| *graph.op(node) == Op::Block);
         let inputs: Vec<_> =
             graph.inputs(node).iter().enumerate().map(|(i, &of)| (number(of), flag(i))).collect();
-        let place = (graph.block(node).map(number), graph.location(node), graph.uses(node).count());
+        let place = (
+            graph.block(node).map(number),
+            graph.location(node),
+            graph.source_name(node),
+            graph.uses(node).count(),
+        );
         lines.push(format!("{:?}", (number(node), graph.op(node), graph.mode(node), inputs, place)));
     }
 }
@@ -29,7 +34,8 @@ fn describe(program: &Program) -> Vec<String> {
     let mut lines = vec![
         format!("{:?}", (program.data_layout(), &program.source_name, program.source_files(), types.named())),
         format!("{:?}", (alias.types(), alias.tags(), &program.constructors, &program.destructors)),
-        format!("{:?}", program.assembly),
+        format!("{:?}", (&program.assembly, program.target(), &program.target_flags)),
+        format!("{:?}", (program.wchar_size, program.min_enum_size)),
     ];
     let mut names = Vec::new();
     for (position, entity) in program.entities().enumerate() {

@@ -187,3 +187,17 @@ fn all_that_can_be_written_today_is_in_a_sample() {
     let unsampled: Vec<&String> = writable.difference(&sampled).collect();
     assert!(unsampled.is_empty(), "no sample has {unsampled:?}");
 }
+
+/// Version 1 aligned no vector to more than 8 bytes, and what it stored must stay where it was.
+#[test]
+fn version_1_opens_as_arm32_with_its_own_offsets() {
+    let read = |version: u32, ty: &str| {
+        let program = Program::from_text("old.fir", &format!("firth {version}\nglobal @x: {ty}")).unwrap();
+        let ty = program.entity(program.find("x").unwrap()).ty;
+        let offset = program.types().element(ty, 1).unwrap().1;
+        (program.target(), program.data_layout() == Target::Arm32.data_layout(), offset)
+    };
+    assert_eq!(read(1, "struct [i8, <4 x i32>]"), (Target::Arm32, true, 8));
+    assert_eq!(read(1, "struct [i8, <8 x i32>]"), (Target::Arm32, false, 8));
+    assert_eq!(read(2, "struct [i8, <8 x i32>]"), (Target::Arm32, true, 32));
+}
