@@ -133,8 +133,8 @@ impl Module<'_> {
             (function.stack_protector == StackProtector::Strong, "sspstrong"),
             (function.stack_protector == StackProtector::All, "sspreq"),
             (function.will_return, "willreturn"),
-            (memory == MemoryEffect::None, "memory(none)"),
-            (memory == MemoryEffect::Read, "memory(read)"),
+            (memory == MemoryEffect::None, "readnone"),
+            (memory == MemoryEffect::Read, "readonly"),
             (function.unwind_table, "uwtable"),
         ]);
         attributes.extend(string_attributes(function));

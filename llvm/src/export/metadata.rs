@@ -81,9 +81,12 @@ enum Merge {
 /// The way in which clang merges a flag. Modules that differ in it do not link.
 fn merge_of(flag: &[u8]) -> Merge {
     match flag {
-        b"PIE Level" | b"uwtable" | b"frame-pointer" | b"direct-access-external-data" | b"RtLibUseGOT" => {
-            Merge::Maximum
-        }
+        b"PIC Level"
+        | b"PIE Level"
+        | b"uwtable"
+        | b"frame-pointer"
+        | b"direct-access-external-data"
+        | b"RtLibUseGOT" => Merge::Maximum,
         b"Code Model" | b"Large Data Threshold" => Merge::Error,
         _ => Merge::Minimum,
     }

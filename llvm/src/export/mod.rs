@@ -5,6 +5,9 @@
 //! `nsw` or `inbounds`, and it puts a `freeze` on each of the few instructions that can still make such a value:
 //! loads, shifts by an unknown amount, conversions of floats to integers, and intrinsics that it does not know.
 //!
+//! Where LLVM has an old and a new spelling, the text has the old one, such as `readnone` for `memory(none)`. Every
+//! later version brings those up to date as it reads them.
+//!
 //! There are two steps. [`prepare`] lowers what LLVM has no word for, such as classes, and gives each floating node
 //! a block. [`Module`] then writes the entities in order, and after them the declarations, attribute groups and
 //! metadata that they turned out to need.

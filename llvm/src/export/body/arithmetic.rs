@@ -173,13 +173,13 @@ impl Body<'_, '_> {
 
     /// As many of the highest bits as the narrower `mode` has.
     fn high_bits(&mut self, whole: &Value, mode: Mode) -> Value {
-        let amount = splat_amount(whole.mode, lane_bits(whole.mode) - lane_bits(mode));
+        let amount = Value::int(whole.mode, (lane_bits(whole.mode) - lane_bits(mode)).into()).text;
         let lowered = self.step(whole.mode, format_args!("lshr {whole}, {amount}"));
         self.define(mode, format_args!("trunc {lowered} to {}", self.module.types.of_mode(mode)))
     }
 
     fn concatenate(&mut self, mode: Mode, low: &Value, high: &Value) -> Value {
-        let amount = splat_amount(mode, lane_bits(low.mode));
+        let amount = Value::int(mode, lane_bits(low.mode).into()).text;
         let [low, high] = [low, high].map(|half| self.convert("zext", half, mode));
         let raised = self.step(mode, format_args!("shl {high}, {amount}"));
         self.define(mode, format_args!("or {raised}, {}", low.text))
@@ -211,11 +211,6 @@ impl Body<'_, '_> {
             _ => self.define(base.mode, format_args!("getelementptr i8, {base}, {offset}")),
         }
     }
-}
-
-/// A constant amount to shift by, without its type. The mode may be wider than a scalar of Firth's can be.
-fn splat_amount(mode: Mode, amount: u16) -> String {
-    if mode.is_scalar() { amount.to_string() } else { format!("splat ({} {amount})", mode.lane()) }
 }
 
 /// The instruction and its predicate. Firth's names of relations are LLVM's, with an `f` before those of floats.

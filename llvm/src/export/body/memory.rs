@@ -62,7 +62,10 @@ impl Body<'_, '_> {
                 self.define(Mode::Ptr, format_args!("alloca {ty}, align {}", storage.align.bytes()))
             }
             (Op::Alloc(storage), [count]) => self.allocate(storage, count)?,
-            (Op::StackSave, []) => self.define_by_intrinsic("stacksave", Mode::Ptr, &[]),
+            (Op::StackSave, []) => {
+                let call = self.intrinsic("stacksave", &[], Some(Mode::Ptr), &[]);
+                self.define(Mode::Ptr, call)
+            }
             _ => {
                 if let Some(instruction) = self.effect(node, &operands)? {
                     self.emit(instruction);
@@ -86,7 +89,7 @@ impl Body<'_, '_> {
             (Op::Free, _) => self.external_call("free", None, operands),
             (Op::LifetimeStart, [_]) => return Ok(self.lifetime_marker(node, "lifetime.start", operands)),
             (Op::LifetimeEnd, [_]) => return Ok(self.lifetime_marker(node, "lifetime.end", operands)),
-            (Op::StackRestore, _) => self.intrinsic("stackrestore", &[Mode::Ptr], None, operands),
+            (Op::StackRestore, _) => self.intrinsic("stackrestore", &[], None, operands),
             (Op::Prefetch, [address]) => {
                 let [read, keep_close, data_cache] = [0, 3, 1].map(|flag| Value::int(Mode::I32, flag));
                 self.intrinsic(
@@ -98,7 +101,7 @@ impl Body<'_, '_> {
             }
             (Op::Fence(MemoryOrder::Relaxed), []) => return Ok(None),
             (&Op::Fence(order), []) => format!("fence {}", ordering(order)),
-            (Op::VaStart, _) => self.intrinsic("va_start", &[Mode::Ptr], None, operands),
+            (Op::VaStart, _) => self.intrinsic("va_start", &[], None, operands),
             (Op::Trap, []) => self.intrinsic("trap", &[], None, &[]),
             (Op::DebugTrap, []) => self.intrinsic("debugtrap", &[], None, &[]),
             _ => return Err(unsupported(op)),

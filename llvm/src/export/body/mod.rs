@@ -43,12 +43,15 @@ impl Display for Value {
 impl Value {
     /// An integer, or a vector with it in every lane.
     fn int(mode: Mode, number: i64) -> Self {
-        let lane = Self::from(&Scalar::int(mode.lane(), number));
-        if mode.is_scalar() {
-            lane
-        } else {
-            Self { mode, ty: flat_type(mode), text: format!("splat ({lane})") }
-        }
+        let text = match mode {
+            Mode::I1 => (number & 1 == 1).to_string(),
+            Mode::Vector(vector) => {
+                let lane = Self::int(vector.lane(), number);
+                format!("<{}>", commas(std::iter::repeat_n(lane, vector.lanes().into())))
+            }
+            _ => number.to_string(),
+        };
+        Self { mode, ty: flat_type(mode), text }
     }
 
     fn is_constant(&self) -> bool {
@@ -347,7 +350,7 @@ impl<'m, 'p> Body<'m, 'p> {
         };
         let information =
             self.typed(Mode::Ptr, information.map_or("null", |entity| self.module.symbols.name(entity)));
-        let call = self.intrinsic("eh.typeid.for", &[Mode::Ptr], Some(Mode::I32), &[information]);
+        let call = self.intrinsic("eh.typeid.for", &[], Some(Mode::I32), &[information]);
         Ok(self.define(Mode::I32, call))
     }
 }
