@@ -7,6 +7,7 @@ mod command_line;
 mod compile;
 mod corpus;
 mod debugging;
+mod export;
 mod files;
 mod fuzz;
 mod inline_assembly;

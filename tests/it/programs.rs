@@ -1,5 +1,5 @@
 //! Each C, C++, LLVM IR or `.fir` program in `tests/programs` prints its `NAME.out`, from each kind of IR at each level.
-//! It does so on ARM, and in the interpreter unless it has a peer or a comment that begins
+//! It does so on ARM, by way of the export to LLVM IR too, and in the interpreter unless it has a peer or a comment that begins
 //! `Not for the interpreter:` and gives the reason, such as threads or assembly instructions.
 //!
 //! A `NAME.peer.c` is compiled by gcc and linked in, which tests the calling convention. With `PROGRAM=text`
@@ -8,7 +8,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use firth_corpus::{Error, IrKind, Result, Source};
+use firth_corpus::{Error, IrKind, Result, Source, Toolchain};
 use rayon::prelude::*;
 
 use crate::support::{Scratch, all_lowerings, cache, firth};
@@ -27,11 +27,22 @@ fn programs() -> Vec<Source> {
 }
 
 fn on_arm(source: &Source, kind: IrKind, level: &str) -> Result<String> {
-    let (scratch, cache) = (Scratch::new(), cache());
-    let mut objects = vec![scratch.compile(&source.ir(kind, &cache)?, &[level, "--verify-each"], "o")?];
+    let scratch = Scratch::new();
+    let object = scratch.compile(&source.ir(kind, &cache())?, &[level, "--verify-each"], "o")?;
+    run_with_peer(&scratch, source, object)
+}
+
+fn through_llvm(source: &Source, kind: IrKind, level: &str) -> Result<String> {
+    let scratch = Scratch::new();
+    let object = scratch.compile_by_llvm(Toolchain::ARM32, &source.ir(kind, &cache())?, level)?;
+    run_with_peer(&scratch, source, object)
+}
+
+fn run_with_peer(scratch: &Scratch, source: &Source, object: PathBuf) -> Result<String> {
+    let mut objects = vec![object];
     let peer = Source::new(source.path.with_extension("peer.c"));
     if peer.path.exists() {
-        objects.push(peer.reference_object(&cache)?);
+        objects.push(peer.reference_object(&cache())?);
     }
     scratch.link_and_run(&objects)
 }
@@ -51,11 +62,12 @@ fn compare(source: &Source, printed: String) -> Result<()> {
     Err(Error::Unexpected(format!("line {} is {printed:?}, not {expected:?}", same + 1)))
 }
 
-fn check_all(programs: &[Source], pipelines: [&str; 3], run: fn(&Source, IrKind, &str) -> Result<String>) {
+fn check_all(programs: &[Source], pipelines: &[&str], run: fn(&Source, IrKind, &str) -> Result<String>) {
     let mut builds = Vec::new();
     for source in programs {
         let kinds = if source.is_ir() { &[IrKind::Raw][..] } else { &IrKind::ALL };
-        builds.extend(kinds.iter().flat_map(|&kind| pipelines.map(|level| (source, kind, level))));
+        builds
+            .extend(kinds.iter().flat_map(|&kind| pipelines.iter().map(move |&level| (source, kind, level))));
     }
     let failure = |(source, kind, level): (&Source, IrKind, &str)| {
         run(source, kind, level)
@@ -70,7 +82,12 @@ fn check_all(programs: &[Source], pipelines: [&str; 3], run: fn(&Source, IrKind,
 
 #[test]
 fn programs_print_what_they_should() {
-    check_all(&programs(), ["-O0", "-O1", "-O2"], on_arm);
+    check_all(&programs(), &["-O0", "-O1", "-O2"], on_arm);
+}
+
+#[test]
+fn programs_print_the_same_when_they_are_exported() {
+    check_all(&programs(), &["-O2"], through_llvm);
 }
 
 #[test]
@@ -80,5 +97,5 @@ fn programs_print_the_same_in_the_interpreter() {
             || fs::read_to_string(&source.path).unwrap().contains("Not for the interpreter:")
     };
     let programs: Vec<Source> = programs().into_iter().filter(|source| !needs_arm(source)).collect();
-    check_all(&programs, ["-O0", "-O2", &all_lowerings()], interpreted);
+    check_all(&programs, &["-O0", "-O2", &all_lowerings()], interpreted);
 }

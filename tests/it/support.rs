@@ -108,6 +108,15 @@ impl Scratch {
             .map(|_| output)
     }
 
+    /// Optimises a file and exports it into this folder. Clang verifies that and compiles it, at the same level.
+    pub fn compile_by_llvm(&self, toolchain: Toolchain, ir: &Path, level: &str) -> Result<PathBuf> {
+        let [exported, object] = ["exported.ll", "exported.o"].map(|name| self.path(name));
+        firth_corpus::output(firth().arg("opt").arg(ir).args([level, "-o"]).arg(&exported))?;
+        let mut clang = toolchain.ir_compiler();
+        clang.args([level, "-fverify-intermediate-code"]).arg(&exported).arg("-o").arg(&object);
+        firth_corpus::output(&mut clang).map(|_| object)
+    }
+
     /// What these objects print once they are linked.
     pub fn link_and_run(&self, objects: &[PathBuf]) -> Result<String> {
         Toolchain::ARM32.link(objects, &self.path("executable"))?;

@@ -2,6 +2,7 @@
 
 mod control;
 mod declarations;
+mod export;
 mod instructions;
 mod memory;
 mod mutations;

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 
 use firth::prelude::*;
 use firth::testkit::interpreter::Options;
+use firth_corpus::Toolchain;
 
 use crate::support::{Scratch, all_lowerings, interpret, must};
 
@@ -125,4 +126,6 @@ fn assert_prints_with(program: &Program, peers: &[PathBuf], expected: &[i32]) {
         let printed = must(scratch.link_and_run(&[&[object], peers].concat()));
         assert_eq!(numbers(&printed), expected, "with {pipeline}");
     }
+    let object = must(scratch.compile_by_llvm(Toolchain::ARM32, &scratch.path("program.fir"), "-O2"));
+    assert_eq!(numbers(&must(scratch.link_and_run(&[&[object], peers].concat()))), expected, "through LLVM");
 }

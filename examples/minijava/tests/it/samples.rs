@@ -71,6 +71,22 @@ fn samples_print_what_java_prints() {
 }
 
 #[test]
+fn samples_print_the_same_by_way_of_llvm() {
+    let folder = tempfile::tempdir().unwrap();
+    let [exported, object, executable] = ["a.ll", "a.o", "a"].map(|name| folder.path().join(name));
+    for sample in samples() {
+        let program = minijava::translate("a.java", &fs::read_to_string(&sample).unwrap()).unwrap();
+        fs::write(&exported, firth::llvm::write(&program).unwrap()).unwrap();
+        let mut clang = Toolchain::ARM32.ir_compiler();
+        output(clang.args(["-O2", "-fverify-intermediate-code"]).arg(&exported).arg("-o").arg(&object))
+            .unwrap();
+        Toolchain::ARM32.link(std::slice::from_ref(&object), &executable).unwrap();
+        let expected = fs::read_to_string(sample.with_extension("out")).unwrap();
+        assert_eq!(Toolchain::ARM32.run(&executable).unwrap(), expected, "{sample:?}");
+    }
+}
+
+#[test]
 fn an_uncaught_exception_fails_the_program() {
     let Err(Error::Failed(_, status, message)) = run_main("args[0] = null;") else { panic!("it must fail") };
     assert_eq!((status.code(), &*message), (Some(1), "Uncaught exception in thread \"main\"\n"));
