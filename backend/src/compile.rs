@@ -14,6 +14,7 @@ use rayon::iter::{ParallelBridge, ParallelIterator};
 use crate::arm32::emit::{self, AssembledFunction, FunctionCode};
 use crate::arm32::{self, Selected};
 use crate::machine::{Flow, Liveness, NextUses};
+use crate::object::FileOptions;
 use crate::regalloc::{self, Allocation};
 use crate::{Cpu, EmitError, Format, FurthestUse, ListScheduler, Listing, Scheduler, Spiller};
 
@@ -27,6 +28,11 @@ pub struct Options {
     pub cpu: Cpu,
     /// Whether to spend time on better code, as by moving it out of loops and scheduling it. The default is on.
     pub optimise: bool,
+    /// Whether each function gets a section of its own, as with `-ffunction-sections`, so that the linker's
+    /// `--gc-sections` can drop those that are unused. The default is off.
+    pub function_sections: bool,
+    /// Whether each variable gets a section of its own, as with `-fdata-sections`. The default is off.
+    pub data_sections: bool,
     /// Takes the place of `place-code`. It must leave no unreachable block and no unused floating node, give every
     /// other floating node a block, and call [`Graph::mark_placed`].
     pub placement: Option<Arc<dyn GraphPass>>,
@@ -42,6 +48,8 @@ impl Default for Options {
             format: Format::Object,
             cpu: Cpu::default(),
             optimise: true,
+            function_sections: false,
+            data_sections: false,
             placement: None,
             scheduler: Arc::new(ListScheduler),
             spiller: Arc::new(FurthestUse),
@@ -55,6 +63,8 @@ impl fmt::Debug for Options {
             .field("format", &self.format)
             .field("cpu", &self.cpu)
             .field("optimise", &self.optimise)
+            .field("function_sections", &self.function_sections)
+            .field("data_sections", &self.data_sections)
             .finish_non_exhaustive()
     }
 }
@@ -117,7 +127,9 @@ pub fn compile(mut program: Program, options: &Options, driver: &Driver) -> Resu
         .collect();
     results.sort_by_key(|(position, _)| *position);
     let functions = results.into_iter().map(|(_, result)| result).collect::<Result<_, _>>()?;
-    Ok(emit::write(declarations, functions, options.format).map_err(EmitError)?)
+    let &Options { format, function_sections, data_sections, .. } = options;
+    let file = FileOptions { format, function_sections, data_sections };
+    Ok(emit::write(declarations, functions, &file).map_err(EmitError)?)
 }
 
 /// The code that [`compile`] gives each of these functions, as a listing. One without a graph, or that is named

@@ -11,12 +11,13 @@ mod lifetimes;
 mod listing;
 pub mod machine;
 mod node_order;
+mod object;
 mod per_block;
 mod regalloc;
 mod schedule;
 
+pub use self::object::{EmitError, Format};
 pub use arm32::cpu::{Cpu, UnknownCpu};
-pub use arm32::emit::{EmitError, Format};
 pub use compile::{Error, Options, compile, list};
 pub use listing::{ListedBlock, ListedLine, Listing, Purpose};
 pub use regalloc::{FurthestUse, SpillPlan, Spiller, Transfer};

@@ -1,36 +1,22 @@
-//! From finished instructions to GNU assembly and ELF objects.
+//! From finished instructions to ARM's part of a file.
 //!
 //! [`assemble`] turns one function into text or machine code, and needs no other, so functions can go through
-//! it in parallel. [`write()`] adds the data and makes the file.
-//!
-//! Every decision is taken once, before the formats part ways: the GNU assembler turns the text into the same
-//! section bytes as the object has, with equivalent relocations.
+//! it in parallel. [`write()`] hands the results to the [object writer](crate::object), together with what ARM adds
+//! to ELF: relocations (`elf`), unwinding tables (`unwind`, `ehabi`) and build attributes (`attributes`).
 
+mod attributes;
 mod code;
-mod debug;
-mod error;
+mod ehabi;
+mod elf;
 mod function;
-mod handlers;
-mod module;
-mod names;
 #[cfg(test)]
 mod tests;
+mod tracker;
 mod unwind;
 
 pub(crate) use code::{FrameNote, FunctionCode, Item, JumpTable, Origin};
-pub use error::EmitError;
-pub(crate) use error::Unwritable;
+pub(crate) use elf::write;
 pub(crate) use function::{AssembledFunction, assemble, list};
-pub(crate) use handlers::{Handlers, Site};
-pub(crate) use module::write;
-pub(super) use names::spell_symbol;
 
-/// What kind of file to write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Format {
-    /// Text for the GNU assembler.
-    Assembly,
-    /// A relocatable object, which for ARM32 is ELF.
-    Object,
-}
+pub(crate) use crate::object::lsda::{Handlers, Site};
+pub(super) use crate::object::names::spell_symbol;

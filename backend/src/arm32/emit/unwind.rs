@@ -4,11 +4,9 @@
 //! more go to `.ARM.extab`. The instructions are those that the GNU assembler derives from `.save`, `.vsave`,
 //! `.pad` and `.setfp`, which are not always the shortest.
 
-use firth_irgraph::Entity;
 use smallvec::SmallVec;
 
 use super::FrameNote;
-use super::handlers::Field;
 use crate::arm32::inst::{Reg, RegList};
 
 const FINISH: u8 = 0xb0;
@@ -22,8 +20,8 @@ pub(super) enum Unwind {
     Inline(u32),
     /// Its words in `.ARM.extab`, for personality routine 1.
     Table(Vec<u32>),
-    /// Its words in `.ARM.extab` after the address of this personality routine, and then its table of handlers.
-    Handled { routine: Entity, words: Vec<u32>, table: Vec<Field> },
+    /// Its words in `.ARM.extab` between the address of its own personality routine and its LSDA.
+    Handled(Vec<u32>),
 }
 
 impl Unwind {
@@ -39,23 +37,16 @@ impl Unwind {
         Self::Table(words)
     }
 
-    pub(super) fn handled(prologue: &[FrameNote], routine: Entity, table: Vec<Field>) -> Self {
+    pub(super) fn handled(prologue: &[FrameNote]) -> Self {
         let instructions = instructions(prologue);
         let further_words = instructions.len().saturating_sub(3).div_ceil(4) as u8;
-        Self::Handled { routine, words: pack(&[further_words], &instructions), table }
-    }
-
-    /// The entities that the entry refers to.
-    pub(super) fn references(&self) -> Vec<Entity> {
-        let Self::Handled { routine, table, .. } = self else { return Vec::new() };
-        let types = table.iter().filter_map(|field| if let Field::Type(ty) = field { *ty } else { None });
-        types.chain([*routine]).collect()
+        Self::Handled(pack(&[further_words], &instructions))
     }
 
     /// The standard routine that interprets the entry, which the linker must be told to bring in.
     pub(super) fn personality(&self) -> Option<&'static str> {
         match self {
-            Self::Never | Self::Handled { .. } => None,
+            Self::Never | Self::Handled(_) => None,
             Self::Inline(_) => Some("__aeabi_unwind_cpp_pr0"),
             Self::Table(_) => Some("__aeabi_unwind_cpp_pr1"),
         }

@@ -19,11 +19,13 @@ pub(crate) use build::{add_immediate, alu, mov, move_immediate};
 pub(crate) use condition::Condition;
 pub(crate) use effects::Role;
 use firth_irgraph::Sign;
-pub(crate) use operand::{Address, FloatImmediate, Indexing, Label, Offset, Operand2, Shift, ShiftOp, Sym};
+pub(crate) use operand::{Address, FloatImmediate, Indexing, Offset, Operand2, Shift, ShiftOp};
 pub(crate) use operation::{
     AluOp, CompareOp, Conversion, FloatOp, FloatUnaryOp, Half, MultipleMode, Precision, UnaryOp, Via, Width,
 };
 pub(crate) use register::{Reg, RegList};
+
+pub(crate) use crate::object::{Label, Sym};
 
 /// An instruction, which runs if its condition holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

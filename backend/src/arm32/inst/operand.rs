@@ -1,22 +1,6 @@
 //! Operands other than plain registers, and which values each can hold.
 
-use firth_irgraph::Entity;
-
 use super::{Precision, Reg, Width};
-
-/// A place in one function's code. Numbers should be dense: they index a table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Label(pub(crate) u32);
-
-/// Something whose address the linker fixes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Sym {
-    Entity(Entity),
-    /// A function's [`Symbol::Label`](firth_irgraph::Symbol::Label).
-    Label(Entity, u32),
-    /// A routine of the C library or the compiler's runtime, or else the entity with that name.
-    Runtime(&'static str),
-}
 
 /// The direction and filling of a shift, in the order of the encodings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -10,14 +10,15 @@ use rustc_hash::FxHashMap;
 
 use super::pool::{Literal, Pool};
 use super::reach::{Reach, assembly_bytes, most_bytes};
-use super::{BRANCH_REACH, Marks, Relocation, Sink};
-use crate::arm32::emit::debug::Tracker;
-use crate::arm32::emit::names::{canonical, linkage};
-use crate::arm32::emit::{FunctionCode, Item, JumpTable, Unwritable};
+use super::{BRANCH_REACH, Sink};
+use crate::arm32::emit::tracker::Tracker;
+use crate::arm32::emit::{FunctionCode, Item, JumpTable};
 use crate::arm32::inst::{
     Address, AluOp, Condition, Inst, Kind, Label, Operand2, Precision, Reg, RegList, Shift, ShiftOp, Sym,
     Via, Width, add_immediate, alu,
 };
+use crate::object::names::{canonical, linkage};
+use crate::object::{Code, Marks, Relocation, Unwritable};
 
 pub(super) struct Layout<'a, S> {
     declarations: &'a Declarations,
@@ -38,7 +39,7 @@ impl<'a, S: Sink> Layout<'a, S> {
         code: &'a FunctionCode,
         reach: u64,
         sink: S,
-    ) -> Result<(Vec<u8>, Marks), Unwritable> {
+    ) -> Result<(Code, Marks), Unwritable> {
         let too_large = || Unwritable::TooLarge(declarations.name(code.function).clone());
         let reach = Reach::new(code, reach);
         let (unused_label, pool, marks) = (reach.unused_label(), Pool::default(), Marks::default());
@@ -82,7 +83,7 @@ impl<'a, S: Sink> Layout<'a, S> {
             Item::Assembly(text) => {
                 let bytes = assembly_bytes(text.as_bytes());
                 self.make_room(bytes);
-                self.sink.assembly(text.as_bytes());
+                self.sink.assembly(text);
                 self.marks.size += bytes;
             }
             Item::Frame(note) => self.sink.frame(*note),
@@ -110,7 +111,6 @@ impl<'a, S: Sink> Layout<'a, S> {
                 self.call(cond, callee, matches!(inst.kind, Kind::TailCall { .. }));
             }
             _ => {
-                self.marks.divides |= matches!(inst.kind, Kind::Div { .. });
                 self.make_room(4);
                 self.put(inst);
             }
@@ -189,7 +189,12 @@ impl<'a, S: Sink> Layout<'a, S> {
         self.put_next(cond, if tail { Kind::TailCall { callee } } else { Kind::Call { callee } });
         // For a Thumb callee the linker turns `R_ARM_CALL` into `blx`, which cannot have a condition.
         let kind = if tail || cond != Condition::Al { elf::R_ARM_JUMP24 } else { elf::R_ARM_CALL };
-        self.marks.relocations.push(Relocation { offset: self.offset() - 4, kind, symbol: callee });
+        self.marks.relocations.push(Relocation {
+            offset: self.offset() - 4,
+            kind,
+            symbol: callee,
+            addend: 0,
+        });
     }
 
     /// Goes any distance and changes no register or flag: it borrows `r0`, and pops it with the target's
@@ -257,7 +262,7 @@ impl<'a, S: Sink> Layout<'a, S> {
                     Via::TlsOffset => elf::R_ARM_TLS_IE32,
                     Via::TlsDescriptor => elf::R_ARM_TLS_GD32,
                 };
-                self.marks.relocations.push(Relocation { offset: self.offset(), kind, symbol });
+                self.marks.relocations.push(Relocation { offset: self.offset(), kind, symbol, addend: 0 });
             }
             self.sink.label(label);
             self.sink.literal(literal);

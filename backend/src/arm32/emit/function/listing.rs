@@ -6,15 +6,17 @@ use rustc_hash::FxHashMap;
 use super::BRANCH_REACH;
 use super::layout::Layout;
 use super::text::Text;
-use crate::arm32::emit::{FunctionCode, Item, Origin, Unwritable};
+use crate::arm32::emit::{FunctionCode, Item, Origin};
 use crate::arm32::inst::{Condition, Inst, Kind, Label};
 use crate::listing::{ListedBlock, ListedLine, Listing, Purpose};
+use crate::object::Unwritable;
 
 /// The text that [`assemble`](super::assemble) gives, as a listing.
 pub(crate) fn list(declarations: &Declarations, code: &FunctionCode) -> Result<Listing, Unwritable> {
     let mut starts = Vec::new();
     let sink = Text::for_listing(declarations, code.function, &mut starts);
     let (text, _) = Layout::run(declarations, code, BRANCH_REACH, sink)?;
+    let text = text.bytes;
     starts.push(text.len());
     let mut lister = Lister::new(code);
     for (item, span) in code.items.iter().zip(starts.windows(2)) {

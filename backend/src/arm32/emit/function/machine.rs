@@ -3,6 +3,7 @@
 use super::Sink;
 use super::pool::Literal;
 use crate::arm32::inst::{Address, Condition, Inst, Kind, Label, Precision, Reg, Width};
+use crate::object::Code;
 
 /// How a word depends on a label.
 enum Patch {
@@ -77,7 +78,7 @@ impl Sink for Machine {
         }
     }
 
-    fn finish(mut self) -> Vec<u8> {
+    fn finish(mut self) -> Code {
         for (offset, label, patch) in std::mem::take(&mut self.patches) {
             let target = self.offset_of(label);
             let (word, from_pc) =
@@ -96,6 +97,6 @@ impl Sink for Machine {
                 Patch::SubtractPc => word.wrapping_sub(target + 8),
             };
         }
-        self.words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened()
+        Code::machine(self.words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened())
     }
 }

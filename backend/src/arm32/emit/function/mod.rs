@@ -10,17 +10,18 @@ mod pool;
 mod reach;
 mod text;
 
-use firth_irgraph::{Declarations, Entity};
-use object::elf::RelocationType;
-use rustc_hash::FxHashMap;
+use firth_irgraph::{Declarations, Name};
 
 use self::layout::Layout;
 pub(crate) use self::listing::list;
 use self::pool::Literal;
-use super::debug::{Description, Event};
+use super::ehabi::LSDA_DIALECT;
 use super::unwind::Unwind;
-use super::{Format, FrameNote, FunctionCode, Item, Unwritable};
-use crate::arm32::inst::{Condition, Inst, Label, Precision, Reg, Sym};
+use super::{FrameNote, FunctionCode, Item};
+use crate::arm32::inst::{Condition, Inst, Kind, Label, Precision, Reg};
+use crate::object::debug::Event;
+use crate::object::lsda::Landmark;
+use crate::object::{Code, Format, FunctionBody, Unwritable};
 
 /// How far `b` and `bl` can go in either direction, with a little to spare.
 pub(super) const BRANCH_REACH: u64 = (1 << 25) - 16;
@@ -28,36 +29,10 @@ pub(super) const BRANCH_REACH: u64 = (1 << 25) - 16;
 /// A function as text or machine code, ready for [`write()`](super::write()).
 #[derive(Debug)]
 pub(crate) struct AssembledFunction {
-    pub(super) function: Entity,
-    pub(super) format: Format,
-    pub(super) content: Vec<u8>,
+    pub(super) body: FunctionBody,
     pub(super) unwind: Unwind,
-    pub(super) marks: Marks,
-}
-
-/// What lies where in a function. After inline assembly, offsets are only upper bounds.
-#[derive(Debug, Default)]
-pub(super) struct Marks {
-    pub(super) size: u64,
-    pub(super) relocations: Vec<Relocation>,
-    /// The start and end of each literal pool.
-    pub(super) pools: Vec<(u32, u32)>,
-    /// The number and offset of each `Symbol::Label`.
-    pub(super) symbol_labels: Vec<(u32, u32)>,
-    /// The offset of each label, in a function that has handlers.
-    pub(super) labels: FxHashMap<Label, u32>,
-    /// Its lines and frames, if it has source locations.
-    pub(super) description: Option<Description>,
     /// It has an `sdiv` or `udiv`.
     pub(super) divides: bool,
-}
-
-/// A word that depends on a symbol. As everywhere on ARM, the addend is in the word.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Relocation {
-    pub(super) offset: u32,
-    pub(super) kind: RelocationType,
-    pub(super) symbol: Sym,
 }
 
 /// Takes a function's real instructions and literals, in their final order.
@@ -70,9 +45,9 @@ trait Sink {
     fn literal(&mut self, literal: Literal);
     fn symbol_label(&mut self, _number: u32) {}
     fn event(&mut self, _event: Event) {}
-    fn assembly(&mut self, _text: &[u8]) {}
+    fn assembly(&mut self, _text: &Name) {}
     fn frame(&mut self, _note: FrameNote) {}
-    fn finish(self) -> Vec<u8>;
+    fn finish(self) -> Code;
 }
 
 /// Lays out a function, and turns it into text or machine code.
@@ -95,8 +70,10 @@ pub(super) fn assemble_within(
 ) -> Result<AssembledFunction, Unwritable> {
     let function = code.function;
     let mut prologue = Vec::new();
+    let mut divides = false;
     for item in &code.items {
         match item {
+            Item::Inst(Inst { kind: Kind::Div { .. }, .. }) => divides = true,
             Item::Frame(note) => prologue.push(*note),
             Item::Assembly(text) if format == Format::Object && !text.as_bytes().trim_ascii().is_empty() => {
                 return Err(Unwritable::InlineAssembly(declarations.name(function).clone()));
@@ -105,19 +82,33 @@ pub(super) fn assemble_within(
         }
     }
     let attributes = declarations.entity(function).as_function();
-    let unwind = match attributes.and_then(|function| function.personality) {
-        Some(routine) if !code.handlers.sites.is_empty() => {
-            Unwind::handled(&prologue, routine, code.handlers.clone().table(&code.items))
-        }
-        _ if attributes.is_some_and(|function| function.no_unwind && !function.unwind_table) => Unwind::Never,
-        _ => Unwind::new(&prologue),
+    let personality = attributes.and_then(|function| function.personality);
+    let lsda = personality.filter(|_| !code.handlers.sites.is_empty()).map(|personality| {
+        code.handlers.clone().into_lsda(personality, LSDA_DIALECT, code.items.iter().filter_map(landmark))
+    });
+    let unwind = if lsda.is_some() {
+        Unwind::handled(&prologue)
+    } else if attributes.is_some_and(|function| function.no_unwind && !function.unwind_table) {
+        Unwind::Never
+    } else {
+        Unwind::new(&prologue)
     };
     let unwinds = unwind != Unwind::Never;
-    let (content, marks) = match format {
+    let (code, marks) = match format {
         Format::Assembly => {
             Layout::run(declarations, &code, reach, text::Text::new(declarations, function, unwinds))
         }
         Format::Object => Layout::run(declarations, &code, reach, machine::Machine::new(code.items.len())),
     }?;
-    Ok(AssembledFunction { function, format, content, unwind, marks })
+    let body = FunctionBody { function, format, code, marks, lsda, implied_routine: unwind.personality() };
+    Ok(AssembledFunction { body, unwind, divides })
+}
+
+fn landmark(item: &Item) -> Option<Landmark> {
+    match item {
+        Item::Label(label) => Some(Landmark::Label(*label)),
+        Item::Inst(inst) if inst.is_call() => Some(Landmark::Call),
+        Item::Assembly(_) => Some(Landmark::Call),
+        _ => None,
+    }
 }

@@ -1,27 +1,28 @@
 //! A function's body as GNU assembly.
 
-use firth_irgraph::{Declarations, Entity};
+use firth_irgraph::{Declarations, Entity, Name};
 
 use super::Sink;
 use super::pool::Literal;
 use crate::arm32::emit::FrameNote;
-use crate::arm32::emit::debug::Event;
-use crate::arm32::emit::names::{is_plain, is_weak, label_name, linkage, put, put_name, symbol_name};
 use crate::arm32::inst::{Condition, Inst, Kind, Label, Precision, Reg, Sym, Via};
+use crate::object::Code;
+use crate::object::debug::Event;
+use crate::object::names::{is_plain, is_weak, label_name, linkage, put, symbol_name};
 
 pub(super) struct Text<'a> {
     declarations: &'a Declarations,
     function: Entity,
     /// Whether frame notes are wanted.
     unwinds: bool,
-    out: Vec<u8>,
+    out: Code,
     /// For a listing: where the text of each item begins.
     item_starts: Option<&'a mut Vec<usize>>,
 }
 
 impl<'a> Text<'a> {
     pub(super) fn new(declarations: &'a Declarations, function: Entity, unwinds: bool) -> Self {
-        Self { declarations, function, unwinds, out: Vec::new(), item_starts: None }
+        Self { declarations, function, unwinds, out: Code::default(), item_starts: None }
     }
 
     /// Text for people to read, without the directives for unwinding and debugging.
@@ -34,13 +35,13 @@ impl<'a> Text<'a> {
     }
 
     fn put_symbol(&mut self, symbol: Sym) {
-        put_name(&mut self.out, &symbol_name(self.declarations, symbol));
+        self.out.put_symbol(self.declarations, symbol);
     }
 
     fn call(&mut self, mnemonic: &str, cond: Condition, callee: Sym) {
         put!(&mut self.out, "\t{mnemonic}{} ", cond.suffix());
         self.put_symbol(callee);
-        self.out.push(b'\n');
+        self.out.extend(b"\n");
     }
 
     fn symbol_literal(&mut self, via: Via, symbol: Sym, addend: i32, anchor: Label) {
@@ -70,7 +71,7 @@ impl<'a> Text<'a> {
 impl Sink for Text<'_> {
     fn begin_item(&mut self) {
         if let Some(starts) = &mut self.item_starts {
-            starts.push(self.out.len());
+            starts.push(self.out.bytes.len());
         }
     }
 
@@ -123,8 +124,8 @@ impl Sink for Text<'_> {
         }
     }
 
-    fn assembly(&mut self, text: &[u8]) {
-        self.out.extend([b"\t", text, b"\n"].concat());
+    fn assembly(&mut self, text: &Name) {
+        self.out.put_inline_assembly(text);
     }
 
     fn frame(&mut self, note: FrameNote) {
@@ -141,7 +142,7 @@ impl Sink for Text<'_> {
         }
     }
 
-    fn finish(self) -> Vec<u8> {
+    fn finish(self) -> Code {
         self.out
     }
 }

@@ -6,8 +6,9 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 
 use super::tools::{Unit, gnu_assemble, inst, ret, run_object, section_bytes, update};
-use crate::arm32::emit::{Format, FrameNote, Item, JumpTable, Unwritable};
+use crate::arm32::emit::{FrameNote, Item, JumpTable};
 use crate::arm32::inst::*;
+use crate::object::{Format, Unwritable};
 
 const R0: Reg = Reg::core(0);
 const R1: Reg = Reg::core(1);
@@ -177,7 +178,7 @@ fn exceptions_pass_through_frames() {
     let small = RegList::from_iter([Reg::core(4), Reg::LR]);
     let inner =
         vec![inst(Kind::Push { regs: small }), Item::Frame(FrameNote::SaveCore(small)), call("thrower")];
-    unit.define("inner", Linkage::Internal, inner);
+    unit.define("inner", Linkage::External, inner);
     let outer = vec![
         inst(Kind::Push { regs }),
         Item::Frame(FrameNote::SaveCore(regs)),

@@ -2,5 +2,6 @@
 
 mod instructions;
 mod layout;
+mod linking;
 mod module;
 mod tools;

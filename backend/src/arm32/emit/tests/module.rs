@@ -6,8 +6,9 @@ use firth_irgraph::{
 };
 
 use super::tools::{Unit, inst, ret, section_bytes, section_of, update};
-use crate::arm32::emit::{Format, Item, Unwritable};
+use crate::arm32::emit::Item;
 use crate::arm32::inst::{Address, AluOp, Kind, Operand2, Reg, Sym, Via, Width};
+use crate::object::{Format, Unwritable};
 
 const R0: Reg = Reg::core(0);
 const R1: Reg = Reg::core(1);
@@ -17,27 +18,27 @@ const LINKAGES: [Linkage; 7] = {
 };
 
 impl Unit {
-    fn constant(&self, ty: TypeKind, kind: ConstantKind) -> Constant {
+    pub(super) fn constant(&self, ty: TypeKind, kind: ConstantKind) -> Constant {
         self.program.constants().intern(self.program.types().intern(ty).unwrap(), kind)
     }
 
-    fn int(&self, value: i64) -> Constant {
+    pub(super) fn int(&self, value: i64) -> Constant {
         self.constant(TypeKind::Int(32), ConstantKind::Scalar(Scalar::int(Mode::I32, value)))
     }
 
-    fn bytes(&self, bytes: &[u8]) -> Constant {
+    pub(super) fn bytes(&self, bytes: &[u8]) -> Constant {
         self.constant(
             TypeKind::Array(self.program.types().int(8), bytes.len() as u64),
             ConstantKind::Bytes(bytes.into()),
         )
     }
 
-    fn record(&self, fields: Vec<Constant>) -> Constant {
+    pub(super) fn record(&self, fields: Vec<Constant>) -> Constant {
         let types = fields.iter().map(|&field| self.program.constants().ty(field)).collect();
         self.constant(TypeKind::Struct(types), ConstantKind::Elements(fields))
     }
 
-    fn address(&self, symbol: Symbol, offset: i64) -> Constant {
+    pub(super) fn address(&self, symbol: Symbol, offset: i64) -> Constant {
         let base = self.constant(TypeKind::Pointer(None), ConstantKind::Symbol(symbol));
         self.constant(
             TypeKind::Pointer(None),
@@ -45,13 +46,13 @@ impl Unit {
         )
     }
 
-    fn distance(&self, to: Symbol, from: Symbol) -> Constant {
+    pub(super) fn distance(&self, to: Symbol, from: Symbol) -> Constant {
         let int = |op, operands| self.constant(TypeKind::Int(32), ConstantKind::Expression(op, operands));
         int(Op::Sub, [to, from].map(|symbol| int(Op::PtrToInt, vec![self.address(symbol, 0)])).into())
     }
 
     /// `traits` has letters for read-only, thread-local, unnamed, in a comdat, and only declared.
-    fn global(&mut self, name: &str, linkage: Linkage, traits: &str, value: Constant) -> Entity {
+    pub(super) fn global(&mut self, name: &str, linkage: Linkage, traits: &str, value: Constant) -> Entity {
         let entity = self.program.add_global(name, value);
         let comdat = traits.contains('c').then(|| self.program.name(entity).clone());
         let data = self.program.entity_mut(entity);
@@ -63,7 +64,7 @@ impl Unit {
         entity
     }
 
-    fn alias(&mut self, name: &str, linkage: Linkage, target: Entity, offset: i64) -> Entity {
+    pub(super) fn alias(&mut self, name: &str, linkage: Linkage, target: Entity, offset: i64) -> Entity {
         let kind = EntityKind::Alias(self.address(Symbol::Address(target), offset));
         let mut data = EntityData::new(self.program.entity(target).ty, kind);
         data.linkage = linkage;
@@ -71,7 +72,7 @@ impl Unit {
     }
 }
 
-fn address_of(via: Via, entity: Entity, addend: i32) -> Item {
+pub(super) fn address_of(via: Via, entity: Entity, addend: i32) -> Item {
     inst(Kind::SymbolAddress { via, rd: R0, symbol: Sym::Entity(entity), addend })
 }
 
@@ -129,7 +130,7 @@ impl Entities {
     }
 
     /// Adds a function and a table that between them refer to each entity in every way.
-    fn refer_to_all(&self, unit: &mut Unit, name: &str) {
+    fn refer_to_all(&self, unit: &mut Unit) {
         let Self { functions, variables, thread_locals } = self;
         let (mut items, mut fields) = (Vec::new(), Vec::new());
         for &entity in functions.iter().chain(variables) {
@@ -159,7 +160,7 @@ impl Entities {
                 addend: 0,
             }));
         }
-        let origin = unit.global(name, Linkage::Internal, "", unit.int(1));
+        let origin = unit.global("origin", Linkage::Internal, "", unit.int(1));
         fields.extend(
             functions
                 .iter()
@@ -176,7 +177,7 @@ fn everything(name: &str) -> Unit {
     let (mut unit, mut entities) = (Unit::new(), Entities::default());
     entities.define(&mut unit, name);
     entities.add_aliases_and_declarations(&mut unit, name);
-    entities.refer_to_all(&mut unit, name);
+    entities.refer_to_all(&mut unit);
     let functions = entities.functions;
     unit.program.constructors.extend([Hook::new(functions[4], 101), Hook::new(functions[0], u16::MAX)]);
     unit.program.destructors.push(Hook::new(functions[8], 7));
@@ -186,7 +187,15 @@ fn everything(name: &str) -> Unit {
 
 #[test]
 fn objects_are_those_of_the_gnu_assembler() {
-    everything("x").checked_object();
+    let mut unit = everything("x");
+    unit.checked_object();
+    // A distance can be relocated only in the section that it is measured from.
+    unit.own_sections = true;
+    for name in ["origin", "table"] {
+        let variable = unit.program.find(name).unwrap();
+        unit.program.entity_mut(variable).section = Some("tables".into());
+    }
+    unit.checked_object();
 }
 
 #[test]

@@ -9,18 +9,21 @@ use object::read::elf::{ElfFile32, SectionHeader};
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, RelocationTarget, SymbolKind, elf};
 
 use crate::arm32::emit::function::{BRANCH_REACH, assemble_within};
-use crate::arm32::emit::{Format, FunctionCode, Item, Unwritable, write};
+use crate::arm32::emit::{FunctionCode, Item, write};
 use crate::arm32::inst::{AluOp, Kind, Operand2, Reg};
+use crate::object::{FileOptions, Format, Unwritable};
 
 pub(super) struct Unit {
     pub(super) program: Program,
     pub(super) code: Vec<FunctionCode>,
     pub(super) reach: u64,
+    /// Whether each function and variable gets a section of its own.
+    pub(super) own_sections: bool,
 }
 
 impl Unit {
     pub(super) fn new() -> Self {
-        Self { program: Program::default(), code: Vec::new(), reach: BRANCH_REACH }
+        Self { program: Program::default(), code: Vec::new(), reach: BRANCH_REACH, own_sections: false }
     }
 
     pub(super) fn declare(&mut self, name: &str, linkage: Linkage) -> Entity {
@@ -42,7 +45,9 @@ impl Unit {
 
     pub(super) fn emit(&self, format: Format) -> Result<Vec<u8>, Unwritable> {
         let assemble = |code: &FunctionCode| assemble_within(&self.program, code.clone(), format, self.reach);
-        write(&self.program, self.code.iter().map(assemble).collect::<Result<_, _>>()?, format)
+        let options =
+            FileOptions { format, function_sections: self.own_sections, data_sections: self.own_sections };
+        write(&self.program, self.code.iter().map(assemble).collect::<Result<_, _>>()?, &options)
     }
 
     /// The object, after checking that the GNU assembler makes the same of the text.
@@ -96,16 +101,35 @@ pub(super) fn gnu_assemble(text: &[u8]) -> Vec<u8> {
 
 /// Links with C++ that is compiled to Thumb, so that every call between the two has to interwork.
 pub(super) fn run_object(object: &[u8], source: &str) -> String {
+    link_and_run(&[object], source, &[]).printed
+}
+
+pub(super) struct Linked {
+    pub(super) executable: Vec<u8>,
+    pub(super) printed: String,
+}
+
+/// As [`run_object`], with several objects and further options for the linker.
+pub(super) fn link_and_run(objects: &[&[u8]], source: &str, options: &[&str]) -> Linked {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("unit.o"), object).unwrap();
+    let names: Vec<String> = (0..objects.len()).map(|number| format!("unit{number}.o")).collect();
+    for (name, object) in names.iter().zip(objects) {
+        fs::write(folder.path().join(name), object).unwrap();
+    }
     fs::write(
         folder.path().join("main.cpp"),
         format!("extern \"C\" int printf(const char*, ...);\n{source}"),
     )
     .unwrap();
-    let arguments = ["-mthumb", "-fPIE", "-pie", "-Wl,-z,text", "main.cpp", "unit.o", "-o", "main"];
-    run(Command::new("arm-linux-gnueabihf-g++").current_dir(&folder).args(arguments));
-    run(Command::new("qemu-arm").current_dir(&folder).args(["-L", "/usr/arm-linux-gnueabihf", "./main"]))
+    let arguments = ["-mthumb", "-fPIE", "-pie", "-Wl,-z,text", "main.cpp", "-o", "main"];
+    run(Command::new("arm-linux-gnueabihf-g++")
+        .current_dir(&folder)
+        .args(arguments)
+        .args(names)
+        .args(options));
+    let printed =
+        run(Command::new("qemu-arm").current_dir(&folder).args(["-L", "/usr/arm-linux-gnueabihf", "./main"]));
+    Linked { executable: fs::read(folder.path().join("main")).unwrap(), printed }
 }
 
 pub(super) fn section_bytes(object: &[u8], name: &str) -> Vec<u8> {
@@ -129,12 +153,15 @@ fn describe(object: &[u8]) -> BTreeMap<String, String> {
         symbol => symbol.name_bytes().unwrap().escape_ascii().to_string(),
     };
     let mut facts = BTreeMap::new();
+    facts.insert("system".into(), format!("{:?}", file.elf_header().e_ident.os_abi));
     for section in file.sections().filter(|section| section.size() > 0) {
         let (header, name) = (section.elf_section_header(), section_name(section.index()));
         let kind = header.sh_type(file.endian());
         if matches!(kind, elf::SHT_REL | elf::SHT_SYMTAB | elf::SHT_STRTAB | elf::SHT_GROUP) {
             continue;
         }
+        // Sections of one name are told apart by their order.
+        let name = (0..).map(|count| format!("{name}#{count}")).find(|key| !facts.contains_key(key)).unwrap();
         let link = (kind == elf::SHT_ARM_EXIDX).then(|| section_name(header.link(file.endian())));
         let shape =
             (section.flags(), section.size(), section.align(), header.sh_entsize(file.endian()), link);

@@ -8,7 +8,7 @@ use firth_irgraph::{FlattenError, Name};
 #[error(transparent)]
 pub struct EmitError(pub(crate) Unwritable);
 
-/// The reasons are those of ELF, ARM and the GNU assembler, so they are no part of the API.
+/// The reasons are those of ELF and the GNU assembler, so they are no part of the API.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Unwritable {
     /// An object was asked for, but this function has inline assembly.
@@ -26,7 +26,7 @@ pub(crate) enum Unwritable {
     /// This entity's initialiser, or what it is an alias of, has no value before the program runs.
     #[error("in the value of {0:?}: {1}")]
     Constant(Name, FlattenError),
-    /// This entity's initialiser has an address that no ARM relocation can fill in, for this reason.
+    /// This entity's initialiser has an address that no relocation can fill in, for this reason.
     #[error("in the value of {0:?}: {1}")]
     Relocation(Name, &'static str),
     /// This alias does not lead to a place in the program.
@@ -38,8 +38,16 @@ pub(crate) enum Unwritable {
     /// This entity has content, but is common or in a section for zeros.
     #[error("{0:?} is not all zeros, but is common or in a section that holds only zeros")]
     NotZero(Name),
-    /// This function or section is beyond the reach of 32-bit addresses, or a jump table is beyond a
-    /// branch's.
-    #[error("{0:?} is too large for ARM32")]
+    /// This function or section is beyond the reach of 32-bit offsets, or a jump table is beyond a branch's.
+    #[error("{0:?} is too large for the target")]
     TooLarge(Name),
+    /// This entity asks for a section whose name, or whose other content, gives it flags that do not suit.
+    #[error("{entity:?} cannot be in the section {section:?}: {reason}")]
+    SectionConflict { entity: Name, section: Name, reason: &'static str },
+    /// This internal name must make way for a library routine, but assembly text mentions it.
+    #[error(
+        "inline or top-level assembly mentions {0:?}, which names both a static entity and a library routine \
+         that the generated code calls: rename the static one"
+    )]
+    AmbiguousInAssembly(Name),
 }

@@ -1,6 +1,6 @@
 //! An image as a relocatable ELF file.
 //!
-//! This uses the `object` crate's low-level writer, since `.ARM.exidx` needs a link to its code. The writer
+//! This uses the `object` crate's low-level writer, since an unwinding index needs a link to its code. The writer
 //! goes through the file twice in the same order, first to reserve and then to write: groups, each section
 //! followed by its relocations, and the tables of symbols and names.
 
@@ -11,21 +11,23 @@ use rustc_hash::FxHashMap;
 
 use super::image::{Image, SectionImage};
 use super::symbol_table::SymbolTable;
+use crate::object::ElfDescription;
 
 const WRITES_TO_MEMORY: &str = "names are checked, and memory takes any bytes";
 /// An object is not loaded as it is, so a section's own alignment need not hold in the file.
 const FILE_ALIGN: u64 = 4;
-const RELOCATION_SIZE: u64 = 8;
 
 pub(super) fn write(image: &Image<'_>) -> Vec<u8> {
-    let relocation_name = |section: &SectionImage| [b".rel", &section.name[..]].concat();
+    let description = image.module.description;
+    let prefix = if description.explicit_addends { ".rela" } else { ".rel" };
+    let relocation_name = |section: &SectionImage| [prefix.as_bytes(), &section.name].concat();
     let relocation_names: Vec<Vec<u8>> = image.sections.iter().map(relocation_name).collect();
     let mut out = Vec::new();
-    let mut writer = Writer::new(Endianness::Little, false, &mut out);
+    let mut writer = Writer::new(Endianness::Little, description.address_bytes == 8, &mut out);
     writer.reserve_file_header();
     let file = File::number_sections(&mut writer, image);
     let reserved = file.reserve(&mut writer, &relocation_names);
-    writer.write_file_header(&header()).expect(WRITES_TO_MEMORY);
+    writer.write_file_header(&header(image)).expect(WRITES_TO_MEMORY);
     file.write_contents(&mut writer, &reserved);
     file.write_section_headers(&mut writer, &reserved);
     drop(writer);
@@ -34,6 +36,7 @@ pub(super) fn write(image: &Image<'_>) -> Vec<u8> {
 
 /// An image whose sections and symbols have their numbers.
 struct File<'a> {
+    description: &'static ElfDescription,
     sections: &'a [SectionImage],
     indices: Vec<WithRelocations<SectionIndex>>,
     groups: Vec<Group<'a>>,
@@ -74,7 +77,7 @@ impl<'a> File<'a> {
         };
         let indices: Vec<_> = image.sections.iter().map(number).collect();
         let symbols = SymbolTable::new(image, &groups, |section| indices[section].own);
-        Self { sections: &image.sections, indices, groups, symbols }
+        Self { description: image.module.description, sections: &image.sections, indices, groups, symbols }
     }
 
     fn members(&self, group: &Group<'_>) -> impl Iterator<Item = SectionIndex> {
@@ -86,7 +89,8 @@ impl<'a> File<'a> {
         let groups =
             self.groups.iter().map(|group| writer.reserve_comdat(self.members(group).count())).collect();
         let named = self.sections.iter().zip(relocation_names);
-        let sections = named.map(|(section, name)| reserve_section(writer, section, name)).collect();
+        let sections =
+            named.map(|(section, name)| reserve_section(writer, self.description, section, name)).collect();
         let group_name = writer.add_section_name(b".group");
         writer.reserve_null_symbol_index();
         let mut symbol_names = Vec::new();
@@ -102,7 +106,9 @@ impl<'a> File<'a> {
             writer.write_comdat_header();
             self.members(group).for_each(|member| writer.write_comdat_entry(member));
         }
-        self.sections.iter().for_each(|section| write_content(writer, section, &self.symbols));
+        for section in self.sections {
+            write_content(writer, self.description, section, &self.symbols);
+        }
         writer.write_null_symbol();
         for ((_, symbol), &name) in self.symbols.entries.iter().zip(&reserved.symbol_names) {
             writer.write_symbol(&Sym { st_name: writer.string_offset(name), ..symbol.clone() });
@@ -116,18 +122,28 @@ impl<'a> File<'a> {
         let &Reserved { group_name, symbol_table, .. } = reserved;
         writer.write_null_section_header();
         for (group, &offset) in self.groups.iter().zip(&reserved.groups) {
-            let (signature, count) =
-                (SymbolIndex(self.symbols.by_name[group.name]), self.members(group).count());
+            let signature = SymbolIndex(self.symbols.by_name[group.name]);
+            let count = self.members(group).count();
             writer.write_comdat_section_header(group_name, symbol_table, signature, offset, count);
         }
         for ((section, extents), index) in self.sections.iter().zip(&reserved.sections).zip(&self.indices) {
             let name = writer.section_name_offset(Some(extents.own.name));
             let link = section.link.map_or(0, |link| self.indices[link].own.0);
-            writer.write_section_header(&section_header(section, name, extents.own.offset, link));
+            writer.write_section_header(&section_header(
+                self.description,
+                section,
+                name,
+                extents.own.offset,
+                link,
+            ));
             if let Some(Extent { name, offset }) = extents.relocations {
-                let mut header = relocations_header(section, writer.section_name_offset(Some(name)), offset);
-                (header.sh_link, header.sh_info) = (symbol_table.0, index.own.0);
-                writer.write_section_header(&header);
+                let name = writer.section_name_offset(Some(name));
+                let header = relocations_header(self.description, section, name, offset);
+                writer.write_section_header(&SectionHeader {
+                    sh_link: symbol_table.0,
+                    sh_info: index.own.0,
+                    ..header
+                });
             }
         }
         writer.write_symtab_section_header(self.symbols.locals);
@@ -139,6 +155,7 @@ impl<'a> File<'a> {
 
 fn reserve_section<'a>(
     writer: &mut Writer<'a>,
+    description: &ElfDescription,
     section: &'a SectionImage,
     relocation_name: &'a [u8],
 ) -> WithRelocations<Extent> {
@@ -148,19 +165,21 @@ fn reserve_section<'a>(
     };
     let relocations = (!section.relocations.is_empty()).then(|| Extent {
         name: writer.add_section_name(relocation_name),
-        offset: writer.reserve_relocations(section.relocations.len(), false),
+        offset: writer.reserve_relocations(section.relocations.len(), description.explicit_addends),
     });
     WithRelocations { own, relocations }
 }
 
-fn header() -> FileHeader {
+fn header(image: &Image<'_>) -> FileHeader {
+    // The flag is in the range that each system defines for itself, so the linker heeds it only in a file for GNU.
+    let retains = image.sections.iter().any(|section| section.flags.contains(elf::SHF_GNU_RETAIN));
     FileHeader {
-        os_abi: elf::ELFOSABI_NONE,
+        os_abi: if retains { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
         abi_version: 0,
         e_type: elf::ET_REL,
-        e_machine: elf::EM_ARM,
+        e_machine: image.module.description.machine,
         e_entry: 0,
-        e_flags: elf::FileFlags(elf::EF_ARM_EABI_VER5.0 | elf::EF_ARM_ABI_FLOAT_HARD),
+        e_flags: image.module.description.flags,
     }
 }
 
@@ -180,17 +199,22 @@ fn reserve_tables(writer: &mut Writer<'_>) -> SectionIndex {
     symbol_table
 }
 
-fn write_content(writer: &mut Writer<'_>, section: &SectionImage, symbols: &SymbolTable<'_>) {
+fn write_content(
+    writer: &mut Writer<'_>,
+    description: &ElfDescription,
+    section: &SectionImage,
+    symbols: &SymbolTable<'_>,
+) {
     writer.write_align(FILE_ALIGN);
     writer.write(&section.bytes);
     if !section.relocations.is_empty() {
         writer.write_align_relocation();
     }
-    for &(offset, r_type, target) in &section.relocations {
-        writer.write_relocation(
-            false,
-            &Rel { r_offset: offset.into(), r_sym: symbols.index(target), r_type, r_addend: 0 },
-        );
+    for entry in &section.relocations {
+        let r_sym = symbols.index(entry.referent);
+        let relocation =
+            Rel { r_offset: entry.offset.into(), r_sym, r_type: entry.kind, r_addend: entry.addend };
+        writer.write_relocation(description.explicit_addends, &relocation);
     }
 }
 
@@ -198,7 +222,13 @@ fn group_flag(section: &SectionImage) -> elf::SectionFlags {
     if section.group.is_some() { elf::SHF_GROUP } else { elf::SectionFlags::default() }
 }
 
-fn section_header(section: &SectionImage, sh_name: u32, sh_offset: u64, sh_link: u32) -> SectionHeader {
+fn section_header(
+    description: &ElfDescription,
+    section: &SectionImage,
+    sh_name: u32,
+    sh_offset: u64,
+    sh_link: u32,
+) -> SectionHeader {
     SectionHeader {
         sh_name,
         sh_type: section.kind,
@@ -208,22 +238,32 @@ fn section_header(section: &SectionImage, sh_name: u32, sh_offset: u64, sh_link:
         sh_link,
         sh_addralign: section.align,
         sh_entsize: match section.kind {
-            elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY => 4,
+            elf::SHT_PREINIT_ARRAY | elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY => {
+                description.address_bytes.into()
+            }
             _ => section.flags.contains(elf::SHF_MERGE).into(),
         },
         ..SectionHeader::default()
     }
 }
 
-fn relocations_header(section: &SectionImage, sh_name: u32, sh_offset: u64) -> SectionHeader {
+fn relocations_header(
+    description: &ElfDescription,
+    section: &SectionImage,
+    sh_name: u32,
+    sh_offset: u64,
+) -> SectionHeader {
+    // An entry has an offset, a word for its symbol and its kind, and perhaps an addend.
+    let (sh_type, fields) = if description.explicit_addends { (elf::SHT_RELA, 3) } else { (elf::SHT_REL, 2) };
+    let field_bytes = u64::from(description.address_bytes);
     SectionHeader {
         sh_name,
-        sh_type: elf::SHT_REL,
+        sh_type,
         sh_flags: elf::SHF_INFO_LINK | group_flag(section),
         sh_offset,
-        sh_size: RELOCATION_SIZE * section.relocations.len() as u64,
-        sh_addralign: 4,
-        sh_entsize: RELOCATION_SIZE,
+        sh_size: fields * field_bytes * section.relocations.len() as u64,
+        sh_addralign: field_bytes,
+        sh_entsize: fields * field_bytes,
         ..SectionHeader::default()
     }
 }

@@ -6,8 +6,8 @@ use object::write::elf::{SectionIndex, Sym};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::file::Group;
-use super::image::{Image, Target};
-use super::symbols::{Place, SymbolData};
+use super::image::{Image, Referent};
+use crate::object::symbols::{Place, SymbolData};
 
 /// ELF's symbol table, without its null entry. The local symbols come first.
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub(super) struct SymbolTable<'a> {
     pub(super) locals: u32,
     of_section: Vec<u32>,
     of_symbol: Vec<u32>,
-    /// For finding groups' signatures and personality routines.
+    /// For finding groups' signatures and implied routines.
     pub(super) by_name: FxHashMap<&'a [u8], u32>,
 }
 
@@ -29,11 +29,12 @@ impl<'a> SymbolTable<'a> {
     ) -> Self {
         let symbols = image.module.symbols.all();
         let mut table = Self { of_symbol: vec![0; symbols.len()], ..Self::default() };
-        let (mut needed, mut personalities) = (vec![false; symbols.len()], Vec::new());
-        for &(_, _, target) in image.sections.iter().flat_map(|section| &section.relocations) {
-            match target {
-                Target::Symbol(position) => needed[position] = true,
-                Target::Personality(name) if !personalities.contains(&name) => personalities.push(name),
+        let mut needed = vec![false; symbols.len()];
+        let mut routines = Vec::new();
+        for entry in image.sections.iter().flat_map(|section| &section.relocations) {
+            match entry.referent {
+                Referent::Symbol(position) => needed[position] = true,
+                Referent::Routine(name) if !routines.contains(&name) => routines.push(name),
                 _ => {}
             }
         }
@@ -52,7 +53,7 @@ impl<'a> SymbolTable<'a> {
         for (position, symbol) in locals.into_iter().chain(globals) {
             table.of_symbol[position] = table.add_named(&symbol.name, entry(symbol, &index_of));
         }
-        for name in personalities.into_iter().map(str::as_bytes).filter(|name| !names.contains(name)) {
+        for name in routines.into_iter().map(str::as_bytes).filter(|name| !names.contains(name)) {
             table.add_named(name, undefined(elf::STB_GLOBAL, elf::STT_NOTYPE));
         }
         table
@@ -65,11 +66,10 @@ impl<'a> SymbolTable<'a> {
         for (position, section) in image.sections.iter().enumerate() {
             let symbol = self.add(b"", local(elf::STT_SECTION, index_of(position), 0));
             self.of_section.push(symbol);
-            for &(offset, is_code) in &section.mapping {
-                self.add(
-                    if is_code { b"$a" } else { b"$d" },
-                    local(elf::STT_NOTYPE, index_of(position), offset),
-                );
+            let Some(names) = image.module.description.mapping_symbols else { continue };
+            for mapping in &section.mapping {
+                let name = if mapping.is_code { names.code } else { names.data };
+                self.add(name.as_bytes(), local(elf::STT_NOTYPE, index_of(position), mapping.offset));
             }
         }
     }
@@ -85,11 +85,11 @@ impl<'a> SymbolTable<'a> {
         index
     }
 
-    pub(super) fn index(&self, target: Target) -> u32 {
-        match target {
-            Target::Symbol(position) => self.of_symbol[position],
-            Target::Section(position) => self.of_section[position],
-            Target::Personality(name) => self.by_name[name.as_bytes()],
+    pub(super) fn index(&self, referent: Referent) -> u32 {
+        match referent {
+            Referent::Symbol(position) => self.of_symbol[position],
+            Referent::Section(position) => self.of_section[position],
+            Referent::Routine(name) => self.by_name[name.as_bytes()],
         }
     }
 }
@@ -107,7 +107,7 @@ fn entry(symbol: &SymbolData<'_>, index_of: impl Fn(usize) -> SectionIndex) -> S
     let (section, st_shndx, st_value) = match symbol.place {
         Place::Undefined => (None, elf::SHN_UNDEF, 0),
         Place::Common { align } => (None, elf::SHN_COMMON, align),
-        Place::At { section, offset } => (Some(index_of(section).0), elf::SHN_UNDEF, offset),
+        Place::At(position) => (Some(index_of(position.section).0), elf::SHN_UNDEF, position.offset),
     };
     let st_other = elf::SymbolOther::default().with_visibility(match symbol.visibility {
         Visibility::Default => elf::STV_DEFAULT,

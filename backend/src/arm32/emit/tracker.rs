@@ -6,14 +6,20 @@
 
 use firth_irgraph::{Declarations, Location};
 
-use super::{Description, Event};
-use crate::arm32::emit::{FrameNote, FunctionCode, Item};
+use super::{FrameNote, FunctionCode, Item};
 use crate::arm32::inst::{AluOp, Condition, Inst, Kind, Operand2, Reg};
+use crate::object::debug::{Description, Event};
 
 /// The caller's `sp`, as a register and what to add to it.
 type Base = (Reg, i32);
 
 const ON_ENTRY: Base = (Reg::SP, 0);
+
+/// The register's number in DWARF for ARM.
+fn dwarf_register(reg: Reg) -> gimli::Register {
+    let first = if reg.is_double() { gimli::Arm::D0 } else { gimli::Arm::R0 };
+    gimli::Register(first.0 + reg.number() as u16)
+}
 
 pub(crate) struct Tracker {
     description: Description,
@@ -70,16 +76,24 @@ impl Tracker {
     }
 
     fn tell(&mut self, offset: u32) {
-        let base = (self.told_base != self.base).then_some(Event::FrameBase(self.base.0, self.base.1));
-        let line = (self.told_location != Some(self.location)).then_some(Event::Line(self.location));
-        let events = base.into_iter().chain(self.untold_saves.drain(..)).chain(line);
-        self.description.events.extend(events.map(|event| (offset, event)));
-        (self.told_base, self.told_location) = (self.base, Some(self.location));
+        let events = &mut self.description.events;
+        if self.told_base != self.base {
+            let (reg, bytes) = self.base;
+            events.push((offset, Event::FrameBase(dwarf_register(reg), bytes)));
+            self.told_base = self.base;
+        }
+        events.extend(self.untold_saves.drain(..).map(|save| (offset, save)));
+        if self.told_location != Some(self.location) {
+            events.push((offset, Event::Line(self.location)));
+            self.told_location = Some(self.location);
+        }
     }
 
     fn note(&mut self, note: FrameNote) {
         let depth = self.base.1;
-        let saved = |size: i32| move |(reg, index): (Reg, i32)| Event::Saved(reg, size * index - depth);
+        let saved = |size: i32| {
+            move |(reg, index): (Reg, i32)| Event::Saved(dwarf_register(reg), size * index - depth)
+        };
         match note {
             FrameNote::SaveCore(regs) => self.untold_saves.extend(regs.iter().zip(0..).map(saved(4))),
             FrameNote::SaveFloat { first, count } => {

@@ -7,28 +7,54 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
-use firth_irgraph::{Declarations, Entity, Linkage};
+use firth_irgraph::{Declarations, Entity, Linkage, Symbol};
 
-use crate::arm32::inst::{Label, Sym};
+/// A place in one function's code. Numbers should be dense: they index a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Label(pub(crate) u32);
 
-/// Appends formatted text to a `Vec<u8>`, which cannot fail.
+/// Something whose address the linker fixes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Sym {
+    Entity(Entity),
+    /// A function's [`Symbol::Label`].
+    Label(Entity, u32),
+    /// A routine of the C library or the compiler's runtime. It is the program's own entity of that name only if
+    /// other modules see that too.
+    Runtime(&'static str),
+}
+
+impl Sym {
+    /// The symbol that a flattened constant refers to.
+    pub(super) fn of_address(symbol: Symbol) -> Self {
+        match symbol {
+            Symbol::Address(entity) => Self::Entity(entity),
+            Symbol::Label(function, number) => Self::Label(function, number),
+            _ => unreachable!("flattening leaves only addresses"),
+        }
+    }
+}
+
+/// Appends formatted text to memory, which cannot fail.
 macro_rules! put {
     ($out:expr, $($format:tt)*) => {
         std::io::Write::write_fmt($out, format_args!($($format)*)).expect("memory takes any text")
     };
 }
-pub(super) use put;
+pub(crate) use put;
 
-/// The one way to name this symbol: a runtime routine that the program knows of is that entity.
-pub(super) fn canonical(declarations: &Declarations, symbol: Sym) -> Sym {
-    match symbol {
-        Sym::Runtime(name) => declarations.find(name).map_or(symbol, Sym::Entity),
+/// The one way to name this symbol: a runtime routine that the program declares or exports is that entity. A
+/// `static` of the same name is something else.
+pub(crate) fn canonical(declarations: &Declarations, symbol: Sym) -> Sym {
+    let Sym::Runtime(name) = symbol else { return symbol };
+    match declarations.find(name) {
+        Some(entity) if !declarations.entity(entity).linkage.is_local() => Sym::Entity(entity),
         _ => symbol,
     }
 }
 
 /// How the linker treats the symbol.
-pub(super) fn linkage(declarations: &Declarations, symbol: Sym) -> Linkage {
+pub(crate) fn linkage(declarations: &Declarations, symbol: Sym) -> Linkage {
     match symbol {
         Sym::Entity(entity) => declarations.entity(entity).linkage,
         Sym::Label(..) => Linkage::Private,
@@ -37,11 +63,11 @@ pub(super) fn linkage(declarations: &Declarations, symbol: Sym) -> Linkage {
 }
 
 /// Whether the symbol has weak binding in ELF.
-pub(super) fn is_weak(linkage: Linkage) -> bool {
+pub(crate) fn is_weak(linkage: Linkage) -> bool {
     matches!(linkage, Linkage::Weak | Linkage::WeakOdr | Linkage::LinkOnce | Linkage::LinkOnceOdr)
 }
 
-pub(super) fn label_name(function: Entity, label: Label) -> impl Display {
+pub(crate) fn label_name(function: Entity, label: Label) -> impl Display {
     fmt::from_fn(move |f| write!(f, ".L{}_{}", function.index(), label.0))
 }
 
@@ -51,14 +77,14 @@ pub(super) fn bound_name(function: Entity, which: &str) -> String {
 }
 
 /// The symbol's name in ELF. No other module sees a local one, so it is renamed if it would be trouble.
-pub(super) fn symbol_name(declarations: &Declarations, symbol: Sym) -> Cow<'_, [u8]> {
+pub(crate) fn symbol_name(declarations: &Declarations, symbol: Sym) -> Cow<'_, [u8]> {
     let entity = match symbol {
         Sym::Runtime(name) => return name.as_bytes().into(),
         Sym::Label(function, label) => return format!(".L{}_t{label}", function.index()).into_bytes().into(),
         Sym::Entity(entity) => entity,
     };
     let (name, linkage) = (declarations.name(entity).as_bytes(), declarations.entity(entity).linkage);
-    if linkage.is_local() && !can_be_spelled(name) {
+    if linkage.is_local() && (!can_be_spelled(name) || is_mapping_symbol(name)) {
         format!(".L{}", entity.index()).into_bytes().into()
     } else if linkage == Linkage::Private {
         [b".L_", name].concat().into()
@@ -68,7 +94,7 @@ pub(super) fn symbol_name(declarations: &Declarations, symbol: Sym) -> Cow<'_, [
 }
 
 /// The symbol as an operand in assembly.
-pub(in crate::arm32) fn spell_symbol(declarations: &Declarations, symbol: Sym) -> Vec<u8> {
+pub(crate) fn spell_symbol(declarations: &Declarations, symbol: Sym) -> Vec<u8> {
     let mut text = Vec::new();
     put_name(&mut text, &symbol_name(declarations, symbol));
     text
@@ -79,21 +105,28 @@ pub(super) fn can_be_spelled(name: &[u8]) -> bool {
     !name.is_empty() && !name.starts_with(b".L") && !name.iter().any(|byte| matches!(byte, b'\n' | b'\r' | 0))
 }
 
-/// Whether an assembled file may have a section of this name that holds none of the program's entities.
-pub(super) fn is_assemblers_section(name: &[u8]) -> bool {
-    matches!(name, b".text" | b".data" | b".bss" | b".group" | b".note.GNU-stack")
-        || name.starts_with(b".ARM.")
-        || name.starts_with(b".debug_")
+/// Whether linkers and debuggers may take a local symbol of this name, such as `$d` or `$d.1`, for a mark of where
+/// instructions or data begin.
+fn is_mapping_symbol(name: &[u8]) -> bool {
+    matches!(name, [b'$', _] | [b'$', _, b'.', ..])
+}
+
+/// Whether assembly text has this plain name as a whole word.
+pub(super) fn is_mentioned(name: &[u8], text: &[u8]) -> bool {
+    text.split(|&byte| !is_plain_byte(byte)).any(|word| word == name)
+}
+
+fn is_plain_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.')
 }
 
 /// Whether the name needs no quotes.
-pub(super) fn is_plain(name: &[u8]) -> bool {
-    !matches!(name, [] | [b'.'] | [b'0'..=b'9', ..])
-        && name.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.'))
+pub(crate) fn is_plain(name: &[u8]) -> bool {
+    !matches!(name, [] | [b'.'] | [b'0'..=b'9', ..]) && name.iter().copied().all(is_plain_byte)
 }
 
 /// Appends a symbol's name. Between its quotes the assembler knows no escapes but `\"` and `\\`.
-pub(super) fn put_name(out: &mut Vec<u8>, name: &[u8]) {
+pub(crate) fn put_name(out: &mut Vec<u8>, name: &[u8]) {
     if is_plain(name) {
         return out.extend_from_slice(name);
     }

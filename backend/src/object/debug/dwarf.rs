@@ -1,4 +1,4 @@
-//! The DWARF sections of a file, as bytes and the words in them that the linker must fill in.
+//! The DWARF sections of a file, as bytes and the fields in them that the linker must fill in.
 
 use firth_irgraph::{Declarations, Entity};
 use gimli::write::{
@@ -6,23 +6,25 @@ use gimli::write::{
     FrameDescriptionEntry, FrameTable, LineProgram, LineString, Range, RangeList, RelocateWriter, Relocation,
     RelocationTarget, Sections, Unit,
 };
-use gimli::{Arm, Encoding, LineEncoding, LittleEndian, Register};
+use gimli::{Encoding, LineEncoding, LittleEndian};
 
-use super::{Description, Event, register_number};
+use super::{Description, Event};
+use crate::object::ElfDescription;
 
-const ENCODING: Encoding = Encoding { address_size: 4, format: gimli::Format::Dwarf32, version: 4 };
-const INSTRUCTION_BYTES: u8 = 4;
-
-/// A function to describe.
-pub(crate) struct Subprogram<'a> {
-    pub(crate) function: Entity,
-    pub(crate) size: u32,
-    pub(crate) description: &'a Description,
+fn encoding(target: &ElfDescription) -> Encoding {
+    Encoding { address_size: target.address_bytes, format: gimli::Format::Dwarf32, version: 4 }
 }
 
-/// What a word holds the address of.
+/// A function to describe.
+pub(super) struct Subprogram<'a> {
+    pub(super) function: Entity,
+    pub(super) size: u32,
+    pub(super) description: &'a Description,
+}
+
+/// What a field holds the address of.
 #[derive(Clone, Copy)]
-pub(crate) enum Referent {
+pub(super) enum Destination {
     /// The first byte of the subprogram at this position.
     Start(usize),
     /// The byte after its last.
@@ -31,15 +33,15 @@ pub(crate) enum Referent {
     Section(&'static str, u32),
 }
 
-pub(crate) struct DebugSection {
-    pub(crate) name: &'static str,
-    pub(crate) bytes: Vec<u8>,
+pub(super) struct DebugSection {
+    pub(super) name: &'static str,
+    pub(super) bytes: Vec<u8>,
     /// In the order of their offsets.
-    pub(crate) references: Vec<(usize, Referent)>,
+    pub(super) references: Vec<(usize, Destination)>,
 }
 
 /// Each source file's path, in the order of their numbers. DWARF's are not empty and have no zero byte.
-pub(crate) fn file_paths(declarations: &Declarations) -> impl Iterator<Item = Vec<u8>> {
+pub(super) fn file_paths(declarations: &Declarations) -> impl Iterator<Item = Vec<u8>> {
     declarations.source_files().iter().enumerate().map(|(index, path)| match path.as_bytes() {
         path if path.is_empty() || path.contains(&0) => format!("<file {index}>").into(),
         path => path.into(),
@@ -48,9 +50,10 @@ pub(crate) fn file_paths(declarations: &Declarations) -> impl Iterator<Item = Ve
 
 /// The sections that describe these functions, of which there is at least one. Without `tables` the line table
 /// has no rows and there is no frame information.
-pub(crate) fn sections(
+pub(super) fn sections(
     declarations: &Declarations,
     subprograms: &[Subprogram],
+    target: &ElfDescription,
     tables: bool,
 ) -> Vec<DebugSection> {
     let paths: Vec<Vec<u8>> = file_paths(declarations).collect();
@@ -59,14 +62,15 @@ pub(crate) fn sections(
     };
     let main =
         paths.iter().find(is_main).unwrap_or(&paths[subprograms[0].description.location.file().index()]);
-    let (mut lines, files) = line_program(main, &paths);
-    let (mut dwarf, mut frames) = (DwarfUnit::new(ENCODING), FrameTable::default());
+    let (mut lines, files) = line_program(target, main, &paths);
+    let mut dwarf = DwarfUnit::new(encoding(target));
+    let mut frames = FrameTable::default();
     describe_unit(&mut dwarf.unit, declarations, subprograms, main);
     for (position, subprogram) in subprograms.iter().enumerate() {
         describe_function(&mut dwarf.unit, declarations, position, subprogram, &files);
         if tables {
             add_lines(&mut lines, position, subprogram, &files);
-            add_frame(&mut frames, position, subprogram);
+            add_frame(&mut frames, target, position, subprogram);
         }
     }
     dwarf.unit.line_program = lines;
@@ -74,10 +78,11 @@ pub(crate) fn sections(
 }
 
 /// A line table without rows, and its number for each path.
-fn line_program(main: &[u8], paths: &[Vec<u8>]) -> (LineProgram, Vec<FileId>) {
-    let encoding = LineEncoding { minimum_instruction_length: INSTRUCTION_BYTES, ..LineEncoding::default() };
+fn line_program(target: &ElfDescription, main: &[u8], paths: &[Vec<u8>]) -> (LineProgram, Vec<FileId>) {
+    let minimum_instruction_length = target.dwarf.instruction_bytes;
+    let line_encoding = LineEncoding { minimum_instruction_length, ..LineEncoding::default() };
     let [directory, name] = [Vec::new(), main.to_vec()].map(LineString::String);
-    let mut lines = LineProgram::new(ENCODING, encoding, directory, None, name, None);
+    let mut lines = LineProgram::new(encoding(target), line_encoding, directory, None, name, None);
     let directory = lines.default_directory();
     let files =
         paths.iter().map(|path| lines.add_file(LineString::String(path.clone()), directory, None)).collect();
@@ -157,28 +162,42 @@ fn add_lines(lines: &mut LineProgram, position: usize, subprogram: &Subprogram, 
     for &(offset, event) in &subprogram.description.events {
         if let Event::Line(location) = event {
             let row = lines.row();
-            (row.address_offset, row.file) = (offset.into(), files[location.file().index()]);
-            (row.line, row.column) = (location.line().into(), location.column().into());
+            row.address_offset = offset.into();
+            row.file = files[location.file().index()];
+            row.line = location.line().into();
+            row.column = location.column().into();
             lines.generate_row();
         }
     }
     lines.end_sequence(subprogram.size.into());
 }
 
-fn add_frame(frames: &mut FrameTable, position: usize, subprogram: &Subprogram) {
+/// The frame at a function's entry, which all functions share.
+fn common_frame(target: &ElfDescription) -> CommonInformationEntry {
+    let dwarf = &target.dwarf;
+    let encoding = Encoding { version: 1, ..encoding(target) };
+    // Registers are saved in words below the CFA.
+    let data_alignment = -target.address_bytes.cast_signed();
     let mut common =
-        CommonInformationEntry::new(Encoding { version: 1, ..ENCODING }, INSTRUCTION_BYTES, -4, Arm::LR);
-    common.add_instruction(CallFrameInstruction::Cfa(Arm::SP, 0));
+        CommonInformationEntry::new(encoding, dwarf.instruction_bytes, data_alignment, dwarf.return_address);
+    common.add_instruction(CallFrameInstruction::Cfa(dwarf.stack_pointer, dwarf.pushed_by_call));
+    if dwarf.pushed_by_call > 0 {
+        common.add_instruction(CallFrameInstruction::Offset(dwarf.return_address, -dwarf.pushed_by_call));
+    }
+    common
+}
+
+fn add_frame(frames: &mut FrameTable, target: &ElfDescription, position: usize, subprogram: &Subprogram) {
     let mut entry = FrameDescriptionEntry::new(bounds(position)[0], subprogram.size);
     for &(offset, event) in &subprogram.description.events {
         let instruction = match event {
             Event::Line(_) => continue,
-            Event::FrameBase(reg, bytes) => CallFrameInstruction::Cfa(Register(register_number(reg)), bytes),
-            Event::Saved(reg, bytes) => CallFrameInstruction::Offset(Register(register_number(reg)), bytes),
+            Event::FrameBase(reg, bytes) => CallFrameInstruction::Cfa(reg, bytes),
+            Event::Saved(reg, bytes) => CallFrameInstruction::Offset(reg, bytes),
         };
         entry.add_instruction(offset, instruction);
     }
-    let common = frames.add_cie(common);
+    let common = frames.add_cie(common_frame(target));
     frames.add_fde(common, entry);
 }
 
@@ -186,7 +205,7 @@ fn add_frame(frames: &mut FrameTable, position: usize, subprogram: &Subprogram) 
 #[derive(Clone)]
 struct Recorder {
     bytes: EndianVec<LittleEndian>,
-    references: Vec<(usize, Referent)>,
+    references: Vec<(usize, Destination)>,
 }
 
 impl RelocateWriter for Recorder {
@@ -201,11 +220,11 @@ impl RelocateWriter for Recorder {
     }
 
     fn relocate(&mut self, relocation: Relocation) {
-        let referent = match relocation.target {
-            RelocationTarget::Symbol(symbol) if symbol % 2 == 0 => Referent::Start(symbol / 2),
-            RelocationTarget::Symbol(symbol) => Referent::End(symbol / 2),
-            RelocationTarget::Section(id) => Referent::Section(id.name(), relocation.addend as u32),
+        let destination = match relocation.target {
+            RelocationTarget::Symbol(symbol) if symbol % 2 == 0 => Destination::Start(symbol / 2),
+            RelocationTarget::Symbol(symbol) => Destination::End(symbol / 2),
+            RelocationTarget::Section(id) => Destination::Section(id.name(), relocation.addend as u32),
         };
-        self.references.push((relocation.offset, referent));
+        self.references.push((relocation.offset, destination));
     }
 }
