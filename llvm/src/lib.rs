@@ -8,12 +8,14 @@
 //! ```
 
 // One thread reads the declarations (`module`), skipping function bodies and most metadata. Then each body
-// (`body`) is one task. Both use the grammar of types, attributes and constants in `syntax`.
+// (`body`) is one task. Both use the grammar of types, attributes and constants in `syntax`, and all three ask
+// `tables` what becomes of each word. Imports point in that order only.
 
 mod body;
 mod export;
 mod module;
 mod syntax;
+mod tables;
 
 use firth_irgraph::{Program, ReadError, Target};
 use rayon::prelude::*;
@@ -78,7 +80,7 @@ fn read_program(file_name: &str, text: &str, options: &Options) -> Result<Progra
     }
     let graphs: Vec<_> =
         definitions.par_iter().map(|definition| body::read(&module, definition, options)).collect();
-    let mut program = module.program;
+    let mut program = module.scope.program;
     for graph in graphs {
         program.set_graph(graph?);
     }

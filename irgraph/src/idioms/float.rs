@@ -1,7 +1,7 @@
 //! Idioms on floats. They panic for operands of any other kind.
 
 use super::integer::limits;
-use crate::{Graph, Mode, Node, Op, Relation, Scalar, Sign};
+use crate::{Graph, Mode, Node, Op, Relation, Scalar, Sign, evaluate};
 
 /// What kind of number a float is, whatever its sign.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,12 +21,23 @@ pub enum FloatClass {
     QuietNan,
 }
 
+/// The number of bits after the binary point in a float of this width.
+fn fraction_bits(width: u16) -> u16 {
+    match width {
+        16 => 10,
+        32 => 23,
+        64 => 52,
+        80 => 63,
+        _ => 112,
+    }
+}
+
 /// The ranges of bit patterns, without the sign, that these classes cover. Neighbours are joined.
-fn magnitude_ranges(width: u16, classes: &[FloatClass]) -> Vec<std::ops::Range<u64>> {
-    let (least_normal, end) = (if width == 32 { 1 << 23 } else { 1 << 52 }, 1u64 << (width - 1));
+fn magnitude_ranges(width: u16, classes: &[FloatClass]) -> Vec<std::ops::Range<u128>> {
+    let (least_normal, end) = (1u128 << fraction_bits(width), 1u128 << (width - 1));
     let infinity = end - least_normal;
     let starts = [0, 1, least_normal, infinity, infinity + 1, infinity + least_normal / 2, end];
-    let mut ranges: Vec<std::ops::Range<u64>> = Vec::new();
+    let mut ranges: Vec<std::ops::Range<u128>> = Vec::new();
     for class in (0..6).filter(|&class| classes.iter().any(|&listed| listed as usize == class)) {
         match ranges.last_mut() {
             Some(last) if last.end == starts[class] => last.end = starts[class + 1],
@@ -71,8 +82,8 @@ impl Graph {
         let signed = positive.iter().map(|range| (range, 0)).chain(negative);
         let mut found = self.uniform(self.mode(value).with_lane(Mode::I1), false.into());
         for (range, sign) in signed {
-            let start = self.int_like(bits, (range.start | sign) as i64);
-            let length = self.int_like(bits, (range.end - range.start) as i64);
+            let [start, length] = [range.start | sign, range.end - range.start]
+                .map(|number| self.uniform(self.mode(bits), Scalar::from_u128(Mode::Int(width), number)));
             let distance = self.sub(bits, start);
             let within = self.compare(Relation::ULT, distance, length);
             found = self.or(found, within);
@@ -88,6 +99,31 @@ impl Graph {
     /// IEEE 754's `maximum`: a NaN if either operand is one, and `0.0` is greater than `-0.0`.
     pub fn float_maximum(&mut self, left: Node, right: Node) -> Node {
         self.float_extreme(Relation::FOGT, Op::And, left, right)
+    }
+
+    /// IEEE 754's `minimumNumber`: as [`float_minimum`](Self::float_minimum), but a NaN only if both operands are.
+    pub fn minimum_number(&mut self, left: Node, right: Node) -> Node {
+        let left = self.unless_nan(left, right);
+        let right = self.unless_nan(right, left);
+        self.float_minimum(left, right)
+    }
+
+    /// IEEE 754's `maximumNumber`: as [`float_maximum`](Self::float_maximum), but a NaN only if both operands are.
+    pub fn maximum_number(&mut self, left: Node, right: Node) -> Node {
+        let left = self.unless_nan(left, right);
+        let right = self.unless_nan(right, left);
+        self.float_maximum(left, right)
+    }
+
+    /// The float itself, or a quiet NaN if it is any NaN.
+    pub fn quieten(&mut self, value: Node) -> Node {
+        let quiet = self.binary(Op::FAdd, value, value);
+        self.unless_nan(value, quiet)
+    }
+
+    fn unless_nan(&mut self, value: Node, otherwise: Node) -> Node {
+        let is_nan = self.compare(Relation::FUNO, value, value);
+        self.mux(is_nan, otherwise, value)
     }
 
     /// Equal floats differ at most in the sign of zero, which `tie_break` on their bits decides.
@@ -110,14 +146,21 @@ impl Graph {
         let mut result = self.floating(Op::FloatToInt(sign), mode, &[value]);
         let bits = self.lane_width(result);
         let [least, greatest] = limits(sign, bits);
-        // Powers of two are exact in either float mode, or else infinite.
-        let end = f64::from_bits((1023 + u64::from(bits) - u64::from(sign == Sign::Signed)) << 52);
-        let start = if sign == Sign::Signed { -end } else { 0.0 };
-        let zero = Scalar::zero(mode.lane());
-        for (relation, bound, limit) in
-            [(Relation::FOLE, start, least), (Relation::FOGE, end, greatest), (Relation::FUNO, 0.0, zero)]
-        {
-            let bound = if self.lane_width(value) == 32 { Scalar::from(bound as f32) } else { bound.into() };
+        // A power of two is exact in any float mode, or else infinite. That of the widest integer is beyond a
+        // double's range, so it is made as the sum of its halves.
+        let float = self.mode(value).lane();
+        let exponent = u64::from(bits) - u64::from(sign == Sign::Signed);
+        let half = Scalar::float(float, f64::from_bits((1023 + exponent - 1) << 52));
+        let end = evaluate(&Op::FAdd, float, &[&half, &half]).expect("floats can be added");
+        let start = match sign {
+            Sign::Signed => evaluate(&Op::FNeg, float, &[&end]).expect("a float can be negated"),
+            Sign::Unsigned => Scalar::zero(float),
+        };
+        for (relation, bound, limit) in [
+            (Relation::FOLE, start, least),
+            (Relation::FOGE, end, greatest),
+            (Relation::FUNO, Scalar::zero(float), Scalar::zero(mode.lane())),
+        ] {
             let (bound, limit) = (self.uniform(self.mode(value), bound), self.uniform(mode, limit));
             let beyond = self.compare(relation, value, bound);
             result = self.mux(beyond, limit, result);

@@ -1,15 +1,15 @@
 //! `getelementptr`.
 
-use firth_irgraph::{Mode, Node, Op, Scalar, Sign};
+use firth_irgraph::{Mode, Node, Op, Scalar, Sign, Type};
 use smallvec::SmallVec;
 
 use super::{Body, is_vector};
-use crate::syntax::Result;
 use crate::syntax::operators::Index;
+use crate::syntax::{Kind, Result};
 
 impl Body<'_> {
     pub(super) fn element_address(&mut self) -> Result<Node> {
-        self.p.skip_flags();
+        self.p.flags();
         let source = self.p.ty()?;
         self.p.comma()?;
         let base = self.operand_that("a pointer", |mode| mode.lane() == Mode::Ptr)?;
@@ -20,13 +20,8 @@ impl Body<'_> {
             let (ty, index) =
                 self.type_that("an integer", |index| index.lane().is_int() && same_lanes(index))?;
             mode = if is_vector(index) { index.with_lane(Mode::Ptr) } else { mode };
-            indices.push((
-                self.p.peek(),
-                match self.p.scalar(index) {
-                    Some(fixed) => Index::Fixed(low_bits(&fixed)),
-                    None => Index::Variable(self.operand(ty, index)?),
-                },
-            ));
+            let start = self.p.peek();
+            indices.push((start, self.index(ty, index)?));
         }
         self.notes()?;
         let displacement = self.p.displacement(source, &indices)?;
@@ -44,6 +39,25 @@ impl Body<'_> {
         Ok(self.b.compose(mode, &addresses))
     }
 
+    fn index(&mut self, ty: Type, mode: Mode) -> Result<Index<Node>> {
+        if let Some(fixed) = self.p.scalar(mode) {
+            return Ok(Index::Fixed(low_bits(&fixed)));
+        }
+        if !is_vector(mode) || self.p.at(Kind::Local) {
+            return self.operand(ty, mode).map(Index::Variable);
+        }
+        // In a vector of addresses, a field may be chosen by a vector that has its number in every lane.
+        let program = &self.p.scope.program;
+        let vector = self.p.constant(ty)?;
+        let first = program.const_element(vector, 0);
+        let is_splat =
+            (1..self.p.types().element_count(ty)).all(|lane| program.const_element(vector, lane) == first);
+        Ok(match first.and_then(|first| program.constants().as_scalar(first)) {
+            Some(fixed) if is_splat => Index::Fixed(low_bits(fixed)),
+            _ => Index::Variable(self.b.materialise(program, vector).expect("a vector is no union")),
+        })
+    }
+
     fn lane_or_scalar(&mut self, value: Node, lane: u16) -> Node {
         let mode = self.b.mode(value);
         if is_vector(mode) { self.b.floating(Op::Extract(lane.into()), mode.lane(), &[value]) } else { value }
@@ -51,7 +65,7 @@ impl Body<'_> {
 
     /// The variable terms come first, so that accesses to neighbouring fields share all but the last `Offset`.
     fn displace(&mut self, mut address: Node, scaled: &[(Node, i64)], constant: i64) -> Node {
-        let mode = self.p.module.index_mode();
+        let mode = self.p.scope.index_mode();
         for &(index, stride) in scaled {
             let mut offset = self.b.resize(index, mode, Sign::Signed);
             if stride != 1 {

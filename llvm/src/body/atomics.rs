@@ -9,6 +9,7 @@ use crate::syntax::{Kind, Result, Token};
 
 impl Body<'_> {
     pub(super) fn order(&mut self) -> Result<MemoryOrder> {
+        // An ordering for all threads also serves any narrower scope.
         if self.p.eat_word("syncscope") {
             self.p.skip_group(Kind::OpenParen);
         }
@@ -32,14 +33,17 @@ impl Body<'_> {
     }
 
     pub(super) fn compare_exchange(&mut self, operator: Token) -> Result<Node> {
+        // A weak exchange may fail for no reason, but need not.
         self.p.eat_word("weak");
-        let (volatile, address) = (self.p.eat_word("volatile"), self.operand_in(Mode::Ptr)?);
+        let volatile = self.p.eat_word("volatile");
+        let address = self.operand_in(Mode::Ptr)?;
         self.p.comma()?;
         let (ty, mode) =
             self.type_that("an integer or pointer", |mode| mode.is_int() || mode == Mode::Ptr)?;
         let expected = self.operand(ty, mode)?;
         self.p.comma()?;
         let replacement = self.operand_in(mode)?;
+        // The node has one ordering, which must be as strong as those for success and for failure.
         let order = match (self.order()?, self.order()?) {
             (MemoryOrder::Relaxed, on_failure) | (_, on_failure @ MemoryOrder::Sequential) => on_failure,
             (MemoryOrder::Release, MemoryOrder::Acquire) => MemoryOrder::AcquireRelease,
@@ -47,9 +51,8 @@ impl Body<'_> {
         };
         let access = self.access(ty, mode, volatile, Some(order))?;
         let old = self.b.effect_value(Op::CompareExchange(access), mode, &[address, expected, replacement]);
-        let (pair, stored) =
-            (self.pair_mode(operator, mode, Mode::I1)?, self.b.compare(Relation::EQ, old, expected));
-        Ok(self.b.compose(pair, &[old, stored]))
+        let stored = self.b.compare(Relation::EQ, old, expected);
+        self.pair(operator, old, stored)
     }
 
     pub(super) fn atomic_update(&mut self) -> Result<Node> {
@@ -76,23 +79,15 @@ impl Body<'_> {
             "umax" => Update::Max(Sign::Unsigned),
             _ => return self.update_in_loop(kind, access, address, operand),
         };
-        Ok(self.b.effect_value(
-            Op::AtomicUpdate(AtomicAccess::new(update, access)),
-            mode,
-            &[address, operand],
-        ))
+        let operand = self.reinterpret(operand, access.mode);
+        let op = Op::AtomicUpdate(AtomicAccess::new(update, access));
+        let old = self.b.effect_value(op, access.mode, &[address, operand]);
+        Ok(self.reinterpret(old, mode))
     }
 
     /// Computes the new value and tries to store it, until no other thread has come between.
-    fn update_in_loop(
-        &mut self,
-        kind: Token,
-        mut access: Access,
-        address: Node,
-        operand: Node,
-    ) -> Result<Node> {
-        let mode = access.mode;
-        access.mode = Mode::Int(mode.bits().expect("the operand is an integer or float"));
+    fn update_in_loop(&mut self, kind: Token, access: Access, address: Node, operand: Node) -> Result<Node> {
+        let mode = self.b.mode(operand);
         let mut first_read = access;
         first_read.order = Some(MemoryOrder::Relaxed);
         let (guess, first) = (self.b.variable(access.mode), self.b.load(first_read, address));
@@ -115,10 +110,6 @@ impl Body<'_> {
         Ok(old)
     }
 
-    fn reinterpret(&mut self, value: Node, mode: Mode) -> Node {
-        if self.b.mode(value) == mode { value } else { self.b.floating(Op::Bitcast, mode, &[value]) }
-    }
-
     fn updated(&mut self, kind: &str, old: Node, operand: Node) -> Option<Node> {
         let (mode, b) = (self.b.mode(old), &mut self.b);
         Some(match kind {
@@ -128,6 +119,8 @@ impl Body<'_> {
             "fmax" => b.binary(Op::Math(MathFunction::Fmax), old, operand),
             "fminimum" => b.float_minimum(old, operand),
             "fmaximum" => b.float_maximum(old, operand),
+            "fminimumnum" => b.minimum_number(old, operand),
+            "fmaximumnum" => b.maximum_number(old, operand),
             "usub_sat" => b.saturating_sub(Sign::Unsigned, old, operand),
             "usub_cond" => {
                 let (difference, borrows) = b.overflowing_sub(Sign::Unsigned, old, operand);

@@ -13,6 +13,12 @@ impl Body<'_> {
         self.p.intern(at, TypeKind::Struct(fields.to_vec())).map(Mode::Aggregate)
     }
 
+    /// The unnamed struct of two values.
+    pub(super) fn pair(&mut self, at: Token, first: Node, second: Node) -> Result<Node> {
+        let mode = self.pair_mode(at, self.b.mode(first), self.b.mode(second))?;
+        Ok(self.b.compose(mode, &[first, second]))
+    }
+
     /// `extractvalue` or `insertvalue`.
     pub(super) fn aggregate_element(&mut self, operator: Token) -> Result<Node> {
         let (mut ty, mode) =
@@ -77,7 +83,7 @@ impl Body<'_> {
         if self.p.at(Kind::Local) {
             return Err(self.p.expected("a constant"));
         }
-        let (program, mask) = (&self.p.module.program, self.p.constant(ty)?);
+        let (program, mask) = (&self.p.scope.program, self.p.constant(ty)?);
         self.notes()?;
         let position =
             |lane| Some(program.constants().as_scalar(program.const_element(mask, lane)?)?.to_u64()? as u32);

@@ -148,7 +148,7 @@ impl Body<'_> {
     }
 
     pub(super) fn ret(&mut self) -> Result<()> {
-        let declared = self.p.module.program.signature(self.b.function()).result;
+        let declared = self.p.scope.program.signature(self.b.function()).result;
         let result = match declared.and_then(|result| self.p.types().mode(result.ty)) {
             Some(mode) => Some(self.operand_in(mode)?),
             None => self.p.expect_word("void").map(|()| None)?,

@@ -42,7 +42,7 @@ impl Body<'_> {
         if let Some(clauses) = self.exceptions.clauses.get(&handler) {
             return Ok(clauses.clone());
         }
-        let function = self.p.module.program.entity(self.b.function()).as_function();
+        let function = self.p.scope.program.entity(self.b.function()).as_function();
         if function.is_none_or(|function| function.personality.is_none()) {
             return Err(error(invoke, "a function with an `invoke` needs a `personality`"));
         }
@@ -108,8 +108,8 @@ impl Parser<'_> {
         while let word @ ("catch" | "filter") = self.word() {
             let (start, constant) = (self.advance(), self.typed_constant()?);
             let clause = match word {
-                "catch" if self.module.program.constants().is_zero(constant) => Some(Clause::Catch(None)),
-                "catch" => self.module.program.constants().as_entity(constant).map(Some).map(Clause::Catch),
+                "catch" if self.scope.program.constants().is_zero(constant) => Some(Clause::Catch(None)),
+                "catch" => self.scope.program.constants().as_entity(constant).map(Some).map(Clause::Catch),
                 _ => self.listed_entities(constant).map(Clause::Filter),
             };
             clauses.push(clause.ok_or_else(|| self.blame(start, "must name type information"))?);
@@ -119,7 +119,7 @@ impl Parser<'_> {
     }
 
     fn listed_entities(&self, list: Constant) -> Option<Vec<Entity>> {
-        let program = &self.module.program;
+        let program = &self.scope.program;
         let count = self.types().element_count(program.constants().ty(list));
         (0..count).map(|index| program.constants().as_entity(program.const_element(list, index)?)).collect()
     }

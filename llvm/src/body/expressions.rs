@@ -9,8 +9,7 @@ use crate::syntax::{Result, Token};
 
 impl Body<'_> {
     pub(super) fn binary(&mut self, operator: Token, op: Op) -> Result<Node> {
-        let is_exact = self.p.word() == "exact";
-        self.p.skip_flags();
+        let is_exact = self.p.flags().is_some();
         let (ty, mode) = self.p.value_type()?;
         self.p.check_operand(operator, mode)?;
         let left = self.operand(ty, mode)?;
@@ -19,7 +18,13 @@ impl Body<'_> {
         self.notes()?;
         Ok(match op.opcode().is_floating() {
             true => self.b.binary(op, left, right),
-            false if is_exact && let Some(quotient) = self.exact_quotient(&op, left, right) => quotient,
+            false
+                if is_exact
+                    && matches!(op, Op::Div(_))
+                    && let Some(quotient) = self.exact_quotient(&op, left, right) =>
+            {
+                quotient
+            }
             false => self.b.effect_value(op, mode, &[left, right]),
         })
     }
@@ -40,7 +45,7 @@ impl Body<'_> {
     }
 
     pub(super) fn negation(&mut self, operator: Token) -> Result<Node> {
-        self.p.skip_flags();
+        self.p.flags();
         let operand = self.typed_operand()?;
         self.p.check_operand(operator, self.b.mode(operand))?;
         self.notes()?;
@@ -49,11 +54,12 @@ impl Body<'_> {
 
     pub(super) fn freeze(&mut self) -> Result<Node> {
         let operand = self.typed_operand()?;
-        self.skip_notes().map(|()| operand)
+        self.notes()?;
+        Ok(self.b.unary(Op::Freeze, operand))
     }
 
     pub(super) fn comparison(&mut self, operator: Token) -> Result<Node> {
-        self.p.skip_flags();
+        self.p.flags();
         let predicate = self.p.predicate(operator)?;
         let (ty, mode) = self.p.value_type()?;
         self.p.check_operand(operator, mode)?;
@@ -76,7 +82,7 @@ impl Body<'_> {
     }
 
     pub(super) fn select(&mut self) -> Result<Node> {
-        self.p.skip_flags();
+        self.p.flags();
         let condition = self.operand_that("i1", |mode| mode.lane() == Mode::I1)?;
         self.p.comma()?;
         let lanes = self.b.mode(condition);
@@ -89,7 +95,7 @@ impl Body<'_> {
     }
 
     pub(super) fn cast(&mut self, operator: Token) -> Result<Option<Node>> {
-        self.p.skip_flags();
+        self.p.flags();
         let (ty, from) = self.p.value_type()?;
         let promoted = self.take_promoted();
         let operand = if promoted.is_some() { None } else { Some(self.operand(ty, from)?) };

@@ -25,8 +25,8 @@ impl Body<'_> {
     pub(super) fn allocation(&mut self) -> Result<Option<Node>> {
         let start = self.p.peek();
         let (mut ty, layout) = self.p.sized_type()?;
-        let count =
-            self.p.eat_operand_comma().then(|| self.operand_that("an integer", Mode::is_int)).transpose()?;
+        let has_count = self.p.eat_operand_comma();
+        let count = if has_count { Some(self.operand_that("an integer", Mode::is_int)?) } else { None };
         let align = self.alignment()?.unwrap_or(layout.align);
         if self.current == 0 && count.is_none() && self.promote(layout.size) {
             return self.skip_notes().map(|()| None);
@@ -39,7 +39,7 @@ impl Body<'_> {
             }
             return Ok(Some(self.b.slot(Storage::stack(ty, align))));
         }
-        let index = self.p.module.index_mode();
+        let index = self.p.scope.index_mode();
         let count = count.unwrap_or_else(|| self.b.int(index, 1));
         let count = self.b.resize(count, index, Sign::Unsigned);
         Ok(Some(self.b.effect_value(Op::Alloc(Storage::stack(ty, align)), Mode::Ptr, &[count])))
@@ -51,10 +51,15 @@ impl Body<'_> {
         let Some(mode) = self.plan.locals[local].only_accessed_as() else { return false };
         let bits = mode.and_then(|mode| self.p.types().data_layout().bits(mode));
         let fits = bits.is_none_or(|bits| bits <= size * 8);
-        if fits {
-            self.values[local] = Value::Promoted(mode.map(|mode| (self.b.variable(mode), mode)));
+        if !fits {
+            return false;
         }
-        fits
+        let promoted = mode.map(|mode| (self.b.variable(mode), mode));
+        if let Some((variable, _)) = promoted {
+            self.name_variable(local, variable);
+        }
+        self.values[local] = Value::Promoted(promoted);
+        true
     }
 
     /// Takes the name of a slot that has become a variable, if one comes next.
@@ -63,32 +68,6 @@ impl Body<'_> {
         let Value::Promoted(variable) = self.values[self.next_local()?] else { return None };
         self.p.advance();
         Some(variable)
-    }
-
-    /// The arguments of `llvm.lifetime.start` or `end`, which had a size before LLVM 22.
-    pub(super) fn lifetime_marker(&mut self, op: Op) -> Result<()> {
-        self.p.expect(Kind::OpenParen)?;
-        if self.p.word() == "i64" {
-            self.p.skip_operand();
-            self.p.comma()?;
-        }
-        let (ty, mode) = self.type_that("a pointer", |mode| mode == Mode::Ptr)?;
-        self.p.passing()?;
-        let promoted = self.take_promoted();
-        let address = if promoted.is_some() { None } else { Some(self.operand(ty, mode)?) };
-        self.p.expect(Kind::CloseParen)?;
-        self.p.behaviour()?;
-        self.notes()?;
-        match (promoted.flatten(), address) {
-            (Some((variable, mode)), _) if op == Op::LifetimeStart => {
-                let unknown = self.b.unknown(mode);
-                self.b.set_value(variable, unknown);
-                self.resets.push(unknown);
-            }
-            (_, Some(slot)) if matches!(self.b.op(slot), Op::Slot(_)) => _ = self.b.effect(op, &[slot]),
-            _ => {}
-        }
-        Ok(())
     }
 
     #[inline]
@@ -100,7 +79,7 @@ impl Body<'_> {
         self.p.alignment().map(Some)
     }
 
-    /// Reads the alignment and metadata that end an access.
+    /// Reads the alignment and metadata that end an access. Its mode may be other than that of the value.
     pub(super) fn access(
         &mut self,
         ty: Type,
@@ -115,10 +94,18 @@ impl Body<'_> {
                 format!("an atomic access to {} is not supported", self.p.describe(mode)),
             ));
         }
-        let align =
-            self.alignment()?.map_or_else(|| self.p.layout(start, ty).map(|layout| layout.align), Ok)?;
+        let align = match self.alignment()? {
+            Some(align) => align,
+            None => self.p.layout(start, ty)?.align,
+        };
         let mut access = Access::new(mode, align);
-        (access.volatile, access.order, access.tag) = (volatile, order, self.notes()?.tag);
+        access.volatile = volatile;
+        access.order = order;
+        access.tag = self.notes()?.tag;
+        // Only the instructions for integers are certain to be indivisible, so an atomic float goes as its bits.
+        if order.is_some() && mode.is_float() {
+            access.mode = Mode::Int(mode.bits().expect("a float has a width"));
+        }
         Ok(access)
     }
 
@@ -147,21 +134,42 @@ impl Body<'_> {
     }
 
     pub(super) fn load(&mut self) -> Result<Node> {
-        let (manner, (ty, mode)) = (self.manner(), self.p.value_type()?);
-        Ok(match self.place(ty, mode, manner)? {
-            Place::Variable(variable) => self.b.get_value(variable),
-            Place::Memory(access, address) => self.b.load(access, address),
-        })
+        let manner = self.manner();
+        let (ty, mode) = self.p.value_type()?;
+        match self.place(ty, mode, manner)? {
+            Place::Variable(variable) => {
+                let value = self.b.get_value(variable);
+                self.name_after(variable, value);
+                Ok(value)
+            }
+            Place::Memory(access, address) => {
+                let loaded = self.b.load(access, address);
+                Ok(self.reinterpret(loaded, mode))
+            }
+        }
     }
 
     pub(super) fn store(&mut self) -> Result<()> {
-        let (manner, (ty, mode)) = (self.manner(), self.p.value_type()?);
+        let manner = self.manner();
+        let (ty, mode) = self.p.value_type()?;
         let value = self.operand(ty, mode)?;
         match self.place(ty, mode, manner)? {
-            Place::Variable(variable) => self.b.set_value(variable, value),
-            Place::Memory(access, address) => _ = self.b.store(access, address, value),
+            Place::Variable(variable) => {
+                self.name_after(variable, value);
+                self.b.set_value(variable, value);
+            }
+            Place::Memory(access, address) => {
+                let stored = self.reinterpret(value, access.mode);
+                self.b.store(access, address, stored);
+            }
         }
         Ok(())
+    }
+
+    /// The same bits in this mode.
+    #[inline]
+    pub(super) fn reinterpret(&mut self, value: Node, mode: Mode) -> Node {
+        if self.b.mode(value) == mode { value } else { self.b.floating(Op::Bitcast, mode, &[value]) }
     }
 
     pub(super) fn variadic_argument(&mut self) -> Result<Node> {

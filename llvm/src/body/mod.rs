@@ -12,8 +12,9 @@ mod control;
 mod exceptions;
 mod expressions;
 mod intrinsics;
-pub(crate) mod library;
+mod lifetimes;
 mod memory;
+mod names;
 mod phis;
 mod plan;
 mod values;
@@ -23,22 +24,24 @@ use rustc_hash::FxHashMap;
 
 use self::control::{Dispatch, Expectation};
 use self::exceptions::Exceptions;
+use self::lifetimes::Lifetimes;
+use self::names::SourceNames;
 use self::phis::Phis;
 use self::plan::Plan;
 use self::values::{DistantUse, Value};
 use crate::Options;
 use crate::module::{Definition, Module};
 use crate::syntax::lexer::lex_body;
-use crate::syntax::{Kind, Parser, Result, Token, error, operators};
+use crate::syntax::{Kind, Parser, Result, Token, operators};
+use crate::tables::{self, metadata::MetadataKind};
 
 pub(crate) fn read(module: &Module, definition: &Definition, options: &Options) -> Result<Graph> {
-    let tokens = lex_body(module.text, definition.body)?;
-    let parser = Parser::new(module, &tokens);
-    let mut plan = Plan::new(&parser, &tokens, definition)?;
-    Body::new(parser.clone(), &plan, definition, options).read().map_err(|found| {
+    let tokens = lex_body(module.scope.text, definition.body)?;
+    let mut plan = Plan::new(module, &tokens, definition)?;
+    Body::new(module, &tokens, &plan, definition, options).read().map_err(|found| {
         // A block that was not read yet may have an error that comes earlier in the text.
         plan.forget_order();
-        let earlier = Body::new(parser, &plan, definition, options).read().err();
+        let earlier = Body::new(module, &tokens, &plan, definition, options).read().err();
         earlier.filter(|earlier| earlier.span.start < found.span.start).unwrap_or(found)
     })
 }
@@ -47,6 +50,7 @@ struct Body<'a> {
     /// The parser and the builder. Nearly every line names one of them, hence the short names.
     p: Parser<'a>,
     b: Builder<'a>,
+    module: &'a Module<'a>,
     plan: &'a Plan,
     promote_slots: bool,
     /// What each of the plan's locals stands for so far.
@@ -68,8 +72,8 @@ struct Body<'a> {
     exceptions: Exceptions,
     expectations: FxHashMap<usize, Expectation>,
     scopes: FxHashMap<u32, Option<SourceFile>>,
-    /// The `Unknown`s that variables were reset to. Most are overwritten unread.
-    resets: Vec<Node>,
+    lifetimes: Lifetimes,
+    names: SourceNames,
 }
 
 /// What an instruction's metadata says, besides its location.
@@ -80,8 +84,14 @@ struct Notes {
 }
 
 impl<'a> Body<'a> {
-    fn new(p: Parser<'a>, plan: &'a Plan, definition: &Definition, options: &Options) -> Self {
-        let mut b = Builder::new(&p.module.program, definition.function);
+    fn new(
+        module: &'a Module<'a>,
+        tokens: &'a [Token],
+        plan: &'a Plan,
+        definition: &Definition,
+        options: &Options,
+    ) -> Self {
+        let mut b = Builder::new(&module.scope.program, definition.function);
         b.set_folding(options.fold);
         b.reserve(plan.expected_nodes());
         let (start, start_block) = (b.start(), b.start_block());
@@ -92,11 +102,12 @@ impl<'a> Body<'a> {
         }
         let blocks = [start_block].into_iter().chain((1..plan.blocks.len()).map(|_| b.new_block())).collect();
         let indirect = plan.order.iter().filter(|&&block| plan.blocks[block].ends_indirectly).count();
-        Self {
+        let mut body = Self {
             dispatch: (indirect > 1).then(|| Dispatch::new(&mut b)),
             origins: NodeMap::new(&b),
-            p,
+            p: Parser::new(&module.scope, tokens),
             b,
+            module,
             plan,
             promote_slots: options.promote_slots,
             values,
@@ -109,8 +120,11 @@ impl<'a> Body<'a> {
             exceptions: Exceptions::default(),
             expectations: FxHashMap::default(),
             scopes: FxHashMap::default(),
-            resets: Vec::new(),
-        }
+            lifetimes: Lifetimes::default(),
+            names: SourceNames::default(),
+        };
+        body.name_parameters_and_blocks(&definition.parameters);
+        body
     }
 
     fn read(mut self) -> Result<Graph> {
@@ -122,18 +136,18 @@ impl<'a> Body<'a> {
             self.b.mature(self.blocks[block]);
             self.read_block(block)?;
         }
+        self.finish_names();
         let mut graph = self.b.finish();
-        self.resets.into_iter().for_each(|unknown| graph.kill_if_unused(unknown));
+        self.lifetimes.finish(&mut graph);
         Ok(graph)
     }
 
     fn read_reachable_blocks(&mut self) -> Result<()> {
         let plan = self.plan;
         let mut unread_edges = vec![0u32; plan.blocks.len()];
-        plan.order
-            .iter()
-            .flat_map(|&block| plan.successors(block))
-            .for_each(|target| unread_edges[target] += 1);
+        for target in plan.order.iter().flat_map(|&block| plan.successors(block)) {
+            unread_edges[target] += 1;
+        }
         for &block in &plan.order {
             self.phis.is_complete = unread_edges[block] == 0;
             self.read_block(block)?;
@@ -236,28 +250,25 @@ impl<'a> Body<'a> {
             "unreachable" => self.notes().map(|_| self.b.unreachable()),
             "resume" => self.resume(),
             "fence" => self.fence(),
-            "callbr" => Err(error(operator, "`callbr` (asm goto) is not supported")),
-            "addrspacecast" | "catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret"
-            | "uselistorder" => Err(self.p.unsupported(operator)),
+            word if tables::refusal(word).is_some() => Err(self.p.unsupported(operator)),
             _ => Err(self.p.blame(operator, "is not an instruction")),
         }
     }
 
     /// Reads the metadata that ends an instruction, and makes its location that of new nodes.
     fn notes(&mut self) -> Result<Notes> {
-        let (metadata, mut notes, mut location) = (&self.p.module.metadata, Notes::default(), None);
+        let (metadata, mut notes, mut location) = (&self.module.metadata, Notes::default(), None);
         while self.p.eat(Kind::Comma) {
-            let kind = self.p.expect(Kind::MetadataName)?;
-            let Some(node) = self.p.metadata_reference()? else { continue };
-            let node = metadata.resolve(node)?;
-            match self.p.text(kind) {
-                "!tbaa" => notes.tag = metadata.tag(node),
-                "!dbg" => location = metadata.location(node, &mut self.scopes),
-                "!prof" => notes.weights = metadata.weights(node),
-                _ => {}
+            let Some((kind, reference)) = self.p.attachment()? else { continue };
+            let node = metadata.resolve(reference)?;
+            match kind {
+                MetadataKind::AliasTag => notes.tag = metadata.tag(node),
+                MetadataKind::Location => location = metadata.location(node, &mut self.scopes),
+                MetadataKind::Weights => notes.weights = metadata.weights(node),
+                MetadataKind::ModuleFlags | MetadataKind::Producer => {}
             }
         }
-        if let Some(lines) = &self.p.module.lines {
+        if let Some(lines) = &self.module.lines {
             location = lines.location(self.statement.span().start);
         }
         self.b.set_current_location(location);
@@ -267,8 +278,7 @@ impl<'a> Body<'a> {
     /// Passes over the metadata of an instruction that makes no node.
     fn skip_notes(&mut self) -> Result<()> {
         while self.p.eat(Kind::Comma) {
-            self.p.expect(Kind::MetadataName)?;
-            self.p.metadata_reference()?;
+            self.p.attachment()?;
         }
         Ok(())
     }

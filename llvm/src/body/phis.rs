@@ -40,7 +40,7 @@ impl Body<'_> {
         if !self.phis.are_allowed {
             return Err(error(operator, "a `phi` must be at the start of a block that can be jumped to"));
         }
-        self.p.skip_flags();
+        self.p.flags();
         let (ty, mode) = self.p.value_type()?;
         let phi = Phi { operator, ty, mode, block: self.current, entries: self.p.position };
         self.phi_entries()?;

@@ -6,9 +6,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use firth_irgraph::Mode;
+use memchr::{memchr2, memmem};
 use rustc_hash::FxHashMap;
 
-use crate::module::Definition;
+use crate::module::{Definition, Module};
+use crate::syntax::lexer::Lexer;
 use crate::syntax::{Kind, Parser, Result, Token, error};
 
 /// Gives the values and labels of one function dense indices.
@@ -38,6 +40,8 @@ impl Local {
 }
 
 pub(super) struct Block {
+    /// Its label, which the entry block may lack.
+    pub(super) name: Option<Token>,
     /// The positions of its instructions' tokens.
     pub(super) tokens: Range<usize>,
     successors: Range<usize>,
@@ -55,6 +59,8 @@ pub(super) struct Plan {
     pub(super) locals: Vec<Local>,
     /// The index in `locals` of each parameter.
     pub(super) parameters: Vec<usize>,
+    /// The string by which debug information names a local, by its index in `locals`.
+    pub(super) variable_names: FxHashMap<usize, Token>,
     /// In the order of the text. The first is the entry.
     pub(super) blocks: Vec<Block>,
     /// The positions of the tokens that name successors, block after block.
@@ -64,10 +70,16 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(start: &Parser, tokens: &[Token], definition: &Definition) -> Result<Self> {
-        let mut scan = Scan { p: start.clone(), tokens, names: Names::default(), plan: Self::default() };
+    pub(super) fn new<'a>(
+        module: &'a Module<'a>,
+        tokens: &'a [Token],
+        definition: &Definition,
+    ) -> Result<Self> {
+        let p = Parser::new(&module.scope, tokens);
+        let mut scan = Scan { p, module, tokens, names: Names::default(), plan: Self::default() };
         scan.index_names(definition)?;
         scan.find_blocks_and_accesses();
+        scan.read_debug_records(definition.body);
         scan.number_labels(definition)?;
         scan.check_edges()?;
         scan.plan.order_blocks();
@@ -120,6 +132,7 @@ impl Plan {
 
 struct Scan<'a> {
     p: Parser<'a>,
+    module: &'a Module<'a>,
     tokens: &'a [Token],
     names: Names<'a>,
     plan: Plan,
@@ -144,7 +157,7 @@ impl Scan<'_> {
     }
 
     fn index(&mut self, name: Token) -> usize {
-        if let Some(number) = name.number(self.p.module.text) {
+        if let Some(number) = name.number(self.p.scope.text) {
             return self.numbered(number);
         }
         let locals = &mut self.plan.locals;
@@ -166,7 +179,7 @@ impl Scan<'_> {
     fn index_names(&mut self, definition: &Definition) -> Result<()> {
         let mut next = 0u32;
         for &name in &definition.parameters {
-            let number = name.map_or(Some(next), |name| name.number(self.p.module.text));
+            let number = name.map_or(Some(next), |name| name.number(self.p.scope.text));
             let index = match name {
                 Some(name) => self.index(name),
                 None => self.numbered(next),
@@ -202,6 +215,7 @@ impl Scan<'_> {
         }
         plan.locals[label].block = Some(plan.blocks.len() as u32);
         plan.blocks.push(Block {
+            name: start.checked_sub(1).map(|label| self.tokens[label]),
             tokens: start..self.tokens.len() - 1,
             successors: plan.edges.len()..plan.edges.len(),
             landing_pad: None,
@@ -279,21 +293,61 @@ impl Scan<'_> {
             .then_some((self.plan.index(result), self.typed_local()?))
     }
 
+    /// Notes the arguments of an intrinsic that mentions a slot without using its address.
     fn marker(&mut self, callee: Token) {
         let name = self.p.text(callee);
-        if name.starts_with("@llvm.lifetime.") || name.starts_with("@llvm.dbg.") {
-            let start = self.p.position;
-            self.p.skip_group(Kind::OpenParen);
-            for position in start..self.p.position {
-                if self.tokens[position].kind == Kind::Local {
-                    self.excuse(self.plan.index(position));
-                }
+        let describes_variable = name.starts_with("@llvm.dbg.");
+        if !describes_variable && !name.starts_with("@llvm.lifetime.") {
+            return;
+        }
+        let start = self.p.position;
+        self.p.skip_group(Kind::OpenParen);
+        for position in start..self.p.position {
+            if self.tokens[position].kind == Kind::Local {
+                self.excuse(self.plan.index(position));
             }
+        }
+        if describes_variable {
+            self.name_variable(&self.tokens[start..self.p.position]);
+        }
+    }
+
+    /// Since LLVM 19, lines such as `#dbg_value(i32 %5, !9, !DIExpression(), !10)` describe variables. They are a
+    /// good part of a body and are not among its tokens.
+    fn read_debug_records(&mut self, body: Token) {
+        let (text, body) = (self.p.scope.text, body.span());
+        let mut record = Vec::new();
+        for found in memmem::find_iter(&text.as_bytes()[body.clone()], "#dbg_") {
+            let start = body.start + found + "#".len();
+            let line_length = memchr2(b'\n', b'\r', &text.as_bytes()[start..body.end]);
+            record.clear();
+            record.extend(Lexer::new(text, start..line_length.map_or(body.end, |length| start + length)));
+            self.name_variable(&record);
+        }
+    }
+
+    /// Notes the name in the arguments of a debug record or intrinsic, if they say that a local is a whole variable.
+    fn name_variable(&mut self, arguments: &[Token]) {
+        let mut arguments = arguments.split(|token| token.kind == Kind::Comma && token.depth == 1);
+        let (Some([.., value]), Some([.., variable]), Some(expression)) =
+            (arguments.next(), arguments.next(), arguments.next())
+        else {
+            return;
+        };
+        let is_whole = expression.iter().all(|token| token.depth <= 1);
+        if value.kind != Kind::Local || !is_whole {
+            return;
+        }
+        let local = self.index(*value);
+        if !self.plan.variable_names.contains_key(&local)
+            && let Some(name) = self.module.metadata.variable_name(*variable)
+        {
+            self.plan.variable_names.insert(local, name);
         }
     }
 
     fn number_labels(&mut self, definition: &Definition) -> Result<()> {
-        for (number, mention) in self.p.module.labels.mentions(definition.function) {
+        for (number, mention) in self.p.scope.labels.mentions(definition.function) {
             let index = self.index(mention);
             let block = self.plan.locals[index].block;
             let block = block.ok_or_else(|| self.p.blame(mention, "is not a block of that function"))?;

@@ -30,6 +30,7 @@ impl Body<'_> {
     /// Makes this the result of the current instruction, if that has a name.
     pub(super) fn define(&mut self, node: Node) {
         let Some(local) = self.result.take() else { return };
+        self.name_result(local, node);
         self.values[local] = if self.dispatch.is_some() && self.current != 0 {
             let mode = self.b.mode(node);
             let variable = self.b.variable(mode);
@@ -94,7 +95,7 @@ impl Body<'_> {
             self.b.address(self.p.entity()?)
         } else {
             let constant = self.p.constant(ty)?;
-            self.b.materialise(&self.p.module.program, constant).expect("LLVM has no unions")
+            self.b.materialise(&self.p.scope.program, constant).expect("LLVM has no unions")
         };
         if self.b.mode(node) == mode {
             Ok(node)

@@ -7,18 +7,7 @@ use firth_irgraph::{
 
 use super::text::{commas, quoted, spaced, word_if};
 use super::{Module, Result, WriteError};
-
-/// The target attributes that LLVM spells as keywords. All others are strings.
-const KEYWORD_ATTRIBUTES: [&str; 8] = [
-    "minsize",
-    "nocf_check",
-    "noimplicitfloat",
-    "nonlazybind",
-    "noredzone",
-    "optsize",
-    "shadowcallstack",
-    "hot",
-];
+use crate::tables::attributes::function_attribute;
 
 fn string_attribute(key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> String {
     if value.as_ref().is_empty() { quoted(key) } else { format!("{}={}", quoted(key), quoted(value)) }
@@ -179,11 +168,13 @@ fn target_attributes(function: &Function, target: Target) -> Vec<String> {
     const STRICT_ALIGN: &[u8] = b"+strict-align";
     let mut attributes = Vec::new();
     for (key, value) in &function.target_attributes {
-        let keyword = KEYWORD_ATTRIBUTES.iter().find(|keyword| keyword.as_bytes() == key.as_bytes());
-        match keyword {
-            Some(keyword) => attributes.push(keyword.to_string()),
-            None if key.as_bytes() == FEATURES.as_bytes() => {}
-            None => attributes.push(string_attribute(key, value)),
+        let is_keyword = function_attribute(&key.to_string()).is_some();
+        let number = value.to_string().parse::<u32>();
+        match number {
+            Ok(number) if is_keyword => attributes.push(format!("{key}={number}")),
+            _ if is_keyword => attributes.push(key.to_string()),
+            _ if key.as_bytes() == FEATURES.as_bytes() => {}
+            _ => attributes.push(string_attribute(key, value)),
         }
     }
     let given = function.target_attribute(FEATURES).map_or(&[][..], |features| features.as_bytes());

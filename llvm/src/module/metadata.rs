@@ -1,4 +1,4 @@
-//! Source locations, type-based alias tags and branch weights.
+//! Source locations and names, type-based alias tags and branch weights.
 //!
 //! A node is lexed when something asks for it, and most never are. Only files and alias tags are read in
 //! advance, because they add to the program's declarations. A node of an unknown form tells nothing.
@@ -6,6 +6,7 @@
 use firth_irgraph::{AliasTag, AliasTagData, AliasType, AliasTypeData, Location, Name, Program, SourceFile};
 use rustc_hash::FxHashMap;
 
+use super::outline::NamedMetadata;
 use crate::syntax::lexer::Lexer;
 use crate::syntax::{Kind, Result, Token, error};
 
@@ -15,8 +16,6 @@ pub(crate) struct Metadata<'a> {
     nodes: Vec<(u32, u32)>,
     files: FxHashMap<u32, SourceFile>,
     tags: FxHashMap<u32, AliasTag>,
-    /// The module flag of `-fsemantic-interposition` is set.
-    pub(super) allows_interposition: bool,
 }
 
 /// The alias type of each node that has been visited; `None` during the visit, and if it is not one.
@@ -31,16 +30,10 @@ impl<'a> Metadata<'a> {
             let at = Token::new(Kind::Stray, offset as usize - 1..offset as usize);
             return Err(error(at, format!("`!{number}` is defined twice")));
         }
-        Ok(Self {
-            text,
-            nodes,
-            files: FxHashMap::default(),
-            tags: FxHashMap::default(),
-            allows_interposition: false,
-        })
+        Ok(Self { text, nodes, files: FxHashMap::default(), tags: FxHashMap::default() })
     }
 
-    /// Adds the source files and alias tags to the program, and notes the module flags.
+    /// Adds the source files and alias tags to the program.
     pub(super) fn declare(&mut self, program: &mut Program) {
         let mut alias_types = AliasTypeCache::default();
         for &(number, offset) in &self.nodes {
@@ -52,10 +45,6 @@ impl<'a> Metadata<'a> {
                 node if node.starts_with(b"!DIFile(") => {
                     let file = self.read_path(number).and_then(|path| program.add_source_file(path));
                     self.files.extend(file.map(|file| (number, file)));
-                }
-                node if node.starts_with(b"!{i32 ") => {
-                    let flag: Vec<&str> = self.operands(number).iter().map(|it| it.text(self.text)).collect();
-                    self.allows_interposition |= matches!(flag[..], [_, "\"SemanticInterposition\"", "1"]);
                 }
                 _ => {}
             }
@@ -86,13 +75,21 @@ impl<'a> Metadata<'a> {
 
     /// The tokens directly within a node's brackets.
     fn contents(&self, node: u32) -> impl Iterator<Item = Token> {
-        let start = self.offset(node).unwrap_or(self.text.len());
+        self.contents_at(self.offset(node).unwrap_or(self.text.len()))
+    }
+
+    fn contents_at(&self, start: usize) -> impl Iterator<Item = Token> {
         let tokens = Lexer::new(self.text, start..self.text.len());
         tokens.take_while(|token| token.depth > 0 || !token.kind.closes()).filter(|token| token.depth == 1)
     }
 
+    /// The references in a named list.
+    pub(super) fn entries(&self, list: &NamedMetadata) -> Vec<Token> {
+        self.contents_at(list.offset).filter(|token| token.kind == Kind::MetadataNumber).collect()
+    }
+
     /// The strings, integers and references in a tuple.
-    fn operands(&self, node: u32) -> Vec<Token> {
+    pub(super) fn operands(&self, node: u32) -> Vec<Token> {
         let is_operand =
             |token: &Token| matches!(token.kind, Kind::String | Kind::Integer | Kind::MetadataNumber);
         self.contents(node).filter(is_operand).collect()
@@ -146,6 +143,12 @@ impl<'a> Metadata<'a> {
         let node = if variable.is_some() { self.reference(self.contents(node).nth(1)?)? } else { node };
         let [file, line] = self.fields(node, ["file:", "line:"]);
         Location::new(self.file(file?)?, self.integer(line?)?, 0)
+    }
+
+    /// The string that names the `DILocalVariable` that a token refers to.
+    pub(crate) fn variable_name(&self, reference: Token) -> Option<Token> {
+        let [name] = self.fields(self.reference(reference)?, ["name:"]);
+        name.filter(|name| name.kind == Kind::String)
     }
 
     /// The numbers of a `branch_weights` node.

@@ -1,43 +1,42 @@
 //! Everything outside function bodies, read by one thread before any body is.
 //!
-//! An item may refer to later ones, so the items are read by kind: the target and attribute groups, types,
-//! metadata, the names of all entities, and then each entity in full.
+//! An item may refer to later ones, so the items are read by kind: the target, attribute groups, types, metadata,
+//! the names of all entities, and then each entity in full.
 
+mod attributes;
 mod entities;
+mod flags;
 mod headers;
-mod labels;
+pub(crate) mod intrinsics;
 mod lines;
 mod metadata;
 mod named_types;
 mod outline;
+mod producer;
 mod special;
 mod target;
 
-use std::borrow::Cow;
-
-use firth_irgraph::{Entity, Location, Mode, Program};
+use firth_irgraph::{Entity, Location};
 use rustc_hash::FxHashMap;
 
-use self::labels::Labels;
+use self::intrinsics::StandIn;
 use self::lines::Lines;
 use self::metadata::Metadata;
 use self::outline::Outline;
+use self::producer::Producer;
 use crate::Options;
-use crate::syntax::attributes::Behaviour;
-use crate::syntax::types::CommonTypes;
-use crate::syntax::{Kind, Parser, Result, Token};
+use crate::syntax::{Kind, Parser, Result, Scope, Token};
 
 pub(crate) struct Module<'a> {
-    pub(crate) text: &'a str,
-    pub(crate) program: Program,
-    pub(crate) common: CommonTypes,
-    pub(crate) named_types: FxHashMap<Cow<'a, [u8]>, firth_irgraph::Type>,
-    /// Functions, globals and aliases by their names in the text. Intrinsics are not among them.
-    pub(crate) entities: FxHashMap<Cow<'a, [u8]>, Entity>,
-    pub(crate) attribute_groups: FxHashMap<u32, Behaviour>,
-    pub(crate) labels: Labels<'a>,
+    pub(crate) scope: Scope<'a>,
     pub(crate) metadata: Metadata<'a>,
+    /// What is called in the place of each intrinsic that does not become plain nodes, by its name as written.
+    pub(crate) stand_ins: FxHashMap<&'a str, StandIn>,
     pub(crate) lines: Option<Lines>,
+    /// The module flag of `-fsemantic-interposition` is set.
+    allows_interposition: bool,
+    /// It declares `llvm.lifetime.start`.
+    marks_lifetimes: bool,
 }
 
 /// A function whose body is still to be read.
@@ -53,17 +52,16 @@ impl<'a> Module<'a> {
     pub(crate) fn read(text: &'a str, options: &Options) -> Result<(Self, Vec<Definition>)> {
         target::check_is_text(text)?;
         let mut outline = Outline::new(text)?;
-        let program = target::empty_program(text, outline.items(), options.default_target)?;
+        let metadata = Metadata::new(text, std::mem::take(&mut outline.metadata))?;
+        let producer = Producer::of(text, &metadata, &outline.named_metadata);
+        let program = target::empty_program(text, outline.items(), options.default_target, producer)?;
         let mut module = Self {
-            text,
-            common: CommonTypes::new(program.types()),
-            program,
-            named_types: FxHashMap::default(),
-            entities: FxHashMap::default(),
-            attribute_groups: FxHashMap::default(),
-            labels: Labels::default(),
-            metadata: Metadata::new(text, std::mem::take(&mut outline.metadata))?,
+            scope: Scope::new(text, program),
+            metadata,
+            stand_ins: FxHashMap::default(),
             lines: None,
+            allows_interposition: false,
+            marks_lifetimes: false,
         };
         let (mut types, mut entities) = (Vec::new(), Vec::new());
         for item in outline.items() {
@@ -74,64 +72,55 @@ impl<'a> Module<'a> {
             }
         }
         module.read_named_types(&types)?;
-        module.metadata.declare(&mut module.program);
+        module.metadata.declare(&mut module.scope.program);
+        module.read_named_metadata(&outline.named_metadata)?;
         let definitions = module.read_entities(&entities)?;
+        module.allow_for(producer, &definitions, options);
         Ok((module, definitions))
     }
 
     /// Has nodes located in the text, whose name this is, unless its debug information names a source.
     pub(crate) fn locate_in_text(&mut self, file_name: &str) {
-        if self.program.source_files().is_empty() {
-            self.lines = self.program.add_source_file(file_name).map(|file| Lines::new(file, self.text));
+        let Scope { program, text, .. } = &mut self.scope;
+        if program.source_files().is_empty() {
+            self.lines = program.add_source_file(file_name).map(|file| Lines::new(file, text));
         }
-    }
-
-    /// The mode of offsets and sizes.
-    pub(crate) fn index_mode(&self) -> Mode {
-        self.program.data_layout().index_mode()
     }
 
     /// Reads an item that is neither a type nor an entity.
     fn read_setting(&mut self, item: &[Token]) -> Result<()> {
-        let mut p = Parser::new(self, item);
+        let mut p = Parser::new(&self.scope, item);
         let first = p.advance();
         match p.text(first) {
             "source_filename" => {
                 p.expect(Kind::Equals)?;
                 let name = p.string()?;
                 p.expect(Kind::End)?;
-                self.program.source_name = Some(name);
+                self.scope.program.source_name = Some(name);
             }
             "target" => p.target()?,
             "module" => {
                 p.expect_word("asm")?;
                 let line = p.string()?;
                 p.expect(Kind::End)?;
-                self.program.assembly.push(line);
+                self.scope.program.assembly.push(line);
             }
             "attributes" => {
                 let name = p.expect(Kind::AttributeGroup)?;
-                let number = name.number(self.text).ok_or_else(|| p.blame(name, "is out of range"))?;
+                let number = name.number(self.scope.text).ok_or_else(|| p.blame(name, "is out of range"))?;
                 p.expect(Kind::Equals)?;
                 let group = p.attribute_group()?;
                 p.expect(Kind::End)?;
-                self.attribute_groups.insert(number, group);
+                self.scope.attribute_groups.insert(number, group);
             }
-            _ if first.kind == Kind::Comdat => p.comdat()?,
+            _ if first.kind == Kind::Comdat => {
+                p.expect(Kind::Equals)?;
+                p.expect_word("comdat")?;
+                p.expect_word("any")?;
+                p.expect(Kind::End)?;
+            }
             _ => return Err(p.unsupported(first)),
         }
         Ok(())
-    }
-}
-
-impl Parser<'_> {
-    /// What follows the name of a comdat.
-    fn comdat(&mut self) -> Result<()> {
-        self.expect(Kind::Equals)?;
-        self.expect_word("comdat")?;
-        if !self.eat_word("any") {
-            return Err(self.blame(self.peek(), "is not a supported kind of comdat"));
-        }
-        self.expect(Kind::End).map(drop)
     }
 }

@@ -21,16 +21,16 @@ impl Module<'_> {
     pub(super) fn read_named_types(&mut self, items: &[&[Token]]) -> Result<()> {
         let mut positions = FxHashMap::default();
         for (position, item) in items.iter().enumerate() {
-            let name = item[0].name(self.text);
+            let name = item[0].name(self.scope.text);
             if positions.insert(name.clone(), position).is_some() {
-                return Err(Parser::new(self, item).blame(item[0], "is defined twice"));
+                return Err(Parser::new(&self.scope, item).blame(item[0], "is defined twice"));
             }
-            if is_nominal(self.text, item) {
-                let ty = self.program.types_mut().declare(&*name);
-                self.named_types.insert(name, ty);
+            if is_nominal(self.scope.text, item) {
+                let ty = self.scope.program.types_mut().declare(&*name);
+                self.scope.named_types.insert(name, ty);
             }
         }
-        let text = self.text;
+        let text = self.scope.text;
         let parts = |position: usize| {
             let pairs = items[position][1..].windows(2);
             let names = pairs.filter(|pair| pair[0].kind == Kind::Local && pair[1].kind != Kind::Star);
@@ -54,18 +54,18 @@ impl Module<'_> {
     }
 
     fn define_type(&mut self, item: &[Token], depth: usize) -> Result<()> {
-        let mut p = Parser::new(self, item);
+        let mut p = Parser::new(&self.scope, item);
         let token = p.advance();
         if depth > MAX_NESTING {
             return Err(error(token, format!("types are nested more than {MAX_NESTING} deep")));
         }
         p.expect(Kind::Equals)?;
         p.expect_word("type")?;
-        let name = token.name(self.text);
-        let Some(&ty) = self.named_types.get(&name) else {
+        let name = token.name(self.scope.text);
+        let Some(&ty) = self.scope.named_types.get(&name) else {
             let ty = p.ty()?;
             p.expect(Kind::End)?;
-            self.named_types.insert(name, ty);
+            self.scope.named_types.insert(name, ty);
             return Ok(());
         };
         let kind = if p.eat_word("opaque") { TypeKind::Opaque } else { p.compound_type()? };
@@ -73,6 +73,6 @@ impl Module<'_> {
         if kind == TypeKind::Opaque {
             return Ok(());
         }
-        self.program.types_mut().define(ty, kind).map_err(|cause| error(token, cause.to_string()))
+        self.scope.program.types_mut().define(ty, kind).map_err(|cause| error(token, cause.to_string()))
     }
 }

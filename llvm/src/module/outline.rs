@@ -17,6 +17,14 @@ pub(super) struct Outline {
     tokens: Vec<Token>,
     /// Each numbered metadata node, with the offset of what follows its `=`.
     pub(super) metadata: Vec<(u32, u32)>,
+    pub(super) named_metadata: Vec<NamedMetadata>,
+}
+
+/// A list such as `!llvm.ident = !{!0}`.
+pub(super) struct NamedMetadata {
+    pub(super) name: Token,
+    /// The offset of what follows its `=`.
+    pub(super) offset: usize,
 }
 
 impl Outline {
@@ -45,7 +53,10 @@ impl Outline {
         }
         if matches!(first.kind, Kind::MetadataNumber | Kind::MetadataName) {
             let start = lexer.next().map_or(text.len(), |equals| equals.span().end);
-            self.metadata.extend(first.number(text).map(|number| (number, start as u32)));
+            match first.number(text) {
+                Some(number) => self.metadata.push((number, start as u32)),
+                None => self.named_metadata.push(NamedMetadata { name: first, offset: start }),
+            }
             return metadata_end(text, start)
                 .map(Some)
                 .ok_or_else(|| error(first, "the metadata is cut short"));

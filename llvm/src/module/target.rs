@@ -2,6 +2,7 @@
 
 use firth_irgraph::{Align, DataLayout, Program, Target};
 
+use super::producer::Producer;
 use crate::syntax::{Kind, Parser, Result, Token, error};
 
 pub(super) const HOW_TO_MAKE_IR: &str =
@@ -23,6 +24,7 @@ pub(super) fn empty_program<'t>(
     text: &str,
     items: impl Iterator<Item = &'t [Token]>,
     default: Target,
+    producer: Producer,
 ) -> Result<Program> {
     let (mut triple, mut data_layout) = (None, None);
     for item in items {
@@ -35,7 +37,7 @@ pub(super) fn empty_program<'t>(
         }
     }
     // The triple comes after the data layout, but tells more about a wrong target.
-    let target = triple.map_or(Ok(default), |triple| read_triple(text, triple))?;
+    let target = triple.map_or(Ok(default), |triple| read_triple(text, triple, producer))?;
     let Some(token) = data_layout else { return Ok(Program::new(target)) };
     let layout = read_data_layout(target, token.text(text).trim_matches('"')).map_err(|difference| {
         let hint = if triple.is_none() {
@@ -48,28 +50,30 @@ pub(super) fn empty_program<'t>(
     Ok(Program::with_layout(target, layout))
 }
 
-fn read_triple(text: &str, token: Token) -> Result<Target> {
+fn read_triple(text: &str, token: Token, producer: Producer) -> Result<Target> {
     let triple = token.text(text).trim_matches('"');
     // The triple alone says in which registers ARM's C convention passes floats.
     let has_hard_floats = |&target: &Target| target != Target::Arm32 || triple.contains("eabihf");
     Target::from_triple(triple).ok().filter(has_hard_floats).ok_or_else(|| {
-        let (triple, advice) = (triple.escape_debug(), how_to_retarget(text));
+        let (triple, advice) = (triple.escape_debug(), how_to_retarget(producer));
         let targets = "hard-float 32-bit ARM, x86-64 and AArch64, each on Linux";
         error(token, format!("the IR is for {triple}, but Firth's targets are {targets}; {advice}"))
     })
 }
 
-/// Advice for the front end that names itself in the module's `llvm.ident` or debug information.
-fn how_to_retarget(text: &str) -> &'static str {
-    let mentions = |producer: &str| memchr::memmem::find(text.as_bytes(), producer.as_bytes()).is_some();
-    if mentions("rustc version") {
-        "give rustc --target=armv7-unknown-linux-gnueabihf, --target=x86_64-unknown-linux-gnu or \
-         --target=aarch64-unknown-linux-gnu"
-    } else if mentions("clang version") {
-        "give clang --target=armv7-linux-gnueabihf, --target=x86_64-linux-gnu or --target=aarch64-linux-gnu"
-    } else {
-        "have the front end make it for one of them, as clang does with --target=armv7-linux-gnueabihf, \
-         --target=x86_64-linux-gnu or --target=aarch64-linux-gnu"
+fn how_to_retarget(producer: Producer) -> &'static str {
+    match producer {
+        Producer::Rustc => {
+            "give rustc --target=armv7-unknown-linux-gnueabihf, --target=x86_64-unknown-linux-gnu or \
+             --target=aarch64-unknown-linux-gnu"
+        }
+        Producer::Clang { .. } => {
+            "give clang --target=armv7-linux-gnueabihf, --target=x86_64-linux-gnu or --target=aarch64-linux-gnu"
+        }
+        Producer::Other => {
+            "have the front end make it for one of them, as clang does with --target=armv7-linux-gnueabihf, \
+             --target=x86_64-linux-gnu or --target=aarch64-linux-gnu"
+        }
     }
 }
 

@@ -1,248 +1,132 @@
-//! Attributes of parameters, functions and calls. Those that are only promises or hints may be dropped.
+//! The lists of attributes on functions, calls and globals. What an attribute does there is for their readers.
 
-use firth_irgraph::{Align, Convention, Extension, Function, Inlining, MemoryEffect, Mode, Parameter, Type};
+use firth_irgraph::{MemoryEffect, Name};
 
-use super::{Kind, Parser, Result, Token, error};
+use super::{Error, Kind, Parser, Result, Token};
+use crate::tables::attributes::{OfFunction, function_attribute, string_attribute};
+use crate::tables::{Row, Treatment};
 
-/// What is written beside the type of a parameter or result.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Passing {
-    extension: Extension,
-    in_register: bool,
-    struct_return: bool,
-    no_alias: bool,
-    by_value: Option<(Type, Align)>,
-    align: Option<Align>,
-    stack_align: Option<Align>,
+/// An attribute that is not harmless.
+pub(crate) struct Attribute {
+    pub(crate) token: Token,
+    pub(crate) name: Name,
+    /// It is empty if there is none.
+    pub(crate) value: Name,
+    pub(crate) row: Row<OfFunction>,
 }
 
-impl Passing {
-    pub(crate) fn of(self, ty: Type) -> Parameter {
-        let mut parameter = Parameter::from(ty);
-        parameter.extension = self.extension;
-        parameter.in_register = self.in_register;
-        parameter.struct_return = self.struct_return;
-        parameter.stack_align = self.stack_align;
-        parameter.no_alias = self.no_alias;
-        parameter.by_value = self.by_value.map(|(ty, natural)| (ty, self.align.unwrap_or(natural)));
-        parameter
-    }
-}
+const UNKNOWN: Row<OfFunction> = Row {
+    treatment: Treatment::Refused,
+    note: "Firth does not know this attribute, and so cannot tell whether the program depends on it.",
+};
 
-/// The attributes of a function or call that Firth uses.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Behaviour {
-    pub(crate) no_return: bool,
-    pub(crate) no_unwind: bool,
-    will_return: bool,
-    pub(crate) returns_twice: bool,
-    pub(crate) no_builtin: bool,
-    cold: bool,
-    freestanding: bool,
-    unwind_table: bool,
-    memory: MemoryEffect,
-    inlining: Inlining,
-    unoptimised: bool,
-    /// An attribute that changes the code of a definition in a way that Firth cannot.
-    pub(crate) unsupported: Option<Token>,
-}
-
-impl Behaviour {
-    /// clang marks every function `optnone noinline` at -O0, which says nothing about the function.
-    fn inlining(&self) -> Inlining {
-        if self.unoptimised && self.inlining == Inlining::Never { Inlining::Default } else { self.inlining }
+impl Attribute {
+    /// Whether it is a switch that is off, as in `"disable-tail-calls"="false"`.
+    pub(crate) fn is_off(&self) -> bool {
+        self.value.as_bytes() == b"false"
     }
 
-    /// The attributes of a function that is declared with these.
-    pub(crate) fn of_function(&self) -> Function {
-        let mut function = Function::default();
-        function.inlining = self.inlining();
-        function.memory = self.memory;
-        function.no_unwind = self.no_unwind;
-        function.will_return = self.will_return;
-        function.returns_twice = self.returns_twice;
-        function.cold = self.cold;
-        function.freestanding = self.freestanding;
-        function.unwind_table = self.unwind_table;
-        function
-    }
-
-    fn include(&mut self, other: &Self) {
-        self.no_return |= other.no_return;
-        self.no_unwind |= other.no_unwind;
-        self.will_return |= other.will_return;
-        self.returns_twice |= other.returns_twice;
-        self.no_builtin |= other.no_builtin;
-        self.cold |= other.cold;
-        self.freestanding |= other.freestanding;
-        self.unwind_table |= other.unwind_table;
-        self.unoptimised |= other.unoptimised;
-        self.memory = self.memory.min(other.memory);
-        self.unsupported = self.unsupported.or(other.unsupported);
-        self.prefer(other.inlining);
-    }
-
-    /// `inlinehint` gives way to `noinline` and `alwaysinline`.
-    fn prefer(&mut self, inlining: Inlining) {
-        if matches!(self.inlining, Inlining::Default | Inlining::Hint) && inlining != Inlining::Default {
-            self.inlining = inlining;
-        }
+    #[cold]
+    pub(crate) fn refusal(&self, p: &Parser) -> Box<Error> {
+        p.refuse(self.token, self.row.note)
     }
 }
 
 impl Parser<'_> {
-    pub(crate) fn passing(&mut self) -> Result<Passing> {
-        let mut passing = Passing::default();
-        loop {
-            match self.word() {
-                "" => return Ok(passing),
-                "zeroext" => passing.extension = Extension::Zero,
-                "signext" => passing.extension = Extension::Sign,
-                "inreg" => passing.in_register = true,
-                "noalias" => passing.no_alias = true,
-                "sret" => passing.struct_return = true,
-                "align" => {
-                    self.advance();
-                    passing.align = Some(self.alignment()?);
-                    continue;
-                }
-                "alignstack" => {
-                    passing.stack_align = Some(self.attribute_argument(Self::alignment)?);
-                    continue;
-                }
-                "byval" => {
-                    let (ty, layout) = self.attribute_argument(Self::sized_type)?;
-                    passing.by_value = Some((ty, layout.align));
-                    continue;
-                }
-                "noundef" | "nonnull" | "nocapture" | "captures" | "readonly" | "readnone" | "writeonly" => {}
-                "writable" | "dereferenceable" | "dereferenceable_or_null" | "returned" | "immarg" => {}
-                "nofree" | "range" | "nofpclass" | "initializes" | "dead_on_unwind" | "dead_on_return" => {}
-                "allocalign" | "allocptr" | "elementtype" | "noext" => {}
-                "nest" | "byref" | "inalloca" | "preallocated" | "swiftself" | "swiftasync"
-                | "swifterror" => return Err(self.unsupported(self.peek())),
-                _ => return Ok(passing),
-            }
-            self.advance();
-            self.skip_group(Kind::OpenParen);
-        }
-    }
-
-    /// Takes an attribute with its argument in parentheses, as `byval(i32)`.
-    fn attribute_argument<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.advance();
-        self.expect(Kind::OpenParen)?;
-        let argument = read(self)?;
-        self.expect(Kind::CloseParen)?;
-        Ok(argument)
-    }
-
-    /// The type and attributes of a parameter or argument, with its mode and the alignment that it promises.
-    pub(crate) fn passed_type(&mut self) -> Result<(Parameter, Mode, Align)> {
-        let start = self.peek();
-        let ((ty, mode), passing) = (self.value_type()?, self.passing()?);
-        if passing.by_value.is_some() && mode != Mode::Ptr {
-            return Err(error(start, "only a pointer can be `byval`"));
-        }
-        Ok((passing.of(ty), mode, passing.align.unwrap_or_default()))
-    }
-
-    /// The attributes before the type of a result.
-    pub(crate) fn result_passing(&mut self) -> Result<Passing> {
-        let (start, passing) = (self.peek(), self.passing()?);
-        if passing.by_value.is_some() { Err(error(start, "a result cannot be `byval`")) } else { Ok(passing) }
-    }
-
-    pub(crate) fn convention(&mut self) -> Result<Convention> {
-        let convention = match self.word() {
-            "ccc" | "fastcc" | "coldcc" | "arm_aapcs_vfpcc" => Convention::C,
-            "arm_aapcscc" => Convention::SoftFloat,
-            word if word.ends_with("cc") => return Err(self.unsupported(self.peek())),
-            _ => return Ok(Convention::C),
+    /// Visits the attributes that come next, and those in the groups that they refer to.
+    ///
+    /// One that is always refused is an error here, and not where its group is defined, since a group may serve only
+    /// intrinsics whose declarations mean nothing to Firth.
+    pub(crate) fn attributes(
+        &mut self,
+        mut visit: impl FnMut(&Self, &Attribute) -> Result<()>,
+    ) -> Result<()> {
+        let mut check_and_visit = |p: &Self, attribute: &Attribute| match attribute.row.treatment {
+            Treatment::Refused => Err(attribute.refusal(p)),
+            _ => visit(p, attribute),
         };
-        self.advance();
-        Ok(convention)
+        loop {
+            match self.peek().kind {
+                Kind::AttributeGroup => {
+                    let token = self.advance();
+                    let number = token.number(self.scope.text);
+                    let group = number.and_then(|number| self.scope.attribute_groups.get(&number));
+                    for attribute in group.ok_or_else(|| self.blame(token, "is not defined"))? {
+                        check_and_visit(self, attribute)?;
+                    }
+                }
+                // Outside a group, any other word begins what follows the list.
+                Kind::Word if function_attribute(self.word()).is_none() => return Ok(()),
+                Kind::Word | Kind::String => {
+                    if let Some(attribute) = self.attribute()? {
+                        check_and_visit(self, &attribute)?;
+                    }
+                }
+                _ => return Ok(()),
+            }
+        }
     }
 
-    /// Attributes and references to groups of them, as far as they are known to be attributes.
-    pub(crate) fn behaviour(&mut self) -> Result<Behaviour> {
-        let mut behaviour = Behaviour::default();
-        while self.function_attribute(&mut behaviour)? {}
-        Ok(behaviour)
+    /// Passes over the attributes of a call that makes no `Call`, unless one is refused.
+    pub(crate) fn skip_attributes(&mut self) -> Result<()> {
+        self.attributes(|_, _| Ok(()))
     }
 
-    /// The inside of `attributes #0 = { ... }`. Every release of LLVM adds hints, so unknown ones are dropped.
-    pub(crate) fn attribute_group(&mut self) -> Result<Behaviour> {
-        let mut behaviour = Behaviour::default();
+    /// The braces of `attributes #0 = { ... }`, and what is between them.
+    pub(crate) fn attribute_group(&mut self) -> Result<Vec<Attribute>> {
+        let mut group = Vec::new();
         self.expect(Kind::OpenBrace)?;
         while !self.eat(Kind::CloseBrace) {
-            if !self.function_attribute(&mut behaviour)? {
-                self.expect(Kind::Word)?;
-                self.skip_attribute_value();
-            }
+            group.extend(self.attribute()?);
         }
-        Ok(behaviour)
+        Ok(group)
     }
 
-    /// Takes one attribute, if one comes next.
-    fn function_attribute(&mut self, behaviour: &mut Behaviour) -> Result<bool> {
+    /// Takes one attribute, and returns it unless it is harmless.
+    fn attribute(&mut self) -> Result<Option<Attribute>> {
         let token = self.peek();
-        if !matches!(token.kind, Kind::Word | Kind::String | Kind::AttributeGroup) {
-            return Ok(false);
-        }
-        match self.text(token) {
-            _ if token.kind == Kind::AttributeGroup => {
-                let number = token.number(self.module.text);
-                let group = number.and_then(|number| self.module.attribute_groups.get(&number));
-                behaviour.include(group.ok_or_else(|| self.blame(token, "is not defined"))?);
-            }
-            "noreturn" => behaviour.no_return = true,
-            "nounwind" => behaviour.no_unwind = true,
-            "willreturn" => behaviour.will_return = true,
-            "returns_twice" => behaviour.returns_twice = true,
-            "nobuiltin" => behaviour.no_builtin = true,
-            "cold" => behaviour.cold = true,
-            "uwtable" => behaviour.unwind_table = true,
-            "\"no-builtins\"" => behaviour.freestanding = true,
-            "\"no-builtin-memset\"" | "\"no-builtin-memcpy\"" | "\"no-builtin-memmove\"" => {
-                behaviour.freestanding = true
-            }
-            "optnone" => behaviour.unoptimised = true,
-            "noinline" => behaviour.prefer(Inlining::Never),
-            "alwaysinline" => behaviour.prefer(Inlining::Always),
-            "inlinehint" => behaviour.prefer(Inlining::Hint),
-            "readnone" => behaviour.memory = MemoryEffect::None,
-            "readonly" => behaviour.memory = MemoryEffect::Read,
-            "memory" => behaviour.memory = self.memory_effect(),
-            "naked" | "\"interrupt\"" => behaviour.unsupported = Some(token),
-            "allocsize" | "argmemonly" | "builtin" | "hot" | "minsize" | "mustprogress" | "nocallback"
-            | "nofree" | "nomerge" | "norecurse" | "nosync" | "optsize" | "speculatable" => {}
-            "ssp" | "sspreq" | "sspstrong" | "writeonly" => {}
-            _ if token.kind == Kind::String => {}
-            _ => return Ok(false),
-        }
+        let name = self.text(token).trim_matches('"');
+        let row = match token.kind {
+            Kind::Word => function_attribute(name),
+            Kind::String => string_attribute(name),
+            _ => return Err(self.expected("an attribute")),
+        };
+        let mut row = row.unwrap_or(UNKNOWN);
         self.advance();
-        self.skip_attribute_value();
-        Ok(true)
-    }
-
-    fn skip_attribute_value(&mut self) {
-        if self.eat(Kind::Equals) {
-            self.advance();
+        if row.treatment == Treatment::Honoured(OfFunction::MemoryByLocation) {
+            row.treatment = Treatment::Honoured(OfFunction::Memory(self.strongest_access()));
         }
-        self.skip_group(Kind::OpenParen);
+        let value = self.attribute_value();
+        if row.treatment == Treatment::Harmless {
+            return Ok(None);
+        }
+        let value = match value {
+            Some(value) if value.kind == Kind::String => Name::from(&*self.name(value)),
+            Some(value) => Name::from(self.text(value)),
+            None => Name::from(""),
+        };
+        Ok(Some(Attribute { token, name: Name::from(name), value, row }))
     }
 
-    /// The strongest access in the `memory(...)` that comes next.
-    fn memory_effect(&self) -> MemoryEffect {
-        let inside = (2..).map(|distance| self.ahead(distance));
-        let effects = inside.take_while(|token| token.depth > self.peek().depth).map(|token| {
-            match (token.kind, self.text(token)) {
-                (Kind::Label | Kind::Comma, _) | (_, "none") => MemoryEffect::None,
-                (_, "read") => MemoryEffect::Read,
-                _ => MemoryEffect::Write,
-            }
+    /// Takes `= value` or `(value, ...)`, if either comes next, and returns the first token of the value.
+    fn attribute_value(&mut self) -> Option<Token> {
+        if self.eat(Kind::Equals) {
+            return Some(self.advance());
+        }
+        let first = self.at(Kind::OpenParen).then(|| self.ahead(1));
+        self.skip_group(Kind::OpenParen);
+        first
+    }
+
+    /// The strongest access in the parentheses that come next, as in `(read, argmem: readwrite)`.
+    fn strongest_access(&self) -> MemoryEffect {
+        let following = (1..).map(|distance| self.ahead(distance));
+        let inside = following.take_while(|token| token.depth > self.peek().depth);
+        let accesses = inside.filter(|token| token.kind == Kind::Word).map(|token| match self.text(token) {
+            "none" => MemoryEffect::None,
+            "read" => MemoryEffect::Read,
+            _ => MemoryEffect::Write,
         });
-        effects.max().unwrap_or_default()
+        accesses.max().unwrap_or(MemoryEffect::Write)
     }
 }

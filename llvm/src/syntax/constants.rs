@@ -2,6 +2,7 @@
 
 use firth_irgraph::{Constant, Entity, Mode, Op, Scalar, Sign, Symbol, Type, TypeKind, evaluate};
 
+use super::floats::float;
 use super::operators::{self, Index};
 use super::{Kind, Parser, Result, Token, error};
 
@@ -24,7 +25,7 @@ impl Parser<'_> {
     /// The function, global or alias that is named next.
     pub(crate) fn entity(&mut self) -> Result<Entity> {
         let token = self.expect(Kind::Global)?;
-        match self.module.entities.get(&self.name(token)) {
+        match self.scope.entities.get(&self.name(token)) {
             Some(&entity) => Ok(entity),
             None if self.name(token).starts_with(b"llvm.") => Err(self.blame(token, "has no address")),
             None => Err(self.blame(token, "is not defined")),
@@ -39,7 +40,7 @@ impl Parser<'_> {
 
     /// A constant of this type, which has a size.
     pub(crate) fn constant(&mut self, ty: Type) -> Result<Constant> {
-        let (start, program) = (self.peek(), &self.module.program);
+        let (start, program) = (self.peek(), &self.scope.program);
         let mode = self.types().mode(ty).ok_or_else(|| error(start, "the type has no size"))?;
         if let Some(scalar) = self.scalar(mode) {
             return Ok(program.const_scalar(scalar));
@@ -57,7 +58,7 @@ impl Parser<'_> {
     }
 
     fn check_constant(&self, at: Token, constant: Constant, ty: Type) -> Result<Constant> {
-        let found = self.module.program.constants().ty(constant);
+        let found = self.scope.program.constants().ty(constant);
         if found == ty {
             return Ok(constant);
         }
@@ -67,7 +68,7 @@ impl Parser<'_> {
     }
 
     fn constant_mode(&self, constant: Constant) -> Mode {
-        self.types().mode(self.module.program.constants().ty(constant)).expect("a constant has a size")
+        self.types().mode(self.scope.program.constants().ty(constant)).expect("a constant has a size")
     }
 
     fn elements(&mut self, ty: Type) -> Result<Constant> {
@@ -93,7 +94,7 @@ impl Parser<'_> {
             self.expect(Kind::CloseAngle)?;
         }
         match self.types().element_count(ty) {
-            count if count == index => Ok(self.module.program.const_elements(ty, elements)),
+            count if count == index => Ok(self.scope.program.const_elements(ty, elements)),
             count => Err(error(open, format!("the constant has {index} elements, but its type has {count}"))),
         }
     }
@@ -105,12 +106,12 @@ impl Parser<'_> {
         };
         let element = self.typed_constant()?;
         self.expect(Kind::CloseParen)?;
-        Ok(self.module.program.const_splat(ty, self.check_constant(open, element, lane)?))
+        Ok(self.scope.program.const_splat(ty, self.check_constant(open, element, lane)?))
     }
 
     /// Takes a constant that shows its own type, if one comes next.
     pub(crate) fn untyped_constant(&mut self) -> Result<Option<Constant>> {
-        let (operator, word, program) = (self.peek(), self.word(), &self.module.program);
+        let (operator, word, program) = (self.peek(), self.word(), &self.scope.program);
         if self.eat_word("dso_local_equivalent") || self.eat_word("no_cfi") || self.at(Kind::Global) {
             return Ok(Some(program.const_address(self.entity()?, 0)));
         }
@@ -123,7 +124,7 @@ impl Parser<'_> {
             "select" => Self::constant_select,
             "icmp" | "fcmp" => return self.constant_comparison().map(Some),
             "extractelement" | "insertelement" | "shufflevector" | "extractvalue" | "insertvalue"
-            | "fneg" | "addrspacecast" | "ptrauth" => {
+            | "fneg" => {
                 return Err(self.blame(operator, "is not supported in a constant"));
             }
             _ if operators::is_cast(word) => Self::constant_cast,
@@ -131,16 +132,13 @@ impl Parser<'_> {
             _ => return Ok(None),
         };
         self.advance();
-        self.skip_flags();
-        self.expect(Kind::OpenParen)?;
-        let constant = read(self, operator)?;
-        self.expect(Kind::CloseParen)?;
-        Ok(Some(constant))
+        self.flags();
+        self.in_parentheses(|p| read(p, operator)).map(Some)
     }
 
     fn apply(&self, steps: impl IntoIterator<Item = (Op, Mode)>, operand: Constant) -> Constant {
         steps.into_iter().fold(operand, |operand, (op, mode)| {
-            self.module.program.const_expression(op, self.types().of_mode(mode), &[operand])
+            self.scope.program.const_expression(op, self.types().of_mode(mode), &[operand])
         })
     }
 
@@ -155,7 +153,7 @@ impl Parser<'_> {
     fn constant_pair(&mut self) -> Result<(Type, [Constant; 2])> {
         let left = self.typed_constant()?;
         self.comma()?;
-        let (start, ty) = (self.peek(), self.module.program.constants().ty(left));
+        let (start, ty) = (self.peek(), self.scope.program.constants().ty(left));
         let right = self.typed_constant()?;
         Ok((ty, [left, self.check_constant(start, right, ty)?]))
     }
@@ -165,7 +163,7 @@ impl Parser<'_> {
         self.check_operand(operator, self.constant_mode(left))?;
         let op = operators::binary(self.text(operator)).expect("the operator is binary");
         if op.opcode().is_floating() {
-            return Ok(self.module.program.const_expression(op, ty, &[left, right]));
+            return Ok(self.scope.program.const_expression(op, ty, &[left, right]));
         }
         let result = self.constant_division(&op, left, right);
         result.ok_or_else(|| self.blame(operator, "in a constant is supported only with a positive number"))
@@ -174,7 +172,7 @@ impl Parser<'_> {
     /// clang 14 writes divisions of addresses as constants. A constant cannot hold a `Div`, which needs a block,
     /// so this multiplies by the reciprocal. With twice the bits of the dividend, that is exact.
     fn constant_division(&self, op: &Op, dividend: Constant, divisor: Constant) -> Option<Constant> {
-        let program = &self.module.program;
+        let program = &self.scope.program;
         let number = program.constants().as_scalar(divisor).filter(|n| !n.is_negative() && !n.is_zero())?;
         let (mode, bits) = (number.mode(), number.mode().bits().filter(|&bits| bits <= Mode::MAX_BITS / 2)?);
         let int = |value: u16| program.const_scalar(Scalar::int(mode, value.into()));
@@ -210,7 +208,7 @@ impl Parser<'_> {
         let mode = self.constant_mode(operands[0]);
         self.check_operand(operator, mode)?;
         let ty = self.types().of_mode(mode.with_lane(Mode::I1));
-        Ok(self.module.program.const_expression(Op::Cmp(relation), ty, &operands))
+        Ok(self.scope.program.const_expression(Op::Cmp(relation), ty, &operands))
     }
 
     fn constant_select(&mut self, operator: Token) -> Result<Constant> {
@@ -218,39 +216,59 @@ impl Parser<'_> {
         self.check_constant(operator, condition, self.types().int(1))?;
         self.comma()?;
         let (ty, [if_true, if_false]) = self.constant_pair()?;
-        Ok(self.module.program.const_expression(Op::Mux, ty, &[condition, if_true, if_false]))
+        Ok(self.scope.program.const_expression(Op::Mux, ty, &[condition, if_true, if_false]))
     }
 
     fn constant_address(&mut self, operator: Token) -> Result<Constant> {
         let source = self.ty()?;
         self.comma()?;
-        let base = self.typed_constant()?;
-        let mut address = self.check_constant(operator, base, self.module.common.pointer)?;
-        let mut indices = Vec::new();
+        let mut operands = vec![(operator, self.typed_constant()?)];
         while self.eat(Kind::Comma) {
             self.eat_word("inrange");
-            indices.push((self.peek(), self.constant_index()?));
+            operands.push((self.peek(), self.typed_constant()?));
         }
-        let (program, common) = (&self.module.program, &self.module.common);
-        let number = |value| program.const_scalar(Scalar::int(self.module.index_mode(), value));
-        let displacement = self.displacement(source, &indices)?;
-        let scale =
-            |&(index, stride)| program.const_expression(Op::Mul, common.index, &[index, number(stride)]);
-        for offset in displacement.scaled.iter().map(scale).chain([number(displacement.constant)]) {
-            address = program.const_expression(Op::Offset, common.pointer, &[address, offset]);
+        let mut modes = operands.iter().map(|&(_, operand)| self.constant_mode(operand));
+        let Some(Mode::Vector(vector)) = modes.find(|mode| matches!(mode, Mode::Vector(_))) else {
+            return self.element_address(source, &operands);
+        };
+        let mut addresses = Vec::new();
+        for lane in 0..vector.lanes() {
+            let scalars =
+                operands.iter().map(|&(at, operand)| Ok((at, self.lane_or_scalar(at, operand, lane)?)));
+            addresses.push(self.element_address(source, &scalars.collect::<Result<Vec<_>>>()?)?);
         }
-        Ok(address)
+        let ty = self.types().of_mode(Mode::vector(Mode::Ptr, vector.lanes()));
+        Ok(self.scope.program.const_elements(ty, addresses))
     }
 
-    fn constant_index(&mut self) -> Result<Index<Constant>> {
-        let start = self.peek();
-        let index = self.typed_constant()?;
+    fn lane_or_scalar(&self, at: Token, operand: Constant, lane: u16) -> Result<Constant> {
+        let Mode::Vector(_) = self.constant_mode(operand) else { return Ok(operand) };
+        let element = self.scope.program.const_element(operand, lane.into());
+        element.ok_or_else(|| error(at, "the vector must list a constant for each lane of the address"))
+    }
+
+    /// The address that a base and its indices give, each with the token to blame.
+    fn element_address(&self, source: Type, operands: &[(Token, Constant)]) -> Result<Constant> {
+        let (program, common) = (&self.scope.program, &self.scope.common);
+        let (at, base) = operands[0];
+        let mut address = self.check_constant(at, base, common.pointer)?;
+        let indices = operands[1..].iter().map(|&(at, index)| Ok((at, self.constant_index(at, index)?)));
+        let displacement = self.displacement(source, &indices.collect::<Result<Vec<_>>>()?)?;
+        let number = |value| program.const_scalar(Scalar::int(self.scope.index_mode(), value));
+        for &(index, stride) in &displacement.scaled {
+            let offset = program.const_expression(Op::Mul, common.index, &[index, number(stride)]);
+            address = program.const_expression(Op::Offset, common.pointer, &[address, offset]);
+        }
+        Ok(program.const_expression(Op::Offset, common.pointer, &[address, number(displacement.constant)]))
+    }
+
+    fn constant_index(&self, at: Token, index: Constant) -> Result<Index<Constant>> {
         let mode = self.constant_mode(index);
         if !mode.is_int() {
-            return Err(error(start, "an index in a constant must be an integer"));
+            return Err(error(at, "an index in a constant must be an integer"));
         }
-        let index = self.apply(operators::resize(mode, self.module.index_mode(), Sign::Signed), index);
-        let fixed = self.module.program.constants().as_scalar(index).and_then(Scalar::to_i64);
+        let index = self.apply(operators::resize(mode, self.scope.index_mode(), Sign::Signed), index);
+        let fixed = self.scope.program.constants().as_scalar(index).and_then(Scalar::to_i64);
         Ok(fixed.map_or(Index::Variable(index), Index::Fixed))
     }
 
@@ -258,44 +276,8 @@ impl Parser<'_> {
         let function = self.entity()?;
         self.comma()?;
         let block = self.expect(Kind::Local)?;
-        let number = self.module.labels.number(function, &self.name(block));
+        let number = self.scope.labels.number(function, &self.name(block));
         let number = number.ok_or_else(|| self.blame(operator, "must name a block of a defined function"))?;
-        Ok(self.module.program.const_symbol(Symbol::Label(function, number)))
+        Ok(self.scope.program.const_symbol(Symbol::Label(function, number)))
     }
-}
-
-/// A float in decimal, as the bits of a double, or as its own bits after a letter that names its format.
-fn float(mode: Mode, text: &str) -> Option<Scalar> {
-    let own_bits = |prefix: &str, digits: usize| {
-        let written = text.strip_prefix(prefix).filter(|written| written.len() == digits)?;
-        u128::from_str_radix(written, 16).ok()
-    };
-    let bits = match mode {
-        Mode::F64 => return Some(double(text)?.into()),
-        Mode::F32 => return Some(single(double(text)?).into()),
-        Mode::F16 => own_bits("0xH", 4),
-        Mode::F80 => own_bits("0xK", 20),
-        // The lower half of a quad is written first.
-        _ => own_bits("0xL", 32).map(|halves| halves.rotate_left(64)),
-    };
-    match bits {
-        Some(bits) => Some(Scalar::from_u128(mode, bits)),
-        None => Some(Scalar::float(mode, double(text)?)),
-    }
-}
-
-fn double(text: &str) -> Option<f64> {
-    match text.strip_prefix("0x") {
-        Some(bits) => u64::from_str_radix(bits, 16).ok().map(f64::from_bits),
-        None => text.parse().ok(),
-    }
-}
-
-/// LLVM writes a single as the double of the same value. A cast might quieten a NaN or lose its payload.
-fn single(value: f64) -> f32 {
-    if !value.is_nan() {
-        return value as f32;
-    }
-    let sign_and_exponent = (value.to_bits() >> 32) as u32 & 0xff80_0000;
-    f32::from_bits(sign_and_exponent | (value.to_bits() >> 29) as u32 & 0x007f_ffff)
 }

@@ -2,8 +2,12 @@
 
 pub(crate) mod attributes;
 mod constants;
+mod floats;
+pub(crate) mod labels;
 pub(crate) mod lexer;
 pub(crate) mod operators;
+mod parameters;
+mod scope;
 pub(crate) mod token;
 pub(crate) mod types;
 
@@ -13,8 +17,10 @@ use std::str::FromStr;
 
 use firth_irgraph::{Align, Name, Types};
 
+pub(crate) use self::scope::Scope;
 pub(crate) use self::token::{Kind, Token};
-use crate::module::Module;
+use crate::tables::metadata::{MetadataKind, metadata_kind};
+use crate::tables::{self, Treatment};
 
 /// What is wrong, and at which bytes of the text.
 #[derive(Debug)]
@@ -32,19 +38,19 @@ pub(crate) fn error(token: Token, cause: impl Into<String>) -> Box<Error> {
 
 #[derive(Clone)]
 pub(crate) struct Parser<'a> {
-    pub(crate) module: &'a Module<'a>,
+    pub(crate) scope: &'a Scope<'a>,
     /// Ends with `End`, which the cursor never passes.
     tokens: &'a [Token],
     pub(crate) position: usize,
 }
 
 impl<'a> Parser<'a> {
-    pub(crate) fn new(module: &'a Module<'a>, tokens: &'a [Token]) -> Self {
-        Self { module, tokens, position: 0 }
+    pub(crate) fn new(scope: &'a Scope<'a>, tokens: &'a [Token]) -> Self {
+        Self { scope, tokens, position: 0 }
     }
 
     pub(crate) fn types(&self) -> &'a Types {
-        self.module.program.types()
+        self.scope.program.types()
     }
 
     #[inline]
@@ -74,11 +80,11 @@ impl<'a> Parser<'a> {
 
     #[inline]
     pub(crate) fn text(&self, token: Token) -> &'a str {
-        token.text(self.module.text)
+        token.text(self.scope.text)
     }
 
     pub(crate) fn name(&self, token: Token) -> Cow<'a, [u8]> {
-        token.name(self.module.text)
+        token.name(self.scope.text)
     }
 
     /// The next token if it is a keyword, and otherwise nothing.
@@ -142,8 +148,12 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// The error for a next token that does not belong, or that is a refused word.
     #[cold]
     pub(crate) fn expected(&self, what: &str) -> Box<Error> {
+        if let Some(why) = tables::refusal(self.word()) {
+            return self.refuse(self.peek(), why);
+        }
         error(self.peek(), format!("expected {what}, found {}", self.quote(self.peek())))
     }
 
@@ -153,9 +163,19 @@ impl<'a> Parser<'a> {
         error(token, format!("{} {predicate}", self.quote(token)))
     }
 
+    /// The error for a token that has a meaning in LLVM, with the reason if a table has one.
     #[cold]
     pub(crate) fn unsupported(&self, token: Token) -> Box<Error> {
-        self.blame(token, "is not supported")
+        match tables::refusal(self.text(token)) {
+            Some(why) => self.refuse(token, why),
+            None => self.blame(token, "is not supported"),
+        }
+    }
+
+    /// The error for something that is refused. `why` is one or more sentences.
+    #[cold]
+    pub(crate) fn refuse(&self, token: Token, why: &str) -> Box<Error> {
+        self.blame(token, &format!("is not supported. {why}"))
     }
 
     pub(crate) fn integer<T: FromStr>(&mut self) -> Result<T> {
@@ -190,6 +210,13 @@ impl<'a> Parser<'a> {
         Ok(items)
     }
 
+    pub(crate) fn in_parentheses<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.expect(Kind::OpenParen)?;
+        let inside = read(self)?;
+        self.expect(Kind::CloseParen)?;
+        Ok(inside)
+    }
+
     /// Passes over a bracket and all that is within it, if one comes next.
     pub(crate) fn skip_group(&mut self, open: Kind) {
         let depth = self.peek().depth;
@@ -207,8 +234,20 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The node of an attachment such as `!dbg !7`, unless it is written in place.
-    pub(crate) fn metadata_reference(&mut self) -> Result<Option<Token>> {
+    /// Takes an attachment such as `!dbg !7`, and returns its kind and the reference to its node if it is honoured.
+    #[inline]
+    pub(crate) fn attachment(&mut self) -> Result<Option<(MetadataKind, Token)>> {
+        let name = self.expect(Kind::MetadataName)?;
+        let reference = self.metadata_reference()?;
+        let Some(row) = metadata_kind(self.text(name)) else { return Ok(None) };
+        match row.treatment {
+            Treatment::Honoured(kind) => Ok(reference.map(|reference| (kind, reference))),
+            _ => Err(self.refuse(name, row.note)),
+        }
+    }
+
+    /// Takes a metadata node, and returns the reference to it unless it is written in place.
+    fn metadata_reference(&mut self) -> Result<Option<Token>> {
         if self.at(Kind::MetadataNumber) {
             return Ok(Some(self.advance()));
         }

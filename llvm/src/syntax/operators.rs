@@ -4,6 +4,8 @@ use firth_irgraph::{MathFunction, Mode, Op, Relation, Sign, Type, TypeKind};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Kind, Parser, Result, Token, error};
+use crate::tables::Treatment;
+use crate::tables::keywords::{Exact, instruction_flag};
 
 /// The operation of a binary operator.
 #[inline]
@@ -64,22 +66,19 @@ pub(crate) struct Displacement<T> {
 }
 
 impl Parser<'_> {
-    /// Drops the flags that promise no poison, or allow inexact floats.
+    /// Takes the flags of an instruction, and returns the one that is honoured if it is among them.
     #[inline]
-    pub(crate) fn skip_flags(&mut self) {
-        loop {
-            match self.word() {
-                "nsw" | "nuw" | "inbounds" | "exact" | "nneg" | "disjoint" | "samesign" | "nusw" => {}
-                "fast" | "nnan" | "ninf" | "nsz" | "arcp" | "contract" | "afn" | "reassoc" => {}
-                "inrange" => {
-                    self.advance();
-                    self.skip_group(Kind::OpenParen);
-                    continue;
-                }
-                _ => return,
+    pub(crate) fn flags(&mut self) -> Option<Exact> {
+        let mut exact = None;
+        while let Some(row) = instruction_flag(self.word()) {
+            let flag = self.advance();
+            if let Treatment::Honoured(meaning) = row.treatment {
+                exact = Some(meaning);
+            } else if self.text(flag) == "inrange" {
+                self.skip_group(Kind::OpenParen);
             }
-            self.advance();
         }
+        exact
     }
 
     /// Checks an operand of an operator whose name begins with `f` if it is for floats.
@@ -116,7 +115,7 @@ impl Parser<'_> {
     }
 
     fn valid_cast(&self, word: &str, from: Mode, to: Mode) -> Option<Steps> {
-        let index = to.with_lane(self.module.index_mode());
+        let index = to.with_lane(self.scope.index_mode());
         let sign = if word.contains("si") { Sign::Signed } else { Sign::Unsigned };
         let op = match (word, from.lane(), to.lane()) {
             ("bitcast", ..) if from == to => return Some(Steps::new()),
@@ -155,7 +154,11 @@ impl Parser<'_> {
         for (position, &(at, index)) in indices.iter().enumerate() {
             ty = match (self.types().kind(ty), index) {
                 _ if position == 0 => ty,
-                (&TypeKind::Array(element, _) | &TypeKind::Vector(element, _), _) => element,
+                (&TypeKind::Array(element, _), _) => element,
+                (&TypeKind::Vector(lane, _), _) if self.fills_its_bytes(lane) => lane,
+                (TypeKind::Vector(..), _) => {
+                    return Err(error(at, "the lanes of this vector have no addresses"));
+                }
                 (_, Index::Fixed(field)) => {
                     let (field, offset) = self.element(at, ty, field as u64)?;
                     displacement.constant = displacement.constant.wrapping_add(offset as i64);
@@ -173,6 +176,12 @@ impl Parser<'_> {
             }
         }
         Ok(displacement)
+    }
+
+    /// The lanes of a vector lie bit after bit, and so as an array's elements do only if those have no padding.
+    fn fills_its_bytes(&self, lane: Type) -> bool {
+        let bits = self.types().mode(lane).and_then(|mode| self.types().data_layout().bits(mode));
+        bits == self.types().layout(lane).map(|layout| 8 * layout.size)
     }
 
     /// The type and offset of a field or element.

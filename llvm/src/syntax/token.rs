@@ -8,7 +8,8 @@ use logos::Logos;
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(utf8 = false)]
 #[logos(skip br"[ \t\r\n]+")]
-#[logos(skip(br"(;|#dbg_)[^\r\n]*", allow_greedy = true))]
+// Comments, debug records, which the plan of a body looks for itself, and the entries of a summary for LTO.
+#[logos(skip(br"(;|#dbg_|\^[0-9]+ = )[^\r\n]*", allow_greedy = true))]
 pub(crate) enum Kind {
     #[regex(br"[a-zA-Z_][a-zA-Z0-9_]*")]
     Word,

@@ -52,7 +52,7 @@ impl<'a> Parser<'a> {
             ty = Some(match self.peek().kind {
                 Kind::Star => {
                     self.advance();
-                    self.module.common.pointer
+                    self.scope.common.pointer
                 }
                 Kind::OpenParen => self.function_type(ty)?,
                 Kind::Word if self.word() == "addrspace" => return Err(self.unsupported(self.peek())),
@@ -63,13 +63,13 @@ impl<'a> Parser<'a> {
 
     fn base_type(&mut self) -> Result<Option<Type>> {
         let (start, word) = (self.peek(), self.word());
-        if let Some(ty) = self.module.common.named(word) {
+        if let Some(ty) = self.scope.common.named(word) {
             self.advance();
             return Ok(Some(ty));
         }
         let kind = match (start.kind, word) {
             (Kind::Local, _) => {
-                let ty = self.module.named_types.get(&self.name(start));
+                let ty = self.scope.named_types.get(&self.name(start));
                 self.advance();
                 return ty.map(|&ty| Some(ty)).ok_or_else(|| self.blame(start, "is not a defined type"));
             }
@@ -85,9 +85,6 @@ impl<'a> Parser<'a> {
             (_, "void") => {
                 self.advance();
                 return Ok(None);
-            }
-            (_, "bfloat" | "ppc_fp128" | "x86_amx" | "x86_mmx") | (_, "token" | "metadata" | "target") => {
-                return Err(error(start, format!("the type `{word}` is not supported")));
             }
             _ => {
                 let bits = integer_width(word).ok_or_else(|| self.expected("a type"))?;

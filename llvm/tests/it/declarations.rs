@@ -40,7 +40,7 @@ fn globals_keep_their_attributes_and_values() {
 }
 
 #[test]
-fn noinline_counts_only_without_optnone() {
+fn functions_keep_their_promises() {
     let program = read(SAMPLE);
     let function = |name| program.entity(program.find(name).unwrap()).as_function().unwrap();
     let inlining = ["calls", "print", "inlined"].map(|name| function(name).inlining);

@@ -45,7 +45,26 @@ fn instructions_and_intrinsics_fold_to_their_values() {
         ("double", "call double @llvm.fmuladd.f64(double 2.0, double 3.0, double 1.0)", "7.0"),
         ("i1", "call i1 @llvm.is.fpclass.f32(float -0.0, i32 32)", "1"),
         ("i1", "call i1 @llvm.is.fpclass.f32(float -0.0, i32 991)", "0"),
-        ("i32", "call i32 @llvm.objectsize.i32.p0(ptr null, i1 false, i1 true, i1 false)", "-1"),
+        ("i64", "call i64 @llvm.experimental.cttz.elts.i64.v3i1(<3 x i1> <i1 0, i1 1, i1 1>, i1 true)", "1"),
+        ("i8", "call i8 @llvm.experimental.cttz.elts.i8.v3i8(<3 x i8> zeroinitializer, i1 false)", "3"),
+        ("<2 x i8>", "call <2 x i8> @llvm.vector.reverse.v2i8(<2 x i8> <i8 1, i8 2>)", "Compose[2, 1]"),
+        ("float", "call float @llvm.vector.reduce.fmax.v2f32(<2 x float> <float 1.0, float 2.0>)", "2.0"),
+        ("double", "call double @llvm.minimumnum.f64(double 0.0, double -0.0)", "-0.0"),
+        ("double", "call double @llvm.maximumnum.f64(double -0.0, double 0.0)", "0.0"),
+        ("double", "call double @llvm.minimumnum.f64(double 0x7FF4000000000000, double 2.0)", "2.0"),
+        ("double", "call double @llvm.maximumnum.f64(double -3.0, double 0x7FF8000000000000)", "-3.0"),
+        ("float", "call float @llvm.canonicalize.f32(float 0x7FF4000000000000)", "0x7fe00000"),
+        ("float", "call float @llvm.canonicalize.f32(float -0.0)", "-0.0"),
+        ("double", "fpext half 0xH3E00 to double", "1.5"),
+        ("double", "fptrunc x86_fp80 0xKC000A000000000000000 to double", "-2.5"),
+        ("double", "fptrunc fp128 0xL00000000000000003FFF400000000000 to double", "1.25"),
+        ("i64", "fptoui x86_fp80 0xK403EFFFFFFFFFFFFFFFF to i64", "-1"),
+        ("i1", "call i1 @llvm.is.fpclass.f80(x86_fp80 0xK7FFF8000000000000000, i32 512)", "1"),
+        ("i1", "call i1 @llvm.is.fpclass.f80(x86_fp80 0xK7FFFC000000000000000, i32 1021)", "0"),
+        ("i1", "call i1 @llvm.is.fpclass.f128(fp128 0xL00000000000000018000000000000000, i32 16)", "1"),
+        ("i1", "call i1 @llvm.is.fpclass.f16(half 0xH0400, i32 256)", "1"),
+        ("i32", "call i32 @llvm.fptosi.sat.i32.f16(half 0xHFC00)", "-2147483648"),
+        ("i8", "call i8 @llvm.fptoui.sat.i8.f128(fp128 0xL00000000000000004010000000000000)", "-1"),
     ] {
         assert_eq!(result("", ty, &format!("%r = {instruction}")), value, "{instruction}");
     }
@@ -81,4 +100,26 @@ fn a_variable_lane_is_chosen_by_comparing() {
 #[test]
 fn each_undef_is_its_own_unknown() {
     assert_eq!(result("", "i8", "%r = xor i8 undef, poison"), "Xor[Unknown[], Unknown[]]");
+}
+
+#[test]
+fn a_field_may_be_chosen_by_a_vector() {
+    let body = "%r = getelementptr %pair, ptr %p, <2 x i32> <i32 0, i32 1>, <2 x i32> <i32 1, i32 1>";
+    let expected = "Compose[Offset[Value(0), 8], Offset[Value(0), 48]]";
+    assert_eq!(result("ptr %p", "<2 x ptr>", body), expected);
+}
+
+#[test]
+fn a_constant_may_be_a_vector_of_addresses() {
+    let vector = "getelementptr (i16, ptr null, <2 x i32> <i32 1, i32 3>)";
+    let body = format!("%p = extractelement <2 x ptr> {vector}, i32 1\n %r = ptrtoint ptr %p to i32");
+    assert_eq!(result("", "i32", &body), "6");
+}
+
+#[test]
+fn questions_and_freezes_are_left_for_passes() {
+    assert_eq!(result("i8 %n", "i8", "%r = freeze i8 %n"), "Freeze[Value(0)]");
+    assert_eq!(result("i8 %n", "i1", "%r = call i1 @llvm.is.constant.i8(i8 %n)"), "IsConstant[Value(0)]");
+    let size = result("ptr %p", "i32", "%r = call i32 @llvm.objectsize.i32.p0(ptr %p, i1 1, i1 0, i1 1)");
+    assert!(size.contains("minimum: true, null_is_unknown: false, dynamic: true"), "{size}");
 }

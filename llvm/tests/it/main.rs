@@ -1,14 +1,18 @@
 //! Tests of the LLVM IR reader. Whatever they read goes through the verifier.
 
+mod attributes;
 mod control;
 mod declarations;
 mod export;
 mod instructions;
+mod intrinsics;
 mod memory;
 mod mutations;
+mod names;
 mod refusals;
+mod targets;
 
-use firth_irgraph::{Graph, Node, Op, Opcode, Program};
+use firth_irgraph::{EntityData, Graph, Node, Op, Opcode, Program};
 use firth_llvm::Options;
 
 fn read_with(text: &str, options: &Options) -> Program {
@@ -27,6 +31,10 @@ fn plain_options() -> Options {
 fn read(text: &str) -> Program {
     read_with(text, &plain_options());
     read_with(text, &Options::default())
+}
+
+fn entity<'a>(program: &'a Program, name: &str) -> &'a EntityData {
+    program.entity(program.find(name).unwrap())
 }
 
 fn graph<'a>(program: &'a Program, name: &str) -> &'a Graph {

@@ -1,4 +1,4 @@
-use firth_irgraph::{MemoryOrder, Op, Opcode};
+use firth_irgraph::{MemoryOrder, Mode, Op, Opcode};
 
 use crate::{expression, graph, nodes, ops, plain_options, read, read_with, returned};
 
@@ -106,4 +106,40 @@ fn accesses_keep_their_attributes() {
         panic!("not two exchanges")
     };
     assert_eq!([plain.order, looped.order], [MemoryOrder::AcquireRelease, MemoryOrder::Sequential].map(Some));
+}
+
+#[test]
+fn atomic_floats_are_accessed_as_integers() {
+    let program = read(
+        "define double @f(ptr %p, double %x) {
+        %a = load atomic double, ptr %p acquire, align 8
+        store atomic double %a, ptr %p release, align 8
+        %b = atomicrmw xchg ptr %p, double %x seq_cst, align 8
+        ret double %b
+    }",
+    );
+    let graph = graph(&program, "f");
+    let accesses = graph.nodes().filter_map(|node| match graph.op(node) {
+        Op::Load(access) | Op::Store(access) => Some(access.mode),
+        Op::AtomicUpdate(atomic) => Some(atomic.access.mode),
+        _ => None,
+    });
+    assert_eq!(accesses.collect::<Vec<_>>(), [Mode::I64; 3]);
+    assert_eq!(expression(graph, returned(graph)), "Bitcast[Value(0)]");
+}
+
+#[test]
+fn a_lifetime_that_starts_at_either_of_two_slots_leaves_no_markers() {
+    let program = read(
+        "define void @f(i1 %c) {
+        %a = alloca i32
+        %b = alloca i32
+        %either = select i1 %c, ptr %a, ptr %b
+        call void @llvm.lifetime.end.p0(i64 4, ptr %a)
+        call void @llvm.lifetime.start.p0(i64 4, ptr %either)
+        store i32 1, ptr %either
+        ret void
+    }",
+    );
+    assert_eq!(nodes(graph(&program, "f"), Opcode::LifetimeEnd), []);
 }

@@ -2,7 +2,7 @@ use firth_llvm::Options;
 
 /// `marked` has a `§` where the error should point.
 #[track_caller]
-fn refused(marked: &str, cause: &str) {
+pub fn refused(marked: &str, cause: &str) {
     let before = &marked[..marked.find('§').unwrap()];
     let (line, column) =
         (before.split('\n').count(), before.rsplit('\n').next().unwrap().chars().count() + 1);
@@ -44,7 +44,20 @@ fn bad_bodies() {
         ("%x = load <§65536 x i8>, ptr null", "at most 65535 lanes"),
         ("%x = load §bfloat, ptr null", "`bfloat` is not supported"),
         ("%x = load i8, ptr null, align §3", "power of two"),
-        ("call void §@llvm.mystery()", "`@llvm.mystery` is not a supported intrinsic"),
+        ("call void §@llvm.mystery()", "`@llvm.mystery` is not declared"),
+        ("call void §@llvm.eh.unwind.init()", "control flow"),
+        ("%x = call double §@llvm.experimental.constrained.sqrt.f64(double 1.0, metadata !0)", "round"),
+        ("call void @f() [ §\"deopt\"(i8 1) ]", "managed runtime"),
+        ("call void @f() [ §\"novel\"() ]", "`\"novel\"` is not supported"),
+        ("call void @f() §nocf_check", "on a call"),
+        ("call void @f() §noduplicate", "`noduplicate` is not supported"),
+        ("call void @f(ptr §nest null)", "`nest` is not supported"),
+        ("call void asm §unwind \"\", \"\"()", "cannot throw"),
+        ("%x = alloca §inalloca i8", "`inalloca` is not supported"),
+        ("%x = alloca i8, align 1, §addrspace(5)", "one address space"),
+        ("%x = load <§vscale x 2 x i8>, ptr null", "no such type"),
+        ("store i8 1, ptr null, §!pcsections !{}", "`!pcsections` is not supported"),
+        ("%x = getelementptr <8 x i1>, ptr null, i32 0, i32 §1", "no addresses"),
         ("%x = call i8 §@llvm.smax.i8(i8 1, i16 1)", "wrong types"),
         ("call void (i8) §@f(i16 1)", "do not match"),
         ("§callbr void asm \"\", \"\"() to label %a []\na: ret i8 0", "asm goto"),
@@ -67,6 +80,23 @@ fn bad_declarations() {
         ("@a = §ifunc void (), ptr @a", "not supported"),
         ("§%a = type { %b }\n%b = type { [1 x %a] }", "contains itself"),
         ("declare §swiftcc void @f()", "not supported"),
+        ("declare §x86_64_sysvcc void @f()", "not a calling convention of arm32"),
+        ("define §coldcc void @f() {\nret void\n}", "other modules"),
+        ("$c = comdat §nodeduplicate", "only kind of comdat"),
+        ("@a = global i8 0, §partition \"p\"", "`partition` is not supported"),
+        ("@a = global i8 0, §!associated !{}", "`!associated` is not supported"),
+        ("@a = global i8 0 §\"target-cpu\"=\"x\"", "on a global"),
+        ("define void @f() §prefix i8 0 {\nret void\n}", "data in its code"),
+        ("declare void @f() #0\nattributes #0 = { cold §novel(3) }", "`novel` is not supported"),
+        ("declare void @f() §\"novel\"=\"1\"", "does not know this attribute"),
+        ("define void @f() §sanitize_address {\nret void\n}", "no sanitizers"),
+        ("define void @f() §\"instrument-function-entry\"=\"g\" {\nret void\n}", "no instrumentation"),
+        ("define void @f() §\"frame-pointer\"=\"some\" {\nret void\n}", "this value"),
+        ("!llvm.module.flags = !{!0}\n!0 = !{i32 1, !§\"novel\", i32 1}", "does not know this module flag"),
+        ("!llvm.module.flags = !{!0}\n!0 = !{i32 1, !§\"kcfi\", i32 1}", "cannot check"),
+        ("!llvm.module.flags = !{!0}\n!0 = !{i32 1, !§\"PIC Level\", !\"high\"}", "must be a number"),
+        ("§!llvm.dependent-libraries = !{!0}\n!0 = !{!\"m\"}", "when you link"),
+        ("declare i32 §@llvm.novel(metadata)", "cannot be kept as a call"),
         ("declare void @f() §#3", "not defined"),
         ("define void @f() §naked {\nunreachable\n}", "not supported"),
         ("define void @f() {\n  ret void§\n", "cut short"),

@@ -33,5 +33,10 @@ define void @calls() #0 {
   ret void
 }
 
-attributes #0 = { noinline optnone a_future_hint(3) "frame-pointer"="all" }
+attributes #0 = { noinline optnone allocsize(0) "frame-pointer"="all" }
 attributes #1 = { noinline noreturn nounwind }
+
+!llvm.module.flags = !{!900}
+!llvm.ident = !{!901}
+!900 = !{i32 1, !"wchar_size", i32 4}
+!901 = !{!"clang version 19.1.7"}

@@ -9,8 +9,8 @@ use firth_irgraph::Entity;
 use memchr::{memchr2, memmem, memrchr2};
 use rustc_hash::FxHashMap;
 
-use crate::syntax::lexer::Lexer;
-use crate::syntax::{Kind, Token};
+use super::lexer::Lexer;
+use super::{Kind, Token};
 
 /// The number and first mention of each such block of one function, by name.
 type Blocks<'a> = FxHashMap<Cow<'a, [u8]>, (u32, Token)>;
@@ -20,7 +20,7 @@ pub(crate) struct Labels<'a>(FxHashMap<Entity, Blocks<'a>>);
 
 impl<'a> Labels<'a> {
     /// `defined` gives the function of a name, if it has a body.
-    pub(super) fn find(text: &'a str, defined: impl Fn(Token) -> Option<Entity>) -> Self {
+    pub(crate) fn find(text: &'a str, defined: impl Fn(Token) -> Option<Entity>) -> Self {
         let (mut labels, bytes, mut end) = (Self::default(), text.as_bytes(), 0);
         for found in memmem::find_iter(bytes, "blockaddress") {
             if found < end {
