@@ -19,7 +19,9 @@ pub use context::{PassContext, ProgramContext};
 pub use costs::{CostModel, RegisterKind, RegisterNeed};
 pub use driver::{Driver, DriverOptions, FunctionRunner, Observer, Outcome, Report};
 pub use error::{Failure, FailureKind, PassError};
-pub use lower::{LoweringOptions, NotLowered, check_lowered, lowerings, program_lowerings};
+pub use lower::{
+    LoweringOptions, NotLowered, check_lowered, check_lowered_for, lowerings, program_lowerings,
+};
 pub use pass::{GraphPass, Pass, ProgramPass};
 pub use pipeline::{Level, Pipeline};
 pub use registry::{Registry, UnknownPass};

@@ -27,6 +27,8 @@ pub struct Addressing {
     pub far_displacement: u64,
     /// Whether an integer may be accessed at any address, at about the usual speed.
     pub allows_unaligned: bool,
+    /// The alignment in bytes that an access to a float needs even so, unless the float is smaller than that.
+    pub float_align: u64,
 }
 
 /// What one kind of access can add to its base register.

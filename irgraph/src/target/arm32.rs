@@ -45,6 +45,7 @@ pub(super) static DESCRIPTION: TargetDescription = TargetDescription {
         near_displacement: 255,
         far_displacement: 4095,
         allows_unaligned: true,
+        float_align: 4,
     },
     costs: InstructionCosts {
         reload: 2,

@@ -42,6 +42,7 @@ pub(super) static DESCRIPTION: TargetDescription = TargetDescription {
         near_displacement: i32::MAX as u64,
         far_displacement: i32::MAX as u64,
         allows_unaligned: true,
+        float_align: 1,
     },
     costs: InstructionCosts {
         reload: 2,

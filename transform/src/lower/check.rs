@@ -1,10 +1,10 @@
 //! Checks that a graph holds nothing that the lowerings promise to remove.
 
-use firth_irgraph::{Graph, Mode, Node, Op, Opcode};
+use firth_irgraph::{Graph, Mode, Node, Op, Opcode, Target, TargetDescription};
 
+use super::accesses::AccessRules;
 use super::aggregates::is_compound;
-use super::emit::{DOUBLE_WORD, WORD_BITS};
-use super::wide::is_wide;
+use super::word::Word;
 use super::{classes, critical_edges, narrow, switch, symbols};
 
 /// A node that a back end should not have been given.
@@ -24,107 +24,161 @@ impl NotLowered {
     }
 }
 
-/// Checks that a graph, which must verify, is as all the [`lowerings`](crate::lowerings) leave it.
+/// As [`check_lowered_for`], with the default [`Target`]. See [`lowerings`](crate::lowerings) for an example.
+pub fn check_lowered(graph: &Graph) -> Result<(), NotLowered> {
+    check_lowered_for(Target::default(), graph)
+}
+
+/// Checks that a graph, which must verify, is as all the [`lowerings`](crate::lowerings) leave it for a target.
 ///
 /// The lowerings themselves leave only one thing that this refuses: an atomic access to a vector, an aggregate,
-/// or a wide integer other than an `i64`. A later release may accept more. See [`lowerings`](crate::lowerings)
-/// for an example.
-pub fn check_lowered(graph: &Graph) -> Result<(), NotLowered> {
-    let fault = graph.nodes().find_map(|node| Some((node, broken_rule(graph, node)?)));
-    let unplaced = (!graph.is_placed()).then_some((graph.start(), "the graph has changed since place-code"));
-    match fault.or(unplaced) {
-        Some((node, rule)) => {
-            Err(NotLowered { node, opcode: graph.opcode(node), number: graph.number(node), rule })
+/// or a wide integer other than a double word. A later release may accept more.
+pub fn check_lowered_for(target: Target, graph: &Graph) -> Result<(), NotLowered> {
+    let fault =
+        |node, rule| Err(NotLowered { node, opcode: graph.opcode(node), number: graph.number(node), rule });
+    let checker = Checker::new(graph, target.description());
+    for node in graph.nodes() {
+        if let Some(rule) = checker.broken_rule(node) {
+            return fault(node, rule);
         }
-        None => Ok(()),
+    }
+    if !graph.is_placed() {
+        return fault(graph.start(), "the graph has changed since place-code");
+    }
+    Ok(())
+}
+
+struct Checker<'a> {
+    graph: &'a Graph,
+    word: Word,
+    accesses: AccessRules,
+}
+
+impl<'a> Checker<'a> {
+    fn new(graph: &'a Graph, target: &TargetDescription) -> Self {
+        Self { graph, word: Word::of(target), accesses: AccessRules::of_target(target) }
+    }
+
+    fn broken_rule(&self, node: Node) -> Option<&'static str> {
+        let graph = self.graph;
+        let op = graph.op(node);
+        let is_wide = |mode| self.word.is_wide(mode);
+        Some(match op {
+            Op::ObjectSize(_) | Op::IsConstant => "lower-queries answers it",
+            Op::Freeze => "lower-freeze removes it",
+            _ if symbols::is_symbolic(op) => "it depends on layout, which lower-symbols resolves",
+            _ if classes::is_about_classes(op) => "it depends on classes, which lower-classes resolves",
+            Op::Raise => "lower-exceptions turns it into a call",
+            _ if self.touches(node, is_compound) && !self.is_compound_glue(node) => {
+                "vectors and aggregates remain only at calls, after lower-aggregates"
+            }
+            Op::CopyMemory(bulk) | Op::FillMemory(bulk) if bulk.inline => {
+                "it must not become a call, so lower-memory expands it"
+            }
+            Op::Switch(table) if !switch::is_jump_table(self.word, self.operand_mode(node), table) => {
+                "only dense tables on a word remain, after lower-switch"
+            }
+            _ if self.touches(node, is_wide)
+                && !self.is_wide_glue(node)
+                && !self.is_double_word_operation(node) =>
+            {
+                "it is not among the wide operations that lower-wide leaves"
+            }
+            _ if narrow::needs_lowering(graph, self.accesses, node) => {
+                "it is not among the operations that lower-narrow leaves"
+            }
+            _ if critical_edges::needs_lowering(graph, node) => "split-critical-edges leaves no such join",
+            _ if op.opcode().is_floating() && graph.block(node).is_none() => {
+                "place-code has not given it a block"
+            }
+            _ => return None,
+        })
+    }
+
+    /// The operation of a node's first input.
+    fn operand_op(&self, node: Node) -> &'a Op {
+        let [operand] = self.graph.operands(node);
+        self.graph.op(operand)
+    }
+
+    /// The mode of a node's first input.
+    fn operand_mode(&self, node: Node) -> Mode {
+        let [operand] = self.graph.operands(node);
+        self.graph.mode(operand)
+    }
+
+    /// Whether the node yields or reads a value of such a mode.
+    fn touches(&self, node: Node, is_such: impl Fn(Mode) -> bool) -> bool {
+        self.graph.inputs(node).iter().chain([&node]).any(|&value| is_such(self.graph.mode(value)))
+    }
+
+    /// Whether every input of such a mode is a node with this operation.
+    fn inputs_come_from(&self, node: Node, is_such: impl Fn(Mode) -> bool, op: &Op) -> bool {
+        let graph = self.graph;
+        graph.inputs(node).iter().all(|&input| !is_such(graph.mode(input)) || graph.op(input) == op)
+    }
+
+    fn is_compound_glue(&self, node: Node) -> bool {
+        match self.graph.op(node) {
+            Op::Proj(_) => is_boundary(self.operand_op(node)),
+            Op::Extract(_) => matches!(self.operand_op(node), Op::Proj(_) | Op::Extract(_)),
+            op => {
+                (*op == Op::Compose || is_boundary(op))
+                    && self.inputs_come_from(node, is_compound, &Op::Compose)
+            }
+        }
+    }
+
+    /// Whether the mode is that of one, two, four or more words.
+    fn is_whole_words(&self, mode: Mode) -> bool {
+        mode.bits().is_some_and(|bits| bits >= self.word.bits && bits.is_power_of_two())
+    }
+
+    fn is_wide_glue(&self, node: Node) -> bool {
+        let mode = self.graph.mode(node);
+        match self.graph.op(node) {
+            Op::Concat | Op::High => {
+                self.is_whole_words(mode) && self.is_whole_words(self.operand_mode(node))
+            }
+            Op::Trunc if self.is_whole_words(mode) => self.is_whole_words(self.operand_mode(node)),
+            Op::Trunc => self.word.is_wide(mode) && *self.operand_op(node) == Op::Concat,
+            Op::ZExt => {
+                self.word.is_wide(self.operand_mode(node))
+                    && matches!(self.operand_op(node), Op::Proj(_) | Op::Extract(_) | Op::Bitcast)
+            }
+            // The bits of a float are put together and taken apart as an argument or a result is.
+            Op::Bitcast if mode.is_float() => matches!(self.operand_op(node), Op::Concat | Op::Trunc),
+            Op::Bitcast => self.operand_mode(node).is_float(),
+            Op::Proj(_) => {
+                let tuple = self.operand_op(node);
+                is_boundary(tuple) || mode == self.word.double() && remains_on_double_words(tuple)
+            }
+            op => matches!(op, Op::Compose | Op::Extract(_)) || is_boundary(op),
+        }
+    }
+
+    fn is_double_word_operation(&self, node: Node) -> bool {
+        let is_wide = |mode| self.word.is_wide(mode);
+        remains_on_double_words(self.graph.op(node))
+            && !self.touches(node, |mode| is_wide(mode) && mode != self.word.double())
+            && self.inputs_come_from(node, is_wide, &Op::Concat)
     }
 }
 
-fn broken_rule(graph: &Graph, node: Node) -> Option<&'static str> {
-    let op = graph.op(node);
-    let touches = |is_such: fn(Mode) -> bool| {
-        is_such(graph.mode(node)) || graph.inputs(node).iter().any(|&input| is_such(graph.mode(input)))
-    };
-    Some(match op {
-        _ if symbols::is_symbolic(op) => "it depends on layout, which lower-symbols resolves",
-        _ if classes::is_about_classes(op) => "it depends on classes, which lower-classes resolves",
-        Op::Raise => "lower-exceptions turns it into a call",
-        _ if touches(is_compound) && !is_compound_glue(graph, node) => {
-            "vectors and aggregates remain only at calls, after lower-aggregates"
-        }
-        Op::Switch(table) if !switch::is_jump_table(graph, graph.input(node, 0), table) => {
-            "only dense tables on a word remain, after lower-switch"
-        }
-        _ if touches(is_wide) && !is_wide_glue(graph, node) && !is_double_word_operation(graph, node) => {
-            "it is not among the wide operations that lower-wide leaves"
-        }
-        _ if narrow::needs_lowering(graph, node) => "it is not among the operations that lower-narrow leaves",
-        _ if critical_edges::needs_lowering(graph, node) => "split-critical-edges leaves no such join",
-        _ if op.opcode().is_floating() && graph.block(node).is_none() => {
-            "place-code has not given it a block"
-        }
-        _ => return None,
-    })
-}
-
+/// Whether the operation takes or yields values as a signature has them.
 fn is_boundary(op: &Op) -> bool {
     matches!(op, Op::Start | Op::Call(_) | Op::Return | Op::Asm(_) | Op::End)
 }
 
-/// Whether every input of such a mode passes the test.
-fn inputs_are(graph: &Graph, node: Node, is_such: fn(Mode) -> bool, test: impl Fn(&Op) -> bool) -> bool {
-    graph.inputs(node).iter().all(|&input| !is_such(graph.mode(input)) || test(graph.op(input)))
-}
-
-fn is_compound_glue(graph: &Graph, node: Node) -> bool {
-    match graph.op(node) {
-        Op::Proj(_) => is_boundary(graph.op(graph.input(node, 0))),
-        Op::Extract(_) => matches!(graph.op(graph.input(node, 0)), Op::Proj(_) | Op::Extract(_)),
-        op => {
-            (*op == Op::Compose || is_boundary(op))
-                && inputs_are(graph, node, is_compound, |op| *op == Op::Compose)
-        }
-    }
-}
-
-fn is_wide_glue(graph: &Graph, node: Node) -> bool {
-    let is_words = |mode: Mode| mode.bits().is_some_and(|bits| bits >= WORD_BITS && bits.is_power_of_two());
-    let operand = || graph.input(node, 0);
-    match graph.op(node) {
-        Op::Concat | Op::High => is_words(graph.mode(node)) && is_words(graph.mode(operand())),
-        Op::Trunc if is_words(graph.mode(node)) => is_words(graph.mode(operand())),
-        Op::Trunc => is_wide(graph.mode(node)) && *graph.op(operand()) == Op::Concat,
-        Op::ZExt => {
-            is_wide(graph.mode(operand())) && matches!(graph.op(operand()), Op::Proj(_) | Op::Extract(_))
-        }
-        Op::Proj(_) => {
-            is_boundary(graph.op(operand()))
-                || graph.mode(node) == DOUBLE_WORD && is_carried(graph.op(operand()))
-        }
-        op => matches!(op, Op::Compose | Op::Extract(_)) || is_boundary(op),
-    }
-}
-
 /// Whether a target is expected to do the operation on double words.
-fn is_carried(op: &Op) -> bool {
+fn remains_on_double_words(op: &Op) -> bool {
     match op {
-        Op::Add | Op::Sub | Op::Neg | Op::Mul | Op::Shl | Op::LShr | Op::AShr | Op::Div(_) | Op::Mod(_) => {
-            true
-        }
-        Op::IntToFloat(_)
-        | Op::FloatToInt(_)
-        | Op::Bitcast
-        | Op::AtomicUpdate(_)
-        | Op::CompareExchange(_) => true,
+        Op::Add | Op::Sub | Op::Neg | Op::Mul | Op::Div(_) | Op::Mod(_) => true,
+        Op::Shl | Op::LShr | Op::AShr => true,
+        Op::IntToFloat(_) | Op::FloatToInt(_) => true,
+        Op::AtomicUpdate(_) | Op::CompareExchange(_) => true,
         Op::Cmp(relation) => !relation.is_equality(),
         Op::Load(access) | Op::Store(access) => access.order.is_some(),
         _ => false,
     }
-}
-
-fn is_double_word_operation(graph: &Graph, node: Node) -> bool {
-    let fits = |mode| !is_wide(mode) || mode == DOUBLE_WORD;
-    is_carried(graph.op(node))
-        && graph.inputs(node).iter().chain([&node]).all(|&value| fits(graph.mode(value)))
-        && inputs_are(graph, node, is_wide, |op| *op == Op::Concat)
 }

@@ -1,4 +1,5 @@
-//! Gives each edge into a join a block of its own, where the copies for the join's `Phi`s can go.
+//! `split-critical-edges`: gives each edge into a join a block of its own, where the copies for the join's `Phi`s can
+//! go when the back end leaves SSA form.
 
 use firth_irgraph::{Graph, Mode, Node, Op, Opcode};
 use smallvec::SmallVec;
@@ -25,17 +26,22 @@ pub(super) fn split(graph: &mut Graph) -> usize {
     let lost_blocks = graph.remove_unreachable_blocks();
     let work = find_among(graph, [Opcode::Phi, Opcode::Block], |node| needs_lowering(graph, node));
     for &node in &work {
-        if graph.mode(node) != Mode::Block {
-            graph.replace(node, graph.input(node, 0));
-            continue;
-        }
-        let edges = graph.inputs(node).iter().copied();
-        let critical: SmallVec<[Node; 4]> = edges.filter(|&edge| !is_jump(graph, edge)).collect();
-        for edge in critical {
-            graph.set_current_location(graph.location(edge));
-            graph.split_edge(edge);
+        if graph.mode(node) == Mode::Block {
+            split_edges_into(graph, node);
+        } else {
+            let [only_value] = graph.operands(node);
+            graph.replace(node, only_value);
         }
     }
     graph.set_current_location(None);
     work.len() + usize::from(lost_blocks)
+}
+
+fn split_edges_into(graph: &mut Graph, join: Node) {
+    let edges = graph.inputs(join).iter().copied();
+    let critical: SmallVec<[Node; 4]> = edges.filter(|&edge| !is_jump(graph, edge)).collect();
+    for edge in critical {
+        graph.set_current_location(graph.location(edge));
+        graph.split_edge(edge);
+    }
 }

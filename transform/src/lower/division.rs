@@ -1,21 +1,32 @@
-//! Division by constants, without dividing.
+//! `lower-division`: division by constants, without dividing.
 //!
-//! A power of two takes shifts, at any width. Another divisor of up to a word takes the upper half of a
-//! product with its scaled reciprocal (Granlund and Montgomery 1994): rounding `2^k / d` up by less than
-//! `2^k / (d * x)` leaves the integer part of `x / d` as it is. A remainder that is only tested for zero need
-//! not be computed, which spares a double word its library call.
+//! A power of two takes shifts, at any width. Another divisor of up to a word takes the upper half of a product with
+//! its scaled reciprocal, the *magic number* of Granlund and Montgomery (1994). With 32-bit words:
+//!
+//! ```text
+//! x / 10  =>  MulHigh(x, 0xcccc_cccd) >> 3        as 0xcccc_cccd is 2^35 / 10, rounded up
+//! x % 10  =>  x - 10 * (x / 10)
+//! ```
+//!
+//! That is exact because rounding `2^k / d` up by less than `2^k / (d * x)` adds less than `1 / d` to `x / d`, which
+//! leaves its integer part as it is. A remainder that is only tested for zero need not be computed, which spares a
+//! double word its library call.
 
-use firth_irgraph::{Graph, Node, Op, Opcode, Output, Relation, Sign, evaluate};
+use firth_irgraph::{Graph, Node, Op, Opcode, Output, Relation, Scalar, Sign, evaluate};
 
 use super::effects::Chain;
-use super::emit::{DOUBLE_WORD, Emitter, WORD, WORD_BITS, find_among};
+use super::emit::{Emitter, find_among};
+use super::word::Word;
 
-pub(super) fn lower(graph: &mut Graph) -> usize {
+/// Enough of Newton's steps for an inverse modulo 2^128: each doubles the 3 bits that are right at the start.
+const NEWTON_STEPS: usize = 6;
+
+pub(super) fn lower(graph: &mut Graph, word: Word) -> usize {
     let work = find_among(graph, [Opcode::Div, Opcode::Mod], |node| {
-        graph.as_const(graph.input(node, 2)).is_some_and(|divisor| !divisor.is_zero())
-            && !graph.has_exception_edge(node)
+        let [_memory, _dividend, divisor] = graph.operands(node);
+        graph.as_const(divisor).is_some_and(|divisor| !divisor.is_zero()) && !graph.has_exception_edge(node)
     });
-    let e = &mut Emitter::new(graph);
+    let e = &mut Emitter::new(graph, word);
     let mut lowered = 0;
     for node in work {
         e.locate_at(node);
@@ -27,56 +38,65 @@ pub(super) fn lower(graph: &mut Graph) -> usize {
     lowered
 }
 
+/// The value of a division by a constant, unless it is left to the back end.
 fn expand(e: &mut Emitter, node: Node) -> Option<Node> {
     let (Op::Div(sign) | Op::Mod(sign)) = *e.graph.op(node) else { return None };
     let wants_remainder = matches!(e.graph.op(node), Op::Mod(_));
-    let [_, dividend, divisor] = e.graph.operands(node);
-    let negates = sign == Sign::Signed && e.graph.as_const(divisor)?.is_negative();
+    let [_memory, dividend, divisor] = e.graph.operands(node);
+    let mode = e.graph.mode(dividend);
     let divisor = e.graph.as_const(divisor)?;
-    let magnitude = if negates { evaluate(&Op::Neg, divisor.mode(), &[divisor])? } else { divisor.clone() };
+    let is_negative = sign == Sign::Signed && divisor.is_negative();
+    let magnitude = if is_negative { evaluate(&Op::Neg, mode, &[divisor])? } else { divisor.clone() };
     let tests_divisibility = wants_remainder && is_only_tested_for_zero(e, node);
     let result = match magnitude.exact_log2() {
         Some(shift) if tests_divisibility => e.low_bits(dividend, shift),
-        None if tests_divisibility && e.graph.mode(dividend) == DOUBLE_WORD => {
-            let leaves_rest = is_indivisible(e, sign, dividend, magnitude.to_u64()?);
-            e.convert(leaves_rest, DOUBLE_WORD)
-        }
         Some(shift) => by_power_of_two(e, sign, dividend, shift, wants_remainder),
-        None if e.bits(dividend) > WORD_BITS => return None,
-        None => {
-            let (word, magnitude) = (e.resize(dividend, WORD, sign), magnitude.to_u64()?);
-            let quotient = match sign {
-                Sign::Signed => signed_quotient(e, word, magnitude),
-                Sign::Unsigned => unsigned_quotient(e, word, e.bits(dividend), magnitude),
-            };
-            let result = if wants_remainder { remainder(e, word, quotient, magnitude) } else { quotient };
-            e.convert(result, e.graph.mode(dividend))
+        None if tests_divisibility && mode == e.word.double() => {
+            let leaves_remainder = is_indivisible(e, sign, dividend, magnitude.to_u128()?);
+            e.convert(leaves_remainder, mode)
         }
+        None if e.word.is_wide(mode) => return None,
+        None => by_magic_number(e, sign, dividend, magnitude.to_u64()?, wants_remainder),
     };
-    Some(if negates && !wants_remainder { e.unary(Op::Neg, result) } else { result })
+    // A remainder has the sign of the dividend, whatever the divisor's.
+    Some(if is_negative && !wants_remainder { e.unary(Op::Neg, result) } else { result })
 }
 
 fn is_only_tested_for_zero(e: &Emitter, division: Node) -> bool {
-    let is_test = |user| {
-        matches!(e.graph.op(user), Op::Cmp(relation) if relation.is_equality())
-            && e.is(e.graph.input(user, 1), 0)
-    };
-    e.graph.find_proj(division, Output::Value(0)).is_some_and(|value| e.graph.users(value).all(is_test))
+    let Some(value) = e.graph.find_proj(division, Output::Value(0)) else { return false };
+    e.graph.users(value).all(|user| match (e.graph.op(user), e.graph.inputs(user)) {
+        (Op::Cmp(relation), &[_, right]) => relation.is_equality() && e.is(right, 0),
+        _ => false,
+    })
 }
 
 /// Whether a double word is no multiple of the divisor. Multiplying by the inverse of the divisor's odd part
 /// permutes the numbers and takes each multiple of that part to its quotient, so every other lands above those.
-fn is_indivisible(e: &mut Emitter, sign: Sign, mut dividend: Node, divisor: u64) -> Node {
+fn is_indivisible(e: &mut Emitter, sign: Sign, mut dividend: Node, divisor: u128) -> Node {
+    let mode = e.graph.mode(dividend);
     if sign == Sign::Signed {
-        let (is_negative, negated) = (e.test(Relation::SLT, dividend, 0), e.unary(Op::Neg, dividend));
+        let is_negative = e.test(Relation::SLT, dividend, 0);
+        let negated = e.unary(Op::Neg, dividend);
         dividend = e.mux(is_negative, negated, dividend);
     }
-    let (twos, odd) = (divisor.trailing_zeros(), divisor >> divisor.trailing_zeros());
-    // An odd number is its own inverse in three bits, and each of Newton's steps doubles those.
-    let inverse = (0..5).fold(odd, |guess, _| guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess))));
-    let product = e.immediate(Op::Mul, dividend, inverse.cast_signed());
+    let twos = divisor.trailing_zeros();
+    let inverse = e.graph.constant(Scalar::from_u128(mode, modular_inverse(divisor >> twos)));
+    let product = e.binary(Op::Mul, dividend, inverse);
+    // Rotating divides by the even part, and moves any bit that this would lose to the top.
     let quotient = if twos == 0 { product } else { e.immediate(Op::Rotr, product, twos) };
-    e.test(Relation::UGT, quotient, (u64::MAX / divisor).cast_signed())
+    let greatest_dividend = u128::MAX >> (u128::BITS - u32::from(e.bits(dividend)));
+    let greatest_quotient = e.graph.constant(Scalar::from_u128(mode, greatest_dividend / divisor));
+    e.compare(Relation::UGT, quotient, greatest_quotient)
+}
+
+/// The number whose product with an odd one is 1, modulo 2^128 and so modulo every smaller power of two.
+fn modular_inverse(odd: u128) -> u128 {
+    let mut inverse = odd;
+    for _ in 0..NEWTON_STEPS {
+        inverse = inverse.wrapping_mul(2u128.wrapping_sub(odd.wrapping_mul(inverse)));
+    }
+    debug_assert_eq!(inverse.wrapping_mul(odd), 1);
+    inverse
 }
 
 fn by_power_of_two(e: &mut Emitter, sign: Sign, dividend: Node, shift: u16, wants_remainder: bool) -> Node {
@@ -99,38 +119,68 @@ fn by_power_of_two(e: &mut Emitter, sign: Sign, dividend: Node, shift: u16, want
     e.sub(excess, bias)
 }
 
+/// Divides an integer of at most a word. The divisor is positive, and no power of two.
+fn by_magic_number(e: &mut Emitter, sign: Sign, dividend: Node, divisor: u64, wants_remainder: bool) -> Node {
+    let word = e.resize(dividend, e.word.mode(), sign);
+    let quotient = match sign {
+        Sign::Signed => signed_quotient(e, word, divisor),
+        Sign::Unsigned => unsigned_quotient(e, word, e.bits(dividend), divisor),
+    };
+    let result = if wants_remainder { remainder(e, word, quotient, divisor) } else { quotient };
+    e.convert(result, e.graph.mode(dividend))
+}
+
 fn remainder(e: &mut Emitter, dividend: Node, quotient: Node, divisor: u64) -> Node {
-    let multiple = e.scale(quotient, divisor as i64);
+    let multiple = e.scale(quotient, divisor.cast_signed());
     e.sub(dividend, multiple)
 }
 
 /// The remainder of an unsigned word. The divisor is no power of two.
 pub(super) fn unsigned_remainder(e: &mut Emitter, dividend: Node, divisor: u64) -> Node {
-    let quotient = unsigned_quotient(e, dividend, WORD_BITS, divisor);
+    let quotient = unsigned_quotient(e, dividend, e.word.bits, divisor);
     remainder(e, dividend, quotient, divisor)
 }
 
-/// The multiplier that fits in a word, and the smallest shift after it, that divide every magnitude of up to
-/// `2^bits`.
-fn reciprocal(divisor: u64, bits: u16) -> Option<(u32, u16)> {
-    (0..WORD_BITS).find_map(|shift| {
-        let scale = 1u64 << (WORD_BITS + shift);
-        let multiplier = u32::try_from(scale.div_ceil(divisor)).ok()?;
-        let error = u64::from(multiplier) * divisor - scale;
-        (error < scale >> bits).then_some((multiplier, shift))
-    })
+/// A quotient is the upper word of the product with the multiplier, shifted right.
+struct Magic {
+    multiplier: u64,
+    shift: u16,
+}
+
+impl Magic {
+    /// The one with the smallest shift that divides every magnitude up to `2^bits`, if its multiplier fits in a word.
+    fn find(word: Word, divisor: u64, bits: u16) -> Option<Self> {
+        let divisor = u128::from(divisor);
+        for shift in 0..word.bits {
+            let scale = 1u128 << (word.bits + shift);
+            let multiplier = scale.div_ceil(divisor);
+            if multiplier >> word.bits != 0 {
+                break;
+            }
+            let error = multiplier * divisor - scale;
+            if error < scale >> bits {
+                return Some(Self { multiplier: multiplier as u64, shift });
+            }
+        }
+        None
+    }
+}
+
+fn has_top_bit(word: Word, value: u64) -> bool {
+    value >> (word.bits - 1) == 1
 }
 
 /// The quotient of a word that is below `2^bits`. The divisor is no power of two.
 fn unsigned_quotient(e: &mut Emitter, dividend: Node, bits: u16, divisor: u64) -> Node {
-    if divisor >> (WORD_BITS - 1) == 1 {
-        let reaches = e.test(Relation::UGE, dividend, divisor as i64);
-        return e.convert(reaches, WORD);
+    if has_top_bit(e.word, divisor) {
+        let goes_in_once = e.test(Relation::UGE, dividend, divisor.cast_signed());
+        return e.convert_to_word(goes_in_once);
     }
-    if let Some((multiplier, shift)) = reciprocal(divisor, bits) {
-        let high = e.immediate(Op::MulHigh(Sign::Unsigned), dividend, multiplier);
+    if let Some(Magic { multiplier, shift }) = Magic::find(e.word, divisor, bits) {
+        let high = e.immediate(Op::MulHigh(Sign::Unsigned), dividend, multiplier.cast_signed());
         return e.immediate(Op::LShr, high, shift);
     }
+    // Dividing by the even part first leaves a smaller dividend, for which a multiplier exists.
     let twos = divisor.trailing_zeros() as u16;
     if twos > 0 {
         let smaller = e.immediate(Op::LShr, dividend, twos);
@@ -138,8 +188,8 @@ fn unsigned_quotient(e: &mut Emitter, dividend: Node, bits: u16, divisor: u64) -
     }
     // The multiplier has one bit more than a word. That bit adds the dividend, in halves to avoid a carry.
     let shift = divisor.ilog2() as u16;
-    let multiplier = (1u64 << (WORD_BITS + shift + 1)).div_ceil(divisor);
-    let high = e.immediate(Op::MulHigh(Sign::Unsigned), dividend, multiplier as u32);
+    let multiplier = (1u128 << (e.word.bits + shift + 1)).div_ceil(divisor.into());
+    let high = e.immediate(Op::MulHigh(Sign::Unsigned), dividend, multiplier as i64);
     let difference = e.sub(dividend, high);
     let half = e.immediate(Op::LShr, difference, 1);
     let mean = e.add(half, high);
@@ -148,13 +198,14 @@ fn unsigned_quotient(e: &mut Emitter, dividend: Node, bits: u16, divisor: u64) -
 
 /// The quotient of a signed word. The divisor is positive, and no power of two.
 fn signed_quotient(e: &mut Emitter, dividend: Node, divisor: u64) -> Node {
-    let (multiplier, shift) =
-        reciprocal(divisor, WORD_BITS - 1).expect("a signed word leaves a bit to spare");
-    let mut high = e.immediate(Op::MulHigh(Sign::Signed), dividend, multiplier);
-    if multiplier.cast_signed() < 0 {
+    let sign_bit = e.word.bits - 1;
+    let magic = Magic::find(e.word, divisor, sign_bit).expect("a signed word leaves a bit to spare");
+    let mut high = e.immediate(Op::MulHigh(Sign::Signed), dividend, magic.multiplier.cast_signed());
+    // A signed product takes such a multiplier to be smaller by 2^bits, which costs the upper word one dividend.
+    if has_top_bit(e.word, magic.multiplier) {
         high = e.add(high, dividend);
     }
-    let floor = e.immediate(Op::AShr, high, shift);
-    let is_negative = e.immediate(Op::LShr, dividend, WORD_BITS - 1);
+    let floor = e.immediate(Op::AShr, high, magic.shift);
+    let is_negative = e.immediate(Op::LShr, dividend, sign_bit);
     e.add(floor, is_negative)
 }

@@ -1,9 +1,9 @@
 //! Replacing an operation on memory by a sequence of others.
 
-use firth_irgraph::{Access, Align, Graph, Mode, Node, Op, Output};
+use firth_irgraph::{Access, Graph, Mode, Node, Op, Output};
 use smallvec::SmallVec;
 
-use super::emit::{Emitter, WORD_BYTES};
+use super::emit::Emitter;
 
 /// Operations in one block, each of which takes the memory of the one before.
 pub(super) struct Chain {
@@ -12,9 +12,14 @@ pub(super) struct Chain {
 }
 
 impl Chain {
+    pub(super) fn new(block: Node, memory: Node) -> Self {
+        Self { block, memory }
+    }
+
     /// Begins where `node`, whose first input is its memory, does.
     pub(super) fn before(graph: &Graph, node: Node) -> Self {
-        Self { block: graph.block_of(node), memory: graph.input(node, 0) }
+        let [memory] = graph.operands(node);
+        Self::new(graph.block_of(node), memory)
     }
 
     /// Adds an operation that yields a tuple, given its other inputs.
@@ -46,7 +51,8 @@ impl Chain {
 
     /// Stores the part of an access that lies `offset` bytes after its address.
     pub(super) fn store(&mut self, e: &mut Emitter, whole: Access, address: Node, offset: u64, value: Node) {
-        let (address, part) = (e.offset_by(address, offset), part_of(whole, offset, e.graph.mode(value)));
+        let address = e.offset_by(address, offset);
+        let part = part_of(whole, offset, e.graph.mode(value));
         self.push(e.graph, Op::Store(part), &[address, value]);
     }
 
@@ -64,22 +70,28 @@ impl Chain {
     }
 }
 
-/// A plain access to an aligned word.
-pub(super) fn word_access(mode: Mode) -> Access {
-    Access::new(mode, Align::new(WORD_BYTES).expect("a word's size is a power of two"))
-}
-
 fn part_of(mut access: Access, offset: u64, mode: Mode) -> Access {
-    (access.mode, access.align) = (mode, access.align.at_offset(offset));
+    access.mode = mode;
+    access.align = access.align.at_offset(offset);
     access
 }
 
-/// The offset and mode of each of the fewest words, half-words and bytes that cover exactly `size` bytes.
-pub(super) fn pieces(size: u64) -> impl Iterator<Item = (u64, Mode)> {
-    let mut next = 0;
+/// An integer that lies so many bytes into a larger access.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    pub(super) offset: u64,
+    pub(super) mode: Mode,
+}
+
+/// The fewest pieces that cover exactly `size` bytes, where the size of each is a power of two up to `max_bytes`.
+/// Larger ones come first, so each is aligned to its size if the whole is aligned to `max_bytes`.
+pub(super) fn pieces(size: u64, max_bytes: u64) -> impl Iterator<Item = Piece> {
+    debug_assert!(max_bytes.is_power_of_two());
+    let mut offset = 0;
     std::iter::from_fn(move || {
-        let (offset, bytes) = (next, WORD_BYTES.min(1 << (size - next).checked_ilog2()?));
-        next += bytes;
-        Some((offset, Mode::Int(8 * bytes as u16)))
+        let bytes = max_bytes.min(1 << (size - offset).checked_ilog2()?);
+        let piece = Piece { offset, mode: Mode::Int(8 * bytes as u16) };
+        offset += bytes;
+        Some(piece)
     })
 }

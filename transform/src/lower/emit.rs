@@ -7,11 +7,7 @@
 use firth_irgraph::{Graph, Mode, Node, Op, Opcode, Relation, Scalar, Sign, evaluate};
 use smallvec::SmallVec;
 
-/// The width of a register, and of an address.
-pub(super) const WORD_BITS: u16 = 32;
-pub(super) const WORD_BYTES: u64 = WORD_BITS as u64 / 8;
-pub(super) const WORD: Mode = Mode::Int(WORD_BITS);
-pub(super) const DOUBLE_WORD: Mode = Mode::Int(2 * WORD_BITS);
+use super::word::Word;
 
 /// The nodes that a lowering has work for.
 pub(super) fn find(graph: &Graph, wanted: impl Fn(Node) -> bool) -> Vec<Node> {
@@ -27,8 +23,10 @@ pub(super) fn find_among<const N: usize>(
     graph.nodes_of(opcodes).filter(|&node| wanted(node)).collect()
 }
 
+/// Makes nodes in a graph, as LLVM's `IRBuilder` does. By convention a variable that holds one is called `e`.
 pub(super) struct Emitter<'a> {
     pub(super) graph: &'a mut Graph,
+    pub(super) word: Word,
 }
 
 impl Drop for Emitter<'_> {
@@ -46,8 +44,8 @@ macro_rules! binary_operations {
 }
 
 impl<'a> Emitter<'a> {
-    pub(super) fn new(graph: &'a mut Graph) -> Self {
-        Self { graph }
+    pub(super) fn new(graph: &'a mut Graph, word: Word) -> Self {
+        Self { graph, word }
     }
 
     /// Gives new nodes the source location of this one.
@@ -60,6 +58,7 @@ impl<'a> Emitter<'a> {
         self.graph.mode(value).bits().expect("the value is an integer")
     }
 
+    /// Whether the value is this constant.
     pub(super) fn is(&self, value: Node, constant: i64) -> bool {
         self.graph.as_i64(value) == Some(constant)
     }
@@ -82,12 +81,22 @@ impl<'a> Emitter<'a> {
         {
             return self.node(op, mode, &[right, left]);
         }
-        if let Some(known) = self.evaluated(&op, mode, inputs).or_else(|| self.operand_equal_to(&op, inputs))
-        {
+        if let Some(known) = self.folded(&op, mode, inputs) {
             return known;
         }
         let node = self.exact(op, mode, inputs);
-        self.graph.find_twin(node).inspect(|_| self.graph.kill(node)).unwrap_or(node)
+        match self.graph.find_twin(node) {
+            Some(twin) => {
+                self.graph.kill(node);
+                twin
+            }
+            None => node,
+        }
+    }
+
+    /// The constant or the operand that a floating operation yields, if its constant operands decide that.
+    pub(super) fn folded(&mut self, op: &Op, mode: Mode, inputs: &[Node]) -> Option<Node> {
+        self.evaluated(op, mode, inputs).or_else(|| self.operand_equal_to(op, inputs))
     }
 
     fn evaluated(&mut self, op: &Op, mode: Mode, inputs: &[Node]) -> Option<Node> {
@@ -139,8 +148,8 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    pub(super) fn word(&mut self, value: impl Into<i64>) -> Node {
-        self.graph.int(WORD, value.into())
+    pub(super) fn word_constant(&mut self, value: impl Into<i64>) -> Node {
+        self.graph.int(self.word.mode(), value.into())
     }
 
     /// The lowest `count` bits of a value, in its mode.
@@ -165,8 +174,8 @@ impl<'a> Emitter<'a> {
 
     /// An integer cut or extended to another width, in one step if it was itself cut or extended.
     pub(super) fn resize(&mut self, value: Node, mode: Mode, sign: Sign) -> Node {
-        let extension = |sign| if sign == Sign::Signed { Op::SExt } else { Op::ZExt };
-        let (from, to) = (self.bits(value), mode.bits().expect("the mode is an integer"));
+        let from = self.bits(value);
+        let to = mode.bits().expect("the mode is an integer");
         let (op, operand) = match self.graph.op(value) {
             _ if from == to => return value,
             Op::ZExt if from < to => (Op::ZExt, self.graph.input(value, 0)),
@@ -174,7 +183,9 @@ impl<'a> Emitter<'a> {
             Op::ZExt | Op::SExt if self.graph.mode(self.graph.input(value, 0)) == mode => {
                 return self.graph.input(value, 0);
             }
-            _ => (if from > to { Op::Trunc } else { extension(sign) }, value),
+            _ if from > to => (Op::Trunc, value),
+            _ if sign == Sign::Signed => (Op::SExt, value),
+            _ => (Op::ZExt, value),
         };
         self.node(op, mode, &[operand])
     }
@@ -182,6 +193,22 @@ impl<'a> Emitter<'a> {
     /// An integer cut or zero-extended to another width.
     pub(super) fn convert(&mut self, value: Node, mode: Mode) -> Node {
         self.resize(value, mode, Sign::Unsigned)
+    }
+
+    /// An integer cut or zero-extended to a word.
+    pub(super) fn convert_to_word(&mut self, value: Node) -> Node {
+        self.convert(value, self.word.mode())
+    }
+
+    /// The same bits in another scalar mode, where one of the two modes is an integer.
+    pub(super) fn reinterpret(&mut self, value: Node, mode: Mode) -> Node {
+        let op = match (self.graph.mode(value), mode) {
+            (from, to) if from == to => return value,
+            (Mode::Ptr, _) => Op::PtrToInt,
+            (_, Mode::Ptr) => Op::IntToPtr,
+            _ => Op::Bitcast,
+        };
+        self.node(op, mode, &[value])
     }
 
     /// The field of an integer that begins at bit `first`, or what there is of it.
@@ -192,12 +219,12 @@ impl<'a> Emitter<'a> {
 
     /// The `Concat` of two words, as the operand of a double-word operation.
     pub(super) fn pair(&mut self, low: Node, high: Node) -> Node {
-        self.exact(Op::Concat, DOUBLE_WORD, &[low, high])
+        self.exact(Op::Concat, self.word.double(), &[low, high])
     }
 
     /// The two words of the result of a double-word operation.
     pub(super) fn unpair(&mut self, value: Node) -> [Node; 2] {
-        [Op::Trunc, Op::High].map(|half| self.exact(half, WORD, &[value]))
+        [Op::Trunc, Op::High].map(|half| self.exact(half, self.word.mode(), &[value]))
     }
 
     /// The address so many bytes after another. Constant offsets are summed.
@@ -205,7 +232,8 @@ impl<'a> Emitter<'a> {
         if matches!(self.graph.op(base), Op::Offset) && self.graph.as_const(bytes).is_some() {
             let [inner, earlier] = self.graph.operands(base);
             if self.graph.as_const(earlier).is_some() {
-                (base, bytes) = (inner, self.add(earlier, bytes));
+                base = inner;
+                bytes = self.add(earlier, bytes);
             }
         }
         self.binary(Op::Offset, base, bytes)
@@ -215,7 +243,7 @@ impl<'a> Emitter<'a> {
         if bytes == 0 {
             return base;
         }
-        let bytes = self.word(bytes as i64);
+        let bytes = self.word_constant(bytes as i64);
         self.offset(base, bytes)
     }
 }

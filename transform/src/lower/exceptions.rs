@@ -12,11 +12,12 @@ use firth_irgraph::{
 };
 use rayon::prelude::*;
 
-use super::effects::word_access;
-use super::emit::{Emitter, WORD, WORD_BYTES, find};
-use super::faults;
+use super::emit::{Emitter, find};
+use super::word::Word;
+use super::{faults, find_shared};
 use crate::PassError;
 
+/// The mangled name of `firth::Raised`.
 const RAISED: &str = "N5firth6RaisedE";
 const PERSONALITY: &str = "__gxx_personality_v0";
 
@@ -35,7 +36,8 @@ impl Work {
             let operation = graph.skip_proj(node);
             match graph.op(operation) {
                 Op::Raise => work.raises.push(operation),
-                Op::Call(site) => work.calls.extend(site.clauses.is_none().then_some(operation)),
+                Op::Call(site) if site.clauses.is_none() => work.calls.push(operation),
+                Op::Call(_) => {}
                 _ => work.faults.push(operation),
             }
         }
@@ -54,58 +56,79 @@ pub(super) fn lower(program: &mut Program) -> Result<usize, PassError> {
     for (function, _) in work.iter().filter(|(_, work)| !work.calls.is_empty()) {
         set_personality(program, *function)?;
     }
-    let raise = work.iter().any(|(_, work)| !work.raises.is_empty()).then(|| define_raise(program));
-    let catch = work.iter().any(|(_, work)| !work.calls.is_empty());
-    let catch = catch.then(|| (define_catch(program), type_information(program)));
+    let word = Word::of(program.target().description());
+    let raises = work.iter().any(|(_, work)| !work.raises.is_empty());
+    let catches = work.iter().any(|(_, work)| !work.calls.is_empty());
+    let raise = if raises { Some(define_raise(program, word)) } else { None };
+    let catch =
+        if catches { Some((define_catch(program, word), type_information(program, word))) } else { None };
+
     let (declarations, graphs) = program.split_mut();
-    let callee = |function| (function, CallSite::new(declarations.entity(function).ty));
     for (function, work) in &work {
-        let e = &mut Emitter::new(graphs.get_mut(*function).expect("the work was found in this graph"));
+        let e = &mut Emitter::new(graphs.get_mut(*function).expect("the work was found in this graph"), word);
         faults::lower(e, declarations.types(), &work.faults);
-        if let Some(raise) = raise {
-            work.raises.iter().for_each(|&node| lower_raise(e, node, &callee(raise)));
+        if let Some(raise) = &raise {
+            for &node in &work.raises {
+                lower_raise(e, node, raise);
+            }
         }
-        if let Some((catch, information)) = catch.filter(|_| !work.calls.is_empty()) {
+        if let Some((catch, information)) = &catch
+            && !work.calls.is_empty()
+        {
             let memories: Vec<_> =
-                work.calls.iter().map(|&call| lower_catch(e, call, &callee(catch), information)).collect();
+                work.calls.iter().map(|&call| lower_catch(e, call, catch, *information)).collect();
             e.graph.repair_ssa(&memories);
         }
     }
     Ok(work.iter().map(|(_, work)| work.len()).sum())
 }
 
-/// Adds a call with one argument, and returns it with the memory after it.
-fn call(
-    graph: &mut Graph,
-    block: Node,
-    (function, site): &(Entity, CallSite),
-    [memory, argument]: [Node; 2],
-) -> [Node; 2] {
-    let inputs = [memory, graph.address(*function), argument];
-    let call = graph.pinned(block, Op::Call(site.clone()), Mode::Tuple, &inputs);
-    [call, graph.new_proj(call, Output::Memory, Mode::Memory)]
+/// A function, and how to call it.
+struct Callee {
+    function: Entity,
+    site: CallSite,
 }
 
-fn lower_raise(e: &mut Emitter, node: Node, raise: &(Entity, CallSite)) {
+impl Callee {
+    fn new(program: &Program, function: Entity) -> Self {
+        Self { function, site: CallSite::new(program.entity(function).ty) }
+    }
+
+    /// Adds a call with one argument to a block, and returns it with the memory after it.
+    fn call_in(&self, graph: &mut Graph, block: Node, memory: Node, argument: Node) -> [Node; 2] {
+        let inputs = [memory, graph.address(self.function), argument];
+        let call = graph.pinned(block, Op::Call(self.site.clone()), Mode::Tuple, &inputs);
+        [call, graph.new_proj(call, Output::Memory, Mode::Memory)]
+    }
+
+    fn call(self, b: &mut Builder, arguments: &[Node]) -> Node {
+        let address = b.address(self.function);
+        b.call_address(self.site, address, arguments)
+    }
+}
+
+fn lower_raise(e: &mut Emitter, node: Node, raise: &Callee) {
     e.locate_at(node);
     let graph = &mut *e.graph;
-    let [_, memory] = call(graph, graph.block_of(node), raise, graph.operands(node));
+    let [memory, thrown] = graph.operands(node);
+    let [_call, memory] = raise.call_in(graph, graph.block_of(node), memory, thrown);
     graph.set_op(node, Op::Unreachable, Mode::Control);
     graph.set_inputs(node, &[memory]);
 }
 
 /// Returns the memory after the call, and that after the exception has been caught.
-fn lower_catch(e: &mut Emitter, node: Node, catch: &(Entity, CallSite), information: Entity) -> (Node, Node) {
+fn lower_catch(e: &mut Emitter, node: Node, catch: &Callee, information: Entity) -> (Node, Node) {
     e.locate_at(node);
     let graph = &mut *e.graph;
     let Op::Call(mut site) = graph.op(node).clone() else { unreachable!("only calls catch") };
     site.clauses = Some(Arc::new(vec![Clause::Catch(Some(information))]));
     graph.set_op(node, Op::Call(site), Mode::Tuple);
     let landing = graph.split_edge(graph.find_proj(node, Output::Exception).expect("the call catches"));
-    let (thrown, memory) =
-        (graph.find_proj(node, Output::Thrown), graph.proj(node, Output::Memory, Mode::Memory));
+    let thrown = graph.find_proj(node, Output::Thrown);
+    let memory = graph.proj(node, Output::Memory, Mode::Memory);
+    // With a clause, the call yields the C++ exception, from which the helper reads what was raised.
     let exception = graph.new_proj(node, Output::Thrown, Mode::Ptr);
-    let [caught, after] = call(graph, landing, catch, [memory, exception]);
+    let [caught, after] = catch.call_in(graph, landing, memory, exception);
     if let Some(thrown) = thrown {
         let address = graph.new_proj(caught, Output::Value(0), Mode::Ptr);
         graph.replace(thrown, address);
@@ -121,7 +144,7 @@ fn attributes(program: &mut Program, function: Entity) -> &mut Function {
 }
 
 fn set_personality(program: &mut Program, function: Entity) -> Result<(), PassError> {
-    let (routine, _) = runtime_function(program, PERSONALITY, &[], Some(program.types().int(32)));
+    let routine = runtime_function(program, PERSONALITY, &[], Some(program.types().int(32))).function;
     let present = *attributes(program, function).personality.get_or_insert(routine);
     if present == routine {
         return Ok(());
@@ -134,20 +157,11 @@ fn set_personality(program: &mut Program, function: Entity) -> Result<(), PassEr
 }
 
 /// A function of the C++ runtime, which the program may have declared already, and how to call it.
-fn runtime_function(
-    program: &mut Program,
-    name: &str,
-    parameters: &[Type],
-    result: Option<Type>,
-) -> (Entity, CallSite) {
+fn runtime_function(program: &mut Program, name: &str, parameters: &[Type], result: Option<Type>) -> Callee {
     let signature = Signature::new(parameters.iter().copied(), result);
     let site = CallSite::new(program.types().function(signature.clone()));
-    (program.find(name).unwrap_or_else(|| program.add_function(name, signature)), site)
-}
-
-fn call_runtime(b: &mut Builder, (function, site): (Entity, CallSite), arguments: &[Node]) -> Node {
-    let callee = b.address(function);
-    b.call_address(site, callee, arguments)
+    let function = find_shared(program, name).unwrap_or_else(|| program.add_function(name, signature));
+    Callee { function, site }
 }
 
 fn add_helper(program: &mut Program, name: &str, signature: Signature) -> Entity {
@@ -158,28 +172,31 @@ fn add_helper(program: &mut Program, name: &str, signature: Signature) -> Entity
 }
 
 /// `[[noreturn]] void raise(void *thrown) { throw firth::Raised{thrown}; }`
-fn define_raise(program: &mut Program) -> Entity {
-    let (pointer, word) = (program.types().pointer(), program.types().of_mode(WORD));
-    let allocate = runtime_function(program, "__cxa_allocate_exception", &[word], Some(pointer));
+fn define_raise(program: &mut Program, word: Word) -> Callee {
+    let pointer = program.types().pointer();
+    let size_type = program.types().of_mode(word.mode());
+    let allocate = runtime_function(program, "__cxa_allocate_exception", &[size_type], Some(pointer));
     let throw = runtime_function(program, "__cxa_throw", &[pointer; 3], None);
-    let information = type_information(program);
+    let information = type_information(program, word);
     let mut signature = Signature::new([pointer], None);
     signature.no_return = true;
     let function = add_helper(program, "firth.raise", signature);
 
     let mut b = Builder::new(program, function);
-    let (thrown, size) = (b.parameter(0), b.int(WORD, WORD_BYTES as i64));
-    let exception = call_runtime(&mut b, allocate, &[size]);
-    b.store(word_access(Mode::Ptr), exception, thrown);
-    let (information, no_destructor) = (b.address(information), b.constant(Scalar::zero(Mode::Ptr)));
-    call_runtime(&mut b, throw, &[exception, information, no_destructor]);
+    let thrown = b.parameter(0);
+    let size = b.int(word.mode(), word.bytes() as i64);
+    let exception = allocate.call(&mut b, &[size]);
+    b.store(word.access(Mode::Ptr), exception, thrown);
+    let information = b.address(information);
+    let no_destructor = b.constant(Scalar::zero(Mode::Ptr));
+    throw.call(&mut b, &[exception, information, no_destructor]);
     b.unreachable();
     program.set_graph(b.finish());
-    function
+    Callee::new(program, function)
 }
 
 /// The function that ends the unwinding for a `firth::Raised`, and returns the address in it.
-fn define_catch(program: &mut Program) -> Entity {
+fn define_catch(program: &mut Program, word: Word) -> Callee {
     let pointer = program.types().pointer();
     let begin = runtime_function(program, "__cxa_begin_catch", &[pointer], Some(pointer));
     let end = runtime_function(program, "__cxa_end_catch", &[], None);
@@ -187,25 +204,25 @@ fn define_catch(program: &mut Program) -> Entity {
 
     let mut b = Builder::new(program, function);
     let exception = b.parameter(0);
-    let raised = call_runtime(&mut b, begin, &[exception]);
-    let thrown = b.load(word_access(Mode::Ptr), raised);
-    call_runtime(&mut b, end, &[]);
+    let raised = begin.call(&mut b, &[exception]);
+    let thrown = b.load(word.access(Mode::Ptr), raised);
+    end.call(&mut b, &[]);
     b.ret(Some(thrown));
     program.set_graph(b.finish());
-    function
+    Callee::new(program, function)
 }
 
 /// The `typeid` of `firth::Raised`, as the Itanium C++ ABI lays it out.
-fn type_information(program: &mut Program) -> Entity {
+fn type_information(program: &mut Program, word: Word) -> Entity {
     const TABLE: &str = "_ZTVN10__cxxabiv117__class_type_infoE";
     let pointer = program.types().pointer();
-    let table = program.find(TABLE).unwrap_or_else(|| {
+    let table = find_shared(program, TABLE).unwrap_or_else(|| {
         program.add_entity(TABLE, EntityData::new(pointer, EntityKind::Global(Global::default())))
     });
     let text = program.const_string(format!("{RAISED}\0").as_bytes());
     let name = shared_constant(program, &format!("_ZTS{RAISED}"), text);
     // An object points past the two words that begin a C++ virtual table.
-    let fields = vec![program.const_address(table, 2 * WORD_BYTES as i64), program.const_address(name, 0)];
+    let fields = vec![program.const_address(table, 2 * word.bytes() as i64), program.const_address(name, 0)];
     let ty =
         program.types().intern(TypeKind::Struct(vec![pointer; 2])).expect("two pointers are not too large");
     shared_constant(program, &format!("_ZTI{RAISED}"), program.const_elements(ty, fields))
@@ -213,7 +230,7 @@ fn type_information(program: &mut Program) -> Entity {
 
 /// A read-only global of which the linker keeps one copy.
 fn shared_constant(program: &mut Program, name: &str, value: Constant) -> Entity {
-    program.find(name).unwrap_or_else(|| {
+    find_shared(program, name).unwrap_or_else(|| {
         let global = super::add_read_only(program, name, value);
         let data = program.entity_mut(global);
         (data.linkage, data.comdat) = (Linkage::LinkOnceOdr, Some(name.into()));

@@ -1,5 +1,9 @@
 //! Turning the exception edges of all operations but `Call` into explicit tests.
 //!
+//! ```text
+//! Load [p], or else handler    =>    if p != null { Load [p] } else { handler }
+//! ```
+//!
 //! An operation that would fault moves behind its test. An `Alloc` stays before its test, and a `Cast` becomes
 //! the `InstOf` that its test reads. An operation yields one memory for both its edges; where the two paths now
 //! differ in memory, SSA form is repaired once for the whole graph.
@@ -14,7 +18,10 @@ const COMPLETES: f64 = 0.999;
 
 /// Takes the exception edges off these operations, which may have none, and tells how many there were.
 pub(super) fn lower(e: &mut Emitter, types: &Types, nodes: &[Node]) -> usize {
-    let (mut guarded, mut memories, mut count) = (Vec::new(), Vec::new(), 0);
+    let mut guarded = Vec::new();
+    // Each memory that has gained a second definition, with that definition.
+    let mut memories = Vec::new();
+    let mut count = 0;
     for &node in nodes {
         if !e.graph.has_exception_edge(node) {
             continue;
@@ -45,12 +52,15 @@ pub(super) fn guard(e: &mut Emitter, nodes: &[Node]) {
         if let Some(after) = graph.find_proj(node, Output::Memory) {
             // Repairing needs a definition on the other path too.
             let landing = graph.split_edge(exception);
-            memories.push((after, graph.pinned(landing, Op::Phi, Mode::Memory, &[graph.input(node, 0)])));
+            let [before] = graph.operands(node);
+            let unchanged = graph.pinned(landing, Op::Phi, Mode::Memory, &[before]);
+            memories.push((after, unchanged));
         }
     }
     repair(e.graph, &memories);
     for (_, unchanged) in memories {
-        e.graph.replace(unchanged, e.graph.input(unchanged, 0));
+        let [before] = e.graph.operands(unchanged);
+        e.graph.replace(unchanged, before);
     }
 }
 
@@ -60,6 +70,7 @@ fn repair(graph: &mut Graph, memories: &[(Node, Node)]) {
     }
 }
 
+/// Ends the operation's block with a `Cond`, and returns the edges that stand for its regular and its exception edge.
 fn branch(graph: &mut Graph, node: Node, completes: Node) -> [Node; 2] {
     graph.branch_instead_of_throwing(node, completes, Some(Probability::new(COMPLETES)))
 }
@@ -70,7 +81,7 @@ pub(super) fn compare_with_null(e: &mut Emitter, relation: Relation, address: No
 }
 
 fn test_cast(e: &mut Emitter, cast: Node, test: Op) {
-    let object = e.graph.input(cast, 1);
+    let [_memory, object] = e.graph.operands(cast);
     if let Some(value) = e.graph.find_proj(cast, Output::Value(0)) {
         e.graph.replace(value, object);
     }
@@ -91,34 +102,38 @@ fn test_allocation(e: &mut Emitter, types: &Types, alloc: Node) -> Option<(Node,
     };
     let [regular, _] = branch(e.graph, alloc, succeeded);
     types.class(storage.ty)?;
-    let (block, memory) = (e.graph.split_edge(regular), e.graph.proj(alloc, Output::Memory, Mode::Memory));
-    Some((memory, store_tag(e.graph, types, alloc, block)))
+    let block = e.graph.split_edge(regular);
+    let memory = e.graph.proj(alloc, Output::Memory, Mode::Memory);
+    Some((memory, store_tag(e, types, alloc, block)))
 }
 
 /// Whether the operation does not throw.
 fn completion_test(e: &mut Emitter, node: Node) -> Node {
     let (Op::Div(sign) | Op::Mod(sign)) = *e.graph.op(node) else {
-        return compare_with_null(e, Relation::NE, e.graph.input(node, 1));
+        let [_memory, address] = e.graph.operands(node);
+        return compare_with_null(e, Relation::NE, address);
     };
-    let [_, left, right] = e.graph.operands(node);
-    let Mode::Vector(vector) = e.graph.mode(left) else { return is_divisible(e, sign, left, right) };
-    let always = e.graph.constant(true);
-    (0..vector.lanes()).fold(always, |others, lane| {
-        let [left, right] =
-            [left, right].map(|side| e.exact(Op::Extract(lane.into()), vector.lane(), &[side]));
-        let this = is_divisible(e, sign, left, right);
-        e.and(others, this)
-    })
+    let [_memory, dividend, divisor] = e.graph.operands(node);
+    let Mode::Vector(vector) = e.graph.mode(dividend) else { return can_divide(e, sign, dividend, divisor) };
+    let mut all_lanes = e.graph.constant(true);
+    for lane in 0..vector.lanes() {
+        let [dividend, divisor] =
+            [dividend, divisor].map(|whole| e.exact(Op::Extract(lane.into()), vector.lane(), &[whole]));
+        let this_lane = can_divide(e, sign, dividend, divisor);
+        all_lanes = e.and(all_lanes, this_lane);
+    }
+    all_lanes
 }
 
-fn is_divisible(e: &mut Emitter, sign: Sign, left: Node, right: Node) -> Node {
-    let nonzero = e.test(Relation::NE, right, 0);
+/// Whether the divisor is not zero, and the quotient fits.
+fn can_divide(e: &mut Emitter, sign: Sign, dividend: Node, divisor: Node) -> Node {
+    let is_nonzero = e.test(Relation::NE, divisor, 0);
     if sign == Sign::Unsigned {
-        return nonzero;
+        return is_nonzero;
     }
-    let minimum = e.graph.constant(Scalar::bit(e.graph.mode(left), e.bits(left) - 1));
-    let (above_minimum, not_negating) =
-        (e.compare(Relation::NE, left, minimum), e.test(Relation::NE, right, -1));
-    let fits = e.or(above_minimum, not_negating);
-    e.and(nonzero, fits)
+    let minimum = e.graph.constant(Scalar::bit(e.graph.mode(dividend), e.bits(dividend) - 1));
+    let is_above_minimum = e.compare(Relation::NE, dividend, minimum);
+    let does_not_negate = e.test(Relation::NE, divisor, -1);
+    let fits = e.or(is_above_minimum, does_not_negate);
+    e.and(is_nonzero, fits)
 }

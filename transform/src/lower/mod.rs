@@ -1,8 +1,11 @@
 //! The target-neutral lowerings and global code motion, which bring a graph to the form that a back end
 //! selects instructions from. `docs/lowering.md` describes that form.
 //!
-//! Each pass finds its work in one scan, leaves a graph that verifies and means the same, and may run alone.
+//! Each pass finds its work in one scan, leaves a graph that verifies and means the same, and may run alone. Together
+//! they do what LLVM calls legalisation. All that they know of a machine comes from its `TargetDescription`, and most
+//! need only the width of a [`Word`].
 
+mod accesses;
 mod aggregates;
 mod bits;
 mod check;
@@ -14,19 +17,25 @@ mod effects;
 mod emit;
 mod exceptions;
 mod faults;
+mod freeze;
 mod memory;
 mod narrow;
 mod place;
+mod queries;
 mod split;
 mod switch;
 mod symbols;
+mod variadic;
 mod wide;
+mod word;
 
-use firth_irgraph::{Constant, Declarations, Entity, EntityKind, Graph, Linkage, Program};
+use firth_irgraph::{Constant, Declarations, Entity, EntityKind, Function, Graph, Linkage, Program};
 
-pub use self::check::{NotLowered, check_lowered};
-use self::emit::WORD_BITS;
+use self::accesses::AccessRules;
+pub use self::check::{NotLowered, check_lowered, check_lowered_for};
+pub(crate) use self::classes::claim_hierarchies;
 pub(crate) use self::memory::{expand_bulk_accesses, small_size};
+use self::word::Word;
 use crate::{Pass, PassContext, PassError, ProgramContext, ProgramPass};
 
 /// What can be tuned in the [`lowerings`]. The defaults of the limits may change between releases.
@@ -47,33 +56,89 @@ impl Default for LoweringOptions {
     }
 }
 
-/// Does a lowering, and tells how many nodes it had work for.
-type Run = fn(&mut Graph, &mut PassContext, &LoweringOptions) -> usize;
+struct Lowering {
+    name: &'static str,
+    description: &'static str,
+    /// Does it, and tells how many nodes it had work for.
+    run: fn(&mut Graph, &mut PassContext, &LoweringOptions) -> usize,
+}
 
-const LOWERINGS: [(&str, &str, Run); 10] = [
-    ("lower-decided-branches", "Removes the code that a constant condition rules out", |graph, _, _| {
-        decided_branches::lower(graph)
-    }),
-    ("lower-symbols", "Turns selections, sizes and va_arg into address arithmetic", |graph, context, _| {
-        symbols::lower(graph, context.declarations())
-    }),
-    ("lower-aggregates", "Splits vectors and aggregates into scalars", |graph, context, _| {
-        aggregates::lower(graph, context.declarations().types())
-    }),
-    ("lower-memory", "Expands small copies and fills into loads and stores", |graph, _, options| {
-        memory::lower(graph, options.max_expanded_bytes)
-    }),
-    ("lower-division", "Divides by constants with shifts and products", |graph, _, _| division::lower(graph)),
-    ("lower-switch", "Turns switches into jump tables, masks and comparisons", |graph, _, _| {
-        switch::lower(graph)
-    }),
-    ("lower-wide", "Splits wide integers into words", |graph, _, _| wide::lower(graph)),
-    ("lower-narrow", "Does operations on narrow integers in words", |graph, _, _| narrow::lower(graph)),
-    ("split-critical-edges", "Makes each edge into a join a Jmp", |graph, _, _| critical_edges::split(graph)),
-    ("place-code", "Gives each floating node a block (global code motion)", place::place),
+const LOWERINGS: [Lowering; 12] = [
+    Lowering {
+        name: "lower-queries",
+        description: "Gives ObjectSize and IsConstant their loosest answer",
+        run: |graph, context, _| queries::lower(graph, Word::of(context.target())),
+    },
+    Lowering {
+        name: "lower-freeze",
+        description: "Removes Freeze, and fixes the Unknowns that it would have fixed",
+        run: |graph, context, _| {
+            freeze::lower(graph, Word::of(context.target()), context.declarations().types())
+        },
+    },
+    Lowering {
+        name: "lower-decided-branches",
+        description: "Removes the code that a constant condition rules out",
+        run: |graph, _, _| decided_branches::lower(graph),
+    },
+    Lowering {
+        name: "lower-symbols",
+        description: "Turns selections, sizes and va_arg into address arithmetic",
+        run: |graph, context, _| symbols::lower(graph, Word::of(context.target()), context.declarations()),
+    },
+    Lowering {
+        name: "lower-aggregates",
+        description: "Splits vectors and aggregates into scalars",
+        run: |graph, context, _| aggregates::lower(graph, Word::of(context.target()), context.declarations()),
+    },
+    Lowering {
+        name: "lower-memory",
+        description: "Expands small copies and fills into loads and stores",
+        run: |graph, context, options| {
+            memory::lower(graph, access_rules(graph, context), options.max_expanded_bytes)
+        },
+    },
+    Lowering {
+        name: "lower-division",
+        description: "Divides by constants with shifts and products",
+        run: |graph, context, _| division::lower(graph, Word::of(context.target())),
+    },
+    Lowering {
+        name: "lower-switch",
+        description: "Turns switches into jump tables, masks and comparisons",
+        run: |graph, context, _| switch::lower(graph, Word::of(context.target())),
+    },
+    Lowering {
+        name: "lower-wide",
+        description: "Splits wide integers into words",
+        run: |graph, context, _| wide::lower(graph, Word::of(context.target())),
+    },
+    Lowering {
+        name: "lower-narrow",
+        description: "Does operations on narrow integers in words",
+        run: |graph, context, _| narrow::lower(graph, access_rules(graph, context)),
+    },
+    Lowering {
+        name: "split-critical-edges",
+        description: "Makes each edge into a join a Jmp",
+        run: |graph, _, _| critical_edges::split(graph),
+    },
+    Lowering {
+        name: "place-code",
+        description: "Gives each floating node a block (global code motion)",
+        run: place::place,
+    },
 ];
 
-/// The passes that prepare a graph for a back end with 32-bit words and addresses, in order. Each is a graph
+fn attributes<'a>(declarations: &'a Declarations, graph: &Graph) -> &'a Function {
+    declarations.entity(graph.function()).as_function().expect("only functions have graphs")
+}
+
+fn access_rules(graph: &Graph, context: &PassContext) -> AccessRules {
+    AccessRules::of_function(context.target(), attributes(context.declarations(), graph))
+}
+
+/// The passes that prepare a graph for a back end of the program's target, in order. Each is a graph
 /// pass. A later release may add more, so find one by its name and not by its position.
 ///
 /// ```
@@ -97,7 +162,7 @@ const LOWERINGS: [(&str, &str, Run); 10] = [
 /// assert_eq!(check_lowered(&graph), Ok(()));
 /// ```
 pub fn lowerings(options: LoweringOptions) -> Vec<Pass> {
-    let pass = |(name, description, run): (&str, &str, Run)| {
+    let pass = |Lowering { name, description, run }| {
         Pass::required_fn(name, description, move |graph, context| {
             check_data_layout(context.declarations())?;
             let nodes = run(graph, context, &options);
@@ -118,7 +183,7 @@ pub fn program_lowerings() -> Vec<Pass> {
     let classes = ProgramLowering {
         name: "lower-classes",
         description: "Turns virtual calls and class tests into reads of method tables",
-        run: |program| Ok(classes::lower(program)),
+        run: classes::lower,
     };
     let exceptions = ProgramLowering {
         name: "lower-exceptions",
@@ -151,11 +216,14 @@ impl ProgramPass for ProgramLowering {
     }
 }
 
+/// The lowerings compute addresses in words, so they refuse a data layout that makes addresses differ from those.
 fn check_data_layout(declarations: &Declarations) -> Result<(), PassError> {
-    match declarations.data_layout().pointer_bits {
-        WORD_BITS => Ok(()),
-        bits => Err(PassError::new(format!("addresses have {bits} bits, not {WORD_BITS}"))),
+    let address_bits = declarations.data_layout().pointer_bits;
+    let word_bits = declarations.target().description().word_bits;
+    if address_bits != word_bits {
+        return Err(PassError::new(format!("addresses have {address_bits} bits, not {word_bits}")));
     }
+    Ok(())
 }
 
 /// Adds a constant global that no other module sees.
@@ -167,4 +235,15 @@ fn add_read_only(program: &mut Program, name: &str, value: Constant) -> Entity {
         global.read_only = true;
     }
     entity
+}
+
+/// The entity that other modules know by this name. A `static` of the name is something else, so it is renamed, and
+/// the name is then free.
+fn find_shared(program: &mut Program, name: &str) -> Option<Entity> {
+    let entity = program.find(name)?;
+    if !program.entity(entity).linkage.is_local() {
+        return Some(entity);
+    }
+    program.rename(entity, format!("{name}.local"));
+    None
 }

@@ -1,10 +1,16 @@
 //! Splitting every value of some modes into parts: what aggregates and wide integers have in common.
 //!
+//! ```text
+//! a = Load i64 [p]             a0 = Load i32 [p];  a1 = Load i32 [p + 4]
+//! b = Not a              =>    b0 = Not a0;        b1 = Not a1
+//! Call f(b)                    Call f(Concat(b0, b1))
+//! ```
+//!
 //! Nodes are visited after their inputs, and `Phi`s get theirs last. A node that cannot be split, such as a
 //! `Call`, stays, with *glue* that joins the parts of its operands and takes its results apart. The old nodes
 //! are killed together at the end, so handles stay valid throughout.
 
-use firth_irgraph::{Graph, Mode, Node, NodeMap, NodeSet, Op, Output};
+use firth_irgraph::{Graph, Mode, Node, NodeMap, NodeSet, Op, Opcode, Output};
 use smallvec::SmallVec;
 
 use super::effects::Chain;
@@ -27,7 +33,7 @@ pub(super) enum Lowered {
 
 /// One way to split values.
 pub(super) trait Splitter {
-    fn splits(mode: Mode) -> bool;
+    fn splits(&self, mode: Mode) -> bool;
 
     fn part_modes(&mut self, mode: Mode) -> SmallVec<[Mode; 4]>;
 
@@ -37,12 +43,13 @@ pub(super) trait Splitter {
     /// The glue that reads the parts of a value.
     fn take_apart(&mut self, e: &mut Emitter, value: Node) -> Parts;
 
-    /// Lowers any node but a `Phi`, a `Proj`, an `Unknown` or a `Mux` on one condition.
+    /// Lowers any node but a `Phi`, a `Proj`, an `Unknown`, a `Freeze` or a `Mux` on one condition.
     fn lower(&mut self, e: &mut Emitter, values: &Values, node: Node) -> Lowered;
 }
 
 /// The parts of each value that has been split.
 pub(super) struct Values {
+    /// Where the parts of each value begin and end in the pool.
     ranges: NodeMap<(u32, u32)>,
     pool: Vec<Node>,
 }
@@ -60,22 +67,31 @@ impl Values {
     }
 }
 
-/// The nodes that yield, load or take a value that `S` splits, each once.
-pub(super) fn affected<S: Splitter>(graph: &Graph) -> Vec<Node> {
+/// The nodes that yield, load or take a value that is to be split, each once.
+pub(super) fn affected(graph: &Graph, splitter: &impl Splitter) -> Vec<Node> {
     let mut nodes = find(graph, |node| match graph.op(node) {
-        Op::Load(access) => S::splits(access.mode),
-        _ => S::splits(graph.mode(node)),
+        Op::Load(access) => splitter.splits(access.mode),
+        _ => splitter.splits(graph.mode(node)),
     });
-    if !nodes.is_empty() {
-        let mut seen = NodeSet::new(graph);
-        nodes.iter().for_each(|&node| _ = seen.insert(node));
-        for position in 0..nodes.len() {
-            if graph.mode(nodes[position]) != Mode::Tuple {
-                nodes.extend(graph.users(nodes[position]).filter(|&user| seen.insert(user)));
-            }
+    if nodes.is_empty() {
+        return nodes;
+    }
+    let mut seen = set_of(graph, &nodes);
+    for position in 0..nodes.len() {
+        let producer = nodes[position];
+        if graph.mode(producer) != Mode::Tuple {
+            nodes.extend(graph.users(producer).filter(|&user| seen.insert(user)));
         }
     }
     nodes
+}
+
+fn set_of(graph: &Graph, nodes: &[Node]) -> NodeSet {
+    let mut set = NodeSet::new(graph);
+    for &node in nodes {
+        set.insert(node);
+    }
+    set
 }
 
 /// Takes the exception edges off the operations that will be split, and tells whether there were any.
@@ -95,19 +111,26 @@ pub(super) fn detach_exception_edges(e: &mut Emitter, nodes: &[Node]) -> bool {
 /// That includes what it reaches through other floating nodes: folding can look through those, and must not
 /// come back with a node that is yet to be replaced.
 fn operands_first(graph: &Graph, nodes: &[Node]) -> Vec<Node> {
-    let (mut wanted, mut seen) = (NodeSet::new(graph), NodeSet::new(graph));
-    nodes.iter().for_each(|&node| _ = wanted.insert(node));
-    let (mut order, mut stack) = (Vec::with_capacity(nodes.len()), Vec::new());
+    let wanted = set_of(graph, nodes);
+    let mut seen = NodeSet::new(graph);
+    let mut order = Vec::with_capacity(nodes.len());
+    // A depth-first walk. Each entry is a node, with the position of the input to visit next.
+    let mut stack = Vec::new();
     for &root in nodes {
-        stack.extend(seen.insert(root).then_some((root, 0)));
+        if seen.insert(root) {
+            stack.push((root, 0));
+        }
         while let Some((node, position)) = stack.pop() {
             match graph.inputs(node).get(position) {
-                Some(&input) if !matches!(graph.op(node), Op::Phi) => {
-                    let is_followed = wanted.contains(input) || graph.opcode(input).is_floating();
+                Some(&input) if graph.opcode(node) != Opcode::Phi => {
                     stack.push((node, position + 1));
-                    stack.extend((is_followed && seen.insert(input)).then_some((input, 0)));
+                    let is_followed = wanted.contains(input) || graph.opcode(input).is_floating();
+                    if is_followed && seen.insert(input) {
+                        stack.push((input, 0));
+                    }
                 }
-                _ => order.extend(wanted.contains(node).then_some(node)),
+                _ if wanted.contains(node) => order.push(node),
+                _ => {}
             }
         }
     }
@@ -115,15 +138,19 @@ fn operands_first(graph: &Graph, nodes: &[Node]) -> Vec<Node> {
 }
 
 /// Splits the values of `nodes`, which are all the [`affected`] ones.
-pub(super) fn split<S: Splitter>(e: &mut Emitter, splitter: &mut S, nodes: &[Node]) {
+pub(super) fn split(e: &mut Emitter, splitter: &mut impl Splitter, nodes: &[Node]) {
     let mut values = Values { ranges: NodeMap::new(e.graph), pool: Vec::new() };
-    let (mut dead, mut phis, mut replaced_projs) = (Vec::new(), Vec::new(), NodeSet::default());
+    let mut dead = Vec::new();
+    let mut phis = Vec::new();
+    let mut replaced_projs = NodeSet::default();
     for node in operands_first(e.graph, nodes) {
         if replaced_projs.contains(node) {
             continue;
         }
         e.locate_at(node);
-        phis.extend(matches!(e.graph.op(node), Op::Phi).then_some(node));
+        if e.graph.opcode(node) == Opcode::Phi {
+            phis.push(node);
+        }
         match lower(e, splitter, &values, node) {
             Lowered::Parts(parts) => values.set(node, &parts),
             Lowered::Whole(value) => e.graph.replace_uses(node, value),
@@ -144,21 +171,26 @@ pub(super) fn split<S: Splitter>(e: &mut Emitter, splitter: &mut S, nodes: &[Nod
         }
         dead.push(node);
     }
-    phis.iter().for_each(|&phi| connect_phi(e.graph, &values, phi));
+    for phi in phis {
+        connect_phi(e.graph, &values, phi);
+    }
     e.graph.kill_all(&dead);
     remove_needless_parts(e.graph, &values.pool);
 }
 
 fn lower(e: &mut Emitter, splitter: &mut impl Splitter, values: &Values, node: Node) -> Lowered {
-    match e.graph.op(node) {
-        Op::Proj(_) => Lowered::Boundary,
-        op @ (Op::Phi | Op::Unknown) => {
-            let (op, block) = (op.clone(), e.graph.block(node).filter(|_| *op == Op::Phi));
+    match (e.graph.op(node), e.graph.inputs(node)) {
+        (Op::Proj(_), _) => Lowered::Boundary,
+        (op @ (Op::Phi | Op::Unknown), _) => {
+            let op = op.clone();
+            let block = if op == Op::Phi { e.graph.block(node) } else { None };
             let modes = splitter.part_modes(e.graph.mode(node));
             Lowered::Parts(modes.iter().map(|&mode| e.graph.new_node(op.clone(), mode, block, &[])).collect())
         }
-        Op::Mux if e.graph.mode(e.graph.input(node, 0)) == Mode::I1 => {
-            let [condition, if_true, if_false] = e.graph.operands(node);
+        (Op::Freeze, &[operand]) => {
+            Lowered::Parts(values.parts(operand).iter().map(|&part| e.unary(Op::Freeze, part)).collect())
+        }
+        (Op::Mux, &[condition, if_true, if_false]) if e.graph.mode(condition) == Mode::I1 => {
             let pairs = values.parts(if_true).iter().zip(values.parts(if_false));
             Lowered::Parts(pairs.map(|(&if_true, &if_false)| e.mux(condition, if_true, if_false)).collect())
         }
@@ -166,15 +198,16 @@ fn lower(e: &mut Emitter, splitter: &mut impl Splitter, values: &Values, node: N
     }
 }
 
-fn glue<S: Splitter>(e: &mut Emitter, splitter: &mut S, values: &mut Values, node: Node) {
+/// Joins the parts of each operand of a node that stays, and takes its result apart.
+fn glue(e: &mut Emitter, splitter: &mut impl Splitter, values: &mut Values, node: Node) {
     for position in 0..e.graph.inputs(node).len() {
         let input = e.graph.input(node, position);
-        if S::splits(e.graph.mode(input)) {
+        if splitter.splits(e.graph.mode(input)) {
             let joined = splitter.join(e, values.parts(input), e.graph.mode(input));
             e.graph.set_input(node, position, joined);
         }
     }
-    if S::splits(e.graph.mode(node)) {
+    if splitter.splits(e.graph.mode(node)) {
         values.set(node, &splitter.take_apart(e, node));
     }
 }
@@ -195,7 +228,11 @@ fn remove_needless_parts(graph: &mut Graph, parts: &[Node]) {
         }
         let source = graph.skip_proj(part);
         match graph.op(source) {
-            Op::Phi => graph.trivial_phi_value(part).into_iter().for_each(|value| graph.replace(part, value)),
+            Op::Phi => {
+                if let Some(value) = graph.trivial_phi_value(part) {
+                    graph.replace(part, value);
+                }
+            }
             Op::Load(access)
                 if access.is_plain() && !graph.has_users(part) && !graph.has_exception_edge(source) =>
             {

@@ -1,4 +1,9 @@
-//! Vectors and aggregates become the scalars within them.
+//! `lower-aggregates`: vectors and aggregates become the scalars within them, their *leaves*.
+//!
+//! ```text
+//! v = Add <2 x i32> (a, b)     =>    v0 = Add(a0, b0);  v1 = Add(a1, b1)
+//! Return Extract 1 (v)               Return v1
+//! ```
 //!
 //! They remain only as glue where a function is entered, called or left: `Extract`s from a `Proj`, and
 //! `Compose`s that feed a `Call`, a `Return` or an `Asm`.
@@ -8,7 +13,7 @@ mod shape;
 
 use std::rc::Rc;
 
-use firth_irgraph::{Access, Graph, Mode, Node, Op, Types};
+use firth_irgraph::{Access, Declarations, Graph, Mode, Node, Op, Scalar, Types};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -17,37 +22,52 @@ use self::shape::{Bits, Place, Shape, elements};
 use super::effects::Chain;
 use super::emit::Emitter;
 use super::split::{self, Lowered, Parts, Splitter, Values};
+use super::word::Word;
 
 pub(super) fn is_compound(mode: Mode) -> bool {
     matches!(mode, Mode::Vector(_) | Mode::Aggregate(_))
 }
 
-pub(super) fn lower(graph: &mut Graph, types: &Types) -> usize {
-    let mut nodes = split::affected::<Scalars>(graph);
+pub(super) fn lower(graph: &mut Graph, word: Word, declarations: &Declarations) -> usize {
+    let mut scalars = Scalars::new(declarations.types());
+    let mut nodes = split::affected(graph, &scalars);
     let count = nodes.len();
     if count == 0 {
         return 0;
     }
-    let e = &mut Emitter::new(graph);
+    let e = &mut Emitter::new(graph, word);
     let before = e.graph.stamp();
     if split::detach_exception_edges(e, &nodes) {
-        nodes = split::affected::<Scalars>(e.graph);
+        nodes = split::affected(e.graph, &scalars);
     }
-    nodes.iter().for_each(|&node| _ = copy_through_memory(e, types, node));
+    for &node in &nodes {
+        if e.graph.contains(node) {
+            copy_through_memory(e, declarations, node);
+        }
+    }
     if e.graph.stamp() != before {
-        nodes = split::affected::<Scalars>(e.graph);
+        nodes = split::affected(e.graph, &scalars);
     }
-    split::split(e, &mut Scalars { types, shapes: FxHashMap::default() }, &nodes);
+    split::split(e, &mut scalars, &nodes);
     count
 }
 
+/// The value of any mode whose bits are all zero.
+pub(super) fn zero(e: &mut Emitter, types: &Types, mode: Mode) -> Node {
+    let mut scalars = Scalars::new(types);
+    let leaves: Parts =
+        scalars.part_modes(mode).iter().map(|&leaf| e.graph.constant(Scalar::zero(leaf))).collect();
+    scalars.join(e, &leaves, mode)
+}
+
+/// Splits vectors and aggregates into their leaves.
 struct Scalars<'a> {
     types: &'a Types,
     shapes: FxHashMap<Mode, Rc<Shape>>,
 }
 
 impl Splitter for Scalars<'_> {
-    fn splits(mode: Mode) -> bool {
+    fn splits(&self, mode: Mode) -> bool {
         is_compound(mode)
     }
 
@@ -56,7 +76,9 @@ impl Splitter for Scalars<'_> {
     }
 
     fn join(&mut self, e: &mut Emitter, parts: &[Node], mode: Mode) -> Node {
-        let (mut leaves, mut built) = (parts.iter().rev(), Parts::new());
+        // Read backwards, a tree in preorder has each value's elements on top of the stack when it is reached.
+        let mut leaves = parts.iter().rev();
+        let mut built = Parts::new();
         for &(mode, count) in self.shape(mode).tree.iter().rev() {
             if mode.is_scalar() {
                 built.extend(leaves.next().copied());
@@ -69,14 +91,18 @@ impl Splitter for Scalars<'_> {
     }
 
     fn take_apart(&mut self, e: &mut Emitter, value: Node) -> Parts {
-        let (mut leaves, mut pending) = (Parts::new(), vec![value]);
+        let mut leaves = Parts::new();
+        let mut pending = vec![value];
         while let Some(value) = pending.pop() {
             let mode = e.graph.mode(value);
-            leaves.extend(mode.is_scalar().then_some(value));
-            let elements = elements(self.types, Place { mode, first_bit: 0 }).into_iter().enumerate().rev();
-            pending.extend(
-                elements.map(|(index, place)| e.exact(Op::Extract(index as u32), place.mode, &[value])),
-            );
+            if mode.is_scalar() {
+                leaves.push(value);
+            }
+            for (index, place) in
+                elements(self.types, Place::new(self.types, mode, 0)).iter().enumerate().rev()
+            {
+                pending.push(e.exact(Op::Extract(index as u32), place.mode, &[value]));
+            }
         }
         leaves
     }
@@ -84,49 +110,64 @@ impl Splitter for Scalars<'_> {
     fn lower(&mut self, e: &mut Emitter, values: &Values, node: Node) -> Lowered {
         let mode = e.graph.mode(node);
         let inputs = Parts::from_slice(e.graph.inputs(node));
-        let leaves: SmallVec<[&[Node]; 4]> = inputs
+        // The leaves of each input. A scalar is its own leaf.
+        let operands: SmallVec<[&[Node]; 4]> = inputs
             .iter()
             .map(|input| match is_compound(e.graph.mode(*input)) {
                 true => values.parts(*input),
                 false => std::slice::from_ref(input),
             })
             .collect();
-        let parts = match e.graph.op(node).clone() {
-            Op::Load(access) if access.order.is_none() => return self.load(e, node, access),
-            Op::Store(access) if access.order.is_none() => return self.store(e, node, access, leaves[2]),
-            op @ (Op::Div(_) | Op::Mod(_)) => return divide(e, node, &op, leaves[1], leaves[2]),
-            op if !op.opcode().is_floating() => return Lowered::Boundary,
-            Op::Compose => {
-                let (shape, mut parts) = (self.shape(mode), Parts::from_vec(leaves.concat()));
-                (0..leaves.len()).for_each(|index| overwrite(e, &shape, &mut parts, index, leaves[index]));
+        let parts = match (e.graph.op(node).clone(), &operands[..]) {
+            (Op::Load(access), _) if access.order.is_none() => return self.load(e, node, access),
+            (Op::Store(access), &[_memory, _address, value]) if access.order.is_none() => {
+                return self.store(e, node, access, value);
+            }
+            (op @ (Op::Div(_) | Op::Mod(_)), &[_memory, dividend, divisor]) => {
+                return divide(e, node, &op, dividend, divisor);
+            }
+            (Op::IsConstant, _) => return Lowered::Boundary,
+            (op, _) if !op.opcode().is_floating() => return Lowered::Boundary,
+            (Op::Compose, elements) => {
+                let shape = self.shape(mode);
+                let mut parts = Parts::from_vec(elements.concat());
+                for (index, element) in elements.iter().enumerate() {
+                    overwrite(e, &shape, &mut parts, index, element);
+                }
                 parts
             }
-            Op::Insert(index) => {
-                let mut parts = Parts::from_slice(leaves[0]);
-                overwrite(e, &self.shape(mode), &mut parts, index as usize, leaves[1]);
+            (Op::Insert(index), &[compound, element]) => {
+                let mut parts = Parts::from_slice(compound);
+                overwrite(e, &self.shape(mode), &mut parts, index as usize, element);
                 parts
             }
-            Op::Extract(index) => {
-                Parts::from_slice(&leaves[0][self.shape(e.graph.mode(inputs[0])).element(index as usize)])
+            (Op::Extract(index), &[compound]) => {
+                let shape = self.shape(e.graph.mode(inputs[0]));
+                Parts::from_slice(&compound[shape.element(index as usize)])
             }
-            Op::Bitcast => {
-                let bits = Bits::new(&self.shape(e.graph.mode(inputs[0])).leaves, leaves[0]);
+            (Op::Bitcast, &[operand]) => {
+                let bits = Bits::new(&self.shape(e.graph.mode(inputs[0])).leaves, operand);
                 self.shape(mode).leaves.iter().map(|&leaf| bits.read(e, leaf, None)).collect()
             }
-            op => lane_by_lane(e, &op, mode.lane(), &leaves),
+            (op, operands) => lane_by_lane(e, &op, mode.lane(), operands),
         };
         if is_compound(mode) { Lowered::Parts(parts) } else { Lowered::Whole(parts[0]) }
     }
 }
 
-impl Scalars<'_> {
+impl<'a> Scalars<'a> {
+    fn new(types: &'a Types) -> Self {
+        Self { types, shapes: FxHashMap::default() }
+    }
+
     fn shape(&mut self, mode: Mode) -> Rc<Shape> {
         Rc::clone(self.shapes.entry(mode).or_insert_with(|| Rc::new(Shape::new(self.types, mode))))
     }
 
     fn load(&mut self, e: &mut Emitter, node: Node, access: Access) -> Lowered {
-        let (shape, address, mut chain) =
-            (self.shape(access.mode), e.graph.input(node, 1), Chain::before(e.graph, node));
+        let shape = self.shape(access.mode);
+        let [_memory, address] = e.graph.operands(node);
+        let mut chain = Chain::before(e.graph, node);
         let stored =
             shape.stored.iter().map(|place| chain.load(e, access, address, place.first_bit / 8, place.mode));
         let stored: Parts = stored.collect();
@@ -134,8 +175,9 @@ impl Scalars<'_> {
     }
 
     fn store(&mut self, e: &mut Emitter, node: Node, access: Access, leaves: &[Node]) -> Lowered {
-        let (shape, address, mut chain) =
-            (self.shape(access.mode), e.graph.input(node, 1), Chain::before(e.graph, node));
+        let shape = self.shape(access.mode);
+        let [_memory, address] = e.graph.operands(node);
+        let mut chain = Chain::before(e.graph, node);
         for (place, value) in shape.stored.iter().zip(rearrange(e, &shape.leaves, leaves, &shape.stored)) {
             chain.store(e, access, address, place.first_bit / 8, value);
         }
@@ -172,7 +214,8 @@ fn lane_by_lane(e: &mut Emitter, op: &Op, mode: Mode, operands: &[&[Node]]) -> P
 }
 
 fn divide(e: &mut Emitter, node: Node, op: &Op, left: &[Node], right: &[Node]) -> Lowered {
-    let (mode, mut chain) = (e.graph.mode(left[0]), Chain::before(e.graph, node));
+    let mode = e.graph.mode(left[0]);
+    let mut chain = Chain::before(e.graph, node);
     let mut lanes = smallvec![];
     for (&left, &right) in left.iter().zip(right) {
         lanes.push(chain.value(e.graph, op.clone(), mode, &[left, right]));

@@ -13,12 +13,12 @@ use firth_irgraph::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lower::add_read_only;
-use crate::lower::emit::WORD;
 
 /// What a program does with its classes.
 #[derive(Default)]
 pub(super) struct Needs {
-    tags: FxHashSet<Type>,
+    /// The classes that have objects.
+    pub(super) tags: FxHashSet<Type>,
     tested: FxHashSet<Type>,
     selected: FxHashSet<Entity>,
 }
@@ -28,8 +28,12 @@ impl Needs {
         let is_used = || graph.find_proj(node, Output::Value(0)).is_some();
         match *graph.op(node) {
             Op::SymConst(Symbol::Tag(class)) => self.note_tag(class),
-            Op::InstOf(ty) if is_used() => _ = self.tested.insert(ty),
-            Op::SelMethod(method) if is_used() => _ = self.selected.insert(method),
+            Op::InstOf(ty) if is_used() => {
+                self.tested.insert(ty);
+            }
+            Op::SelMethod(method) if is_used() => {
+                self.selected.insert(method);
+            }
             _ => {}
         }
     }
@@ -88,7 +92,8 @@ impl Tables {
         let mut roots: Vec<Entity> = needs.selected.iter().map(|&method| hierarchy.root(method)).collect();
         roots.sort_by_cached_key(|&root| {
             let instances: usize = hierarchy.ranges(owner(root)).iter().map(ExactSizeIterator::len).sum();
-            (hierarchy.number(owner(root)).is_none(), Reverse(instances), program.name(root).as_bytes())
+            let is_interface = hierarchy.number(owner(root)).is_none();
+            (is_interface, Reverse(instances), program.name(root).as_bytes())
         });
         roots.dedup();
         let mut functions = vec![Vec::new(); hierarchy.classes().len()];
@@ -124,12 +129,14 @@ impl Tables {
     }
 }
 
+/// The content of a method table: a class's stored number, and then its functions.
 fn table(program: &Program, number: usize, functions: &[Option<Entity>]) -> Constant {
     let address = |function: &Option<Entity>| match *function {
         Some(function) => program.const_address(function, 0),
         None => program.const_scalar(Scalar::zero(Mode::Ptr)),
     };
-    let number = program.const_scalar(Scalar::from_bits(WORD, number as u64));
+    let number =
+        program.const_scalar(Scalar::from_bits(program.target().description().word(), number as u64));
     let words: Vec<Constant> = std::iter::once(number).chain(functions.iter().map(address)).collect();
     let kind = TypeKind::Struct(words.iter().map(|&word| program.constants().ty(word)).collect());
     program.const_elements(program.types().intern(kind).expect("a table is not too large"), words)

@@ -6,7 +6,7 @@
 use firth_analysis::{BlockId, Dominators, Frequencies, Loops};
 use firth_irgraph::{Graph, Mode, Node, NodeMap, Op};
 
-use crate::lower::emit::WORD_BITS;
+const WORD_BITS: u16 = 32;
 
 /// The number of instructions that a reload from the frame is worth.
 const RELOAD_COST: u8 = 2;

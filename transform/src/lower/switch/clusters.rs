@@ -1,11 +1,13 @@
 //! Grouping the cases of a switch into ranges, bit tests and jump tables, in time linear in their number.
 
+use crate::lower::word::Word;
+
 /// A table needs so many ranges to beat comparing.
 pub(super) const MIN_TABLE_CASES: usize = 4;
 /// A table has at most so many entries for each case.
 pub(super) const MAX_ENTRIES_PER_CASE: u64 = 4;
-/// The values that one mask can tell apart.
-const MASK_SPAN: u64 = crate::lower::emit::WORD_BITS as u64;
+/// The fewest ranges for which testing one, two or three masks is quicker than comparing with each range.
+const MIN_RANGES_FOR_MASKS: [usize; 3] = [4, 5, 6];
 
 /// Consecutive values that have one target.
 #[derive(Clone, Copy)]
@@ -18,8 +20,11 @@ pub(super) struct Range {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
+    /// One range, which a comparison tests for.
     Range,
+    /// Ranges within a word's width of one another, with a mask for each target: LLVM's bit tests.
     Masks,
+    /// A jump table.
     Table,
 }
 
@@ -50,7 +55,8 @@ pub(super) fn merge(cases: &mut Vec<Range>) {
     cases.dedup_by(|next, range| {
         let joins = range.target == next.target && range.high + 1 == next.low;
         if joins {
-            (range.high, range.weight) = (next.high, range.weight + next.weight);
+            range.high = next.high;
+            range.weight += next.weight;
         }
         joins
     });
@@ -77,49 +83,66 @@ pub(super) fn targets(ranges: &[Range]) -> Vec<u32> {
 }
 
 /// Whether a mask for each target saves enough comparisons to pay for the range test and the shift.
-fn suits_masks(ranges: &[Range]) -> bool {
-    ranges.len() >= 4
-        && extent(ranges) < MASK_SPAN
-        && matches!((targets(ranges).len(), ranges.len()), (1, _) | (2, 5..) | (3, 6..))
+fn suits_masks(word: Word, ranges: &[Range]) -> bool {
+    if ranges.len() < MIN_RANGES_FOR_MASKS[0] || extent(ranges) >= word.bits.into() {
+        return false;
+    }
+    let masks = targets(ranges).len();
+    MIN_RANGES_FOR_MASKS.get(masks - 1).is_some_and(|&fewest| ranges.len() >= fewest)
+}
+
+/// Neighbouring ranges that would fill enough of a table.
+struct Run {
+    /// Their positions.
+    span: std::ops::Range<usize>,
+    cases: u64,
 }
 
 /// Cuts the ranges into dense runs. Each range joins the runs before it for as long as they stay dense.
-fn dense_runs(ranges: &[Range]) -> Vec<std::ops::Range<usize>> {
-    if !ranges.is_empty() && is_dense(case_count(ranges), extent(ranges)) {
-        return std::iter::once(0..ranges.len()).collect();
+fn dense_runs(ranges: &[Range]) -> Vec<Run> {
+    let all_cases = case_count(ranges);
+    if !ranges.is_empty() && is_dense(all_cases, extent(ranges)) {
+        return vec![Run { span: 0..ranges.len(), cases: all_cases }];
     }
-    let mut runs: Vec<(std::ops::Range<usize>, u64)> = Vec::new();
+    let mut runs: Vec<Run> = Vec::new();
     for end in 1..=ranges.len() {
-        let (mut first, mut cases) = (end - 1, case_count(&ranges[end - 1..end]));
-        while let Some((run, more)) =
-            runs.pop_if(|(run, more)| is_dense(cases + *more, extent(&ranges[run.start..end])))
+        let mut run = Run { span: end - 1..end, cases: case_count(&ranges[end - 1..end]) };
+        while let Some(earlier) = runs.last()
+            && is_dense(run.cases + earlier.cases, extent(&ranges[earlier.span.start..end]))
         {
-            (first, cases) = (run.start, cases + more);
+            run.span.start = earlier.span.start;
+            run.cases += earlier.cases;
+            runs.pop();
         }
-        runs.push((first..end, cases));
+        runs.push(run);
     }
-    runs.into_iter().map(|(run, _)| run).collect()
+    runs
 }
 
-pub(super) fn clusters(ranges: &[Range]) -> Vec<Cluster<'_>> {
-    let (mut clusters, mut done) = (Vec::new(), 0);
-    for run in dense_runs(ranges) {
-        if run.len() >= MIN_TABLE_CASES && !suits_masks(&ranges[run.clone()]) {
-            push_tests(&mut clusters, &ranges[done..run.start]);
-            done = run.end;
-            clusters.push(Cluster { kind: Kind::Table, ranges: &ranges[run] });
+/// Groups sorted ranges into clusters: tables for the dense runs that are long enough, and tests for the rest.
+pub(super) fn clusters(word: Word, ranges: &[Range]) -> Vec<Cluster<'_>> {
+    let mut clusters = Vec::new();
+    let mut done = 0;
+    for Run { span, .. } in dense_runs(ranges) {
+        if span.len() >= MIN_TABLE_CASES && !suits_masks(word, &ranges[span.clone()]) {
+            push_tests(word, &mut clusters, &ranges[done..span.start]);
+            done = span.end;
+            clusters.push(Cluster { kind: Kind::Table, ranges: &ranges[span] });
         }
     }
-    push_tests(&mut clusters, &ranges[done..]);
+    push_tests(word, &mut clusters, &ranges[done..]);
     clusters
 }
 
 /// Adds the ranges that no table holds, under masks wherever those suit.
-fn push_tests<'a>(clusters: &mut Vec<Cluster<'a>>, mut ranges: &'a [Range]) {
+fn push_tests<'a>(word: Word, clusters: &mut Vec<Cluster<'a>>, mut ranges: &'a [Range]) {
     while !ranges.is_empty() {
-        let masked = (1..=ranges.len().min(MASK_SPAN as usize)).rfind(|&count| suits_masks(&ranges[..count]));
-        let (kind, count) = masked.map_or((Kind::Range, 1), |count| (Kind::Masks, count));
-        clusters.push(Cluster { kind, ranges: &ranges[..count] });
-        ranges = &ranges[count..];
+        let most = ranges.len().min(word.bits.into());
+        let cluster = match (1..=most).rfind(|&count| suits_masks(word, &ranges[..count])) {
+            Some(count) => Cluster { kind: Kind::Masks, ranges: &ranges[..count] },
+            None => Cluster { kind: Kind::Range, ranges: &ranges[..1] },
+        };
+        clusters.push(cluster);
+        ranges = &ranges[cluster.ranges.len()..];
     }
 }

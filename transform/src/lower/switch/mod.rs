@@ -1,36 +1,49 @@
-//! Switches become jump tables, mask tests and a tree of comparisons.
+//! `lower-switch`: switches become jump tables, mask tests and a tree of comparisons.
 //!
 //! The cases are sorted as signed numbers, joined into ranges and grouped into clusters. A search tree that
 //! balances their weights leads to a few clusters at a time, which are tried in turn, the likeliest first.
 //! The new edges to each target then take the place of its one old edge, so `Phi`s keep their inputs.
+//!
+//! ```text
+//! cases      1 2 3 4 5      97 101 105 111 117      1000 1001
+//! targets    a b c d e       v   v   v   v   v         z    z
+//! clusters   a jump table   one mask of bits        a range
+//! ```
 
 mod clusters;
 mod tree;
 
-use firth_irgraph::{Graph, Mode, Node, Op, Opcode, Output, Relation, Sign, SwitchTable};
+use firth_irgraph::{Graph, Mode, Node, Op, Opcode, Output, Relation, Scalar, Sign, SwitchTable, Use};
 use rustc_hash::FxHashMap;
 
 use self::clusters::{MIN_TABLE_CASES, Range};
-use self::tree::Tree;
-use super::emit::{DOUBLE_WORD, Emitter, WORD, WORD_BITS, find_among};
+use self::tree::{Exit, Tree};
+use super::emit::{Emitter, find_among};
 use super::narrow::free_extension;
+use super::word::Word;
 
-/// Whether a target can index a table with the selector as it is.
-pub(super) fn is_jump_table(graph: &Graph, selector: Node, table: &SwitchTable) -> bool {
+/// The widest selector whose cases are sorted and clustered.
+const MAX_KEY_BITS: u16 = 64;
+/// The target of the values that no case has.
+const DEFAULT: u32 = 0;
+
+/// Whether a target can index a table with a selector of this mode as it is.
+pub(super) fn is_jump_table(word: Word, selector: Mode, table: &SwitchTable) -> bool {
     let last = table.cases.iter().filter_map(|(value, _)| value.to_u64()).max();
-    graph.mode(selector) == WORD
+    selector == word.mode()
         && table.cases.len() >= MIN_TABLE_CASES
         && last.is_some_and(|last| clusters::is_dense(table.cases.len() as u64, last))
 }
 
-pub(super) fn lower(graph: &mut Graph) -> usize {
+pub(super) fn lower(graph: &mut Graph, word: Word) -> usize {
     let work = find_among(graph, [Opcode::Switch], |_| true);
-    lower_all(&mut Emitter::new(graph), &work)
+    lower_all(&mut Emitter::new(graph, word), &work)
 }
 
 /// Lowers these switches, and tells how many had to change.
 pub(super) fn lower_all(e: &mut Emitter, switches: &[Node]) -> usize {
-    let (mut lowered, mut lost_edges) = (0, false);
+    let mut lowered = 0;
+    let mut lost_edges = false;
     for &switch in switches {
         e.locate_at(switch);
         if let Some(edges) = dispatch(e, switch) {
@@ -44,15 +57,15 @@ pub(super) fn lower_all(e: &mut Emitter, switches: &[Node]) -> usize {
     lowered
 }
 
-/// Builds the tests that replace a switch, unless it is best as it is. Returns their edges, with targets.
-fn dispatch(e: &mut Emitter, switch: Node) -> Option<Vec<(u32, Node)>> {
+/// Builds the tests that replace a switch, unless it is best as it is. Returns the edges that leave them.
+fn dispatch(e: &mut Emitter, switch: Node) -> Option<Vec<Exit>> {
     let Op::Switch(table) = e.graph.op(switch).clone() else { unreachable!("only switches are lowered") };
-    let original = e.graph.input(switch, 0);
+    let [original] = e.graph.operands(switch);
     let (selector, mut ranges) = keyed_cases(e, original, &table);
     clusters::merge(&mut ranges);
-    let clusters = clusters::clusters(&ranges);
+    let clusters = clusters::clusters(e.word, &ranges);
     if matches!(clusters[..], [only] if only.kind == clusters::Kind::Table)
-        && is_jump_table(e.graph, original, &table)
+        && is_jump_table(e.word, e.graph.mode(original), &table)
     {
         return None;
     }
@@ -61,60 +74,76 @@ fn dispatch(e: &mut Emitter, switch: Node) -> Option<Vec<(u32, Node)>> {
     Some(Tree::new(e, selector, default_weight).build(block, &clusters))
 }
 
-/// A word or double word that selects as `selector` does, and each case that does not go to target 0.
+/// A value of at least a word that selects as `selector` does, and each case that does not go to the default.
 fn keyed_cases(e: &mut Emitter, selector: Node, table: &SwitchTable) -> (Node, Vec<Range>) {
-    let cases: Vec<_> = table.cases.iter().filter(|&&(_, target)| target != 0).collect();
-    let mut sharing = FxHashMap::<u32, f64>::default();
-    cases.iter().for_each(|&&(_, target)| *sharing.entry(target).or_default() += 1.0);
-    let range = |key: i64, target: u32| {
-        // No weight is zero, which keeps the tree's depth logarithmic.
-        let weight = table.weights.get(target as usize).map_or(0.0, |&weight| weight.into()) + 1.0;
-        Range { low: key, high: key, target, weight: weight / sharing[&target] }
+    let cases: Vec<&(Scalar, u32)> = table.cases.iter().filter(|&&(_, target)| target != DEFAULT).collect();
+    let (selector, keys) = match e.bits(selector) > MAX_KEY_BITS {
+        true => key_by_position(e, selector, &cases),
+        false => key_by_value(e, selector, &cases),
     };
-    let bits = e.bits(selector);
-    if bits > 2 * WORD_BITS {
-        // Such a selector is rare enough to be compared with each case, for the position of the one that fits.
-        let mut position = e.word(-1);
-        for (key, (value, _)) in (0u32..).zip(&cases) {
-            let (value, key) = (e.graph.constant(value.clone()), e.word(key));
-            let fits = e.compare(Relation::EQ, selector, value);
-            position = e.mux(fits, key, position);
-        }
-        return (position, (0..).zip(&cases).map(|(key, &&(_, target))| range(key, target)).collect());
+    let mut cases_of_target = FxHashMap::<u32, f64>::default();
+    for &&(_, target) in &cases {
+        *cases_of_target.entry(target).or_default() += 1.0;
     }
-    let mode = if bits <= WORD_BITS { WORD } else { DOUBLE_WORD };
+    let ranges = keys.into_iter().zip(cases).map(|(key, &(_, target))| {
+        // No weight is zero, which keeps the tree's depth logarithmic. A target's cases share its weight.
+        let weight = table.weights.get(target as usize).map_or(0.0, |&weight| weight.into()) + 1.0;
+        Range { low: key, high: key, target, weight: weight / cases_of_target[&target] }
+    });
+    (selector, ranges.collect())
+}
+
+/// Extends the selector, and gives each case's value with the same extension as its key.
+fn key_by_value(e: &mut Emitter, selector: Node, cases: &[&(Scalar, u32)]) -> (Node, Vec<i64>) {
+    let mode = if e.word.is_wide(e.graph.mode(selector)) { Mode::Int(MAX_KEY_BITS) } else { e.word.mode() };
     let sign =
         if mode == e.graph.mode(selector) { Sign::Signed } else { free_extension(e.graph, &[selector]) };
-    let ranges = cases.iter().map(|(value, target)| {
+    let keys = cases.iter().map(|(value, _)| {
         let key = if sign == Sign::Signed { value.to_i64() } else { value.to_u64().map(u64::cast_signed) };
-        range(key.expect("a double word fits"), *target)
+        key.expect("the selector has at most 64 bits")
     });
-    (e.resize(selector, mode, sign), ranges.collect())
+    (e.resize(selector, mode, sign), keys.collect())
+}
+
+/// A very wide selector is rare enough to be compared with each case, for the position of the one that fits.
+fn key_by_position(e: &mut Emitter, selector: Node, cases: &[&(Scalar, u32)]) -> (Node, Vec<i64>) {
+    let keys: Vec<i64> = (0..cases.len() as i64).collect();
+    let mut position = e.word_constant(-1);
+    for (&key, (value, _)) in keys.iter().zip(cases) {
+        let value = e.graph.constant(value.clone());
+        let key = e.word_constant(key);
+        let fits = e.compare(Relation::EQ, selector, value);
+        position = e.mux(fits, key, position);
+    }
+    (position, keys)
 }
 
 /// Puts the new edges in the place of the switch's own, and tells whether a target is left without any.
-fn reconnect(graph: &mut Graph, switch: Node, mut edges: Vec<(u32, Node)>) -> bool {
-    edges.sort_by_key(|&(target, _)| target);
+fn reconnect(graph: &mut Graph, switch: Node, mut exits: Vec<Exit>) -> bool {
+    exits.sort_by_key(|exit| exit.target);
     let mut lost_edges = false;
     for (output, old) in graph.projs(switch).collect::<Vec<_>>() {
         let Output::Target(target) = output else { unreachable!("a switch has only targets") };
-        let own =
-            edges[edges.partition_point(|edge| edge.0 < target)..].iter().take_while(|edge| edge.0 == target);
-        let new: Vec<Node> = own.map(|&(_, edge)| edge).collect();
-        let entry = graph.destination(old).expect("a control edge enters a block");
-        match new[..] {
+        let first = exits.partition_point(|exit| exit.target < target);
+        let end = exits.partition_point(|exit| exit.target <= target);
+        let edges: Vec<Node> = exits[first..end].iter().map(|exit| exit.edge).collect();
+        let Use { user: block, position } = graph.destination(old).expect("a control edge enters a block");
+        match edges[..] {
             [] => {
-                graph.remove_predecessor(entry.user, entry.position);
+                graph.remove_predecessor(block, position);
                 lost_edges = true;
             }
-            [first, ref others @ ..] if others.is_empty() || graph.phis(entry.user).next().is_none() => {
-                graph.set_input(entry.user, entry.position, first);
-                others.iter().for_each(|&edge| graph.push_input(entry.user, edge));
+            [first, ref others @ ..] if others.is_empty() || graph.phis(block).next().is_none() => {
+                graph.set_input(block, position, first);
+                for &edge in others {
+                    graph.push_input(block, edge);
+                }
             }
+            // The block's `Phi`s have one input for this target, so its edges are merged first.
             _ => {
-                let merge = graph.new_block(&new);
+                let merge = graph.new_block(&edges);
                 let jump = graph.pinned(merge, Op::Jmp, Mode::Control, &[]);
-                graph.set_input(entry.user, entry.position, jump);
+                graph.set_input(block, position, jump);
             }
         }
         graph.kill(old);

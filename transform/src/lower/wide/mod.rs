@@ -1,11 +1,18 @@
-//! Integers wider than a word become lists of words, low first.
+//! `lower-wide`: integers wider than a word become lists of words, low first, which LLVM calls expanding them.
 //!
 //! The bits of the last word that lie above an odd width are unspecified, so whatever would read them
 //! extends the value first. Carry chains, variable shifts, division and float conversions stay as
-//! double-word operations between `Concat`s and `Trunc` and `High`; wider ones are built from those.
+//! double-word operations between `Concat`s and `Trunc` and `High`; wider ones are built from those. With 32-bit
+//! words:
+//!
+//! ```text
+//! Xor i64 (a, b)   =>   low = Xor(a0, b0);  high = Xor(a1, b1)
+//! Add i64 (a, b)   =>   sum = Add(Concat(a0, a1), Concat(b0, b1));  low = Trunc(sum);  high = High(sum)
+//! ```
 
 mod arithmetic;
 mod expand;
+mod floats;
 mod shifts;
 
 use firth_irgraph::{Access, Graph, Mode, Node, Op, Scalar, Sign};
@@ -13,109 +20,122 @@ use smallvec::{SmallVec, smallvec};
 
 use self::arithmetic::{add, compare, extend, is_zero_extended, multiply, subtract};
 use self::shifts::{count_zeros, shift, shift_by};
-use super::effects::Chain;
-use super::emit::{DOUBLE_WORD, Emitter, WORD, WORD_BITS, WORD_BYTES};
+use super::effects::{Chain, Piece};
+use super::emit::Emitter;
 use super::split::{self, Lowered, Parts, Splitter, Values};
+use super::word::Word;
 use super::{bits, switch};
 
-pub(super) fn is_wide(mode: Mode) -> bool {
-    matches!(mode, Mode::Int(bits) if bits > WORD_BITS)
-}
-
-pub(super) fn lower(graph: &mut Graph) -> usize {
-    let mut nodes = split::affected::<Words>(graph);
+pub(super) fn lower(graph: &mut Graph, word: Word) -> usize {
+    let mut words = Words(word);
+    let mut nodes = split::affected(graph, &words);
     if nodes.is_empty() {
         return 0;
     }
-    let e = &mut Emitter::new(graph);
+    let e = &mut Emitter::new(graph, word);
     let before = e.graph.stamp();
     let is_switch = |&node: &Node| matches!(e.graph.op(node), Op::Switch(_));
     let switches: Vec<Node> = nodes.iter().copied().filter(is_switch).collect();
     split::detach_exception_edges(e, &nodes);
-    nodes.iter().for_each(|&node| expand::expand(e, node));
+    for &node in &nodes {
+        expand::expand(e, node);
+    }
     switch::lower_all(e, &switches);
     if e.graph.stamp() != before {
-        nodes = split::affected::<Words>(e.graph);
+        nodes = split::affected(e.graph, &words);
     }
-    split::split(e, &mut Words, &nodes);
+    split::split(e, &mut words, &nodes);
     nodes.len()
 }
 
-fn word_count(bits: u16) -> usize {
-    bits.div_ceil(WORD_BITS).into()
+/// The glue that makes a wide integer of its words: a tree of `Concat`s, cut to size if the width is no power of two.
+pub(super) fn join_words(e: &mut Emitter, words: &[Node], mode: Mode) -> Node {
+    let mut level = Parts::from_slice(words);
+    // What fills the tree up is cut off again, so any word will do.
+    level.resize(words.len().next_power_of_two(), words[words.len() - 1]);
+    while level.len() > 1 {
+        let doubled = Mode::Int(2 * e.bits(level[0]));
+        level = level.chunks(2).map(|halves| e.exact(Op::Concat, doubled, halves)).collect();
+    }
+    let root = level[0];
+    if e.graph.mode(root) == mode { root } else { e.exact(Op::Trunc, mode, &[root]) }
 }
 
-/// The width of the `Concat` tree that holds an integer.
-fn tree_bits(bits: u16) -> u16 {
-    bits.next_power_of_two()
+/// The glue that reads the words of a wide integer: a tree of `Trunc`s and `High`s.
+pub(super) fn split_into_words(e: &mut Emitter, value: Node) -> Parts {
+    let bits = e.bits(value);
+    let mut width = bits.next_power_of_two();
+    let root = if width == bits { value } else { e.exact(Op::ZExt, Mode::Int(width), &[value]) };
+    let mut level: Parts = smallvec![root];
+    while width > e.word.bits {
+        width /= 2;
+        let halves = level.iter().flat_map(|&whole| [(Op::Trunc, whole), (Op::High, whole)]);
+        let needed = halves.take(bits.div_ceil(width).into());
+        level = needed.map(|(half, whole)| e.exact(half, Mode::Int(width), &[whole])).collect();
+    }
+    level
 }
 
-struct Words;
+/// Splits wide integers into words.
+struct Words(Word);
 
 impl Splitter for Words {
-    fn splits(mode: Mode) -> bool {
-        is_wide(mode)
+    fn splits(&self, mode: Mode) -> bool {
+        self.0.is_wide(mode)
     }
 
     fn part_modes(&mut self, mode: Mode) -> SmallVec<[Mode; 4]> {
-        smallvec![WORD; word_count(mode.bits().expect("the mode is an integer"))]
+        smallvec![self.0.mode(); self.0.count_for(mode.bits().expect("the mode is an integer"))]
     }
 
     fn join(&mut self, e: &mut Emitter, words: &[Node], mode: Mode) -> Node {
-        let mut level = Parts::from_slice(words);
-        level.resize(words.len().next_power_of_two(), words[words.len() - 1]);
-        while level.len() > 1 {
-            let doubled = Mode::Int(2 * e.bits(level[0]));
-            level = level.chunks(2).map(|halves| e.exact(Op::Concat, doubled, halves)).collect();
-        }
-        if e.graph.mode(level[0]) == mode { level[0] } else { e.exact(Op::Trunc, mode, &level) }
+        join_words(e, words, mode)
     }
 
     fn take_apart(&mut self, e: &mut Emitter, value: Node) -> Parts {
-        let (bits, mut width) = (e.bits(value), tree_bits(e.bits(value)));
-        let root = if width == bits { value } else { e.exact(Op::ZExt, Mode::Int(width), &[value]) };
-        let mut level: Parts = smallvec![root];
-        while width > WORD_BITS {
-            width /= 2;
-            let halves = level.iter().flat_map(|&whole| [(Op::Trunc, whole), (Op::High, whole)]);
-            let needed = halves.take(bits.div_ceil(width).into());
-            level = needed.map(|(half, whole)| e.exact(half, Mode::Int(width), &[whole])).collect();
-        }
-        level
+        split_into_words(e, value)
     }
 
     fn lower(&mut self, e: &mut Emitter, values: &Values, node: Node) -> Lowered {
-        let (op, mode) = (e.graph.op(node).clone(), e.graph.mode(node));
+        let op = e.graph.op(node).clone();
+        let mode = e.graph.mode(node);
         let operands = Operands { values, node };
-        let words = match op {
-            Op::Load(access) if access.order.is_none() => return load(e, node, access),
-            Op::Store(access) if access.order.is_none() => return store(e, &operands, access),
-            Op::Div(sign) | Op::Mod(sign) => return divide(e, &operands, sign),
-            Op::Cmp(relation) => return Lowered::Whole(compare(e, relation, &operands)),
-            Op::IntToFloat(sign) => return Lowered::Whole(to_float(e, &operands, sign)),
-            Op::Bitcast if e.graph.mode(e.graph.input(node, 0)) != mode => return Lowered::Boundary,
-            Op::FloatToInt(_) => {
-                let converted = e.exact(op, DOUBLE_WORD, &[e.graph.input(node, 0)]);
+        let words = match (op, e.graph.inputs(node)) {
+            (Op::Load(access), _) if access.order.is_none() => return load(e, node, access),
+            (Op::Store(access), _) if access.order.is_none() => return store(e, &operands, access),
+            (Op::Div(sign) | Op::Mod(sign), _) => return divide(e, &operands, sign),
+            (Op::Cmp(relation), _) => return Lowered::Whole(compare(e, relation, &operands)),
+            (Op::IntToFloat(sign), _) => return Lowered::Whole(to_float(e, &operands, sign)),
+            (Op::Bitcast, &[operand]) if e.graph.mode(operand) != mode => return Lowered::Boundary,
+            (op @ Op::FloatToInt(_), &[float]) => {
+                let converted = e.exact(op, e.word.double(), &[float]);
                 Parts::from_slice(&e.unpair(converted))
             }
-            Op::Const(value) => {
-                let bytes = value.to_le_bytes(word_count(e.bits(node)) * WORD_BYTES as usize);
-                let words = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
-                words.map(|word| e.graph.constant(Scalar::from_bits(WORD, word.into()))).collect()
-            }
+            (Op::Const(value), _) => constant_words(e, &value, e.bits(node)),
             _ if !mode.is_int() => return Lowered::Boundary,
-            _ => match compute(e, op, &operands) {
+            (op, _) => match compute(e, op, &operands) {
                 Some(words) => words,
                 None => return Lowered::Boundary,
             },
         };
-        if is_wide(mode) {
-            Lowered::Parts(Parts::from_slice(&words[..word_count(e.bits(node))]))
+        if e.word.is_wide(mode) {
+            Lowered::Parts(Parts::from_slice(&words[..e.word.count_for(e.bits(node))]))
         } else {
             Lowered::Whole(e.convert(words[0], mode))
         }
     }
 }
+
+fn constant_words(e: &mut Emitter, value: &Scalar, bits: u16) -> Parts {
+    let word = e.word;
+    let bytes = value.to_le_bytes(word.count_for(bits) * word.bytes() as usize);
+    let words = bytes.chunks(word.bytes() as usize).map(|bytes| Scalar::from_le_bytes(word.mode(), bytes));
+    words.map(|value| e.graph.constant(value)).collect()
+}
+
+/// The positions among a node's inputs of the value that a `Store` writes, and of the operands of a division.
+const STORED_VALUE: usize = 2;
+const DIVISION_OPERANDS: [usize; 2] = [1, 2];
 
 /// The integer inputs of a node, as words.
 struct Operands<'a> {
@@ -127,26 +147,29 @@ impl Operands<'_> {
     /// The words of an input, of which the last may have unspecified bits.
     fn raw(&self, e: &mut Emitter, position: usize) -> Parts {
         let input = e.graph.input(self.node, position);
-        if is_wide(e.graph.mode(input)) {
+        if e.word.is_wide(e.graph.mode(input)) {
             Parts::from_slice(self.values.parts(input))
         } else {
-            smallvec![e.convert(input, WORD)]
+            smallvec![e.convert_to_word(input)]
         }
     }
 
     /// The words of an input, extended to fill the last.
     fn filled(&self, e: &mut Emitter, position: usize, sign: Sign) -> Parts {
         let input = e.graph.input(self.node, position);
-        if !is_wide(e.graph.mode(input)) {
-            return smallvec![e.resize(input, WORD, sign)];
+        if !e.word.is_wide(e.graph.mode(input)) {
+            return smallvec![e.resize(input, e.word.mode(), sign)];
         }
-        let (mut words, used) = (self.raw(e, position), e.bits(input) % WORD_BITS);
-        if let (Some(last), 1..) = (words.last_mut(), used) {
+        let mut words = self.raw(e, position);
+        let used_bits = e.bits(input) % e.word.bits;
+        if used_bits > 0 {
+            let last = words.last_mut().expect("a wide integer has several words");
             *last = if sign == Sign::Signed {
-                let raised = e.immediate(Op::Shl, *last, WORD_BITS - used);
-                e.immediate(Op::AShr, raised, WORD_BITS - used)
+                let spare_bits = e.word.bits - used_bits;
+                let raised = e.immediate(Op::Shl, *last, spare_bits);
+                e.immediate(Op::AShr, raised, spare_bits)
             } else {
-                e.low_bits(*last, used)
+                e.low_bits(*last, used_bits)
             };
         }
         words
@@ -162,7 +185,7 @@ impl Operands<'_> {
 /// At least the words of the result of an operation on integers, if it is one.
 fn compute(e: &mut Emitter, op: Op, operands: &Operands) -> Option<Parts> {
     let bits = e.bits(operands.node);
-    let count = word_count(bits);
+    let count = e.word.count_for(bits);
     Some(match op {
         Op::Trunc | Op::Bitcast => operands.raw(e, 0),
         Op::ZExt => operands.extended(e, 0, Sign::Unsigned, count),
@@ -178,7 +201,8 @@ fn compute(e: &mut Emitter, op: Op, operands: &Operands) -> Option<Parts> {
         }
         Op::Not => operands.raw(e, 0).iter().map(|&word| e.unary(Op::Not, word)).collect(),
         Op::Neg => {
-            let (zero, words): (Parts, _) = (smallvec![e.word(0); count], operands.raw(e, 0));
+            let zero: Parts = smallvec![e.word_constant(0); count];
+            let words = operands.raw(e, 0);
             subtract(e, &zero, &words)
         }
         Op::And | Op::Or | Op::Xor | Op::Add | Op::Sub | Op::Mul => {
@@ -191,7 +215,8 @@ fn compute(e: &mut Emitter, op: Op, operands: &Operands) -> Option<Parts> {
             }
         }
         Op::MulHigh(sign) => {
-            let [left, right] = [0, 1].map(|side| operands.extended(e, side, sign, word_count(2 * bits)));
+            let product_words = e.word.count_for(2 * bits);
+            let [left, right] = [0, 1].map(|side| operands.extended(e, side, sign, product_words));
             let product = multiply(e, &left, &right);
             shift_by(e, &Op::LShr, &product, bits)
         }
@@ -208,7 +233,7 @@ fn compute(e: &mut Emitter, op: Op, operands: &Operands) -> Option<Parts> {
         Op::ByteSwap | Op::BitReverse => {
             let reversed: Parts =
                 operands.raw(e, 0).iter().rev().map(|&word| e.unary(op.clone(), word)).collect();
-            shift_by(e, &Op::LShr, &reversed, bits.next_multiple_of(WORD_BITS) - bits)
+            shift_by(e, &Op::LShr, &reversed, bits.next_multiple_of(e.word.bits) - bits)
         }
         Op::Clz | Op::Ctz | Op::Popcount => {
             let words = operands.filled(e, 0, Sign::Unsigned);
@@ -221,14 +246,17 @@ fn compute(e: &mut Emitter, op: Op, operands: &Operands) -> Option<Parts> {
 }
 
 fn count_ones(e: &mut Emitter, words: &[Node]) -> Node {
-    words.iter().fold(e.word(0), |total, &word| {
+    let mut total = e.word_constant(0);
+    for &word in words {
         let count = bits::popcount(e, word);
-        e.add(total, count)
-    })
+        total = e.add(total, count);
+    }
+    total
 }
 
 fn to_float(e: &mut Emitter, operands: &Operands, sign: Sign) -> Node {
-    let (mode, words) = (e.graph.mode(operands.node), operands.filled(e, 0, sign));
+    let mode = e.graph.mode(operands.node);
+    let words = operands.filled(e, 0, sign);
     if is_zero_extended(e, &words) {
         return e.node(Op::IntToFloat(Sign::Unsigned), mode, &[words[0]]);
     }
@@ -237,39 +265,45 @@ fn to_float(e: &mut Emitter, operands: &Operands, sign: Sign) -> Node {
 }
 
 fn divide(e: &mut Emitter, operands: &Operands, sign: Sign) -> Lowered {
-    let (op, mut chain) = (e.graph.op(operands.node).clone(), Chain::before(e.graph, operands.node));
-    let [left, right] = [1, 2].map(|position| operands.filled(e, position, sign));
+    let op = e.graph.op(operands.node).clone();
+    let mut chain = Chain::before(e.graph, operands.node);
+    let [left, right] = DIVISION_OPERANDS.map(|position| operands.filled(e, position, sign));
     let words = if is_zero_extended(e, &left) && is_zero_extended(e, &right) {
         let op = if matches!(op, Op::Div(_)) { Op::Div(Sign::Unsigned) } else { Op::Mod(Sign::Unsigned) };
-        [chain.value(e.graph, op, WORD, &[left[0], right[0]]), e.word(0)]
+        [chain.value(e.graph, op, e.word.mode(), &[left[0], right[0]]), e.word_constant(0)]
     } else {
         let pairs = [left, right].map(|words| e.pair(words[0], words[1]));
-        let result = chain.value(e.graph, op, DOUBLE_WORD, &pairs);
+        let result = chain.value(e.graph, op, e.word.double(), &pairs);
         e.unpair(result)
     };
     Lowered::Effects(chain, Parts::from_slice(&words))
 }
 
-/// The byte offset and the mode of each word's share of an access.
-fn shares(access: Access) -> impl Iterator<Item = (u64, Mode)> {
+/// Each word's share of an access. The last may have an odd size, which `lower-narrow` splits further.
+fn shares(word: Word, access: Access) -> impl Iterator<Item = Piece> {
     let bits = access.mode.bits().expect("the mode is an integer").next_multiple_of(8);
-    let share = move |first: u16| (u64::from(first / 8), Mode::Int(WORD_BITS.min(bits - first)));
-    (0..bits).step_by(WORD_BITS.into()).map(share)
+    (0..bits).step_by(word.bits.into()).map(move |first_bit| Piece {
+        offset: u64::from(first_bit / 8),
+        mode: Mode::Int(word.bits.min(bits - first_bit)),
+    })
 }
 
 fn load(e: &mut Emitter, node: Node, access: Access) -> Lowered {
-    let (address, mut chain) = (e.graph.input(node, 1), Chain::before(e.graph, node));
-    let words = shares(access).map(|(offset, mode)| {
+    let [_memory, address] = e.graph.operands(node);
+    let mut chain = Chain::before(e.graph, node);
+    let mut words = Parts::new();
+    for Piece { offset, mode } in shares(e.word, access) {
         let share = chain.load(e, access, address, offset, mode);
-        e.convert(share, WORD)
-    });
-    let words = words.collect();
+        words.push(e.convert_to_word(share));
+    }
     Lowered::Effects(chain, words)
 }
 
 fn store(e: &mut Emitter, operands: &Operands, access: Access) -> Lowered {
-    let (address, mut chain) = (e.graph.input(operands.node, 1), Chain::before(e.graph, operands.node));
-    for ((offset, mode), word) in shares(access).zip(operands.filled(e, 2, Sign::Unsigned)) {
+    let [_memory, address] = e.graph.operands(operands.node);
+    let mut chain = Chain::before(e.graph, operands.node);
+    let words = operands.filled(e, STORED_VALUE, Sign::Unsigned);
+    for (Piece { offset, mode }, word) in shares(e.word, access).zip(words) {
         let share = e.convert(word, mode);
         chain.store(e, access, address, offset, share);
     }

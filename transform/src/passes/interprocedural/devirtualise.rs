@@ -8,6 +8,7 @@ use firth_irgraph::{Declarations, Entity, Graph, Mode, Node, Op, Output, Program
 use rustc_hash::FxHashMap;
 
 use super::find_callees::note_callees;
+use crate::lower::claim_hierarchies;
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// How many `Cast`s an `Alloc` is seen through. The limit keeps a long chain of them linear.
@@ -30,6 +31,7 @@ impl ProgramPass for Devirtualise {
             return Ok(false);
         }
         let hierarchy = Hierarchy::new(program);
+        let mut changed = claim_hierarchies(program, &hierarchy)? > 0;
         let (declarations, graphs) = program.split_mut();
         let mut decider = Decider {
             declarations,
@@ -37,7 +39,6 @@ impl ProgramPass for Devirtualise {
             targets: FxHashMap::default(),
             tests: FxHashMap::default(),
         };
-        let mut changed = false;
         for graph in graphs.iter_mut() {
             changed |= decider.rewrite(graph, context);
         }

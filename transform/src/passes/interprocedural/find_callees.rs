@@ -6,6 +6,7 @@ use firth_analysis::Hierarchy;
 use firth_irgraph::{Entity, Mode, Node, Op, Opcode, Program};
 use rustc_hash::FxHashMap;
 
+use crate::lower::claim_hierarchies;
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// The pass `find-callees`. A call through any address but a function's or a `SelMethod`'s stays as it is.
@@ -21,9 +22,11 @@ impl ProgramPass for FindCallees {
     }
 
     fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError> {
-        let calls = note_callees(&Hierarchy::new(program), program);
+        let hierarchy = Hierarchy::new(program);
+        let claims = claim_hierarchies(program, &hierarchy)?;
+        let calls = note_callees(&hierarchy, program);
         context.count("calls", calls);
-        Ok(calls > 0)
+        Ok(calls > 0 || claims > 0)
     }
 }
 

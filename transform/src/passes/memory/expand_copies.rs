@@ -22,12 +22,14 @@ impl GraphPass for ExpandCopies {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        // A second word needs an offset, and the expansion makes those of 32 bits.
-        let limit = if context.declarations().data_layout().pointer_bits == 32 { MAX_BYTES } else { 4 };
+        // A second word needs an offset, and the expansion makes those as wide as a word.
+        let target = context.target();
+        let limit =
+            if context.declarations().data_layout().pointer_bits == target.word_bits { MAX_BYTES } else { 4 };
         let is_scalar = |node| small_size(graph, node, limit).is_some_and(|size| size.count_ones() <= 1);
         let work: Vec<Node> =
             graph.nodes().filter(|&node| is_scalar(node) && context.permit("copies")).collect();
-        expand_bulk_accesses(graph, &work);
+        expand_bulk_accesses(graph, target, &work);
         Ok(!work.is_empty())
     }
 }

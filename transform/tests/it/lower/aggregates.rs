@@ -7,7 +7,7 @@ use proptest::prelude::*;
 
 use super::integers::bytes;
 use super::machine::{Machine, address, pattern, run};
-use super::{Function, config};
+use super::{Function, TARGETS, config};
 
 fn unaligned(mode: Mode) -> Access {
     Access::new(mode, Align::BYTE)
@@ -29,13 +29,14 @@ proptest! {
     #[test]
     fn vectors_work_lane_by_lane(
         bits in prop::sample::select(vec![1, 3, 8, 12, 32, 64]),
+        target in prop::sample::select(TARGETS.to_vec()),
         lanes in 2..7u16,
         left in bytes(),
         right in bytes(),
     ) {
         let (vector, whole) = (Mode::vector(Mode::Int(bits), lanes), Mode::Int(bits * lanes));
         // The left operand passes through memory as an integer, and the result as a vector.
-        let function = Function::new(Program::default(), &[whole, whole, Mode::Ptr], Some(whole), |b, parameters| {
+        let function = Function::new(Program::new(target), &[whole, whole, Mode::Ptr], Some(whole), |b, parameters| {
             b.store(unaligned(whole), parameters[2], parameters[0]);
             let (left, right) = (b.load(unaligned(vector), parameters[2]), b.floating(Op::Bitcast, vector, &parameters[1..2]));
             let (is_above, difference) = (b.compare(Relation::UGT, left, right), b.sub(left, right));

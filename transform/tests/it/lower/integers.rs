@@ -1,17 +1,21 @@
 //! Lowered operations on integers of any width agree with `evaluate`.
 
-use firth_irgraph::{Builder, Domain, Mode, Node, Op, Opcode, Program, Relation, Scalar, Sign, evaluate};
+use firth_irgraph::{
+    Builder, Domain, Mode, Node, Op, Opcode, Program, Relation, Scalar, Sign, Target, evaluate,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::machine::run;
-use super::{Function, config};
+use super::{Function, TARGETS, config};
 
 const SIGNS: [Sign; 2] = [Sign::Signed, Sign::Unsigned];
 
+pub const FLOATS: [Mode; 5] = [Mode::F16, Mode::F32, Mode::F64, Mode::F80, Mode::F128];
+
 pub fn width() -> impl Strategy<Value = u16> {
     prop_oneof![
-        8 => select(vec![1, 2, 7, 8, 16, 17, 24, 31, 32, 33, 40, 48, 63, 64, 65, 96, 128]),
+        8 => select(vec![1, 2, 7, 8, 16, 17, 24, 31, 32, 33, 40, 48, 63, 64, 65, 96, 127, 128, 129]),
         4 => Just(64),
         3 => 1..200u16,
         1 => select(vec![256, 1000, 1024]),
@@ -73,13 +77,19 @@ fn apply(b: &mut Builder, op: &Op, mode: Mode, operands: &[Node]) -> Node {
     }
 }
 
-/// Lowers one operation and runs it, unless its result is unspecified.
+/// Lowers one operation for each width of a word and runs it, unless its result is unspecified.
 fn check(op: &Op, mode: Mode, operands: &[(Source, Scalar)]) {
+    for target in TARGETS {
+        check_for(target, op, mode, operands);
+    }
+}
+
+fn check_for(target: Target, op: &Op, mode: Mode, operands: &[(Source, Scalar)]) {
     let (arguments, values): (Vec<Scalar>, Vec<Scalar>) =
         operands.iter().map(|(source, value)| argument(*source, value.clone())).unzip();
     let Some(expected) = evaluate(op, mode, &values.iter().collect::<Vec<_>>()) else { return };
     let modes: Vec<Mode> = arguments.iter().map(Scalar::mode).collect();
-    let function = Function::new(Program::default(), &modes, Some(mode), |b, parameters| {
+    let function = Function::new(Program::new(target), &modes, Some(mode), |b, parameters| {
         let inputs =
             operands.iter().zip(&values).zip(parameters).map(|(((source, _), value), &parameter)| {
                 match *source {
@@ -92,7 +102,11 @@ fn check(op: &Op, mode: Mode, operands: &[(Source, Scalar)]) {
         let result = apply(b, op, mode, &inputs);
         b.ret(Some(result));
     });
-    assert_eq!(run(&function.lowered().graph, &arguments), Some(expected), "{op:?} of {values:?}");
+    assert_eq!(
+        run(&function.lowered().graph, &arguments),
+        Some(expected),
+        "{op:?} of {values:?} for {target}"
+    );
 }
 
 fn with_signs(op: fn(Sign) -> Op) -> [Op; 2] {
@@ -100,7 +114,7 @@ fn with_signs(op: fn(Sign) -> Op) -> [Op; 2] {
 }
 
 proptest! {
-    #![proptest_config(config(100))]
+    #![proptest_config(config(64))]
 
     #[test]
     fn binary_operations(bits in width(), sources in [source(), source()], left in bytes(), right in bytes()) {
@@ -111,7 +125,7 @@ proptest! {
         for op in plain.into_iter().chain(with_signs(Op::MulHigh)) {
             check(&op, mode, &operands);
         }
-        if bits <= 128 {
+        if bits <= 129 {
             with_signs(Op::Div).iter().chain(&with_signs(Op::Mod)).for_each(|op| check(op, mode, &operands));
         }
         if 2 * bits <= Mode::MAX_BITS {
@@ -126,7 +140,7 @@ proptest! {
     #[test]
     fn shifts(bits in width(), sources in [source(), source()], value in bytes(), amounts: [u16; 3]) {
         let mode = Mode::Int(bits);
-        for amount in amounts.into_iter().chain([0, 32]) {
+        for amount in amounts.into_iter().chain([0, 32, 64]) {
             let amount = Scalar::int(mode, (amount % bits).into());
             let operands = [(sources[0], Scalar::from_le_bytes(mode, &value)), (sources[1], amount)];
             [Op::Shl, Op::LShr, Op::AShr].iter().for_each(|op| check(op, mode, &operands));
@@ -154,31 +168,38 @@ proptest! {
     fn float_conversions(bits in width(), source in source(), value in bytes(), fraction in -2.0..2.0, scale: u16) {
         let mode = Mode::Int(bits);
         let real: f64 = fraction * 2f64.powi(i32::from(scale % (bits + 4)) - 4);
-        for (sign, float) in SIGNS.into_iter().flat_map(|sign| [(sign, Scalar::from(real)), (sign, Scalar::from(real as f32))]) {
+        for (sign, float) in SIGNS.into_iter().flat_map(|sign| FLOATS.map(|mode| (sign, Scalar::float(mode, real)))) {
             check(&Op::IntToFloat(sign), float.mode(), &[(source, Scalar::from_le_bytes(mode, &value))]);
-            check(&Op::FloatToInt(sign), mode, &[(Source::Parameter, float)]);
+            // This one has a significand that is full, whatever its mode.
+            let full = evaluate(&Op::FDiv, float.mode(), &[&float, &Scalar::float(float.mode(), 3.0)]).unwrap();
+            for float in [float, full] {
+                check(&Op::FloatToInt(sign), mode, &[(Source::Parameter, float)]);
+            }
         }
     }
 
     #[test]
     fn division_of_words_by_constants(
-        bits in prop_oneof![Just(32), 2..=32u16],
-        divisor in prop_oneof![-40..40i64, any::<i32>().prop_map(i64::from), (0..32).prop_map(|shift| 7i64 << shift)],
-        quotients: [i32; 4],
+        (target, bits) in select(TARGETS.to_vec()).prop_flat_map(|target| {
+            let word = target.description().word_bits;
+            (Just(target), prop_oneof![Just(word), 2..=word])
+        }),
+        divisor in prop_oneof![-40..40i64, any::<i32>().prop_map(i64::from), any::<i64>(), (0..64).prop_map(|shift| 7i64 << shift)],
+        quotients: [i64; 4],
     ) {
         let mode = Mode::Int(bits);
         let divisor = Scalar::int(mode, divisor);
         prop_assume!(!divisor.is_zero());
         for op in with_signs(Op::Div).into_iter().chain(with_signs(Op::Mod)) {
-            let function = by_constant(&op, &divisor);
+            let function = by_constant(target, &op, &divisor);
             prop_assert_eq!(function.count(op.opcode()), 0);
             // An inexact reciprocal shows first beside the multiples of the divisor that are largest.
-            let (step, top) = (divisor.to_u64().unwrap() as i64, 1i64 << bits);
-            let magnitude = divisor.to_i64().unwrap().abs();
+            let (step, top) = (i128::from(divisor.to_u64().unwrap()), 1i128 << bits);
+            let magnitude = i128::from(divisor.to_i64().unwrap()).abs();
             let extremes = [(top - 1) / step * step, top / 2 / magnitude * magnitude, -top / 2 / magnitude * magnitude];
-            let multiples = quotients.map(|quotient| i64::from(quotient) / magnitude * magnitude);
+            let multiples = quotients.map(|quotient| i128::from(quotient) / magnitude * magnitude);
             for near in multiples.into_iter().chain(extremes).chain([0, top / 2]) {
-                for dividend in [-1, 0, 1].map(|off| Scalar::int(mode, near + off)) {
+                for dividend in [-1, 0, 1].map(|off| Scalar::int(mode, (near + off) as i64)) {
                     if let Some(expected) = evaluate(&op, mode, &[&dividend, &divisor]) {
                         prop_assert_eq!(run(&function.graph, &[dividend]), Some(expected));
                     }
@@ -188,20 +209,44 @@ proptest! {
     }
 
     #[test]
+    fn a_double_word_is_tested_for_divisibility_without_dividing(
+        target in select(TARGETS.to_vec()),
+        sign in select(SIGNS.to_vec()),
+        divisor in prop_oneof![3..100i64, 3..i64::MAX],
+        dividend in bytes(),
+    ) {
+        let mode = Mode::Int(2 * target.description().word_bits);
+        let divisor = Scalar::int(mode, divisor);
+        let function = Function::new(Program::new(target), &[mode], Some(Mode::I1), |b, parameters| {
+            let (divisor, zero) = (b.constant(divisor.clone()), b.int(mode, 0));
+            let remainder = apply(b, &Op::Mod(sign), mode, &[parameters[0], divisor]);
+            let divides = b.compare(Relation::EQ, remainder, zero);
+            b.ret(Some(divides));
+        });
+        let function = function.lowered();
+        prop_assert_eq!(function.count(Opcode::Mod), 0);
+        let dividend = Scalar::from_le_bytes(mode, &dividend);
+        let remainder = evaluate(&Op::Mod(sign), mode, &[&dividend, &divisor]).unwrap();
+        let multiple = evaluate(&Op::Sub, mode, &[&dividend, &remainder]).unwrap();
+        prop_assert_eq!(run(&function.graph, &[dividend]), Some(remainder.is_zero().into()));
+        prop_assert_eq!(run(&function.graph, &[multiple]), Some(true.into()));
+    }
+
+    #[test]
     fn division_by_powers_of_two(bits in width(), shift: u16, negative: bool, dividend in bytes()) {
         let mode = Mode::Int(bits);
         let power = Scalar::bit(mode, shift % bits);
         let divisor = if negative { evaluate(&Op::Neg, mode, &[&power]).unwrap() } else { power.clone() };
         for (op, divisor) in [Op::Div, Op::Mod].map(|op| [(op(Sign::Signed), &divisor), (op(Sign::Unsigned), &power)]).concat() {
-            prop_assert_eq!(by_constant(&op, divisor).count(op.opcode()), 0);
+            prop_assert_eq!(by_constant(Target::Arm32, &op, divisor).count(op.opcode()), 0);
             check(&op, mode, &[(Source::Parameter, Scalar::from_le_bytes(mode, &dividend)), (Source::Constant, divisor.clone())]);
         }
     }
 }
 
-fn by_constant(op: &Op, divisor: &Scalar) -> Function {
+fn by_constant(target: Target, op: &Op, divisor: &Scalar) -> Function {
     let mode = divisor.mode();
-    let function = Function::new(Program::default(), &[mode], Some(mode), |b, parameters| {
+    let function = Function::new(Program::new(target), &[mode], Some(mode), |b, parameters| {
         let divisor = b.constant(divisor.clone());
         let result = apply(b, op, mode, &[parameters[0], divisor]);
         b.ret(Some(result));
@@ -212,8 +257,8 @@ fn by_constant(op: &Op, divisor: &Scalar) -> Function {
 #[test]
 fn a_distant_bit_breaks_a_tie_in_rounding() {
     let mode = Mode::Int(200);
-    for (float, precision) in [(Mode::F32, 24), (Mode::F64, 53)] {
-        for bits in [vec![120, 120 - precision], vec![120, 120 - precision, 0]] {
+    for (float, precision) in [(Mode::F32, 24), (Mode::F64, 53), (Mode::F80, 64), (Mode::F128, 113)] {
+        for bits in [vec![190, 190 - precision], vec![190, 190 - precision, 0]] {
             let or = |sum, bit| evaluate(&Op::Or, mode, &[&sum, &Scalar::bit(mode, bit)]).unwrap();
             let value = bits.into_iter().fold(Scalar::zero(mode), or);
             check(&Op::IntToFloat(Sign::Signed), float, &[(Source::Parameter, value)]);

@@ -14,6 +14,7 @@ pub struct Machine<'a> {
     graph: &'a Graph,
     arguments: &'a [Scalar],
     pub memory: Vec<u8>,
+    pub address_bits: u16,
     /// The number of blocks entered.
     pub steps: usize,
     pinned: HashMap<Node, Value>,
@@ -31,14 +32,19 @@ pub fn pattern() -> Vec<u8> {
     (0..2 * FRAME).map(|at| (at * 73 + 41) as u8).collect()
 }
 
-fn size(mode: Mode) -> usize {
-    mode.bits().unwrap_or(32).div_ceil(8).into()
-}
-
 impl<'a> Machine<'a> {
     pub fn new(graph: &'a Graph, arguments: &'a [Scalar]) -> Self {
         let (pinned, fresh) = Default::default();
-        Self { graph, arguments, memory: pattern(), steps: 0, pinned, fresh, block: graph.start_block() }
+        Self {
+            graph,
+            arguments,
+            memory: pattern(),
+            address_bits: 32,
+            steps: 0,
+            pinned,
+            fresh,
+            block: graph.start_block(),
+        }
     }
 
     pub fn run(&mut self) -> Value {
@@ -109,7 +115,8 @@ impl<'a> Machine<'a> {
             Op::Load(access) | Op::Store(access) => {
                 let at = Some(self.number(node, 1)).filter(|&at| at != 0)?;
                 assert_eq!(at as u64 % access.align.bytes(), 0, "the access claims too much alignment");
-                let bytes = &mut self.memory[at..at + size(access.mode)];
+                let size = usize::from(access.mode.bits().unwrap_or(self.address_bits).div_ceil(8));
+                let bytes = &mut self.memory[at..at + size];
                 if let Some(value) = inputs.get(2) {
                     bytes.copy_from_slice(&value.as_ref().unwrap().to_le_bytes(bytes.len()));
                 }

@@ -1,16 +1,21 @@
 //! The lowerings keep a function's meaning, and leave the form that they promise.
 
 mod aggregates;
+mod demands;
 mod integers;
 mod machine;
 mod memory;
 mod placement;
 mod switches;
+mod variadic;
 
 use firth_analysis::verify;
-use firth_irgraph::{Builder, Graph, Mode, Node, Opcode, Program, Signature};
-use firth_transform::{LoweringOptions, PassContext, check_lowered, lowerings};
+use firth_irgraph::{Builder, Graph, Mode, Node, Opcode, Program, Signature, Target};
+use firth_transform::{LoweringOptions, PassContext, check_lowered, check_lowered_for, lowerings};
 use proptest::test_runner::{Config, RngSeed};
+
+/// A target for each width of a word.
+const TARGETS: [Target; 2] = [Target::Arm32, Target::X86_64];
 
 fn config(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1995), failure_persistence: None, ..Config::default() }
@@ -52,12 +57,26 @@ impl Function {
 
     fn lowered_with(mut self, options: LoweringOptions) -> Self {
         self.run(options, |_| true);
-        check_lowered(&self.graph).unwrap_or_else(|error| panic!("{error}"));
+        check_lowered_for(self.program.target(), &self.graph).unwrap_or_else(|error| panic!("{error}"));
         self
     }
 
     fn lowered(self) -> Self {
         self.lowered_with(LoweringOptions::default())
+    }
+
+    fn attributes(&mut self) -> &mut firth_irgraph::Function {
+        match &mut self.program.entity_mut(self.graph.function()).kind {
+            firth_irgraph::EntityKind::Function(attributes) => attributes,
+            _ => unreachable!("it has a graph"),
+        }
+    }
+
+    /// A machine for the program's target that is about to run the function.
+    fn machine<'a>(&'a self, arguments: &'a [firth_irgraph::Scalar]) -> machine::Machine<'a> {
+        let mut machine = machine::Machine::new(&self.graph, arguments);
+        machine.address_bits = self.program.data_layout().pointer_bits;
+        machine
     }
 
     fn all(&self, opcode: Opcode) -> Vec<Node> {

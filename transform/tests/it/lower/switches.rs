@@ -3,16 +3,20 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use firth_irgraph::{Mode, Op, Opcode, Program, Scalar, SwitchTable};
+use firth_irgraph::{Mode, Op, Opcode, Program, Scalar, SwitchTable, Target};
 use firth_transform::LoweringOptions;
 use proptest::prelude::*;
 
 use super::machine::{Machine, run};
-use super::{Function, config};
+use super::{Function, TARGETS, config};
 
 /// A function that returns the target of its argument, through a `Phi` that the odd targets enter directly.
 fn dispatcher(mode: Mode, table: &SwitchTable, targets: u32) -> Function {
-    Function::new(Program::default(), &[mode], Some(Mode::I32), |b, parameters| {
+    dispatcher_for(Target::default(), mode, table, targets)
+}
+
+fn dispatcher_for(machine: Target, mode: Mode, table: &SwitchTable, targets: u32) -> Function {
+    Function::new(Program::new(machine), &[mode], Some(Mode::I32), |b, parameters| {
         let (result, join) = (b.variable(Mode::I32), b.new_block());
         let odd = b.int(Mode::I32, -1);
         b.set_value(result, odd);
@@ -49,7 +53,7 @@ fn table_of(mode: Mode, cases: impl IntoIterator<Item = (i64, u32)>) -> SwitchTa
 fn clump() -> impl Strategy<Value = Vec<(i64, u32)>> {
     let extremes = vec![i32::MAX.into(), i32::MIN.into(), i64::MAX, i64::MIN, 1 << 32];
     let base = prop_oneof![Just(0), -300..300i64, any::<i64>(), prop::sample::select(extremes)];
-    (base, 1..40i64, 1..9u32).prop_flat_map(|(base, spread, targets)| {
+    (base, 1..80i64, 1..9u32).prop_flat_map(|(base, spread, targets)| {
         let case = (-2..spread).prop_map(move |offset| base.wrapping_add(offset));
         prop::collection::vec((case, 0..=targets), 1..20)
     })
@@ -61,6 +65,7 @@ proptest! {
     #[test]
     fn every_value_reaches_its_target(
         bits in prop::sample::select(vec![1, 3, 8, 16, 32, 32, 32, 40, 64, 64, 100]),
+        machine in prop::sample::select(TARGETS.to_vec()),
         clumps in prop::collection::vec(clump(), 0..6),
         weights in prop::option::of(prop::collection::vec(0..1000u32, 9)),
         skips_lower_switch in prop::bool::weighted(0.2),
@@ -68,10 +73,10 @@ proptest! {
         let mode = Mode::Int(bits);
         let mut table = table_of(mode, clumps.concat());
         table.weights = weights.unwrap_or_default();
-        let mut function = dispatcher(mode, &table, 9);
+        let mut function = dispatcher_for(machine, mode, &table, 9);
         if skips_lower_switch {
             function.run(LoweringOptions::default(), |name| name != "lower-switch");
-            prop_assert!(function.all(Opcode::Switch).iter().all(|&switch| function.graph.mode(function.graph.input(switch, 0)) == Mode::I32));
+            prop_assert!(function.all(Opcode::Switch).iter().all(|&switch| function.graph.mode(function.graph.input(switch, 0)) == machine.description().word()));
         } else {
             function = function.lowered();
         }
