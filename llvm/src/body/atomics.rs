@@ -56,11 +56,13 @@ impl Body<'_> {
     }
 
     pub(super) fn atomic_update(&mut self) -> Result<Node> {
-        let (volatile, kind) = (self.p.eat_word("volatile"), self.p.expect(Kind::Word)?);
+        let volatile = self.p.eat_word("volatile");
+        let kind = self.p.expect(Kind::Word)?;
         let address = self.operand_in(Mode::Ptr)?;
         self.p.comma()?;
         let (ty, mode) = self.p.value_type()?;
-        let (operand, order) = (self.operand(ty, mode)?, self.order()?);
+        let operand = self.operand(ty, mode)?;
+        let order = self.order()?;
         let access = self.access(ty, mode, volatile, Some(order))?;
         if self.p.text(kind) != "xchg" {
             self.p.check_operand(kind, mode)?;
@@ -90,7 +92,8 @@ impl Body<'_> {
         let mode = self.b.mode(operand);
         let mut first_read = access;
         first_read.order = Some(MemoryOrder::Relaxed);
-        let (guess, first) = (self.b.variable(access.mode), self.b.load(first_read, address));
+        let guess = self.b.variable(access.mode);
+        let first = self.b.load(first_read, address);
         let (attempt, done) = (self.b.new_block(), self.b.new_block());
         self.b.set_value(guess, first);
         self.b.jump(attempt);

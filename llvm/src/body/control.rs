@@ -30,7 +30,8 @@ impl Dispatch {
 impl Body<'_> {
     /// The index of the block that is named next.
     pub(super) fn block_name(&mut self) -> Result<usize> {
-        let (position, name) = (self.p.position, self.p.expect(Kind::Local)?);
+        let position = self.p.position;
+        let name = self.p.expect(Kind::Local)?;
         self.plan.block_at(position).ok_or_else(|| self.p.blame(name, "is not a block of this function"))
     }
 
@@ -40,6 +41,11 @@ impl Body<'_> {
         }
         self.p.expect_word("label")?;
         self.block_name()
+    }
+
+    fn label_after_comma(&mut self) -> Result<usize> {
+        self.p.comma()?;
+        self.label()
     }
 
     /// Where an edge from the current block to this one leads. Unreachable code joins nothing.
@@ -61,9 +67,10 @@ impl Body<'_> {
             return Ok(());
         }
         let (ty, mode) = self.type_that("i1", |mode| mode == Mode::I1)?;
-        let (expectation, condition) = (self.next_expectation(), self.operand(ty, mode)?);
-        let if_true = self.p.comma().and_then(|()| self.label())?;
-        let if_false = self.p.comma().and_then(|()| self.label())?;
+        let expectation = self.next_expectation();
+        let condition = self.operand(ty, mode)?;
+        let if_true = self.label_after_comma()?;
+        let if_false = self.label_after_comma()?;
         let probability = match (self.notes()?.weights.as_deref(), expectation) {
             (Some(&[taken, other]), _) if taken != 0 || other != 0 => {
                 Some(Probability::new(f64::from(taken) / (f64::from(taken) + f64::from(other))))
@@ -80,7 +87,8 @@ impl Body<'_> {
 
     pub(super) fn switch(&mut self) -> Result<()> {
         let (ty, mode) = self.type_that("an integer", Mode::is_int)?;
-        let (expectation, selector) = (self.next_expectation(), self.operand(ty, mode)?);
+        let expectation = self.next_expectation();
+        let selector = self.operand(ty, mode)?;
         self.p.comma()?;
         let mut targets = vec![self.label()?];
         let mut numbers = FxHashMap::from_iter([(targets[0], 0)]);
@@ -93,7 +101,7 @@ impl Body<'_> {
             if !seen.insert(value.clone()) {
                 return Err(error(start, "the switch has two cases for this value"));
             }
-            let block = self.p.comma().and_then(|()| self.label())?;
+            let block = self.label_after_comma()?;
             let number = numbers.entry(block).or_insert_with(|| {
                 targets.push(block);
                 targets.len() as u32 - 1
@@ -166,6 +174,7 @@ fn switch_weights(
     listed: Option<Vec<u32>>,
     expectation: Option<Expectation>,
 ) -> Vec<u32> {
+    /// What the weights from an expected value add up to. It is large for precision, and fits a weight.
     const TOTAL: f64 = 1e9;
     match (listed, expectation) {
         (Some(listed), _) if listed.len() == table.cases.len() + 1 => {

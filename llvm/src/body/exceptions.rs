@@ -33,8 +33,10 @@ impl Body<'_> {
     }
 
     pub(super) fn continuations(&mut self) -> Result<Continuations> {
-        let regular = self.p.expect_word("to").and_then(|()| self.label())?;
-        let handler = self.p.expect_word("unwind").and_then(|()| self.label())?;
+        self.p.expect_word("to")?;
+        let regular = self.label()?;
+        self.p.expect_word("unwind")?;
+        let handler = self.label()?;
         Ok(Continuations { regular, handler })
     }
 

@@ -1,10 +1,11 @@
 //! Arithmetic, comparisons and casts.
 
-use firth_irgraph::{Mode, Node, Op, Relation, Sign};
+use firth_irgraph::{Mode, Node, Op, Sign};
 
 use super::control::Expectation;
 use super::values::Value;
 use super::{Body, is_vector};
+use crate::syntax::operators::Predicate;
 use crate::syntax::{Result, Token};
 
 impl Body<'_> {
@@ -16,31 +17,31 @@ impl Body<'_> {
         self.p.comma()?;
         let right = self.operand(ty, mode)?;
         self.notes()?;
-        Ok(match op.opcode().is_floating() {
-            true => self.b.binary(op, left, right),
-            false
-                if is_exact
-                    && matches!(op, Op::Div(_))
-                    && let Some(quotient) = self.exact_quotient(&op, left, right) =>
-            {
-                quotient
-            }
-            false => self.b.effect_value(op, mode, &[left, right]),
-        })
+        if op.opcode().is_floating() {
+            return Ok(self.b.binary(op, left, right));
+        }
+        if is_exact
+            && let Op::Div(sign) = op
+            && let Some(quotient) = self.exact_quotient(sign, left, right)
+        {
+            return Ok(quotient);
+        }
+        Ok(self.b.effect_value(op, mode, &[left, right]))
     }
 
     /// A division by a positive constant that leaves no remainder, as that of two addresses' difference does: a
     /// shift for the divisor's factors of two, and a product with the inverse of the rest.
-    fn exact_quotient(&mut self, op: &Op, dividend: Node, divisor: Node) -> Option<Node> {
-        let mode = Some(self.b.mode(divisor)).filter(|mode| mode.bits().is_some_and(|bits| bits <= 64))?;
+    fn exact_quotient(&mut self, sign: Sign, dividend: Node, divisor: Node) -> Option<Node> {
+        let mode = self.b.mode(divisor);
+        if mode.bits()? > 64 {
+            return None;
+        }
         let divisor = self.b.as_i64(divisor).filter(|&divisor| divisor > 0)?;
-        let (twos, odd) = (divisor.trailing_zeros(), divisor >> divisor.trailing_zeros());
-        // An odd number is its own inverse in 3 bits, and each step of Newton's method doubles them.
-        let inverse =
-            (0..5).fold(odd, |guess, _| guess.wrapping_mul(2i64.wrapping_sub(odd.wrapping_mul(guess))));
-        let (amount, inverse) = (self.b.int(mode, twos.into()), self.b.int(mode, inverse));
-        let shifted =
-            self.b.binary(if *op == Op::Div(Sign::Signed) { Op::AShr } else { Op::LShr }, dividend, amount);
+        let twos = divisor.trailing_zeros();
+        let amount = self.b.int(mode, twos.into());
+        let inverse = self.b.int(mode, modular_inverse(divisor >> twos));
+        let shift = if sign == Sign::Signed { Op::AShr } else { Op::LShr };
+        let shifted = self.b.binary(shift, dividend, amount);
         Some(self.b.mul(shifted, inverse))
     }
 
@@ -63,14 +64,16 @@ impl Body<'_> {
         let predicate = self.p.predicate(operator)?;
         let (ty, mode) = self.p.value_type()?;
         self.p.check_operand(operator, mode)?;
-        let (expectation, left) = (self.next_expectation(), self.operand(ty, mode)?);
+        let expectation = self.next_expectation();
+        let left = self.operand(ty, mode)?;
         self.p.comma()?;
         let right = self.operand(ty, mode)?;
         self.notes()?;
-        let relation: Relation = match predicate {
-            Ok(relation) => relation,
-            Err(always) => return Ok(self.b.uniform(mode.with_lane(Mode::I1), always.into())),
+        let relation = match predicate {
+            Predicate::Relation(relation) => relation,
+            Predicate::Always(truth) => return Ok(self.b.uniform(mode.with_lane(Mode::I1), truth.into())),
         };
+        // An expected operand gives the comparison an expected result.
         if let (Some(expected), Some(right), Some(result)) =
             (expectation, self.b.as_const(right), self.result)
             && let Some(value) =
@@ -103,12 +106,15 @@ impl Body<'_> {
         let (_, to) = self.p.value_type()?;
         let steps = self.p.cast_steps(operator, from, to)?;
         self.notes()?;
-        if let (Some(variable), Some(result)) = (promoted, self.result) {
-            self.values[result] = Value::Promoted(variable);
+        // With typed pointers, a lifetime marker takes a promoted slot through a cast, which stands for the slot too.
+        if let (Some(promoted), Some(result)) = (promoted, self.result) {
+            self.values[result] = Value::Promoted(promoted);
         }
-        Ok(operand.map(|operand| {
-            steps.into_iter().fold(operand, |value, (op, mode)| self.convert(op, mode, value))
-        }))
+        let Some(mut value) = operand else { return Ok(None) };
+        for (op, mode) in steps {
+            value = self.convert(op, mode, value);
+        }
+        Ok(Some(value))
     }
 
     /// Conversions to and from addresses take no vectors, so they are made for each lane.
@@ -117,7 +123,20 @@ impl Body<'_> {
             return self.b.floating(op, mode, &[value]);
         }
         let mut lanes = self.b.lanes(value);
-        lanes.iter_mut().for_each(|lane| *lane = self.b.floating(op.clone(), mode.lane(), &[*lane]));
+        for lane in &mut lanes {
+            *lane = self.b.floating(op.clone(), mode.lane(), &[*lane]);
+        }
         self.b.compose(mode, &lanes)
     }
+}
+
+/// The number whose product with an odd one wraps to 1.
+fn modular_inverse(odd: i64) -> i64 {
+    // An odd number is its own inverse in 3 bits, and each step of Newton's method doubles them.
+    const STEPS_TO_64_BITS: u32 = 5;
+    let mut inverse = odd;
+    for _ in 0..STEPS_TO_64_BITS {
+        inverse = inverse.wrapping_mul(2i64.wrapping_sub(odd.wrapping_mul(inverse)));
+    }
+    inverse
 }

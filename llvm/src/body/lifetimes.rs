@@ -3,6 +3,7 @@
 use firth_irgraph::{Graph, Mode, Node, Op, Opcode};
 
 use super::Body;
+use super::values::Promoted;
 use crate::syntax::{Kind, Result};
 
 #[derive(Default)]
@@ -51,7 +52,7 @@ impl Body<'_> {
                 Opcode::Phi | Opcode::Mux if is_start => self.lifetimes.has_unclear_start = true,
                 _ => {}
             }
-        } else if is_start && let Some((variable, mode)) = promoted.flatten() {
+        } else if is_start && let Some(Promoted::Variable(variable, mode)) = promoted {
             let unknown = self.b.unknown(mode);
             self.b.set_value(variable, unknown);
             self.lifetimes.resets.push(unknown);

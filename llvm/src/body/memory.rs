@@ -1,11 +1,10 @@
 //! Allocation, loads and stores, and the slots that become variables instead.
 
-use firth_irgraph::{
-    Access, Align, MemoryOrder, Mode, Node, Op, Scalar, Sign, Storage, Type, TypeKind, Variable,
-};
+use firth_irgraph::{Access, MemoryOrder, Mode, Node, Op, Scalar, Sign, Storage, Type, TypeKind, Variable};
 
 use super::Body;
-use super::values::Value;
+use super::plan::SlotUse;
+use super::values::{Promoted, Value};
 use crate::syntax::{Kind, Result, error};
 
 /// Where a `load` or `store` goes.
@@ -27,7 +26,7 @@ impl Body<'_> {
         let (mut ty, layout) = self.p.sized_type()?;
         let has_count = self.p.eat_operand_comma();
         let count = if has_count { Some(self.operand_that("an integer", Mode::is_int)?) } else { None };
-        let align = self.alignment()?.unwrap_or(layout.align);
+        let align = if self.eat_align() { self.p.alignment()? } else { layout.align };
         if self.current == 0 && count.is_none() && self.promote(layout.size) {
             return self.skip_notes().map(|()| None);
         }
@@ -48,35 +47,36 @@ impl Body<'_> {
     /// Makes the slot that the current instruction defines a variable, if it can be one.
     fn promote(&mut self, size: u64) -> bool {
         let Some(local) = self.result.filter(|_| self.promote_slots) else { return false };
-        let Some(mode) = self.plan.locals[local].only_accessed_as() else { return false };
-        let bits = mode.and_then(|mode| self.p.types().data_layout().bits(mode));
-        let fits = bits.is_none_or(|bits| bits <= size * 8);
-        if !fits {
-            return false;
-        }
-        let promoted = mode.map(|mode| (self.b.variable(mode), mode));
-        if let Some((variable, _)) = promoted {
-            self.name_variable(local, variable);
-        }
+        let layout = self.p.types().data_layout();
+        let promoted = match self.plan.locals[local].slot_use() {
+            SlotUse::Unaccessed => Promoted::Nothing,
+            SlotUse::AccessedAs(mode) if layout.bits(mode).is_some_and(|bits| bits.div_ceil(8) <= size) => {
+                let variable = self.b.variable(mode);
+                self.name_variable(local, variable);
+                Promoted::Variable(variable, mode)
+            }
+            _ => return false,
+        };
         self.values[local] = Value::Promoted(promoted);
         true
     }
 
     /// Takes the name of a slot that has become a variable, if one comes next.
     #[inline]
-    pub(super) fn take_promoted(&mut self) -> Option<Option<(Variable, Mode)>> {
-        let Value::Promoted(variable) = self.values[self.next_local()?] else { return None };
+    pub(super) fn take_promoted(&mut self) -> Option<Promoted> {
+        let Value::Promoted(promoted) = self.values[self.next_local()?] else { return None };
         self.p.advance();
-        Some(variable)
+        Some(promoted)
     }
 
+    /// Takes `, align`, if that comes next.
     #[inline]
-    fn alignment(&mut self) -> Result<Option<Align>> {
-        if !(self.p.at(Kind::Comma) && self.p.text(self.p.ahead(1)) == "align") {
-            return Ok(None);
+    fn eat_align(&mut self) -> bool {
+        let found = self.p.at(Kind::Comma) && self.p.text(self.p.ahead(1)) == "align";
+        if found {
+            self.p.position += 2;
         }
-        self.p.position += 2;
-        self.p.alignment().map(Some)
+        found
     }
 
     /// Reads the alignment and metadata that end an access. Its mode may be other than that of the value.
@@ -94,10 +94,8 @@ impl Body<'_> {
                 format!("an atomic access to {} is not supported", self.p.describe(mode)),
             ));
         }
-        let align = match self.alignment()? {
-            Some(align) => align,
-            None => self.p.layout(start, ty)?.align,
-        };
+        let align =
+            if self.eat_align() { self.p.promised_alignment()? } else { self.p.layout(start, ty)?.align };
         let mut access = Access::new(mode, align);
         access.volatile = volatile;
         access.order = order;
@@ -119,15 +117,17 @@ impl Body<'_> {
         let (pointer, _) = self.type_that("a pointer", |mode| mode == Mode::Ptr)?;
         let name = self.p.peek();
         match self.take_promoted() {
-            Some(Some((variable, held))) if held == mode => {
-                self.alignment()?;
+            Some(Promoted::Variable(variable, held)) if held == mode => {
+                if self.eat_align() {
+                    self.p.promised_alignment()?;
+                }
                 self.skip_notes()?;
                 Ok(Place::Variable(variable))
             }
             Some(_) => Err(self.p.blame(name, "cannot be accessed in this way")),
             None => {
                 let address = self.operand(pointer, Mode::Ptr)?;
-                let order = manner.atomic.then(|| self.order()).transpose()?;
+                let order = if manner.atomic { Some(self.order()?) } else { None };
                 Ok(Place::Memory(self.access(ty, mode, manner.volatile, order)?, address))
             }
         }

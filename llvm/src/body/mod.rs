@@ -166,7 +166,8 @@ impl<'a> Body<'a> {
 
     fn read_block(&mut self, block: usize) -> Result<()> {
         let tokens = &self.plan.blocks[block].tokens;
-        (self.current, self.p.position) = (block, tokens.start);
+        self.current = block;
+        self.p.position = tokens.start;
         self.enter(self.blocks[block]);
         self.phis.are_allowed = block != 0;
         while self.b.is_in_block() {

@@ -123,7 +123,8 @@ impl Body<'_> {
     fn value_from(&mut self, phi: Phi, source: Node) -> Result<Option<Node>> {
         let origin = self.origins[source].and_then(|block| self.phis.entries.get_mut(&(block as usize)));
         let Some(entry) = origin else { return Ok(None) };
-        (entry.is_used, self.p.position) = (true, entry.value);
+        entry.is_used = true;
+        self.p.position = entry.value;
         self.b.switch_to(source);
         let value = self.operand(phi.ty, phi.mode)?;
         self.p.comma()?;

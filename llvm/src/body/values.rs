@@ -13,10 +13,18 @@ pub(super) enum Value {
     Unset,
     /// A node, and the node block in which the name was defined.
     Node(Node, Node),
-    /// The address of a slot that has become this variable; without one if nothing accesses it.
-    Promoted(Option<(Variable, Mode)>),
+    /// The address of a slot that is not kept in memory.
+    Promoted(Promoted),
     /// A value that goes through a variable, since a dispatch block may come between it and its uses.
     Routed(Variable),
+}
+
+/// What a promoted slot has become.
+#[derive(Clone, Copy)]
+pub(super) enum Promoted {
+    /// Nothing accesses it.
+    Nothing,
+    Variable(Variable, Mode),
 }
 
 /// A use in another node block than the definition's.
@@ -145,7 +153,9 @@ impl Body<'_> {
             let blocks = cfg.id(distant.defined_in).zip(cfg.id(distant.used_in));
             blocks.is_some_and(|(defined_in, used_in)| !dominators.dominates(defined_in, used_in))
         };
-        let first = self.distant_uses.iter().filter(is_wrong).min_by_key(|distant| distant.name.span().start);
-        first.map_or(Ok(()), |distant| Err(self.not_dominated(distant.name)))
+        match self.distant_uses.iter().filter(is_wrong).min_by_key(|distant| distant.name.span().start) {
+            Some(first) => Err(self.not_dominated(first.name)),
+            None => Ok(()),
+        }
     }
 }

@@ -111,7 +111,7 @@ impl<'a> Module<'a> {
                 p.expect(Kind::Equals)?;
                 let group = p.attribute_group()?;
                 p.expect(Kind::End)?;
-                self.scope.attribute_groups.insert(number, group);
+                self.scope.attribute_groups.entry(number).or_default().extend(group);
             }
             _ if first.kind == Kind::Comdat => {
                 p.expect(Kind::Equals)?;

@@ -77,61 +77,55 @@ fn how_to_retarget(producer: Producer) -> &'static str {
     }
 }
 
-/// The sizes and alignments, in bits, that a data layout gives if it says nothing of them.
-const LLVM_DEFAULTS: [(&str, u64); 14] = [
-    ("p", 64),
+/// The alignments, in bits, on which all targets agree, by the names that a data layout gives their types.
+const COMMON_ALIGNMENTS: [(&str, u64); 12] = [
     ("i1", 8),
     ("i8", 8),
     ("i16", 16),
     ("i32", 32),
-    ("i64", 32),
+    ("i64", 64),
     ("f16", 16),
     ("f32", 32),
     ("f64", 64),
     ("f80", 128),
     ("f128", 128),
     ("v64", 64),
-    ("v128", 128),
     ("a", 0),
 ];
 
-/// The target's layout with the alignment that the text gives `i128`, or else how the text differs from that.
+/// The layout that a text such as `e-p:32:32-i64:64` describes, or else how it differs from the target's.
 ///
-/// Before LLVM 18 that alignment was 8 on x86-64. Nothing else has changed between releases.
+/// It is free to choose the alignments of `i128`, which changed on x86-64 in LLVM 18, and of 128-bit vectors.
 fn read_data_layout(target: Target, text: &str) -> std::result::Result<DataLayout, String> {
     let mut layout = target.data_layout();
-    let mut stated = LLVM_DEFAULTS.to_vec();
-    let mut widest_integer_align = 64;
+    let pointer_bits = u64::from(layout.pointer_bits);
+    // These are LLVM's defaults, where they are not every target's.
+    let (mut address_bits, mut i64_align, mut i128_align, mut v128_align) = (64, 32, 64, 128);
     for part in text.split('-') {
-        let mut fields = part.split(':');
-        let name = fields.next().map(|name| if name == "p0" { "p" } else { name }).unwrap_or_default();
-        let numbers: Vec<u64> = fields.filter_map(|field| field.parse().ok()).collect();
-        let is_natural_pointer = numbers.iter().all(|&bits| bits == u64::from(layout.pointer_bits));
-        match (name, numbers.first(), stated.iter_mut().find(|(known, _)| *known == name)) {
-            ("p", ..) if !is_natural_pointer => return Err(format!("has `{}`", part.escape_debug())),
-            (_, Some(&bits), Some(entry)) => entry.1 = bits,
-            ("i128", Some(&bits @ (64 | 128)), _) => widest_integer_align = bits,
-            ("e", ..) => {}
-            ("m", ..) if part == "m:e" => {}
+        let (name, fields) = part.split_once(':').unwrap_or((part, ""));
+        let numbers: Vec<u64> = fields.split(':').filter_map(|field| field.parse().ok()).collect();
+        match (name, numbers.first()) {
+            ("p" | "p0", Some(&bits)) if numbers.iter().all(|&it| it == pointer_bits) => address_bits = bits,
+            ("i64", Some(&bits)) => i64_align = bits,
+            ("i128", Some(&bits @ (64 | 128))) => i128_align = bits,
+            ("v128", Some(&bits @ (64 | 128))) => v128_align = bits,
+            (_, Some(&bits)) if COMMON_ALIGNMENTS.contains(&(name, bits)) => {}
+            // Little-endian data, and ELF's names for symbols.
+            _ if matches!(part, "e" | "m:e") => {}
             // Other address spaces, which are refused where they are used, and facts about registers, the stack
             // and the alignment of code, which the triple implies.
-            _ if name.starts_with(['p', 'n', 'S', 'F']) => {}
+            _ if name.starts_with(['p', 'n', 'S', 'F']) && !matches!(name, "p" | "p0") => {}
             _ => return Err(format!("has `{}`", part.escape_debug())),
         }
     }
-    let quad_vector_align = layout.quad_vector_align.unwrap_or(layout.max_align);
-    for ((name, bits), (_, default)) in stated.into_iter().zip(LLVM_DEFAULTS) {
-        let wanted = match name {
-            "p" => layout.pointer_bits.into(),
-            "i64" => 64,
-            "v128" => 8 * quad_vector_align.bytes(),
-            _ => default,
-        };
-        if bits != wanted {
-            return Err(format!("gives `{name}` {bits} bits in place of {wanted}"));
-        }
+    if address_bits != pointer_bits {
+        return Err(format!("has addresses of {address_bits} bits"));
     }
-    layout.max_align = Align::new(widest_integer_align / 8).expect("the alignment is 8 or 16");
+    if !COMMON_ALIGNMENTS.contains(&("i64", i64_align)) {
+        return Err(format!("aligns `i64` to {i64_align} bits"));
+    }
+    layout.max_align = Align::new(i128_align / 8).expect("the alignment is 8 or 16");
+    layout.quad_vector_align = Align::new(v128_align / 8);
     Ok(layout)
 }
 

@@ -1,9 +1,10 @@
 //! Constants and constant expressions.
 
-use firth_irgraph::{Constant, Entity, Mode, Op, Scalar, Sign, Symbol, Type, TypeKind, evaluate};
+use firth_irgraph::{Constant, Entity, Mode, Op, Scalar, Sign, Symbol, Type, TypeKind};
 
+use super::division::division;
 use super::floats::float;
-use super::operators::{self, Index};
+use super::operators::{self, Index, Predicate};
 use super::{Kind, Parser, Result, Token, error};
 
 impl Parser<'_> {
@@ -165,43 +166,15 @@ impl Parser<'_> {
         if op.opcode().is_floating() {
             return Ok(self.scope.program.const_expression(op, ty, &[left, right]));
         }
-        let result = self.constant_division(&op, left, right);
+        let result = division(&self.scope.program, &op, left, right);
         result.ok_or_else(|| self.blame(operator, "in a constant is supported only with a positive number"))
-    }
-
-    /// clang 14 writes divisions of addresses as constants. A constant cannot hold a `Div`, which needs a block,
-    /// so this multiplies by the reciprocal. With twice the bits of the dividend, that is exact.
-    fn constant_division(&self, op: &Op, dividend: Constant, divisor: Constant) -> Option<Constant> {
-        let program = &self.scope.program;
-        let number = program.constants().as_scalar(divisor).filter(|n| !n.is_negative() && !n.is_zero())?;
-        let (mode, bits) = (number.mode(), number.mode().bits().filter(|&bits| bits <= Mode::MAX_BITS / 2)?);
-        let int = |value: u16| program.const_scalar(Scalar::int(mode, value.into()));
-        let binary =
-            |op, left, right| program.const_expression(op, program.constants().ty(left), &[left, right]);
-        let sign = matches!(op, Op::Div(Sign::Signed) | Op::Mod(Sign::Signed))
-            .then(|| binary(Op::AShr, dividend, int(bits - 1)));
-        let negate_if_negative =
-            |value| sign.map_or(value, |sign| binary(Op::Sub, binary(Op::Xor, value, sign), sign));
-        let magnitude = negate_if_negative(dividend);
-        let quotient = negate_if_negative(if let Some(log) = number.exact_log2() {
-            binary(Op::LShr, magnitude, int(log))
-        } else {
-            let wide = Mode::Int(2 * bits);
-            let number = evaluate(&Op::ZExt, wide, &[number])?;
-            let floor = evaluate(&Op::Div(Sign::Unsigned), wide, &[&Scalar::int(wide, -1), &number])?;
-            let reciprocal =
-                program.const_scalar(evaluate(&Op::Add, wide, &[&floor, &Scalar::int(wide, 1)])?);
-            let high =
-                binary(Op::MulHigh(Sign::Unsigned), self.apply([(Op::ZExt, wide)], magnitude), reciprocal);
-            self.apply([(Op::Trunc, mode)], high)
-        });
-        let remainder = || binary(Op::Sub, dividend, binary(Op::Mul, quotient, divisor));
-        Some(if matches!(op, Op::Div(_)) { quotient } else { remainder() })
     }
 
     fn constant_comparison(&mut self) -> Result<Constant> {
         let operator = self.advance();
-        let relation = self.predicate(operator)?.map_err(|_| self.unsupported(operator))?;
+        let Predicate::Relation(relation) = self.predicate(operator)? else {
+            return Err(self.unsupported(operator));
+        };
         self.expect(Kind::OpenParen)?;
         let (_, operands) = self.constant_pair()?;
         self.expect(Kind::CloseParen)?;

@@ -2,6 +2,7 @@
 
 pub(crate) mod attributes;
 mod constants;
+mod division;
 mod floats;
 pub(crate) mod labels;
 pub(crate) mod lexer;
@@ -192,6 +193,17 @@ impl<'a> Parser<'a> {
     pub(crate) fn alignment(&mut self) -> Result<Align> {
         let token = self.peek();
         Align::new(self.integer()?).ok_or_else(|| self.blame(token, "is not a power of two up to 2^31"))
+    }
+
+    /// The number after an `align` that only says what an address is a multiple of. LLVM gives null its largest
+    /// alignment, which is twice Firth's, and a lesser promise holds too.
+    #[inline]
+    pub(crate) fn promised_alignment(&mut self) -> Result<Align> {
+        if self.text(self.peek()) != "4294967296" {
+            return self.alignment();
+        }
+        self.advance();
+        Ok(Align::new(1 << 31).expect("2^31 is an alignment"))
     }
 
     /// Items between commas, up to and including the closing bracket.

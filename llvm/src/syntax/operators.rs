@@ -52,6 +52,14 @@ pub(crate) fn resize(from: Mode, to: Mode, sign: Sign) -> Option<(Op, Mode)> {
     Some((op, to))
 }
 
+/// What a comparison tests.
+#[derive(Clone, Copy)]
+pub(crate) enum Predicate {
+    Relation(Relation),
+    /// `fcmp true` or `fcmp false`.
+    Always(bool),
+}
+
 /// One index of a `getelementptr`: its value if it is a plain constant, and otherwise `T`.
 #[derive(Clone, Copy)]
 pub(crate) enum Index<T> {
@@ -92,15 +100,17 @@ impl Parser<'_> {
         if fits { Ok(()) } else { Err(self.blame(operator, &format!("cannot take {}", self.describe(mode)))) }
     }
 
-    /// The predicate of `icmp` or `fcmp`: a relation, or else the result of every such comparison.
-    pub(crate) fn predicate(&mut self, operator: Token) -> Result<std::result::Result<Relation, bool>> {
+    /// The predicate of `icmp` or `fcmp`.
+    pub(crate) fn predicate(&mut self, operator: Token) -> Result<Predicate> {
         let word = self.word();
         let is_float = self.text(operator) == "fcmp";
+        // Firth's relations have LLVM's names, with an `f` before those of floats.
         let prefix = if is_float { "f" } else { "" };
-        let named = |relation: &&Relation| relation.name().strip_prefix(prefix) == Some(word);
-        let predicate = match (word, Relation::ALL.iter().find(named)) {
-            ("true" | "false", _) if is_float => Err(word == "true"),
-            (_, Some(&relation)) if !word.starts_with('f') => Ok(relation),
+        let relation =
+            Relation::ALL.iter().find(|relation| relation.name().strip_prefix(prefix) == Some(word));
+        let predicate = match (word, relation) {
+            ("true" | "false", _) if is_float => Predicate::Always(word == "true"),
+            (_, Some(&relation)) if !word.starts_with('f') => Predicate::Relation(relation),
             _ => return Err(self.expected("a comparison such as `ult`")),
         };
         self.advance();

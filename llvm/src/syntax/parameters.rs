@@ -69,7 +69,7 @@ impl Parser<'_> {
                 passing.struct_return = true;
                 self.skip_group(Kind::OpenParen);
             }
-            OfParameter::Align => passing.align = Some(self.alignment()?),
+            OfParameter::Align => passing.align = Some(self.promised_alignment()?),
             OfParameter::StackAlign => passing.stack_align = Some(self.in_parentheses(Self::alignment)?),
             OfParameter::Pointee => passing.pointee = Some(self.in_parentheses(Self::ty)?),
             OfParameter::ByValue => {

@@ -123,3 +123,9 @@ fn questions_and_freezes_are_left_for_passes() {
     let size = result("ptr %p", "i32", "%r = call i32 @llvm.objectsize.i32.p0(ptr %p, i1 1, i1 0, i1 1)");
     assert!(size.contains("minimum: true, null_is_unknown: false, dynamic: true"), "{size}");
 }
+
+#[test]
+fn an_exact_division_is_a_shift_and_a_product() {
+    assert_eq!(result("", "i64", "%r = sdiv exact i64 -1200000000012, 12"), "-100000000001");
+    assert_eq!(result("i8 %n", "i8", "%r = udiv exact i8 %n, 6"), "Mul[LShr[Value(0), 1], -85]");
+}

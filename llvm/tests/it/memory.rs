@@ -143,3 +143,10 @@ fn a_lifetime_that_starts_at_either_of_two_slots_leaves_no_markers() {
     );
     assert_eq!(nodes(graph(&program, "f"), Opcode::LifetimeEnd), []);
 }
+
+#[test]
+fn null_may_have_the_largest_alignment_of_llvm() {
+    let program = read("define void @f() {\n store i8 0, ptr null, align 4294967296\n ret void\n}");
+    let [Op::Store(access)] = ops(graph(&program, "f"), Opcode::Store)[..] else { panic!("not one store") };
+    assert_eq!(access.align.bytes(), 1 << 31);
+}

@@ -5,6 +5,13 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
+const DEMANDS: &str = include_str!("samples/demands.ll");
+
+#[test]
+fn the_undamaged_sample_is_sound() {
+    assert!(crate::read(DEMANDS).find("llvm.x86.sse2.pmadd.wd").is_some());
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
@@ -14,7 +21,7 @@ proptest! {
 
     #[test]
     fn damaged_files_are_refused_or_sound(
-        sample in prop::sample::select(&[crate::control::SAMPLE, crate::declarations::SAMPLE][..]),
+        sample in prop::sample::select(&[crate::control::SAMPLE, crate::declarations::SAMPLE, DEMANDS][..]),
         separators in prop::sample::select(vec!["\n", " \n", " \n,()%"]),
         (edit, first, second) in (0..4, any::<Index>(), any::<Index>()),
     ) {

@@ -67,3 +67,18 @@ fn debug_information_names_whole_variables() {
         assert_eq!(found, ["square", "mixed", ""]);
     }
 }
+
+#[test]
+fn an_assignment_record_names_its_slot() {
+    let program = read(
+        "define void @f(ptr %0) {
+            %2 = alloca [8 x i8], !DIAssignID !2
+            #dbg_assign(i1 poison, !1, !DIExpression(), !2, ptr %2, !DIExpression(), !3)
+            call void @f(ptr %2)
+            ret void
+        }
+        !1 = !DILocalVariable(name: \"buffer\")
+        !2 = distinct !DIAssignID()",
+    );
+    assert_eq!(names(graph(&program, "f"), Opcode::Slot), ["buffer"]);
+}

@@ -16,6 +16,7 @@ fn the_triple_names_the_target_and_the_data_layout_places_fields() {
         ("x86_64-unknown-linux-musl", X86_64, Target::X86_64, [0, 16, 32, 48, 64]),
         ("aarch64-unknown-linux-gnu", AARCH64, Target::AArch64, [0, 16, 32, 48, 64]),
         ("armv7-unknown-linux-gnueabihf", ARM32, Target::Arm32, [0, 8, 24, 32, 64]),
+        ("arm-linux-musleabihf", "e-p:32:32-i64:64-i128:128", Target::Arm32, [0, 16, 32, 48, 64]),
     ] {
         let program = read(&format!(
             "target datalayout = \"{layout}\"\ntarget triple = \"{triple}\"\n\
@@ -39,7 +40,7 @@ fn a_module_without_a_triple_is_for_the_default_target() {
 fn a_data_layout_that_is_not_the_targets_is_refused() {
     refused(&format!("target datalayout = §\"{X86_64}\""), "without a `target triple`");
     for (layout, cause) in
-        [("E-i64:64", "has `E`"), ("e", "gives `i64` 32 bits"), ("e-p:32:32", "has `p:32:32`")]
+        [("E-i64:64", "has `E`"), ("e", "aligns `i64` to 32 bits"), ("e-p:32:32", "has `p:32:32`")]
     {
         refused(&format!("target datalayout = §\"{layout}\"\ntarget triple = \"x86_64-linux-gnu\""), cause);
     }

@@ -1,76 +1,18 @@
-//! A first look at a body's tokens: its names, its blocks and their order, and which slots can be variables.
-//!
-//! It is lenient. What is malformed here is reported when the instruction is read in full.
+//! The passes over a body's tokens that make its plan.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use firth_irgraph::Mode;
 use memchr::{memchr2, memmem};
 use rustc_hash::FxHashMap;
 
+use super::{Block, Local, Plan, SlotUse};
 use crate::module::{Definition, Module};
 use crate::syntax::lexer::Lexer;
 use crate::syntax::{Kind, Parser, Result, Token, error};
 
-/// Gives the values and labels of one function dense indices.
-#[derive(Default)]
-struct Names<'a> {
-    numbered: Vec<Option<u32>>,
-    named: FxHashMap<Cow<'a, [u8]>, u32>,
-}
-
-/// How a value or label is mentioned.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Local {
-    pub(super) is_defined: bool,
-    /// The block that it labels.
-    pub(super) block: Option<u32>,
-    /// Its uses, but for those as the address of a plain access, in a lifetime marker or in debug information.
-    other_uses: u32,
-    /// The mode of the first plain access through it. One in another mode counts as another use.
-    accessed_as: Option<Mode>,
-}
-
-impl Local {
-    /// Whether a slot at this address is only ever loaded and stored whole, and if so in which mode.
-    pub(super) fn only_accessed_as(&self) -> Option<Option<Mode>> {
-        (self.other_uses == 0).then_some(self.accessed_as)
-    }
-}
-
-pub(super) struct Block {
-    /// Its label, which the entry block may lack.
-    pub(super) name: Option<Token>,
-    /// The positions of its instructions' tokens.
-    pub(super) tokens: Range<usize>,
-    successors: Range<usize>,
-    pub(super) landing_pad: Option<usize>,
-    pub(super) ends_indirectly: bool,
-    pub(super) is_reachable: bool,
-    /// Its number in a `Symbol::Label`, if its address is taken.
-    pub(super) label: Option<u32>,
-}
-
-#[derive(Default)]
-pub(super) struct Plan {
-    /// For each token that is a name, its index in `locals`.
-    indices: Vec<u32>,
-    pub(super) locals: Vec<Local>,
-    /// The index in `locals` of each parameter.
-    pub(super) parameters: Vec<usize>,
-    /// The string by which debug information names a local, by its index in `locals`.
-    pub(super) variable_names: FxHashMap<usize, Token>,
-    /// In the order of the text. The first is the entry.
-    pub(super) blocks: Vec<Block>,
-    /// The positions of the tokens that name successors, block after block.
-    edges: Vec<usize>,
-    /// The reachable blocks in reverse postorder, in which a definition comes before the uses it dominates.
-    pub(super) order: Vec<usize>,
-}
-
 impl Plan {
-    pub(super) fn new<'a>(
+    pub(in crate::body) fn new<'a>(
         module: &'a Module<'a>,
         tokens: &'a [Token],
         definition: &Definition,
@@ -85,49 +27,13 @@ impl Plan {
         scan.plan.order_blocks();
         Ok(scan.plan)
     }
+}
 
-    /// Enough for nine in ten of clang's functions until they are compiled, so that few graphs are moved to grow.
-    pub(super) fn expected_nodes(&self) -> usize {
-        self.indices.len() / 8 + 3 * self.blocks.len() + 10
-    }
-
-    /// The index in `locals` of the name at this position.
-    #[inline]
-    pub(super) fn index(&self, position: usize) -> usize {
-        self.indices[position] as usize
-    }
-
-    /// The block that the name at this position labels.
-    pub(super) fn block_at(&self, position: usize) -> Option<usize> {
-        self.locals[self.index(position)].block.map(|block| block as usize)
-    }
-
-    /// The block at the end of each edge. An `indirectbr` cannot go to a block whose address is not taken.
-    pub(super) fn successors(&self, block: usize) -> impl DoubleEndedIterator<Item = usize> {
-        let Block { ref successors, ends_indirectly, .. } = self.blocks[block];
-        let targets = self.edges[successors.clone()].iter().filter_map(|&position| self.block_at(position));
-        targets.filter(move |&target| !ends_indirectly || self.blocks[target].label.is_some())
-    }
-
-    /// Makes every block count as unreachable, so that they are read in the order of the text.
-    pub(super) fn forget_order(&mut self) {
-        self.order.clear();
-        self.blocks.iter_mut().for_each(|block| block.is_reachable = false);
-    }
-
-    /// Searching the last successor first keeps the order close to that of the source.
-    fn order_blocks(&mut self) {
-        let mut pending = vec![(0, false)];
-        while let Some((block, is_finished)) = pending.pop() {
-            if is_finished {
-                self.order.push(block);
-            } else if !std::mem::replace(&mut self.blocks[block].is_reachable, true) {
-                pending.push((block, true));
-                pending.extend(self.successors(block).map(|successor| (successor, false)));
-            }
-        }
-        self.order.reverse();
-    }
+/// Gives the values and labels of one function dense indices.
+#[derive(Default)]
+struct Names<'a> {
+    numbered: Vec<Option<u32>>,
+    named: FxHashMap<Cow<'a, [u8]>, u32>,
 }
 
 struct Scan<'a> {
@@ -139,6 +45,7 @@ struct Scan<'a> {
 }
 
 impl Scan<'_> {
+    /// The index in `locals` of the name that is this number.
     fn numbered(&mut self, number: u32) -> usize {
         let (locals, numbered) = (&mut self.plan.locals, &mut self.names.numbered);
         // Numbers may have gaps, but a few huge ones must not cost memory.
@@ -156,6 +63,7 @@ impl Scan<'_> {
         *index as usize
     }
 
+    /// The index in `locals` of a name, which is added at its first mention.
     fn index(&mut self, name: Token) -> usize {
         if let Some(number) = name.number(self.p.scope.text) {
             return self.numbered(number);
@@ -208,6 +116,7 @@ impl Scan<'_> {
         Ok(())
     }
 
+    /// Begins the block that this local labels, whose first instruction is at the position `start`.
     fn begin_block(&mut self, label: usize, start: usize) {
         let plan = &mut self.plan;
         if let Some(previous) = plan.blocks.last_mut() {
@@ -252,12 +161,13 @@ impl Scan<'_> {
         }
         // With typed pointers, a lifetime marker takes the slot's address through a cast.
         for (cast, operand) in casts {
-            if self.plan.locals[cast].only_accessed_as() == Some(None) {
+            if self.plan.locals[cast].slot_use() == SlotUse::Unaccessed {
                 self.excuse(operand);
             }
         }
     }
 
+    /// Takes back one use of a local that was counted as keeping its slot in memory.
     fn excuse(&mut self, local: usize) {
         let uses = &mut self.plan.locals[local].other_uses;
         *uses = uses.saturating_sub(1);
@@ -269,6 +179,7 @@ impl Scan<'_> {
         self.p.eat(Kind::Local).then(|| self.plan.index(self.p.position - 1))
     }
 
+    /// Reads a `load` or `store` as far as its address, and excuses that if the access is plain.
     fn plain_access(&mut self, is_store: bool) -> Option<()> {
         if matches!(self.p.word(), "volatile" | "atomic") {
             return None;
@@ -277,10 +188,12 @@ impl Scan<'_> {
         if is_store {
             self.p.skip_operand();
         }
-        self.p.eat(Kind::Comma).then_some(())?;
+        if !self.p.eat(Kind::Comma) || matches!(mode, Mode::Aggregate(_)) {
+            return None;
+        }
         let address = self.typed_local()?;
-        let is_aggregate = matches!(mode, Mode::Aggregate(_));
-        if !is_aggregate && *self.plan.locals[address].accessed_as.get_or_insert(mode) == mode {
+        let first_mode = *self.plan.locals[address].accessed_as.get_or_insert(mode);
+        if mode == first_mode {
             self.excuse(address);
         }
         Some(())
@@ -288,9 +201,11 @@ impl Scan<'_> {
 
     /// The result and operand of the `bitcast` at this position.
     fn pointer_cast(&mut self, position: usize) -> Option<(usize, usize)> {
-        let result = position.checked_sub(2).filter(|&result| self.tokens[result].kind == Kind::Local)?;
-        (self.tokens[position - 1].kind == Kind::Equals)
-            .then_some((self.plan.index(result), self.typed_local()?))
+        let [.., result, equals] = self.tokens[..position] else { return None };
+        if result.kind != Kind::Local || equals.kind != Kind::Equals {
+            return None;
+        }
+        Some((self.plan.index(position - 2), self.typed_local()?))
     }
 
     /// Notes the arguments of an intrinsic that mentions a slot without using its address.
@@ -335,10 +250,16 @@ impl Scan<'_> {
             return;
         };
         let is_whole = expression.iter().all(|token| token.depth <= 1);
-        if value.kind != Kind::Local || !is_whole {
+        // An assignment record also has the variable's address, after the number of the assignment.
+        let address = arguments.nth(1).and_then(<[Token]>::last);
+        let Some(&name) = [Some(value), address].into_iter().flatten().find(|it| it.kind == Kind::Local)
+        else {
+            return;
+        };
+        if !is_whole {
             return;
         }
-        let local = self.index(*value);
+        let local = self.index(name);
         if !self.plan.variable_names.contains_key(&local)
             && let Some(name) = self.module.metadata.variable_name(*variable)
         {
