@@ -4,6 +4,7 @@
 //! [`machine::MachineFunction`], scheduled, spilled, given registers and a frame, and assembled, on its own
 //! thread. For research on the back end, [`Options`] takes a [`Scheduler`] or a [`Spiller`] of your own.
 
+mod abilities;
 mod arm32;
 mod block_order;
 mod compile;
@@ -17,6 +18,7 @@ mod regalloc;
 mod schedule;
 
 pub use self::object::{EmitError, Format};
+pub use abilities::{has_back_end, needs_assembler};
 pub use arm32::cpu::{Cpu, UnknownCpu};
 pub use compile::{Error, Options, compile, list};
 pub use listing::{ListedBlock, ListedLine, Listing, Purpose};

@@ -17,6 +17,9 @@ pub(crate) const USUAL_CLANG: &str = "clang-19";
 /// The versions of clang whose IR Firth reads.
 const READ_VERSIONS: RangeInclusive<u32> = 14..=22;
 
+/// This version of LLVM reads the type `ptr` only if it is told to.
+const LAST_WITH_TYPED_POINTERS: u32 = 14;
+
 /// How the outside world names a target's tools.
 #[derive(Debug)]
 pub(crate) struct Platform {
@@ -120,6 +123,9 @@ impl Toolchain {
     pub fn ir_compiler(self) -> Command {
         let mut clang = self.clang();
         clang.args(["-c", "-fPIE", "-Wno-override-module"]);
+        if self.clang_version() == Some(LAST_WITH_TYPED_POINTERS) {
+            clang.args(["-mllvm", "-opaque-pointers"]);
+        }
         clang
     }
 
@@ -128,6 +134,24 @@ impl Toolchain {
         let mut clang = self.ir_compiler();
         clang.args(["-Xclang", "-disable-llvm-passes"]);
         clang
+    }
+
+    /// The `opt` that belongs to [`clang`](Self::clang). Another might not read its IR, or write what it reads.
+    pub fn opt(self) -> Command {
+        let Some(version) = self.clang_version() else { return Command::new("opt") };
+        let banner = || output(Command::new("opt").arg("--version")).unwrap_or_default();
+        let numbered = format!("opt-{version}");
+        let is_plain = !is_installed(&numbered) && banner().contains(&format!("version {version}."));
+        let mut opt = Command::new(if is_plain { "opt" } else { &numbered });
+        opt.args((version == LAST_WITH_TYPED_POINTERS).then_some("-opaque-pointers"));
+        opt
+    }
+
+    /// The major version of [`clang`](Self::clang), if that can be found out.
+    fn clang_version(self) -> Option<u32> {
+        let mut clang = self.clang();
+        let in_name = clang.get_program().to_str()?.strip_prefix("clang-").and_then(|it| it.parse().ok());
+        in_name.or_else(|| output(clang.arg("-dumpversion")).ok()?.split('.').next()?.parse().ok())
     }
 
     /// A GNU tool for the target, such as `gcc` or `objdump`.
@@ -265,6 +289,7 @@ pub(crate) fn installation_advice(program: &str) -> Option<String> {
         _ if program.contains("clang") => format!("{USUAL_CLANG}, or name a clang in {CLANG_VARIABLE}"),
         _ if program.starts_with("qemu-") => format!("qemu-user{OTHER_WAY}"),
         _ if let Some(package) = PLATFORMS.iter().find_map(cross_package) => package + OTHER_WAY,
+        "opt" => "llvm".into(),
         "cc" | "gcc" => "gcc".into(),
         "as" | "objdump" => "binutils".into(),
         _ if program.starts_with("opt-") || program.starts_with("llvm-") => {

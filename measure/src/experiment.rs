@@ -1,56 +1,20 @@
 //! What is to be measured, and running all of it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU32;
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use firth_irgraph::Program;
-use firth_transform::{DriverOptions, Pipeline};
+use firth_transform::DriverOptions;
 
+use crate::error::{Cause, cause};
+use crate::timing::Race;
 use crate::trial::{Outcome, Trial};
-use crate::{Error, Results};
+use crate::{Error, Results, Variant};
 
-/// One way of compiling.
-///
-/// ```
-/// use firth_measure::Variant;
-/// use firth_transform::{Pipeline, Registry};
-///
-/// let tidy = Variant::new("tidy", Pipeline::parse("fold,dead-code,fold", &Registry::default())?);
-/// assert_eq!(tidy.ablations()[0].pipeline.to_string(), "dead-code");
-/// # Ok::<(), firth_transform::UnknownPass>(())
-/// ```
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Variant {
-    /// Its name in tables and in [`Results`].
-    pub name: String,
-    /// The passes.
-    pub pipeline: Pipeline,
-    /// How code is generated after them. The format is always an object.
-    pub backend: firth_backend::Options,
-}
-
-impl Variant {
-    /// These passes, and then the default back end.
-    pub fn new(name: impl Into<String>, pipeline: Pipeline) -> Self {
-        Self { name: name.into(), pipeline, backend: firth_backend::Options::default() }
-    }
-
-    /// For each of its passes, the same without any run of that pass, under the name `without PASS`.
-    pub fn ablations(&self) -> Vec<Self> {
-        let passes = self.pipeline.passes();
-        let is_first =
-            |&position: &usize| passes[..position].iter().all(|it| it.name() != passes[position].name());
-        let without = |position: usize| {
-            let left_out = passes[position].name();
-            let pipeline = passes.iter().filter(|pass| pass.name() != left_out).cloned().collect();
-            Self { name: format!("without {left_out}"), pipeline, backend: self.backend.clone() }
-        };
-        (0..passes.len()).filter(is_first).map(without).collect()
-    }
-}
+const DEFAULT_RUNS: NonZeroU32 = NonZeroU32::new(10).unwrap();
 
 /// A variant that has been measured on a program. It displays as their names.
 #[derive(Clone, Copy, Debug)]
@@ -95,6 +59,11 @@ impl fmt::Display for Step<'_> {
 pub struct Experiment {
     /// Each with its name. A program is run from `main`, without input.
     pub programs: Vec<(String, Program)>,
+    /// The LLVM IR that a program was read from, by the program's name, with a text for each module.
+    ///
+    /// A variant that has [LLVM's passes](Variant::llvm) and none of Firth's starts from these, as they have flags
+    /// such as `nsw` that Firth's graphs lack. Without them, it starts from the export of the program.
+    pub llvm_modules: BTreeMap<String, Vec<String>>,
     /// The first is the baseline.
     pub variants: Vec<Variant>,
     /// What each program gets after its name.
@@ -105,6 +74,11 @@ pub struct Experiment {
     pub max_steps: u64,
     /// Whether to count instructions under QEMU, which needs that and a cross gcc. The default is off.
     pub arm: bool,
+    /// Whether to time the programs on this machine, for which they must be. LLVM then generates all code, so this
+    /// needs clang. The default is off.
+    pub native: bool,
+    /// How often each variant is timed on this machine. The default is ten times.
+    pub runs: NonZeroU32,
     /// How often to compile. The shortest time counts. The default is once.
     pub repeats: NonZeroU32,
     /// How the passes are run.
@@ -118,11 +92,14 @@ impl Experiment {
     pub fn new(baseline: Variant) -> Self {
         Self {
             programs: Vec::new(),
+            llvm_modules: BTreeMap::new(),
             variants: vec![baseline],
             arguments: Vec::new(),
             interpret: true,
             max_steps: u64::MAX,
             arm: false,
+            native: false,
+            runs: DEFAULT_RUNS,
             repeats: NonZeroU32::MIN,
             driver: DriverOptions::default(),
             command: String::new(),
@@ -130,21 +107,77 @@ impl Experiment {
     }
 
     /// Runs each variant on each program, as many at once as the current rayon pool has threads, and tells
-    /// `progress` of each that is done. Panics if there is no variant.
+    /// `progress` of each that is done. Times on this machine are taken after all else, one run at a time. Panics if
+    /// there is no variant.
     pub fn run(&self, progress: impl Fn(Step) + Sync) -> Result<Results, Error> {
         let count = self.programs.len();
+        let executables = tempfile::tempdir();
+        let report = |program: usize, variant: usize| {
+            progress(Step { program: &self.programs[program].0, variant: &self.variants[variant].name });
+        };
         let run = |program: usize, variant: usize, baseline: Option<&Outcome>| {
-            let ((name, program), variant) = (&self.programs[program], &self.variants[variant]);
-            let outcome = Trial { experiment: self, name, program, variant, baseline }.run();
-            progress(Step { program: name, variant: &variant.name });
-            outcome.map_err(|cause| Error { program: name.clone(), variant: variant.name.clone(), cause })
+            let failed = |cause| self.error(program, variant, cause);
+            let folder = executables.as_ref().map_err(|error| failed(cause(error)))?;
+            let trial = Trial {
+                experiment: self,
+                name: &self.programs[program].0,
+                program: &self.programs[program].1,
+                variant: &self.variants[variant],
+                baseline,
+                // A path is on the program's stack, where one of another length would shift all the rest.
+                executable: folder.path().join(format!("{:08}", variant * count + program)),
+            };
+            let outcome = trial.run().map_err(failed)?;
+            if outcome.executable.is_none() {
+                report(program, variant);
+            }
+            Ok(outcome)
         };
         let mut outcomes = in_parallel(count, |program| run(program, 0, None))?;
         let others = in_parallel(count * (self.variants.len() - 1), |task| {
             run(task % count, task / count + 1, Some(&outcomes[task % count]))
         })?;
         outcomes.extend(others);
+        for program in 0..count {
+            if outcomes[program].executable.is_some() {
+                self.time(program, outcomes.iter_mut().skip(program).step_by(count).collect())?;
+                (0..self.variants.len()).for_each(|variant| report(program, variant));
+            }
+        }
         Ok(Results::new(self, &outcomes))
+    }
+
+    /// Times the variants of one program, each of which has one of these outcomes.
+    fn time(&self, program: usize, outcomes: Vec<&mut Outcome>) -> Result<(), Error> {
+        let race = Race {
+            executables: outcomes.iter().filter_map(|outcome| outcome.executable.as_deref()).collect(),
+            command_line: self.command_line_of(&self.programs[program].0),
+            rounds: self.runs.get(),
+        };
+        let times = race.run().map_err(|(variant, cause)| self.error(program, variant, cause))?;
+        for (outcome, times) in outcomes.into_iter().zip(times) {
+            outcome.times = Some(times);
+        }
+        Ok(())
+    }
+
+    fn error(&self, program: usize, variant: usize, cause: Cause) -> Error {
+        Error {
+            program: self.programs[program].0.clone(),
+            variant: self.variants[variant].name.clone(),
+            cause,
+        }
+    }
+
+    /// A program's name, and its arguments.
+    pub(crate) fn command_line_of(&self, name: &str) -> Vec<String> {
+        [name.to_owned()].into_iter().chain(self.arguments.iter().cloned()).collect()
+    }
+
+    /// The LLVM IR that this variant starts from, if that is what the program was read from.
+    pub(crate) fn original_modules(&self, program: &str, variant: &Variant) -> Option<&[String]> {
+        let is_llvm_alone = variant.llvm.is_some() && variant.pipeline.passes().is_empty();
+        self.llvm_modules.get(program).filter(|_| is_llvm_alone).map(Vec::as_slice)
     }
 }
 

@@ -3,14 +3,20 @@
 //! An [`Experiment`] takes each of its programs through each [`Variant`], checks that all of them behave alike,
 //! and gives [`Results`]. Those can be saved as CSV or JSON, or made into a [`Table`] and its chart.
 
+mod behaviour;
+mod build;
 mod chart;
 mod error;
 mod experiment;
+mod record;
 mod results;
 mod table;
+mod timing;
 mod trial;
+mod variant;
 
 pub use error::Error;
-pub use experiment::{Experiment, Step, Variant};
+pub use experiment::{Experiment, Step};
 pub use results::{Metric, Results};
 pub use table::{Cell, Table};
+pub use variant::{LlvmPipeline, Variant};

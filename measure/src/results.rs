@@ -2,8 +2,14 @@
 
 use serde::Serialize;
 
+use crate::record::Record;
 use crate::trial::Outcome;
 use crate::{Cell, Experiment, Table};
+
+/// What follows a ratio that may well be 1.
+const NOISE: &str = "(within noise)";
+/// Starting a process takes about a millisecond, which hides much of any difference in a shorter run than this.
+const SHORTEST_TELLING_MS: f64 = 10.0;
 
 /// Something that is measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,17 +19,25 @@ pub enum Metric {
     Nodes,
     /// The nodes that the interpreter executes.
     NodesExecuted,
-    /// The CPU time of the passes and the back end, in milliseconds. Reading is not part of it.
+    /// The CPU time of the passes and of code generation, in milliseconds. Reading is not part of it.
     CompileTime,
     /// The bytes of code, constants and initialised data.
     CodeBytes,
     /// The instructions that QEMU executes, the C library's included.
     Instructions,
+    /// The median time of a run on this machine, in milliseconds on the clock.
+    RunTime,
 }
 
 impl Metric {
-    const ALL: [Self; 5] =
-        [Self::Nodes, Self::NodesExecuted, Self::CompileTime, Self::CodeBytes, Self::Instructions];
+    const ALL: [Self; 6] = [
+        Self::Nodes,
+        Self::NodesExecuted,
+        Self::CompileTime,
+        Self::CodeBytes,
+        Self::Instructions,
+        Self::RunTime,
+    ];
 
     fn title(self) -> &'static str {
         match self {
@@ -32,33 +46,9 @@ impl Metric {
             Self::CompileTime => "compile time",
             Self::CodeBytes => "code bytes",
             Self::Instructions => "instructions executed",
+            Self::RunTime => "run time",
         }
     }
-
-    fn cell(self, value: f64) -> Cell {
-        if self == Self::CompileTime {
-            Cell::text(format!("{value:.1} ms"))
-        } else {
-            Cell::count(value as u64)
-        }
-    }
-}
-
-/// One variant on one program: a line of CSV, or an object in JSON.
-#[derive(Clone, Debug, Serialize)]
-struct Record {
-    program: String,
-    variant: String,
-    nodes: usize,
-    nodes_executed: Option<u64>,
-    compile_ms: f64,
-    code_bytes: u64,
-    instructions: Option<u64>,
-    passes: String,
-    cpu: String,
-    optimising_backend: bool,
-    firth_version: &'static str,
-    command: String,
 }
 
 #[derive(Serialize)]
@@ -76,40 +66,45 @@ pub struct Results {
     remarks: Vec<String>,
 }
 
-/// A spreadsheet takes text that begins like a formula for one, unless an apostrophe is before it.
-fn defused(text: &str) -> String {
-    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.into() }
+/// What a reader should know of one program's figures.
+fn remarks_on(experiment: &Experiment, name: &str, baseline: &Outcome) -> Vec<String> {
+    let mut remarks = Vec::new();
+    remarks.extend(baseline.halt.iter().map(|halt| format!("{name} has no count of nodes, as {halt}")));
+    let was_executed = baseline.emulated.is_some() || baseline.times.is_some();
+    if !was_executed && baseline.interpreted.is_none() {
+        remarks.push(format!("{name} was not run, so nothing has checked that its variants behave alike"));
+    } else if !was_executed && experiment.variants.iter().any(|variant| variant.llvm.is_some()) {
+        remarks.push(format!("{name} was only interpreted, so nothing has checked what LLVM makes of it"));
+    }
+    if baseline.times.as_ref().is_some_and(|times| times.median() < SHORTEST_TELLING_MS) {
+        remarks.push(format!(
+            "{name} runs for under {SHORTEST_TELLING_MS} ms, much of which is starting a process"
+        ));
+    }
+    let mut originals =
+        experiment.variants.iter().filter_map(|it| experiment.original_modules(name, it)).flatten();
+    let has_optnone = |line: &str| line.starts_with("attributes ") && line.contains(" optnone ");
+    if originals.any(|module| module.lines().any(has_optnone)) {
+        remarks.push(format!(
+            "{name} has functions marked `optnone`, as by clang -O0, which LLVM's passes skip"
+        ));
+    }
+    remarks
 }
 
 impl Results {
     pub(crate) fn new(experiment: &Experiment, outcomes: &[Outcome]) -> Self {
-        let Experiment { programs, variants, command, .. } = experiment;
-        let pairs = variants.iter().flat_map(|variant| programs.iter().map(move |(name, _)| (variant, name)));
-        let records = pairs.zip(outcomes).map(|((variant, program), outcome)| Record {
-            program: program.clone(),
-            variant: variant.name.clone(),
-            nodes: outcome.nodes,
-            nodes_executed: outcome.interpreted.as_ref().map(|run| run.executed),
-            compile_ms: outcome.compile_time.as_micros() as f64 / 1e3,
-            code_bytes: outcome.code_bytes,
-            instructions: outcome.emulated.as_ref().map(|run| run.executed),
-            passes: variant.pipeline.to_string(),
-            cpu: variant.backend.cpu.to_string(),
-            optimising_backend: variant.backend.optimise,
-            firth_version: env!("CARGO_PKG_VERSION"),
-            command: command.clone(),
-        });
-        let mut remarks = Vec::new();
-        for ((name, _), baseline) in programs.iter().zip(outcomes) {
-            remarks
-                .extend(baseline.halt.iter().map(|halt| format!("{name} has no count of nodes, as {halt}")));
-            if baseline.interpreted.is_none() && baseline.emulated.is_none() {
-                remarks.push(format!(
-                    "{name} was not run, so nothing has checked that its variants behave alike"
-                ));
-            }
+        let Experiment { programs, variants, .. } = experiment;
+        let mut records = Vec::new();
+        for (position, outcome) in outcomes.iter().enumerate() {
+            let (variant, program) = (position / programs.len(), position % programs.len());
+            let baseline = (variant > 0).then(|| &outcomes[program]);
+            records.push(Record::new(experiment, &programs[program], &variants[variant], outcome, baseline));
         }
-        Self { program_count: programs.len(), records: records.collect(), remarks }
+        let baselines = programs.iter().zip(outcomes);
+        let remarks =
+            baselines.flat_map(|((name, _), baseline)| remarks_on(experiment, name, baseline)).collect();
+        Self { program_count: programs.len(), records, remarks }
     }
 
     /// The names of the programs.
@@ -133,14 +128,25 @@ impl Results {
         self.at(metric, variant, self.programs().position(|name| name == program)?)
     }
 
+    /// Whether a variant's time on this machine cannot be told from the baseline's, if both were timed.
+    pub fn is_within_noise(&self, variant: &str, program: &str) -> Option<bool> {
+        let variant = self.variants().position(|name| name == variant)?;
+        self.record(variant, self.programs().position(|name| name == program)?).within_noise
+    }
+
+    fn record(&self, variant: usize, program: usize) -> &Record {
+        &self.records[variant * self.program_count + program]
+    }
+
     fn at(&self, metric: Metric, variant: usize, program: usize) -> Option<f64> {
-        let record = &self.records[variant * self.program_count + program];
+        let record = self.record(variant, program);
         match metric {
-            Metric::Nodes => Some(record.nodes as f64),
+            Metric::Nodes => record.nodes.map(|count| count as f64),
             Metric::NodesExecuted => record.nodes_executed.map(|count| count as f64),
             Metric::CompileTime => Some(record.compile_ms),
             Metric::CodeBytes => Some(record.code_bytes as f64),
             Metric::Instructions => record.instructions.map(|count| count as f64),
+            Metric::RunTime => record.run_ms,
         }
     }
 
@@ -162,23 +168,48 @@ impl Results {
             .filter(|&it| (0..self.program_count).any(|program| self.at(it, 0, program).is_some()))
     }
 
-    /// The baseline's figure for each program, and each other variant's ratios to those.
+    /// The baseline's figure for each program, and each other variant's ratios to those. Run times are all shown,
+    /// each with its spread.
     pub fn table(&self, metric: Metric) -> Table {
         let mut table = Table::new(metric.title(), self.programs().chain(["geo. mean"]));
         for (variant, name) in self.variants().enumerate() {
-            let ratios = || self.ratios(metric, variant);
-            if variant == 0 {
-                let values = (0..self.program_count).map(|program| self.at(metric, 0, program));
-                table.push(
-                    name,
-                    values.map(|value| value.map_or(Cell::missing(), |value| metric.cell(value))),
-                );
-            } else {
-                let cells = ratios().map(|ratio| ratio.map_or(Cell::missing(), Cell::ratio));
-                table.push(name, cells.chain([Cell::geometric_mean(ratios().flatten())]));
-            }
+            let cells = (0..self.program_count).map(|program| self.cell(metric, variant, program));
+            table.push(name, cells.chain((variant > 0).then(|| self.mean_cell(metric, variant))));
         }
         table
+    }
+
+    fn cell(&self, metric: Metric, variant: usize, program: usize) -> Cell {
+        let (Some(value), Some(baseline)) = (self.at(metric, variant, program), self.at(metric, 0, program))
+        else {
+            return Cell::missing();
+        };
+        let (record, ratio) = (self.record(variant, program), Cell::ratio(value / baseline));
+        match metric {
+            Metric::RunTime => {
+                let spread = 100.0 * record.run_spread_ms.unwrap_or_default() / value;
+                let time = format!("{value:.1} ms \u{b1} {spread:.1}%");
+                match record.within_noise {
+                    None => Cell::text(time),
+                    Some(true) => ratio.clone().shown_as(format!("{time}: {ratio} {NOISE}")),
+                    Some(false) => ratio.clone().shown_as(format!("{time}: {ratio}")),
+                }
+            }
+            _ if variant > 0 => ratio,
+            Metric::CompileTime => Cell::text(format!("{value:.1} ms")),
+            _ => Cell::count(value as u64),
+        }
+    }
+
+    /// A mean of run times is marked as noise if each of them is.
+    fn mean_cell(&self, metric: Metric, variant: usize) -> Cell {
+        let mean = Cell::geometric_mean(self.ratios(metric, variant).flatten());
+        let mut verdicts =
+            (0..self.program_count).filter_map(|program| self.record(variant, program).within_noise);
+        if metric == Metric::RunTime && mean.as_ratio().is_some() && verdicts.all(|is_noise| is_noise) {
+            return mean.clone().shown_as(format!("{mean} {NOISE}"));
+        }
+        mean
     }
 
     /// The [mean ratio](Self::mean_ratio) of each variant but the baseline, for each metric.
@@ -186,10 +217,7 @@ impl Results {
         let title = format!("geo. mean of ratios to {}", self.variants().next().unwrap_or("nothing"));
         let mut table = Table::new(title, self.metrics().map(Metric::title));
         for (variant, name) in self.variants().enumerate().skip(1) {
-            table.push(
-                name,
-                self.metrics().map(|metric| Cell::geometric_mean(self.ratios(metric, variant).flatten())),
-            );
+            table.push(name, self.metrics().map(|metric| self.mean_cell(metric, variant)));
         }
         table
     }
@@ -198,10 +226,7 @@ impl Results {
     pub fn to_csv(&self) -> String {
         let mut writer = csv::Writer::from_writer(Vec::new());
         for record in &self.records {
-            let texts = [&record.program, &record.variant, &record.passes, &record.command];
-            let [program, variant, passes, command] = texts.map(|text| defused(text));
-            let record = Record { program, variant, passes, command, ..record.clone() };
-            writer.serialize(record).expect("a record is flat");
+            writer.serialize(record.for_spreadsheets()).expect("a record is flat");
         }
         String::from_utf8(writer.into_inner().expect("it writes to memory")).expect("all of it is text")
     }

@@ -42,6 +42,11 @@ impl Cell {
         Self::ratio((logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
     }
 
+    /// The same ratio, shown as this text.
+    pub(crate) fn shown_as(self, text: String) -> Self {
+        Self { text, ratio: self.ratio }
+    }
+
     pub(crate) fn as_ratio(&self) -> Option<f64> {
         self.ratio
     }

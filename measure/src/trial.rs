@@ -1,38 +1,44 @@
-//! One variant on one program.
+//! One variant on one program: all that is measured of it but its time on this machine.
 
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use cpu_time::ThreadTime;
-use firth_backend::Format;
 use firth_corpus::{Cache, Toolchain, code_bytes};
 use firth_interpreter::{Interpreter, Library, Options};
-use firth_irgraph::{Graph, Program};
-use firth_transform::Driver;
+use firth_irgraph::{Graph, Program, Target};
 
+use crate::behaviour::{Behaviour, standard_error};
+use crate::build::{Build, Built};
+use crate::error::{Cause, cause};
+use crate::timing::Times;
 use crate::{Experiment, Variant};
 
-/// A variant is in an endless loop once it has executed so many times the baseline's nodes, and a million more.
-const SLOWEST: u64 = 100;
-/// A differing line is quoted up to so many bytes.
-const LONGEST_QUOTE: usize = 100;
+/// A variant is in an endless loop once it has taken so many times as long as the baseline, and a little more.
+pub(crate) const SLOWEST: u32 = 100;
+/// That little more, in nodes.
+const SPARE_NODES: u64 = 1_000_000;
 
 /// What a program did, and how many nodes or instructions it executed for that.
 #[derive(Debug)]
 pub(crate) struct Run {
-    printed: Vec<u8>,
-    status: i32,
+    behaviour: Behaviour,
     pub executed: u64,
 }
 
 #[derive(Debug)]
 pub(crate) struct Outcome {
-    pub nodes: usize,
+    /// There are no graphs to count after LLVM's passes.
+    pub nodes: Option<usize>,
     pub compile_time: Duration,
     pub code_bytes: u64,
     pub interpreted: Option<Run>,
     pub emulated: Option<Run>,
     /// Why the interpreter cannot run the baseline.
     pub halt: Option<String>,
+    /// The linked program, if it is to be timed.
+    pub executable: Option<PathBuf>,
+    pub times: Option<Times>,
 }
 
 pub(crate) struct Trial<'a> {
@@ -42,107 +48,84 @@ pub(crate) struct Trial<'a> {
     pub variant: &'a Variant,
     /// What this must behave like, unless it is the baseline itself.
     pub baseline: Option<&'a Outcome>,
-}
-
-fn cause(error: impl ToString) -> String {
-    error.to_string()
-}
-
-impl Run {
-    fn compare(self, expected: Option<&Self>, place: &str) -> Result<Self, String> {
-        let Some(expected) = expected else { return Ok(self) };
-        let [ours, theirs] = [&self, expected]
-            .map(|run| run.printed.split_inclusive(|&byte| byte == b'\n').map(Some).chain([None]));
-        if let Some((index, lines)) = ours.zip(theirs).enumerate().find(|(_, (ours, theirs))| ours != theirs)
-        {
-            let [ours, theirs] = <[_; 2]>::from(lines).map(|line| match line {
-                Some(line) => format!("\"{}\"", line[..line.len().min(LONGEST_QUOTE)].escape_ascii()),
-                None => "nothing".into(),
-            });
-            return Err(format!(
-                "{place}, it prints {ours} as line {}, and the baseline {theirs}",
-                index + 1
-            ));
-        }
-        if self.status != expected.status {
-            return Err(format!(
-                "{place}, it exits with {}, and the baseline with {}",
-                self.status, expected.status
-            ));
-        }
-        Ok(self)
-    }
+    /// Where its executable goes.
+    pub executable: PathBuf,
 }
 
 impl Trial<'_> {
-    pub fn run(&self) -> Result<Outcome, String> {
-        let (optimised, object, mut compile_time) = self.compile()?;
+    pub fn run(&self) -> Result<Outcome, Cause> {
+        self.check_target()?;
+        let scratch = tempfile::tempdir().map_err(cause)?;
+        let Built { optimised, objects, time: mut compile_time } = Build::run(self, scratch.path())?;
         // The baseline comes first, and would alone pay for cold caches.
         for _ in u32::from(self.baseline.is_some())..self.experiment.repeats.get() {
-            compile_time = compile_time.min(self.compile()?.2);
+            compile_time = compile_time.min(Build::run(self, scratch.path())?.time);
         }
-        let (interpreted, halt) = match self.baseline.map(|baseline| &baseline.interpreted) {
-            None if self.experiment.interpret => match self.interpret(&optimised, None) {
+        let graphs = self.variant.llvm.is_none().then_some(&optimised);
+        let (interpreted, halt) = match (graphs, self.baseline.map(|baseline| &baseline.interpreted)) {
+            (Some(program), None) if self.experiment.interpret => match self.interpret(program, None) {
                 Ok(run) => (Some(run), None),
                 Err(halt) => (None, Some(halt)),
             },
-            Some(Some(expected)) => (Some(self.interpret(&optimised, Some(expected))?), None),
+            (Some(program), Some(Some(expected))) => (Some(self.interpret(program, Some(expected))?), None),
             _ => (None, None),
         };
-        let has_main = optimised.find("main").is_some_and(|main| optimised.is_defined(main));
-        let emulates =
-            self.baseline.map_or(self.experiment.arm && has_main, |baseline| baseline.emulated.is_some());
+        let has_main = self.program.find("main").is_some_and(|main| self.program.is_defined(main));
+        let (emulates, is_timed) = (has_main && self.experiment.arm, has_main && self.experiment.native);
+        if emulates || is_timed {
+            Toolchain::new(self.program.target()).link(&objects, &self.executable).map_err(cause)?;
+        }
         Ok(Outcome {
-            nodes: optimised.graphs().iter().map(Graph::node_count).sum(),
+            nodes: graphs.map(|program| program.graphs().iter().map(Graph::node_count).sum()),
             compile_time,
-            code_bytes: code_bytes(&object).expect("the back end writes ELF"),
+            code_bytes: objects.iter().map(|object| size_of_object(object)).sum::<Result<_, _>>()?,
             interpreted,
-            emulated: emulates.then(|| self.emulate(&object)).transpose()?,
+            emulated: emulates.then(|| self.emulate(scratch.path())).transpose()?,
             halt,
+            executable: is_timed.then(|| self.executable.clone()),
+            times: None,
         })
     }
 
-    /// The program after the passes, its object file, and the CPU time that the two took.
-    fn compile(&self) -> Result<(Program, Vec<u8>, Duration), String> {
-        let (driver, mut options) =
-            (Driver::new(self.experiment.driver.clone()), self.variant.backend.clone());
-        options.format = Format::Object;
-        let mut optimised = self.program.clone();
-        let began = ThreadTime::now();
-        driver.run(&self.variant.pipeline, &mut optimised).map_err(cause)?;
-        let (passes, copy) = (began.elapsed(), optimised.clone());
-        let began = ThreadTime::now();
-        let object = firth_backend::compile(copy, &options, &driver).map_err(cause)?;
-        Ok((optimised, object, passes + began.elapsed()))
+    fn check_target(&self) -> Result<(), Cause> {
+        let target = self.program.target();
+        if self.experiment.arm && target != Target::Arm32 {
+            return Err(format!("instructions are counted only for arm32, and the program is for {target}"));
+        }
+        if self.experiment.native && !Toolchain::new(target).is_native() {
+            return Err(format!("the program is for {target}, so this machine cannot time it"));
+        }
+        Ok(())
     }
 
-    fn arguments(&self) -> Vec<String> {
-        [self.name.to_owned()].into_iter().chain(self.experiment.arguments.iter().cloned()).collect()
-    }
-
-    fn interpret(&self, program: &Program, expected: Option<&Run>) -> Result<Run, String> {
-        let (library, mut options, arguments) = (Library::default(), Options::default(), self.arguments());
+    fn interpret(&self, program: &Program, expected: Option<&Run>) -> Result<Run, Cause> {
+        let (library, mut options) = (Library::default(), Options::default());
         options.max_steps =
-            expected.map_or(self.experiment.max_steps, |run| SLOWEST * run.executed + 1_000_000);
-        let halted = |halt| format!("the interpreter stops: {halt}");
-        let mut interpreter = Interpreter::new(program, &library, options).map_err(halted)?;
-        let status = interpreter
-            .run_main(&arguments.iter().map(String::as_bytes).collect::<Vec<_>>())
-            .map_err(halted)?;
-        let run =
-            Run { printed: interpreter.output().into(), status, executed: interpreter.counts().total() };
-        run.compare(expected, "in the interpreter")
+            expected.map_or(self.experiment.max_steps, |run| u64::from(SLOWEST) * run.executed + SPARE_NODES);
+        let mut interpreter = Interpreter::new(program, &library, options)
+            .map_err(|halt| format!("the interpreter stops: {halt}"))?;
+        let arguments = self.experiment.command_line_of(self.name);
+        let ended = interpreter.run_main(&arguments.iter().map(String::as_bytes).collect::<Vec<_>>());
+        let said = interpreter.error_output();
+        let status =
+            ended.map_err(|halt| format!("the interpreter stops: {halt}{}", standard_error(said)))?;
+        let behaviour = Behaviour { printed: interpreter.output().into(), said: said.into(), status };
+        behaviour.compare(expected.map(|run| &run.behaviour), "in the interpreter")?;
+        Ok(Run { behaviour, executed: interpreter.counts().total() })
     }
 
-    fn emulate(&self, object: &[u8]) -> Result<Run, String> {
-        let scratch = tempfile::tempdir().map_err(cause)?;
-        let [file, executable, cache] =
-            ["program.o", "program", "cache"].map(|name| scratch.path().join(name));
-        std::fs::write(&file, object).map_err(cause)?;
-        Toolchain::ARM32.link(&[file], &executable).map_err(cause)?;
-        let counted =
-            firth_corpus::run_counted(&executable, &self.arguments(), &Cache::new(cache)).map_err(cause)?;
-        let run = Run { printed: counted.printed, status: counted.status, executed: counted.instructions };
-        run.compare(self.baseline.and_then(|baseline| baseline.emulated.as_ref()), "under QEMU")
+    fn emulate(&self, scratch: &Path) -> Result<Run, Cause> {
+        let (arguments, cache) =
+            (self.experiment.command_line_of(self.name), Cache::new(scratch.join("cache")));
+        let counted = firth_corpus::run_counted(&self.executable, &arguments, &cache).map_err(cause)?;
+        let behaviour =
+            Behaviour { printed: counted.printed, said: counted.said.into(), status: counted.status };
+        let expected = self.baseline.and_then(|baseline| baseline.emulated.as_ref());
+        behaviour.compare(expected.map(|run| &run.behaviour), "under QEMU")?;
+        Ok(Run { behaviour, executed: counted.instructions })
     }
+}
+
+fn size_of_object(object: &Path) -> Result<u64, Cause> {
+    code_bytes(&fs::read(object).map_err(cause)?).ok_or_else(|| "the object file is not ELF".into())
 }

@@ -62,11 +62,24 @@ impl Compile {
 
     pub fn run(self, registry: &Registry) -> Result {
         let options = self.target.options(self.format(), self.pipeline.level_or(Level::O2));
-        let code = self.pipeline.run(&self.input, Level::O2, registry, |program, driver| {
-            firth_backend::compile(program, &options, driver)
-                .map_err(|error| Error::in_file(self.input.name(), error))
-        })?;
-        output::write(&self.output, &code)
+        let name = self.input.name();
+        let compiled =
+            self.pipeline.prepare(&self.input, Level::O2, registry, |mut program, pipeline, driver| {
+                let target = program.target();
+                if !firth_backend::has_back_end(target) {
+                    return Err(Error::in_file(
+                        &name,
+                        format_args!(
+                            "Firth has no back end for {target}. Have LLVM generate the code with \
+                     `firth cc --target={target} -O2 -c`, or write LLVM IR with `firth opt -o OUT.ll`"
+                        ),
+                    ));
+                }
+                driver.run(pipeline, &mut program).map_err(|failure| Error::in_file(&name, failure))?;
+                firth_backend::compile(program, &options, driver)
+                    .map_err(|error| Error::in_file(&name, error))
+            })?;
+        output::write(&self.output, &compiled)
     }
 
     fn format(&self) -> Format {

@@ -1,6 +1,7 @@
 //! Reading the program that a command works on.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -41,6 +42,9 @@ pub(super) struct Input {
     /// The name and text of each file that has been read, if they are to be kept.
     #[arg(skip)]
     texts: Option<Mutex<Vec<(String, String)>>>,
+    /// The LLVM IR of each file that has been read, by its name, if that is to be kept. A stored file has none.
+    #[arg(skip)]
+    llvm_modules: Option<Mutex<BTreeMap<String, Option<String>>>>,
 }
 
 fn is_standard_input(file: &Path) -> bool {
@@ -145,6 +149,15 @@ impl Input {
         self.texts.iter().flat_map(|texts| std::mem::take(&mut *texts.lock().expect(POISONED))).collect()
     }
 
+    pub fn keep_llvm_modules(&mut self) {
+        self.llvm_modules.get_or_insert_default();
+    }
+
+    /// The LLVM IR that the program was read from, if that was kept and all of its files have some.
+    pub fn take_llvm_modules(&mut self) -> Option<Vec<String>> {
+        self.llvm_modules.take()?.into_inner().expect(POISONED).into_values().collect()
+    }
+
     /// Each file or folder as a program of its own, with its name.
     pub fn programs(&self) -> impl Iterator<Item = (String, Self)> {
         self.files.iter().map(|path| {
@@ -154,7 +167,13 @@ impl Input {
             let name = name.filter(is_unique).map_or(name_of(path), OsStr::to_string_lossy);
             (
                 name.into(),
-                Self { files: vec![path.clone()], sources: self.sources.clone(), texts: None, ..*self },
+                Self {
+                    files: vec![path.clone()],
+                    sources: self.sources.clone(),
+                    texts: None,
+                    llvm_modules: None,
+                    ..*self
+                },
             )
         })
     }
@@ -223,7 +242,10 @@ impl Input {
         match self.sources.target {
             Some(wanted) if wanted != program.target() => Err(Error::in_file(
                 name,
-                format_args!("the file is for {}, but the target is {wanted}", program.target()),
+                format_args!(
+                    "the file is for {}, but the target is {wanted}: make it again for {wanted}",
+                    program.target()
+                ),
             )),
             _ => Ok(program),
         }
@@ -233,6 +255,7 @@ impl Input {
     fn read_from_clang(&self, name: &str, ir: &[u8], is_unmarked: bool) -> Result<Program> {
         let (name, text) = (format!("{name} (as LLVM IR)"), String::from_utf8_lossy(ir));
         self.keep_text(&name, &text);
+        self.keep_module(&name, Some(&text));
         Ok(firth_llvm::read(&name, &text, &self.llvm_options(is_unmarked))?)
     }
 
@@ -251,12 +274,19 @@ impl Input {
             return Err(ReadError::new(&name, &text, at..at, cause).into());
         }
         self.keep_text(&name, &text);
+        self.keep_module(&name, (form == Form::Llvm).then_some(&text));
         Ok(program)
     }
 
     fn keep_text(&self, name: &str, text: &str) {
         if let Some(texts) = &self.texts {
             texts.lock().expect(POISONED).push((name.into(), text.into()));
+        }
+    }
+
+    fn keep_module(&self, name: &str, llvm_ir: Option<&str>) {
+        if let Some(modules) = &self.llvm_modules {
+            modules.lock().expect(POISONED).insert(name.into(), llvm_ir.map(String::from));
         }
     }
 

@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use firth_backend::Format;
-use firth_measure::{Experiment, Results, Variant};
+use firth_measure::{Experiment, LlvmPipeline, Results, Variant};
 use firth_transform::{Level, Pipeline, Registry};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -16,17 +16,20 @@ use super::files::Files;
 use super::input::Input;
 use super::output;
 use super::pipeline::PassOptions;
+use super::source::parse_target;
 
 /// What `--ablate` stands for if it names no pass.
 const ALL: &str = "all";
-const FILES: &str = "A program each: a .ll, .fir or .json file, or a folder of those to link";
+/// The levels that may follow `clang:`.
+const CLANG_LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
+const FILES: &str = "A program each: a C, C++, .ll, .bc, .fir or .json file, or a folder of those to link";
 
 #[derive(Debug, clap::Args)]
 #[command(mut_args(|argument| if argument.get_id() == "files" { argument.help(FILES) } else { argument }))]
 pub(super) struct Measure {
     #[command(flatten)]
     input: Input,
-    /// Compare these passes with the baseline's, as in O1, O2,mine, O2,mine.rules or name=fold,dead-code
+    /// Compare these passes with the baseline's, as in O1, O2,mine, O2,mine.rules, name=fold,dead-code, opt:mem2reg,gvn or clang:O2
     #[arg(long, value_name = "[NAME=]PASS,...")]
     variant: Vec<String>,
     /// Take each of these passes out of the baseline in turn [default: all of its passes]
@@ -35,6 +38,12 @@ pub(super) struct Measure {
     /// Also count the instructions executed under QEMU
     #[arg(long)]
     arm: bool,
+    /// Time each variant on this machine, with LLVM as the code generator; implies --target host and --no-interpreter
+    #[arg(long, conflicts_with = "arm")]
+    native: bool,
+    /// Time each variant so often [default: 10]
+    #[arg(long, value_name = "N", requires = "native")]
+    runs: Option<NonZeroU32>,
     /// Do not count nodes in the interpreter, which takes longest
     #[arg(long)]
     no_interpreter: bool,
@@ -54,6 +63,38 @@ pub(super) struct Measure {
     target: Target,
     #[command(flatten)]
     passes: PassOptions,
+}
+
+/// The parts of `[NAME=]PASS,...[,opt:PASSES|,clang:LEVEL]`.
+struct VariantText<'a> {
+    name: &'a str,
+    passes: Vec<&'a str>,
+    rules: Vec<&'a str>,
+    llvm: Option<LlvmPipeline>,
+}
+
+impl<'a> VariantText<'a> {
+    fn split(text: &'a str) -> Self {
+        // LLVM's part may have commas and equals signs of its own, so it is taken off first.
+        let starts = [0].into_iter().chain(text.match_indices([',', '=']).map(|(at, _)| at + 1));
+        let mut llvm_parts = starts.filter_map(|start| Some((start, llvm_pipeline(&text[start..])?)));
+        let (own, llvm) = match llvm_parts.next() {
+            Some((start, pipeline)) => (text[..start].trim_end_matches(','), Some(pipeline)),
+            None => (text, None),
+        };
+        let (name, list) = own.split_once('=').unwrap_or((text, own));
+        let (rules, passes) =
+            list.split(',').partition(|item| output::has_extension(Path::new(item), &["rules"]));
+        Self { name, passes, rules, llvm }
+    }
+}
+
+fn llvm_pipeline(text: &str) -> Option<LlvmPipeline> {
+    match text.split_once(':')? {
+        ("opt", passes) => Some(LlvmPipeline::Opt(passes.into())),
+        ("clang", level) => Some(LlvmPipeline::Clang(level.trim_start_matches('-').into())),
+        _ => None,
+    }
 }
 
 /// A mistake here should not show only when the experiment is over.
@@ -91,10 +132,14 @@ fn run_with_progress(experiment: &Experiment) -> Result<Results> {
 
 impl Measure {
     pub fn files(&self) -> Files {
-        self.input.files().reading(&self.passes.rules).writing(&self.output)
+        let own_rules = self.variant.iter().flat_map(|text| VariantText::split(text).rules);
+        self.input.files().reading(&self.passes.rules).reading(own_rules).writing(&self.output)
     }
 
-    pub fn run(self, registry: &Registry) -> Result {
+    pub fn run(mut self, registry: &Registry) -> Result {
+        if self.native {
+            self.aim_at_host()?;
+        }
         let mut experiment = self.experiment(registry)?;
         if let Some(path) = self.output.iter().find(|path| self.input.would_read(path)) {
             return Err(Error::Usage(format!(
@@ -103,8 +148,13 @@ impl Measure {
             )));
         }
         let results = self.passes.threads(false)?.install(|| {
-            for (name, input) in self.input.programs() {
-                experiment.programs.push((name, input.load()?));
+            let needs_llvm_ir = experiment.variants.iter().any(|variant| variant.llvm.is_some());
+            for (name, mut input) in self.input.programs() {
+                if needs_llvm_ir {
+                    input.keep_llvm_modules();
+                }
+                experiment.programs.push((name.clone(), input.load()?));
+                experiment.llvm_modules.extend(input.take_llvm_modules().map(|modules| (name, modules)));
             }
             run_with_progress(&experiment)
         })?;
@@ -125,6 +175,16 @@ impl Measure {
         Ok(())
     }
 
+    fn aim_at_host(&mut self) -> Result {
+        let host = parse_target("host").map_err(|cause| Error::Usage(format!("`--native`: {cause}")))?;
+        match self.input.sources.target.replace(host) {
+            Some(other) if other != host => Err(Error::Usage(format!(
+                "`--native` runs programs on this machine, which is {host} and not {other}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     fn experiment(&self, registry: &Registry) -> Result<Experiment> {
         let level = self.passes.level_or(Level::O2);
         let pipeline = self.passes.pipeline_or(Pipeline::for_level(level, registry), registry)?;
@@ -135,8 +195,10 @@ impl Measure {
         }
         experiment.variants.extend(ablations);
         self.check(&experiment.variants)?;
-        (experiment.interpret, experiment.arm, experiment.repeats) =
-            (!self.no_interpreter, self.arm, self.repeat);
+        // A program that runs long enough to be timed would take minutes in the interpreter.
+        experiment.interpret = !self.no_interpreter && !self.native;
+        (experiment.arm, experiment.native, experiment.repeats) = (self.arm, self.native, self.repeat);
+        experiment.runs = self.runs.unwrap_or(experiment.runs);
         (experiment.arguments, experiment.command) = (self.arguments.clone(), command_line());
         experiment.max_steps = self.max_steps.unwrap_or(experiment.max_steps);
         experiment.driver = self.passes.driver_options();
@@ -161,11 +223,21 @@ impl Measure {
     }
 
     fn parse_variant(&self, text: &str, registry: &Registry) -> Result<Variant> {
-        let (name, list) = text.split_once('=').unwrap_or((text, text));
-        let (rules, passes): (Vec<&str>, Vec<&str>) =
-            list.split(',').partition(|item| output::has_extension(Path::new(item), &["rules"]));
-        let pipeline = self.passes.adjust(Pipeline::parse(&passes.join(","), registry)?, &rules, registry)?;
-        Ok(self.variant(name, pipeline, if list == "O0" { Level::O0 } else { Level::O2 }))
+        let VariantText { name, passes, rules, llvm } = VariantText::split(text);
+        if let Some(LlvmPipeline::Clang(level)) = &llvm
+            && !CLANG_LEVELS.contains(&level.as_str())
+        {
+            return Err(Error::Usage(format!("`{text}`: clang's levels are {}", CLANG_LEVELS.join(", "))));
+        }
+        let mut pipeline = Pipeline::parse(&passes.join(","), registry)?;
+        // The options for Firth's passes have nothing to adjust in a variant that is LLVM's alone.
+        if llvm.is_none() || !pipeline.passes().is_empty() {
+            pipeline = self.passes.adjust(pipeline, &rules, registry)?;
+        }
+        let is_unoptimised = passes == ["O0"] && rules.is_empty() && llvm.is_none();
+        let mut variant = self.variant(name, pipeline, if is_unoptimised { Level::O0 } else { Level::O2 });
+        variant.llvm = llvm;
+        Ok(variant)
     }
 
     fn variant(&self, name: &str, pipeline: Pipeline, level: Level) -> Variant {

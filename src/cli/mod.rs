@@ -48,19 +48,19 @@ enum Command {
     /// Compile and link C and C++ as gcc does, with clang as the front end
     #[command(after_help = "Example: firth cc -O2 main.c util.c -lm -o prog")]
     Cc(cc::Cc),
-    /// Run passes, and write the program as .fir text or JSON
+    /// Run passes, and write the program as .fir text, JSON or LLVM IR
     #[command(after_help = "Example: firth opt prog.ll --passes fold,dead-code -o prog.fir")]
     Opt(opt::Opt),
     /// Interpret a program, and report undefined behaviour with its source line
     #[command(after_help = "Example: firth run prog.ll -O2 --counts -- first second")]
     Run(run::Run),
     /// Draw a function or a program with Graphviz
-    #[command(after_help = "Example: firth dot prog.ll --function main --view cfg -o main.svg")]
+    #[command(after_help = "Example: firth dot prog.c --function main --view cfg -o main.svg")]
     Dot(dot::Dot),
     /// Follow a function from pass to pass, in one page of HTML
     #[command(after_help = "Example: firth trace prog.ll --function main -o trace.html")]
     Trace(trace::Trace),
-    /// Compare pipelines on programs, by size, compile time and what the programs execute
+    /// Compare pipelines on programs, by size, compile time, what the programs execute, and their run time
     #[command(
         after_help = "Example: firth measure corpus/* --variant O2,combined --arm -o results.csv -o results.svg"
     )]

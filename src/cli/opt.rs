@@ -46,7 +46,9 @@ impl Opt {
             match self.form() {
                 Form::Fir => Ok(program.to_text()),
                 Form::Json => Ok(program.to_json()),
-                Form::Llvm => Err(Error::Usage("LLVM IR cannot be written".into())),
+                Form::Llvm => {
+                    firth_llvm::write(&program).map_err(|error| Error::in_file(self.input.name(), error))
+                }
             }
         })?;
         output::write(&self.output, text.as_bytes())

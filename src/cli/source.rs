@@ -54,6 +54,11 @@ pub(super) fn as_operand(path: &Path) -> PathBuf {
 }
 
 impl SourceOptions {
+    /// Whether none of the options was given.
+    pub fn is_empty(&self) -> bool {
+        self.target.is_none() && self.include_folders.is_empty() && self.definitions.is_empty()
+    }
+
     fn toolchain(&self) -> Toolchain {
         Toolchain::new(self.target.unwrap_or_default())
     }

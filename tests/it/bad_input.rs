@@ -102,5 +102,5 @@ fn an_output_survives_a_failed_write_even_behind_a_link() {
         assert_eq!(shell.output().unwrap().status.code(), Some(1));
         assert_eq!(scratch.read("kept"), "kept");
     }
-    assert!(scratch.succeeds("opt a.ll -o /dev/stdout").printed.starts_with("firth 1"));
+    assert!(scratch.succeeds("opt a.ll -o /dev/stdout").printed.starts_with("firth "));
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::{Scratch, firth, must};
+use crate::support::{Ended, Scratch, firth, must};
 
 const SUMS: &str = "firth 1
 function @five: fn() -> i32 {
@@ -47,7 +47,7 @@ fn bad_usage_exits_with_2() {
     let scratch = sums();
     scratch.fails("", 2, "Usage");
     scratch.fails("opt sums.fir -O3", 2, "0, 1, 2");
-    scratch.fails("opt sums.fir -j 0", 2, "--jobs");
+    scratch.fails("opt sums.fir -j 0", 2, "give a number of threads from 1");
     scratch.fails("opt sums.fir -O1 --passes fold", 2, "cannot be used with");
     scratch.fails("opt sums.fir --passes flod", 2, "did you mean `fold`");
     scratch.fails("opt sums.fir --skip flod", 2, "did you mean `fold`");
@@ -112,7 +112,8 @@ fn output_may_go_nowhere() {
     let ended = firth().arg("opt").arg(scratch.path("sums.fir")).stdout(closed).output().unwrap();
     assert!(ended.status.success() && ended.stderr.is_empty(), "{ended:?}");
     let full = File::options().write(true).open("/dev/full").unwrap();
-    assert_eq!(firth().arg("passes").stdout(full).output().unwrap().status.code(), Some(1));
+    let ended = Ended::from(firth().arg("passes").stdout(full).output().unwrap());
+    assert!(ended.code == Some(1) && ended.said.contains("cannot write to standard output"), "{ended:?}");
 }
 
 #[test]

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use firth::prelude::*;
 use firth::transform::rules::RuleSet;
 
-use crate::support::Scratch;
+use crate::measure::row;
+use crate::support::{Scratch, must};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -47,6 +48,29 @@ fn the_tutorials_pass_is_the_example() {
     assert!(include_str!("../../examples/new_pass.rs").ends_with(&code));
 }
 
+/// The commands on the tutorial's C file work where clang and the linker are the only tools. This binary lacks the
+/// tutorial's pass, so a built-in one stands in for it.
+#[test]
+fn the_tutorial_goes_from_c_to_a_picture_and_to_times() {
+    let is_tutorial = |(page, _): &(String, String)| page == "docs/tutorial.md";
+    let (_, source) = blocks("c").into_iter().find(is_tutorial).unwrap();
+    let scratch = Scratch::with_files(&[("tally.c", &source), ("tools/.keep", "")]);
+    let installed = std::env::var_os("PATH").unwrap();
+    for (name, tool) in [("clang", "clang-19"), ("ld", "ld")] {
+        let found = std::env::split_paths(&installed).map(|folder| folder.join(tool)).find(|it| it.exists());
+        std::os::unix::fs::symlink(found.unwrap(), scratch.path("tools").join(name)).unwrap();
+    }
+    let mut printed = String::new();
+    for (_, script) in blocks("sh").into_iter().filter(is_tutorial) {
+        for arguments in script.lines().filter(|line| line.contains("tally.c")).filter_map(arguments_in) {
+            let mut command = scratch.command(&arguments.join(" ").replace("unsign", "fold"));
+            printed += &must(firth_corpus::output(command.env("PATH", scratch.path("tools"))));
+        }
+    }
+    assert!(scratch.read("trace.html").contains("counts[bucket]++"));
+    assert!(row(&printed, "run time", "clang:O2")[0].contains(" ms "));
+}
+
 #[test]
 fn its_programs_verify_and_its_rules_load() {
     for (page, code) in blocks("fir") {
@@ -67,7 +91,7 @@ fn arguments_in(line: &str) -> Option<Vec<String>> {
 }
 
 /// A command's parser refuses an unknown option as it meets it, so `--help` after the last shows that all exist.
-/// Files and passes are not looked up. `cc` hands what it does not know to other tools.
+/// Files and passes are not looked up. `cc` has a test of its own table.
 fn assert_is_known(mut arguments: Vec<String>) {
     let end = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
     arguments.insert(end, "--help".into());
@@ -89,11 +113,20 @@ fn its_commands_and_options_exist() {
 #[test]
 fn each_command_has_an_example_in_its_help_and_a_line_in_the_manual() {
     let (scratch, page) = (Scratch::new(), include_str!("../../docs/command-line.md"));
-    let help = scratch.succeeds("--help").printed;
-    let listed =
-        help.split("Commands:\n").nth(1).unwrap().lines().map_while(|line| line.split_whitespace().next());
+    let overview = scratch.succeeds("--help").printed;
+    let listed = overview
+        .split("Commands:\n")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .map_while(|line| line.split_whitespace().next());
     for name in listed.filter(|&name| name != "help") {
         let help = scratch.succeeds(&format!("help {name}")).printed;
+        let summary = help.lines().next().unwrap();
+        assert!(
+            overview.lines().any(|line| line.contains(name) && line.ends_with(summary)),
+            "{name}: {summary}"
+        );
         let example =
             help.lines().find_map(|line| arguments_in(line.strip_prefix("Example: ")?)).expect(name);
         assert_eq!(example[0], name);

@@ -1,7 +1,6 @@
 //! `firth measure` and `firth corpus`.
 
 use std::fs;
-use std::process::Command;
 
 use firth::measure::{Experiment, Variant};
 use firth::prelude::*;
@@ -32,7 +31,7 @@ done:
 "#;
 
 /// The cells of the row with this name, in the table with this title.
-fn row<'a>(printed: &'a str, title: &str, name: &str) -> Vec<&'a str> {
+pub fn row<'a>(printed: &'a str, title: &str, name: &str) -> Vec<&'a str> {
     let cells =
         |line: &'a str| line.split('|').map(str::trim).filter(|it| !it.is_empty()).collect::<Vec<_>>();
     let mut table = printed.lines().map(cells).skip_while(|cells| cells.first() != Some(&title));
@@ -40,8 +39,7 @@ fn row<'a>(printed: &'a str, title: &str, name: &str) -> Vec<&'a str> {
 }
 
 fn with_tools(scratch: &Scratch, arguments: &str) -> String {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_firth"));
-    must(firth_corpus::output(command.current_dir(scratch.path("")).args(arguments.split(' '))))
+    must(firth_corpus::output(&mut scratch.command(arguments)))
 }
 
 #[test]
@@ -99,7 +97,7 @@ fn a_variant_that_changes_the_output_is_an_error() {
         (experiment.interpret, experiment.arm) = (!arm, arm);
         let error = experiment.run(|_| {}).unwrap_err().to_string();
         assert!(error.starts_with(&format!("sum, mine: {place}, it prints ")), "{error}");
-        assert!(error.ends_with(r#"as line 1, and the baseline "4950\n""#), "{error}");
+        assert!(error.contains(r#"as line 1, and the baseline "4950\n"; it exits with 3"#), "{error}");
     }
 }
 
@@ -139,6 +137,13 @@ fn several_programs_are_measured_and_a_variant_may_have_rules_of_its_own() {
 fn any_status_is_an_exit_under_qemu() {
     let scratch = Scratch::with("a.ll", "define i32 @main() {\n  ret i32 124\n}\n");
     assert!(with_tools(&scratch, "measure a.ll --arm").contains("instructions executed"));
+}
+
+#[test]
+fn a_program_with_inline_assembly_is_assembled_and_counted() {
+    let text = "int main(void) { int r; __asm__(\"mov %0, #0\" : \"=r\"(r)); return r; }";
+    let printed = with_tools(&Scratch::with("a.c", text), "measure a.c --variant O0 --arm");
+    assert_eq!(row(&printed, "instructions executed", "O0").len(), 2);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -54,6 +55,13 @@ pub struct Ended {
     pub said: String,
 }
 
+impl From<std::process::Output> for Ended {
+    fn from(output: std::process::Output) -> Self {
+        let [printed, said] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code(), printed, said }
+    }
+}
+
 impl Scratch {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
@@ -65,12 +73,41 @@ impl Scratch {
         scratch
     }
 
+    /// A folder with these files, whose names may have folders in them.
+    pub fn with_files(files: &[(&str, &str)]) -> Self {
+        let scratch = Self::new();
+        for (name, text) in files {
+            fs::create_dir_all(scratch.path(name).parent().unwrap()).unwrap();
+            fs::write(scratch.path(name), text).unwrap();
+        }
+        scratch
+    }
+
+    /// Makes a program of a line of shell.
+    pub fn script(&self, name: &str, line: &str) -> PathBuf {
+        fs::write(self.path(name), format!("#!/bin/sh\n{line}\n")).unwrap();
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+        self.path(name)
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.0.path().join(name)
     }
 
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// `firth` with the words of `arguments`, and with the installed tools to call.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut firth = Command::new(env!("CARGO_BIN_EXE_firth"));
+        firth.args(arguments.split_whitespace()).current_dir(&self.0).env_remove("FIRTH_CLANG");
+        firth
+    }
+
+    /// Runs that [command](Self::command).
+    pub fn with_tools(&self, arguments: &str) -> Ended {
+        self.command(arguments).output().unwrap().into()
     }
 
     /// Runs `firth` with the words of `arguments`.
@@ -80,9 +117,7 @@ impl Scratch {
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        let output = child.wait_with_output().unwrap();
-        let [printed, said] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ended { code: output.status.code(), printed, said }
+        child.wait_with_output().unwrap().into()
     }
 
     #[track_caller]

@@ -1,43 +1,26 @@
-//! gcc's arguments, sorted by the tool that they are for.
-//!
-//! Only those that Firth, the assembler or the linker needs are known here. All others go to clang, which
-//! judges them.
+//! What a command line asks for, sorted by the tool that it is for.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use firth_backend::Cpu;
+use firth_corpus::Toolchain;
+use firth_irgraph::Target;
+use firth_transform::Level;
 
+use super::options::{self, Action};
+use super::words::{CommandLine, Flag, Word};
 use crate::cli::error::{Error, Result};
 use crate::cli::language::Language;
+use crate::cli::source::parse_target;
 
-/// Options whose value may be the next word. Those of one letter may also be joined to it.
-const WITH_VALUE: &str = "-o -x -I -D -U -L -l -T -u -z -e -B -include -imacros -isystem -iquote -idirafter \
-    -isysroot -iprefix -iwithprefix -iwithprefixbefore -MF -MT -MQ -Xclang -Xpreprocessor -Xassembler -Xlinker \
-    -Xfirth --sysroot --param";
-
-// In these lists, a final `*` stands for any text.
-
-const FOR_LINKER: &str = "-l* -L* -Wl,* -Xlinker -T* -u -z* -e -s -r -shared -shared-lib* -static* -pie -no-pie \
-    -rdynamic -nostdlib* -nostartfiles -nodefaultlibs -nolibc -fuse-ld=* -specs=*";
-const FOR_CLANG_AND_LINKER: &str = "-pthread --sysroot* -B*";
-const FOR_ASSEMBLER: &str = "-Wa,* -Xassembler";
-
-/// What Firth's code is good for as it is: it is position-independent, and interworks with Thumb.
-const SATISFIED: &str = "-pipe -flto* -fno-pic -fno-PIC -fno-pie -fno-PIE -marm -mthumb -mthumb-interwork \
-    -mtune=* -mcpu=cortex-a* -march=armv7 -march=armv7-a* -march=armv7ve* -march=armv8-a* -mfpu=vfpv3 \
-    -mfpu=vfpv3-* -mfpu=vfpv4* -mfpu=neon* -mfloat-abi=hard -mhard-float";
-const OTHER_TARGET: &str = "-march=* -mcpu=* -mfpu=* -mfloat-abi=* -msoft-float -mbig-endian -m64";
-/// What only LLVM's passes or its code generator would insert.
-const INSTRUMENTATION: &str = "-fsanitize=* --coverage -fprofile-arcs -fprofile-generate* -pg";
-/// What asks for a protection that Firth's code does not have.
-const HARDENING: &str = "-fstack-protector* -fstack-clash-protection";
-
-fn is_among(option: &str, patterns: &str) -> bool {
-    let matches =
-        |pattern: &str| pattern.strip_suffix('*').map_or(option == pattern, |it| option.starts_with(it));
-    patterns.split(' ').any(matches)
-}
+/// Options of which only the last one counts, whatever its value.
+const SETTINGS: [&str; 5] = ["--target=", "-mcpu=", "-march=", "-mfpu=", "-mfloat-abi="];
+/// Options whose value is a file that clang reads.
+const NAMING_INPUTS: [&str; 2] = ["-include", "-imacros"];
+/// How the entries of a file of gcc's specs begin that can change a compilation.
+const COMPILER_SPECS: [&str; 5] = ["*cc1", "*cpp", "*asm", "*self_spec", "%include"];
 
 /// Where to stop. Of several that are asked for, the earliest holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,53 +42,105 @@ pub(super) enum Item {
     LinkerOption(String),
 }
 
-/// What has been said about `-MD` and its file.
+/// What has been said about the rules for make.
 #[derive(Debug, Default)]
 pub(super) struct Dependencies {
-    pub wanted: bool,
-    pub has_file: bool,
+    /// Whether they are written beside the output, as for `-MD`.
+    pub are_extra: bool,
+    /// Whether they are the output, as for `-M`.
+    pub are_output: bool,
+    pub file: Option<PathBuf>,
     pub has_target: bool,
+}
+
+/// What becomes of the back end's own warnings.
+#[derive(Debug, Default)]
+pub(super) struct Warnings {
+    all_off: bool,
+    all_errors: bool,
+    is_on: Option<bool>,
+    is_error: Option<bool>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Arguments {
+    pub target: Target,
     pub stage: Stage,
     pub output: Option<PathBuf>,
     pub items: Vec<Item>,
+    /// The files that options name, and that are read.
+    pub other_inputs: Vec<PathBuf>,
     pub for_clang: Vec<String>,
     pub for_firth: Vec<String>,
+    /// For clang as the code generator of a target that has no back end.
+    pub for_generator: Vec<String>,
     pub for_assembler: Vec<String>,
-    /// Firth's level, from 0 to 2.
-    pub level: u8,
-    pub cpu: Cpu,
+    /// The `-mcpu`, `-march` and `-mfpu` that hold on ARM32.
+    pub processor: Vec<String>,
+    /// The last `-O`.
+    level: Option<String>,
+    pub function_sections: bool,
+    pub data_sections: bool,
     pub dependencies: Dependencies,
+    pub warnings: Warnings,
     pub emit_llvm: bool,
     pub verbose: bool,
     pub links_cxx: bool,
     /// An option that asks for a fact instead of a compilation.
     pub question: Option<String>,
-    pub warnings: Vec<String>,
+    specs: Vec<PathBuf>,
     /// What the last `-x` named.
     language: Option<Language>,
 }
 
+/// What is the same for two options of which the later cancels the earlier, as `-fno-common` does `-fcommon`.
+fn setting_of(flag: &Flag) -> Option<String> {
+    if let Some(setting) = SETTINGS.iter().find(|&setting| flag.name.starts_with(setting)) {
+        return Some(setting.to_string());
+    }
+    let letter = ["-f", "-m"].into_iter().find(|letter| flag.name.starts_with(letter))?;
+    let stem = &flag.name[letter.len()..];
+    Some(format!("{letter}{}", stem.strip_prefix("no-").unwrap_or(stem)))
+}
+
+/// The words that no later one cancels. So an option is not refused if it has been taken back.
+fn without_cancelled(words: Vec<Word>) -> Vec<Word> {
+    let mut later = HashSet::new();
+    let holds = |word: &Word| match word {
+        Word::Option(flag) => setting_of(flag).is_none_or(|setting| later.insert(setting)),
+        Word::File(_) => true,
+    };
+    let mut kept: Vec<Word> = words.into_iter().rev().filter(holds).collect();
+    kept.reverse();
+    kept
+}
+
+fn target_of(words: &[Word]) -> Result<Target> {
+    let named = words.iter().find_map(|word| match word {
+        Word::Option(flag) => Some((flag, flag.name.strip_prefix("--target=")?)),
+        Word::File(_) => None,
+    });
+    let Some((flag, name)) = named else { return Ok(Target::default()) };
+    parse_target(name).map_err(|cause| Error::Usage(format!("`{flag}`: {cause}")))
+}
+
 impl Arguments {
-    pub fn parse(words: &[String]) -> Result<Self> {
-        let mut this = Self::default();
-        let mut words = expand_files(words)?.into_iter();
-        while let Some(word) = words.next() {
-            if word == "-" || !word.starts_with('-') {
-                this.add_file(word.into());
-            } else if is_among(&word, WITH_VALUE) {
-                let value = words.next().ok_or_else(|| Error::Usage(format!("`{word}` needs a value")))?;
-                this.add_option(&word, Some(&value))?;
-            } else if word.starts_with("-o") || word.starts_with("-x") {
-                this.add_option(&word[..2], Some(&word[2..]))?;
-            } else {
-                this.add_option(&word, None)?;
+    pub fn parse(arguments: &[String]) -> Result<Self> {
+        let CommandLine { words, response_files } = CommandLine::read(arguments)?;
+        let words = without_cancelled(words);
+        let mut this = Self { target: target_of(&words)?, other_inputs: response_files, ..Self::default() };
+        for word in words {
+            match word {
+                Word::File(path) => this.add_file(path),
+                Word::Option(flag) => this.add_option(&flag)?,
             }
         }
+        this.check_specs()?;
         Ok(this)
+    }
+
+    pub fn toolchain(&self) -> Toolchain {
+        Toolchain::new(self.target)
     }
 
     pub fn sources(&self) -> impl Iterator<Item = (&Path, Language)> {
@@ -115,6 +150,31 @@ impl Arguments {
         })
     }
 
+    /// The sources, and the files for the linker.
+    pub fn input_files(&self) -> impl Iterator<Item = &Path> {
+        self.items.iter().filter_map(|item| match item {
+            Item::Source(path, _) | Item::Linked(path) => Some(path.as_path()),
+            Item::LinkerOption(_) => None,
+        })
+    }
+
+    pub fn level(&self) -> Level {
+        match self.level.as_deref() {
+            None | Some("-O0") => Level::O0,
+            Some("-O" | "-O1" | "-Og") => Level::O1,
+            Some(_) => Level::O2,
+        }
+    }
+
+    /// The core to generate code for. As in gcc, `-march` limits the instructions whatever `-mcpu` says.
+    pub fn cpu(&self) -> Cpu {
+        let value = |setting: &str| self.processor.iter().find_map(|option| option.strip_prefix(setting));
+        let core = value("-mcpu=").and_then(|name| name.split('+').next()?.parse().ok()).unwrap_or_default();
+        let forbids_division =
+            value("-march=").is_some_and(|it| it.starts_with("armv7") && !it.starts_with("armv7ve"));
+        if forbids_division && core != Cpu::CortexA9 { Cpu::Generic } else { core }
+    }
+
     fn add_file(&mut self, path: PathBuf) {
         self.items.push(match self.language.or_else(|| Language::of_file(&path)) {
             Some(language) => Item::Source(path, language),
@@ -122,83 +182,140 @@ impl Arguments {
         });
     }
 
-    fn add_option(&mut self, option: &str, value: Option<&str>) -> Result {
-        match (option, value) {
-            ("-E", _) => self.stage = Stage::Preprocess,
-            ("-fsyntax-only", _) => self.stage = self.stage.min(Stage::Check),
-            ("-S", _) => self.stage = self.stage.min(Stage::Assembly),
-            ("-c", _) => self.stage = self.stage.min(Stage::Object),
-            ("-o", Some(path)) => self.output = Some(path.into()),
-            ("-x", Some("none")) => self.language = None,
-            ("-x", Some(name)) => self.language = Some(Language::named(name)?),
-            ("-Xfirth", Some(word)) => self.for_firth.push(word.into()),
-            ("-emit-llvm", _) => self.emit_llvm = true,
-            ("-v", _) => self.verbose = true,
-            ("--driver-mode=g++", _) => self.links_cxx = true,
-            _ if is_among(option, "--version -dumpversion -dumpmachine -print-* --print-*") => {
-                self.question = Some(option.into());
+    fn add_option(&mut self, flag: &Flag) -> Result {
+        let Some(row) = options::row_of(&flag.name, self.target) else {
+            let cause = if options::has_row(&flag.name) {
+                format!("is not supported for {}", self.target)
+            } else {
+                "is not an option that Firth knows, so it cannot be honoured".into()
+            };
+            return Err(Error::Usage(format!("`{flag}` {cause}")));
+        };
+        if NAMING_INPUTS.contains(&flag.name.as_str()) {
+            self.other_inputs.extend(flag.value.iter().map(PathBuf::from));
+        }
+        self.warnings.note(&flag.name);
+        match row.action {
+            Action::Driver => self.act_on(flag)?,
+            Action::FrontEnd => self.for_clang.extend(flag.words()),
+            Action::FrontEndAs(words) => self.for_clang.extend(words.iter().map(|&word| word.into())),
+            Action::FrontEndAndGenerator => {
+                self.for_clang.extend(flag.words());
+                self.for_generator.extend(flag.words());
             }
-            _ if let Some(Ok(cpu)) = option.strip_prefix("-mcpu=").map(str::parse) => self.cpu = cpu,
-            _ if is_among(option, SATISFIED) => {}
-            _ if is_among(option, OTHER_TARGET) => {
-                let target = "Firth generates code only for little-endian ARMv7-A with hard floats";
-                return Err(Error::Usage(format!("`{option}`: {target}")));
+            Action::FrontEndAndLinker => {
+                self.for_clang.extend(flag.words());
+                self.add_linker_options(flag.words());
             }
-            _ if is_among(option, INSTRUMENTATION) => {
-                return Err(Error::Usage(format!("`{option}`: Firth does not instrument code")));
-            }
-            _ if is_among(option, HARDENING) => {
-                self.warnings.push(format!("`{option}` is ignored: Firth does not guard the stack"));
-            }
-            _ => self.pass_on(option, value),
+            Action::Assembler => self.for_assembler.extend(flag.words()),
+            Action::Linker => self.add_linker_options(flag.words()),
+            Action::Harmless => {}
+            Action::Refused => return Err(Error::Usage(format!("`{flag}`: {}", row.explanation))),
         }
         Ok(())
     }
 
-    fn pass_on(&mut self, option: &str, value: Option<&str>) {
-        let words = || [option].into_iter().chain(value).map(String::from);
-        if is_among(option, FOR_ASSEMBLER) {
-            return self.for_assembler.extend(words());
-        }
-        if is_among(option, FOR_LINKER) || is_among(option, FOR_CLANG_AND_LINKER) {
-            self.items.extend(words().map(Item::LinkerOption));
-        }
-        if !is_among(option, FOR_LINKER) {
-            self.note(option);
-            self.for_clang.extend(words());
-        }
+    fn add_linker_options(&mut self, words: impl IntoIterator<Item = String>) {
+        self.items.extend(words.into_iter().map(Item::LinkerOption));
     }
 
-    /// Takes note of an option for clang that matters here too.
-    fn note(&mut self, option: &str) {
-        match option {
-            "-M" | "-MM" => self.stage = Stage::Preprocess,
-            "-O0" => self.level = 0,
-            "-O" | "-O1" | "-Og" => self.level = 1,
-            _ if option.starts_with("-O") => self.level = 2,
+    /// Acts on an option whose row leaves it to the driver.
+    fn act_on(&mut self, flag: &Flag) -> Result {
+        let name = flag.name.as_str();
+        match (name, flag.value.as_deref()) {
+            ("-E", _) => self.stage = Stage::Preprocess,
+            ("-fsyntax-only", _) => self.stage = self.stage.min(Stage::Check),
+            ("-S", _) => self.stage = self.stage.min(Stage::Assembly),
+            ("-c", _) => self.stage = self.stage.min(Stage::Object),
+            ("-o", path) => self.output = path.map(PathBuf::from),
+            ("-x", Some("none")) => self.language = None,
+            ("-x", Some(language)) => self.language = Some(Language::named(language)?),
+            ("-Xfirth", Some(word)) => self.for_firth.push(word.into()),
+            ("-emit-llvm", _) => self.emit_llvm = true,
+            ("-v", _) => self.verbose = true,
+            ("-rpath" | "-export-dynamic", _) => {
+                self.add_linker_options(flag.words().flat_map(|word| ["-Xlinker".into(), word]));
+            }
+            ("-ffunction-sections" | "-fno-function-sections", _) => {
+                self.function_sections = !name.starts_with("-fno-");
+                self.for_generator.push(name.into());
+            }
+            ("-fdata-sections" | "-fno-data-sections", _) => {
+                self.data_sections = !name.starts_with("-fno-");
+                self.for_generator.push(name.into());
+            }
+            _ if name.starts_with("-O") => {
+                self.level = Some(name.into());
+                self.for_clang.push(name.into());
+                self.for_generator.push(name.into());
+            }
+            _ if name.starts_with("-M") => self.ask_for_dependencies(flag),
+            _ if name.starts_with("-m") => self.processor.push(name.into()),
+            _ if name.starts_with("--target=") => {}
+            _ if let Some(mode) = name.strip_prefix("--driver-mode=") => self.links_cxx = mode == "g++",
+            _ if let Some(file) = name.strip_prefix("-specs=") => {
+                self.specs.push(file.into());
+                self.other_inputs.push(file.into());
+                self.add_linker_options(flag.words());
+            }
+            _ if name == "--version" || name.starts_with("-dump") || name.starts_with("-print-") => {
+                self.question = Some(name.into());
+            }
+            _ => unreachable!("the table leaves `{name}` to the driver, which does not know it"),
+        }
+        Ok(())
+    }
+
+    fn ask_for_dependencies(&mut self, flag: &Flag) {
+        match flag.name.as_str() {
+            "-M" | "-MM" => {
+                self.stage = Stage::Preprocess;
+                self.dependencies.are_output = true;
+            }
+            "-MD" | "-MMD" => self.dependencies.are_extra = true,
+            "-MT" | "-MQ" => self.dependencies.has_target = true,
+            // Clang is given a temporary file instead.
+            "-MF" => return self.dependencies.file = flag.value.as_ref().map(PathBuf::from),
             _ => {}
         }
-        self.dependencies.wanted |= is_among(option, "-MD -MMD -Wp,-MD,* -Wp,-MMD,*");
-        self.dependencies.has_file |= is_among(option, "-MF* -Wp,-MD,* -Wp,-MMD,*");
-        self.dependencies.has_target |= is_among(option, "-MT* -MQ*");
+        self.for_clang.extend(flag.words());
+    }
+
+    /// Only gcc reads specs, and it compiles nothing here. What they would add to a compilation would be lost.
+    fn check_specs(&self) -> Result {
+        let is_for_compiler = |line: &str| COMPILER_SPECS.iter().any(|start| line.starts_with(start));
+        let may_change_compilation =
+            |file: &&PathBuf| fs::read_to_string(file).map_or(true, |text| text.lines().any(is_for_compiler));
+        match self.specs.iter().find(may_change_compilation) {
+            Some(file) if self.sources().next().is_some() => Err(Error::Usage(format!(
+                "`-specs={}`: only the linker reads specs, so give them when linking objects",
+                file.display()
+            ))),
+            _ => Ok(()),
+        }
     }
 }
 
-/// Puts the words of each `@FILE` in its place.
-fn expand_files(words: &[String]) -> Result<Vec<String>> {
-    let mut expanded = Vec::new();
-    for word in words {
-        let Some(file) = word.strip_prefix('@') else {
-            expanded.push(word.clone());
-            continue;
-        };
-        let bytes = fs::read(file).map_err(|error| Error::in_file(file, error))?;
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if is_malformed {
-            return Err(Error::in_file(file, "the file is not valid UTF-8"));
+impl Warnings {
+    /// The back end warns only of calls of functions that have the attribute `warning`.
+    fn note(&mut self, option: &str) {
+        match option {
+            "-w" => self.all_off = true,
+            "-Werror" => self.all_errors = true,
+            "-Wno-error" => self.all_errors = false,
+            "-Wattribute-warning" => self.is_on = Some(true),
+            "-Wno-attribute-warning" => self.is_on = Some(false),
+            "-Werror=attribute-warning" => (self.is_on, self.is_error) = (Some(true), Some(true)),
+            "-Wno-error=attribute-warning" => self.is_error = Some(false),
+            _ => {}
         }
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        expanded.extend(shlex::split(&text).ok_or_else(|| Error::in_file(file, "a quote is not closed"))?);
     }
-    Ok(expanded)
+
+    pub fn are_shown(&self) -> bool {
+        !self.all_off && self.is_on.unwrap_or(true)
+    }
+
+    pub fn are_errors(&self) -> bool {
+        self.is_error.unwrap_or(self.all_errors)
+    }
 }

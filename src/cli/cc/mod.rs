@@ -1,22 +1,26 @@
-//! `firth cc`: a driver with gcc's arguments, with clang in front of Firth and the cross gcc behind it.
+//! `firth cc`: a driver with gcc's arguments, with clang in front of Firth and a linker behind it.
+//!
+//! `words` reads the command line, `options` says what becomes of each option, and `arguments` sorts them by tool.
+//! Then each source is a `unit`, and `link` joins their objects.
 
 mod arguments;
-mod tools;
+mod link;
+mod options;
 mod unit;
+mod words;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::process::Command;
 
 use firth_transform::Registry;
 
 use self::arguments::{Arguments, Item, Stage};
-use self::tools::Tool;
 use self::unit::Unit;
 use super::error::{Error, Result};
 use super::files::Files;
 use super::output;
 
-const MACHINE: &str = "arm-linux-gnueabihf";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Debug, clap::Args)]
@@ -24,31 +28,55 @@ pub(super) struct Cc {
     /// Files and options as for gcc; `-Xfirth OPTION` passes on an option of `firth compile`
     #[arg(value_name = "ARGUMENT", allow_hyphen_values = true, trailing_var_arg = true)]
     words: Vec<String>,
+    /// A response file may be a pipe, so the words are read only once.
+    #[arg(skip)]
+    arguments: std::cell::OnceCell<Arguments>,
 }
 
 impl Cc {
-    pub fn files(&self) -> Result<Files> {
+    fn arguments(&self) -> Result<&Arguments> {
+        if let Some(arguments) = self.arguments.get() {
+            return Ok(arguments);
+        }
         let arguments = Arguments::parse(&self.words)?;
-        Ok(Files::default().reading(arguments.sources().map(|(path, _)| path)).writing(&arguments.output))
+        Ok(self.arguments.get_or_init(|| arguments))
+    }
+
+    pub fn files(&self) -> Result<Files> {
+        let arguments = self.arguments()?;
+        let mut files = Files::default().reading(arguments.input_files()).reading(&arguments.other_inputs);
+        for (source, language) in arguments.sources() {
+            let unit = Unit { arguments, source, language };
+            let outputs = unit.outputs();
+            if let [result, rules] = &outputs[..]
+                && result == rules
+                && result != Path::new("-")
+            {
+                return Err(Error::Usage(format!(
+                    "{} is both the output and its dependency file",
+                    result.display()
+                )));
+            }
+            files = files.reading(unit.further_inputs()?).writing(outputs);
+        }
+        Ok(if arguments.stage == Stage::Link { link::add_files(files, arguments) } else { files })
     }
 
     pub fn run(self, registry: &Registry) -> Result {
-        let arguments = Arguments::parse(&self.words)?;
+        let arguments = self.arguments()?;
         match &arguments.question {
-            Some(question) => return answer(question),
-            None if arguments.verbose && arguments.items.is_empty() => return answer("--version"),
-            None => check(&arguments)?,
+            Some(question) => return answer(question, arguments),
+            None if arguments.verbose && arguments.items.is_empty() => return answer("--version", arguments),
+            None => check(arguments)?,
         }
-        arguments.warnings.iter().for_each(|warning| output::note(format_args!("warning: {warning}\n")));
         let no_scratch = |error| Error::Failed(format!("cannot make a temporary folder: {error}"));
         let scratch = tempfile::tempdir().map_err(no_scratch)?;
         let (mut objects, mut failure) = (Vec::new(), None::<Error>);
         for (number, (source, language)) in arguments.sources().enumerate() {
             let scratch = scratch.path().join(number.to_string());
             fs::create_dir(&scratch).map_err(no_scratch)?;
-            let unit = Unit { arguments: &arguments, registry, source, language, scratch };
-            match unit.run() {
-                Ok(()) => objects.push(unit.destination()),
+            match (Unit { arguments, source, language }).run(registry, &scratch) {
+                Ok(object) => objects.extend(object),
                 Err(error @ Error::Usage(_)) => return Err(error),
                 // As with gcc, a bad file does not keep the others from being compiled.
                 Err(error) => _ = failure.replace(error).map(Error::report),
@@ -56,22 +84,19 @@ impl Cc {
         }
         match failure {
             Some(error) => Err(error),
-            None if arguments.stage == Stage::Link => link(&arguments, &objects),
+            None if arguments.stage == Stage::Link => link::link(arguments, &objects),
             None => Ok(()),
         }
     }
 }
 
-fn answer(question: &str) -> Result {
+fn answer(question: &str, arguments: &Arguments) -> Result {
+    let machine = arguments.toolchain().machine();
     match question {
-        "--version" => output::print(&format!("firth cc {VERSION}\nTarget: {MACHINE}\n")),
-        "-dumpversion" => output::print(&format!("{VERSION}\n")),
-        "-dumpmachine" => output::print(&format!("{MACHINE}\n")),
-        _ => {
-            let mut gcc = Tool::gnu("gcc");
-            gcc.command.arg(question);
-            gcc.run(false)
-        }
+        "--version" => output::print(&format!("firth cc {VERSION}\nTarget: {machine}\n")),
+        "-dumpversion" | "-dumpfullversion" => output::print(&format!("{VERSION}\n")),
+        "-dumpmachine" => output::print(&format!("{machine}\n")),
+        _ => run_tool(arguments.toolchain().driver(false).arg(question), arguments),
     }
 }
 
@@ -79,9 +104,7 @@ fn answer(question: &str) -> Result {
 fn check(arguments: &Arguments) -> Result {
     let usage = |message: &str| Err(Error::Usage(message.into()));
     let links = arguments.stage == Stage::Link;
-    if arguments.items.iter().all(|item| matches!(item, Item::LinkerOption(_)))
-        && (!links || arguments.items.is_empty())
-    {
+    if arguments.input_files().next().is_none() && (!links || arguments.items.is_empty()) {
         return usage("no input files");
     }
     if !links && arguments.output.is_some() && arguments.sources().count() > 1 {
@@ -90,38 +113,26 @@ fn check(arguments: &Arguments) -> Result {
     if arguments.emit_llvm && arguments.stage > Stage::Assembly {
         return usage("`-emit-llvm` needs `-S`");
     }
-    let output =
-        arguments.output.as_ref().filter(|path| path.is_file()).and_then(|path| path.canonicalize().ok());
-    for item in &arguments.items {
-        let (Item::Source(path, _) | Item::Linked(path)) = item else { continue };
-        if path == Path::new("-") {
-            continue;
-        }
+    for path in arguments.input_files().filter(|&path| path != Path::new("-")) {
         fs::metadata(path).map_err(|error| Error::in_file(path.display(), error))?;
-        if output.is_some() && output == path.canonicalize().ok() {
-            return usage(&format!("{} is both an input and the output", path.display()));
-        }
-        if !links && matches!(item, Item::Linked(_)) {
+    }
+    for item in &arguments.items {
+        if let (Item::Linked(path), false) = (item, links) {
             output::note(format_args!("warning: {} is unused, as nothing is linked\n", path.display()));
         }
     }
     Ok(())
 }
 
-/// Links, with each source's object in that source's place among the other files and options.
-fn link(arguments: &Arguments, objects: &[PathBuf]) -> Result {
-    let is_cxx = arguments.links_cxx || arguments.sources().any(|(_, language)| language.is_cxx());
-    let mut linker = Tool::gnu(if is_cxx { "g++" } else { "gcc" });
-    let mut objects = objects.iter();
-    for item in &arguments.items {
-        match item {
-            Item::Source(..) => linker.command.args(objects.next()),
-            Item::Linked(path) => linker.command.arg(path),
-            Item::LinkerOption(word) => linker.command.arg(word),
-        };
+/// Runs a tool, which speaks for itself on standard error.
+fn run_tool(command: &mut Command, arguments: &Arguments) -> Result {
+    if arguments.verbose {
+        output::note(format_args!("{command:?}\n"));
     }
-    if let Some(output) = &arguments.output {
-        linker.command.arg("-o").arg(output);
-    }
-    linker.run(arguments.verbose)
+    let message = match command.status() {
+        Ok(status) if status.success() => return Ok(()),
+        Ok(status) => format!("{} failed ({status})", command.get_program().display()),
+        Err(error) => firth_corpus::Error::missing(command, error).to_string(),
+    };
+    Err(Error::Failed(message))
 }

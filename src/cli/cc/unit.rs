@@ -1,16 +1,18 @@
 //! Taking one source file through clang, Firth and the assembler, as far as it is to go.
+//!
+//! The tools write only into a temporary folder, since they remove their outputs when they fail.
 
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-use firth_backend::Format;
-use firth_irgraph::{Graph, Op, Program};
-use firth_transform::{Level, Registry};
+use firth_backend::{Format, needs_assembler};
+use firth_irgraph::Program;
+use firth_transform::{Driver, Registry};
 
 use super::arguments::{Arguments, Stage};
-use super::tools::Tool;
+use super::run_tool;
 use crate::cli::compile::backend_options;
 use crate::cli::error::{Error, Result};
 use crate::cli::input::Input;
@@ -18,16 +20,20 @@ use crate::cli::language::{Language, Step};
 use crate::cli::output;
 use crate::cli::pipeline::PipelineOptions;
 
+/// What makes clang a front end only. Without the marks of `-O0`, every `optnone` is one that the source asked for.
+const TO_PLAIN_IR: &[&str] =
+    &["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-O0-optnone"];
+/// Makefiles give gcc's warnings, and the same flags for every step.
+const LENIENT: [&str; 2] = ["-Wno-unknown-warning-option", "-Qunused-arguments"];
+
+#[derive(Clone, Copy)]
 pub(super) struct Unit<'a> {
     pub arguments: &'a Arguments,
-    pub registry: &'a Registry,
     pub source: &'a Path,
     pub language: Language,
-    /// A folder for this unit's intermediate files alone.
-    pub scratch: PathBuf,
 }
 
-/// Firth's own part of the work, in the words of `firth compile`.
+// Firth's own part of the work, in the words of `firth compile`.
 #[derive(Parser)]
 #[command(name = "firth cc -Xfirth")]
 struct Job {
@@ -37,23 +43,62 @@ struct Job {
     pipeline: PipelineOptions,
 }
 
+/// What Firth's part ends with.
+enum Generated {
+    /// The kind of file that was asked for.
+    Finished(Vec<u8>),
+    ForAssembler(Vec<u8>),
+    ForLlvm(String),
+}
+
 impl Unit<'_> {
-    /// Where the result goes: into the scratch folder if it is to be linked.
-    pub fn destination(&self) -> PathBuf {
-        match self.arguments.stage {
-            Stage::Link => self.temporary("o"),
-            _ => self.target(),
-        }
+    /// The files that `-Xfirth` has Firth read.
+    pub fn further_inputs(&self) -> Result<Vec<PathBuf>> {
+        let Job { input, pipeline } = self.job(self.source)?;
+        Ok([&input.paths(), pipeline.rules()].concat())
+    }
+
+    /// The files that the user gets for this source, but for a linked program.
+    pub fn outputs(&self) -> Vec<PathBuf> {
+        let result = match self.arguments.stage {
+            _ if self.is_idle() => return Vec::new(),
+            Stage::Preprocess => self.arguments.output.clone(),
+            Stage::Assembly | Stage::Object => Some(self.target()),
+            Stage::Check | Stage::Link => None,
+        };
+        result.into_iter().chain(self.dependency_file()).collect()
+    }
+
+    /// Whether the source is past the last stage already.
+    fn is_idle(&self) -> bool {
+        matches!(
+            (self.language.first_step, self.arguments.stage),
+            (Step::Firth | Step::Assembler, Stage::Preprocess | Stage::Check)
+                | (Step::Preprocessor, Stage::Check)
+                | (Step::Assembler, Stage::Assembly)
+        )
     }
 
     /// The file that the user gets, or that make should take to depend on this source.
     fn target(&self) -> PathBuf {
+        let is_assembly = self.language.first_step == Step::Preprocessor;
         let extension = match self.arguments.stage {
-            Stage::Assembly if self.arguments.emit_llvm => "ll",
+            Stage::Assembly if self.arguments.emit_llvm && !is_assembly => "ll",
             Stage::Assembly => "s",
             _ => "o",
         };
         self.arguments.output.clone().unwrap_or_else(|| self.named(extension))
+    }
+
+    fn dependency_file(&self) -> Option<PathBuf> {
+        let dependencies = &self.arguments.dependencies;
+        if matches!(self.language.first_step, Step::Firth | Step::Assembler) {
+            None
+        } else if dependencies.are_extra {
+            Some(dependencies.file.clone().unwrap_or_else(|| self.target().with_extension("d")))
+        } else {
+            dependencies.file.clone().filter(|_| dependencies.are_output)
+        }
     }
 
     fn named(&self, extension: &str) -> PathBuf {
@@ -61,114 +106,189 @@ impl Unit<'_> {
         Path::new(stem).with_added_extension(extension)
     }
 
-    fn temporary(&self, extension: &str) -> PathBuf {
-        self.scratch.join(self.named(extension))
+    fn job(&self, ir: &Path) -> Result<Job> {
+        let options = self.arguments.for_firth.iter().map(OsStr::new);
+        let words =
+            [OsStr::new("firth cc -Xfirth")].into_iter().chain(options).chain(["--".as_ref(), ir.as_ref()]);
+        let mut job = Job::try_parse_from(words).map_err(|error| {
+            Error::Usage(error.to_string().trim_start_matches("error: ").trim_end().into())
+        })?;
+        if !job.input.sources.is_empty() {
+            return Err(Error::Usage("give `--target`, `-I` and `-D` without `-Xfirth`".into()));
+        }
+        job.input.sources.target = Some(self.arguments.target);
+        job.input.is_unmarked = self.language.first_step == Step::FrontEnd;
+        Ok(job)
     }
 
-    pub fn run(&self) -> Result {
+    /// Does the work, with a folder of its own for intermediate files. If an object is to be linked, it is there.
+    pub fn run(self, registry: &Registry, scratch: &Path) -> Result<Option<PathBuf>> {
+        let work = Work { unit: self, arguments: self.arguments, registry, scratch };
         let result = match (self.language.first_step, self.arguments.stage) {
-            (Step::Firth | Step::Assembler, Stage::Preprocess | Stage::Check)
-            | (Step::Preprocessor, Stage::Check)
-            | (Step::Assembler, Stage::Assembly) => return Ok(()),
-            (_, Stage::Preprocess) => return self.clang(&["-E"], self.arguments.output.as_deref()),
-            (_, Stage::Check) => return self.clang(&["-fsyntax-only"], None),
+            _ if self.is_idle() => return Ok(None),
+            (_, Stage::Preprocess) => return work.preprocess().map(|()| None),
+            (_, Stage::Check) => return work.clang(&["-fsyntax-only"], None).map(|()| None),
             (Step::Header, _) => {
                 return Err(Error::in_file(self.source.display(), "headers cannot be precompiled"));
             }
-            (Step::FrontEnd, _) => self.compile_source()?,
-            (Step::Firth, _) => self.compile(self.source)?,
-            (Step::Preprocessor, _) => self.assemble_source()?,
-            (Step::Assembler, _) => self.assemble(self.source)?,
+            (Step::FrontEnd, _) => work.compile_source()?,
+            (Step::Firth, _) if self.arguments.emit_llvm => work.convert_ir()?,
+            (Step::Firth, _) => work.compile(self.source)?,
+            (Step::Preprocessor, _) => work.assemble_source()?,
+            (Step::Assembler, _) => work.assemble(self.source, &self.arguments.processor)?,
         };
-        output::write(&self.destination(), &result)
+        let links = self.arguments.stage == Stage::Link;
+        let destination = if links { work.temporary("o") } else { self.target() };
+        output::write(&destination, &result)?;
+        Ok(links.then_some(destination))
+    }
+}
+
+/// A unit that is being compiled.
+struct Work<'a> {
+    unit: Unit<'a>,
+    arguments: &'a Arguments,
+    registry: &'a Registry,
+    scratch: &'a Path,
+}
+
+impl Work<'_> {
+    fn temporary(&self, extension: &str) -> PathBuf {
+        self.scratch.join(self.unit.named(extension))
     }
 
     fn clang(&self, action: &[&str], output: Option<&Path>) -> Result {
-        let mut clang = Tool::clang();
-        clang.command.args(&self.arguments.for_clang).args(action);
-        // Left to itself, clang would name the dependency file and its rule after the intermediate file.
-        let dependencies = &self.arguments.dependencies;
-        if dependencies.wanted && self.arguments.stage > Stage::Check {
-            if !dependencies.has_file {
-                clang.command.arg("-MF").arg(self.target().with_extension("d"));
-            }
-            if !dependencies.has_target {
-                clang.command.arg("-MQ").arg(self.target());
-            }
+        let Unit { arguments, source, language } = self.unit;
+        let mut clang = arguments.toolchain().clang();
+        // As under gcc, a program may replace what a shared library exports, also for the library's own calls.
+        clang.args(["-fPIE", "-fsemantic-interposition"]).args(LENIENT);
+        clang.args(&arguments.for_clang).args(action);
+        let dependency_file = self.unit.dependency_file();
+        if dependency_file.is_some() {
+            clang.arg("-MF").arg(self.temporary("d"));
+        }
+        // Left to itself, clang would name the rule after the intermediate file.
+        if arguments.dependencies.are_extra && !arguments.dependencies.has_target {
+            clang.arg("-MQ").arg(self.unit.target());
         }
         if let Some(output) = output {
-            clang.command.arg("-o").arg(output);
+            clang.arg("-o").arg(output);
         }
-        clang.command.args(["-x", self.language.name]).arg(self.source);
-        clang.run(self.arguments.verbose)
+        clang.args(["-x", language.name]).arg(source);
+        run_tool(&mut clang, arguments).map_err(|error| {
+            arguments.toolchain().missing_headers(language.is_cxx()).map_or(error, Error::Failed)
+        })?;
+        match dependency_file {
+            Some(file) if self.temporary("d").exists() => output::write(&file, &read(&self.temporary("d"))?),
+            _ => Ok(()),
+        }
+    }
+
+    fn preprocess(&self) -> Result {
+        let Some(destination) = &self.arguments.output else { return self.clang(&["-E"], None) };
+        let text = self.temporary("i");
+        self.clang(&["-E"], Some(&text))?;
+        // With `-M -MF`, there is nothing else to write.
+        if text.exists() { output::write(destination, &read(&text)?) } else { Ok(()) }
     }
 
     fn compile_source(&self) -> Result<Vec<u8>> {
         let ir = self.temporary("ll");
-        self.clang(&["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"], Some(&ir))?;
+        self.clang(TO_PLAIN_IR, Some(&ir))?;
         if self.arguments.emit_llvm {
             return read(&ir);
         }
-        self.compile(&ir).inspect_err(|error| {
-            if !matches!(error, Error::Usage(_)) {
-                let source = self.source.display();
+        // Only the reader's messages point into the IR. The others should not name a file that is gone.
+        self.compile(&ir).map_err(|error| match error {
+            Error::Read(_) => {
+                let source = self.unit.source.display();
                 output::note(format_args!("In the LLVM IR of {source}, which `-S -emit-llvm` writes:\n"));
+                error
             }
+            Error::Failed(message) => {
+                Error::Failed(message.replace(&*ir.to_string_lossy(), &self.unit.source.to_string_lossy()))
+            }
+            Error::Usage(_) => error,
         })
+    }
+
+    /// A file of IR in any form, as LLVM IR.
+    fn convert_ir(&self) -> Result<Vec<u8>> {
+        let input = self.unit.job(self.unit.source)?.input;
+        let text = firth_llvm::write(&input.load()?).map_err(|error| Error::in_file(input.name(), error))?;
+        Ok(text.into())
     }
 
     fn compile(&self, ir: &Path) -> Result<Vec<u8>> {
-        let wants_text = self.arguments.stage == Stage::Assembly;
         // A thread can join only one pool in its life, so each unit gets a thread of its own.
-        let ended = std::thread::scope(|scope| scope.spawn(|| self.generate(ir, wants_text)).join());
-        let (code, is_text) = ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        if is_text == wants_text {
-            return Ok(code);
+        let ended = std::thread::scope(|scope| scope.spawn(|| self.optimise(ir)).join());
+        match ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic))? {
+            Generated::Finished(code) => Ok(code),
+            Generated::ForAssembler(text) => {
+                let assembly = self.temporary("s");
+                output::write(&assembly, &text)?;
+                self.assemble(&assembly, &[])
+            }
+            Generated::ForLlvm(text) => self.generate_with_llvm(&text),
         }
-        let assembly = self.temporary("s");
-        output::write(&assembly, &code)?;
-        self.assemble(&assembly)
     }
 
-    /// Firth's code, and whether it is assembly.
-    fn generate(&self, ir: &Path, wants_text: bool) -> Result<(Vec<u8>, bool)> {
-        let options = self.arguments.for_firth.iter().map(OsStr::new);
-        let words =
-            [OsStr::new("firth cc -Xfirth")].into_iter().chain(options).chain(["--".as_ref(), ir.as_ref()]);
-        let Job { input, pipeline } = Job::try_parse_from(words).map_err(|error| {
-            Error::Usage(error.to_string().trim_start_matches("error: ").trim_end().into())
-        })?;
-        let level = [Level::O0, Level::O1, Level::O2][usize::from(self.arguments.level)];
-        pipeline.run(&input, level, self.registry, |program, driver| {
-            let is_text = wants_text || needs_assembler(&program);
-            let format = if is_text { Format::Assembly } else { Format::Object };
-            let mut options = backend_options(format, pipeline.level_or(level));
-            options.cpu = self.arguments.cpu;
-            let code = firth_backend::compile(program, &options, driver);
-            code.map(|code| (code, is_text)).map_err(|error| Error::in_file(input.name(), error))
+    fn optimise(&self, ir: &Path) -> Result<Generated> {
+        let job = self.unit.job(ir)?;
+        job.pipeline.run(&job.input, self.arguments.level(), self.registry, |program, driver| {
+            if firth_backend::has_back_end(program.target()) {
+                return self.generate(program, &job, driver);
+            }
+            let text = firth_llvm::write_for_code_generator(&program);
+            text.map(Generated::ForLlvm).map_err(|error| Error::in_file(job.input.name(), error))
         })
+    }
+
+    fn generate(&self, program: Program, job: &Job, driver: &Driver) -> Result<Generated> {
+        let arguments = self.arguments;
+        let wants_text = arguments.stage == Stage::Assembly;
+        let is_for_assembler =
+            !wants_text && (needs_assembler(&program) || !arguments.for_assembler.is_empty());
+        let format = if wants_text || is_for_assembler { Format::Assembly } else { Format::Object };
+        let mut options = backend_options(format, job.pipeline.level_or(arguments.level()));
+        options.cpu = arguments.cpu();
+        options.function_sections = arguments.function_sections;
+        options.data_sections = arguments.data_sections;
+        let code = firth_backend::compile(program, &options, driver)
+            .map_err(|error| Error::in_file(job.input.name(), error))?;
+        Ok(if is_for_assembler { Generated::ForAssembler(code) } else { Generated::Finished(code) })
+    }
+
+    fn generate_with_llvm(&self, text: &str) -> Result<Vec<u8>> {
+        let (ir, code) = (self.temporary("firth.ll"), self.temporary("code"));
+        output::write(&ir, text.as_bytes())?;
+        let mut clang = self.arguments.toolchain().code_generator();
+        clang.args(LENIENT).args(&self.arguments.for_generator).args(&self.arguments.for_assembler);
+        clang.args((self.arguments.stage == Stage::Assembly).then_some("-S"));
+        run_tool(clang.arg(&ir).arg("-o").arg(&code), self.arguments)?;
+        read(&code)
     }
 
     fn assemble_source(&self) -> Result<Vec<u8>> {
         let assembly = self.temporary("s");
         self.clang(&["-E"], Some(&assembly))?;
-        if self.arguments.stage == Stage::Assembly { read(&assembly) } else { self.assemble(&assembly) }
+        if self.arguments.stage == Stage::Assembly {
+            return read(&assembly);
+        }
+        self.assemble(&assembly, &self.arguments.processor)
     }
 
-    fn assemble(&self, assembly: &Path) -> Result<Vec<u8>> {
-        let (mut gcc, object) = (Tool::gnu("gcc"), self.temporary("o"));
-        gcc.command.args(&self.arguments.for_assembler).args(["-c", "-x", "assembler"]).arg(assembly);
-        gcc.command.arg("-o").arg(&object);
-        gcc.run(self.arguments.verbose)?;
+    /// Assembles a file for the processor that these options name. Firth's own code names its processor itself.
+    fn assemble(&self, assembly: &Path, processor: &[String]) -> Result<Vec<u8>> {
+        let (mut driver, object) = (self.arguments.toolchain().driver(false), self.temporary("o"));
+        driver
+            .args(processor)
+            .args(&self.arguments.for_assembler)
+            .args(["-c", "-x", "assembler"])
+            .arg(assembly);
+        run_tool(driver.arg("-o").arg(&object), self.arguments)?;
         read(&object)
     }
-}
-
-/// Whether the back end would refuse to write an object. Asking first saves compiling twice.
-fn needs_assembler(program: &Program) -> bool {
-    let is_text = |op: &Op| matches!(op, Op::Asm(assembly) if !assembly.template.as_bytes().is_empty());
-    let has_text = |graph: &Graph| graph.nodes().any(|node| is_text(graph.op(node)));
-    !program.assembly.is_empty() || program.graphs().iter().any(has_text)
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {

@@ -1,5 +1,7 @@
 //! `firth cc`.
 
+mod options;
+
 use std::env;
 use std::fs;
 use std::path::Path;
@@ -13,23 +15,8 @@ const MAIN: (&str, &str) =
     ("main.c", "#include <stdio.h>\nint answer(void);\nint main(void) { printf(\"%d\\n\", answer()); }\n");
 const ANSWER: (&str, &str) = ("answer.c", "int answer(void) { return 42; }\n");
 
-fn folder(files: &[(&str, &str)]) -> Scratch {
-    let scratch = Scratch::new();
-    for (name, text) in files {
-        fs::create_dir_all(scratch.path(name).parent().unwrap()).unwrap();
-        fs::write(scratch.path(name), text).unwrap();
-    }
-    scratch
-}
-
 fn command(scratch: &Scratch, arguments: &str) -> Command {
-    let mut firth = Command::new(env!("CARGO_BIN_EXE_firth"));
-    firth
-        .arg("cc")
-        .args(arguments.split_whitespace())
-        .current_dir(scratch.path(""))
-        .env_remove("FIRTH_CLANG");
-    firth
+    scratch.command(&format!("cc {arguments}"))
 }
 
 #[track_caller]
@@ -53,7 +40,7 @@ fn run(scratch: &Scratch, arguments: &str) -> String {
 
 #[test]
 fn every_level_compiles_and_links_several_files() {
-    let scratch = folder(&[MAIN, ANSWER]);
+    let scratch = Scratch::with_files(&[MAIN, ANSWER]);
     for level in ["", "-O", "-O0 -g", "-O2 -g", "-O3 -pipe", "-Os -static", "-Og -fno-pie -no-pie -mthumb"] {
         let arguments = format!("{level} -Wall -Werror -Wlogical-op -Xfirth --verify-each main.c answer.c");
         assert_eq!(run(&scratch, &arguments), "42\n", "{level}");
@@ -62,7 +49,7 @@ fn every_level_compiles_and_links_several_files() {
 
 #[test]
 fn each_stage_names_its_output_and_the_next_reads_it() {
-    let scratch = folder(&[MAIN, ("src/my.answer.c", ANSWER.1)]);
+    let scratch = Scratch::with_files(&[MAIN, ("src/my.answer.c", ANSWER.1)]);
     cc(&scratch, "-c main.c src/my.answer.c");
     cc(&scratch, "-S src/my.answer.c");
     cc(&scratch, "-S -emit-llvm src/my.answer.c");
@@ -84,8 +71,13 @@ fn each_stage_names_its_output_and_the_next_reads_it() {
 fn preprocessor_options_reach_clang() {
     let text = "#include <a.h>\n#ifndef GONE\nint answer(void) { return A + B + C + __STDC_VERSION__ / 100; }\n#endif\n";
     let options = ("options", "-I 'my headers' -include b.h\r\n-DC=3 -D GONE -UGONE\r\n");
-    let scratch =
-        folder(&[MAIN, options, ("text", text), ("my headers/a.h", "#define A 1"), ("b.h", "#define B 2")]);
+    let scratch = Scratch::with_files(&[
+        MAIN,
+        options,
+        ("text", text),
+        ("my headers/a.h", "#define A 1"),
+        ("b.h", "#define B 2"),
+    ]);
     assert_eq!(run(&scratch, "@options -std=c99 -x c text -x none main.c"), "2005\n");
     let piped =
         output(command(&scratch, "-E -P @options -").stdin(fs::File::open(scratch.path("text")).unwrap()));
@@ -94,7 +86,11 @@ fn preprocessor_options_reach_clang() {
 
 #[test]
 fn dependency_files_name_the_real_output() {
-    let scratch = folder(&[("a.c", "#include \"a.h\"\nint main(void) {}"), ("a.h", ""), ("out/.keep", "")]);
+    let scratch = Scratch::with_files(&[
+        ("a.c", "#include \"a.h\"\nint main(void) {}"),
+        ("a.h", ""),
+        ("out/.keep", ""),
+    ]);
     assert_eq!(cc(&scratch, "-MM a.c"), "a.o: a.c a.h\n");
     for (arguments, file, rule) in [
         ("-MMD -c", "a.d", "a.o: a.c a.h\n"),
@@ -114,7 +110,8 @@ fn assembly_goes_to_the_assembler_wherever_it_is() {
     let whole = format!("{function}\n.section .note.GNU-stack,\"\",%progbits\n").replace('#', "$ ");
     let top_level = format!("__asm__(\"{}\");", function.replace("VALUE", "5"));
     let inline = "int answer(void) { int r; __asm__(\"add %0, %1, #1\" : \"=r\"(r) : \"r\"(6)); return r; }";
-    let scratch = folder(&[MAIN, ("whole.S", &whole), ("top.c", &top_level), ("inline.c", inline)]);
+    let scratch =
+        Scratch::with_files(&[MAIN, ("whole.S", &whole), ("top.c", &top_level), ("inline.c", inline)]);
     for (arguments, printed) in [("-DVALUE=3 whole.S", "3\n"), ("top.c", "5\n"), ("-O2 inline.c", "7\n")] {
         cc(&scratch, &format!("-c {arguments} -o answer.o"));
         assert_eq!(run(&scratch, "main.c answer.o"), printed);
@@ -125,7 +122,7 @@ fn assembly_goes_to_the_assembler_wherever_it_is() {
 fn cxx_is_linked_with_its_library() {
     let text = "#include <stdexcept>\nextern \"C\" int answer() {\n\
         try { throw std::runtime_error(\"*\"); } catch (const std::exception &e) { return *e.what(); } }";
-    let scratch = folder(&[MAIN, ("answer.cpp", text)]);
+    let scratch = Scratch::with_files(&[MAIN, ("answer.cpp", text)]);
     assert_eq!(run(&scratch, "-O2 main.c answer.cpp"), "42\n");
     cc(&scratch, "-std=c++17 -c answer.cpp");
     assert_eq!(run(&scratch, "--driver-mode=g++ main.c answer.o"), "42\n");
@@ -145,7 +142,7 @@ fn a_shared_library_shares_data_and_thread_locals_and_can_be_interposed() {
             pthread_t thread;
             report(0); pthread_create(&thread, 0, report, 0); pthread_join(thread, 0); report(0);
         }"#;
-    let scratch = folder(&[("library.c", library), ("program.c", program)]);
+    let scratch = Scratch::with_files(&[("library.c", library), ("program.c", program)]);
     for level in ["-O0", "-O2"] {
         cc(&scratch, &format!("{level} -fPIC -shared -Wl,-z,text library.c -o libshared.so"));
         let printed = run(&scratch, &format!("{level} -pthread program.c -L. -lshared -Wl,-rpath,$ORIGIN"));
@@ -155,7 +152,8 @@ fn a_shared_library_shares_data_and_thread_locals_and_can_be_interposed() {
 
 #[test]
 fn mistakes_are_reported_and_lose_nothing() {
-    let scratch = folder(&[MAIN, ANSWER, ("bad.c", "int f(void) { return x; }"), ("bad.o", "kept")]);
+    let scratch =
+        Scratch::with_files(&[MAIN, ANSWER, ("bad.c", "int f(void) { return x; }"), ("bad.o", "kept")]);
     fails(&mut command(&scratch, "-c bad.c answer.c"), 1, "bad.c:1:22");
     assert!(scratch.read("bad.o") == "kept" && scratch.path("answer.o").exists());
     for (arguments, code, message) in [
@@ -169,7 +167,6 @@ fn mistakes_are_reported_and_lose_nothing() {
         ("-c main.c -Xfirth --passes=nonsense", 2, "nonsense"),
         ("absent.c", 1, "absent.c"),
         ("-fsyntax-only bad.c", 1, "undeclared"),
-        ("-c main.c -fstack-protector-strong", 0, "is ignored"),
     ] {
         fails(&mut command(&scratch, arguments), code, message);
     }
@@ -178,7 +175,7 @@ fn mistakes_are_reported_and_lose_nothing() {
 
 #[test]
 fn a_missing_tool_is_named_with_its_package() {
-    let scratch = folder(&[MAIN, ("a.o", "")]);
+    let scratch = Scratch::with_files(&[MAIN, ("a.o", "")]);
     assert!(scratch.succeeds("cc --version").printed.starts_with("firth cc "));
     assert_eq!(scratch.succeeds("cc -dumpmachine").printed, "arm-linux-gnueabihf\n");
     scratch.fails("cc a.o", 1, "package gcc-arm-linux-gnueabihf");
@@ -228,7 +225,7 @@ fn a_freestanding_loop_does_not_become_a_call_of_the_memset_that_it_serves() {
         char text[8];
         int main(void) { fill(text, 'x', 3); puts(text); return 0; }
     "#;
-    let scratch = folder(&[("fill.c", fill), ("main.c", main)]);
+    let scratch = Scratch::with_files(&[("fill.c", fill), ("main.c", main)]);
     for option in ["-ffreestanding", "-fno-builtin", "-fno-builtin-memset"] {
         assert_eq!(run(&scratch, &format!("-O2 {option} main.c fill.c")), "xxx\n", "{option}");
     }
@@ -243,7 +240,7 @@ fn unwind_tables_let_a_backtrace_pass_functions_that_never_throw() {
         __attribute__((noinline)) int twice_deeper(void) { return 2 * depth(); }
         int main(void) { printf("%d\n", twice_deeper() / 2 - depth()); }
     "#;
-    let scratch = folder(&[("main.c", main)]);
+    let scratch = Scratch::with_files(&[("main.c", main)]);
     for level in ["-O0", "-O2"] {
         assert_eq!(run(&scratch, &format!("{level} -funwind-tables main.c")), "1\n", "{level}");
     }
