@@ -9,13 +9,13 @@ impl Interpreter<'_> {
         &mut self,
         update: Update,
         access: Access,
-        address: u32,
+        address: u64,
         operand: Value,
     ) -> Result<Value, Stop> {
         let (old, types) = (self.load(access, address)?, self.types());
         let apply = |op: Op, mode| pure::apply(types, &op, mode, &[old.clone(), operand.clone()]);
-        let keep_if = |sign, [signed, unsigned]: [Relation; 2]| {
-            let keeps = apply(Op::Cmp(if sign == Sign::Signed { signed } else { unsigned }), Mode::I1);
+        let keep_old_if = |relation| {
+            let keeps = apply(Op::Cmp(relation), Mode::I1);
             pure::apply(types, &Op::Mux, access.mode, &[keeps, old.clone(), operand.clone()])
         };
         let new = match update {
@@ -25,8 +25,10 @@ impl Interpreter<'_> {
             Update::Nand => pure::apply(types, &Op::Not, access.mode, &[apply(Op::And, access.mode)]),
             Update::Or => apply(Op::Or, access.mode),
             Update::Xor => apply(Op::Xor, access.mode),
-            Update::Min(sign) => keep_if(sign, [Relation::SLT, Relation::ULT]),
-            Update::Max(sign) => keep_if(sign, [Relation::SGT, Relation::UGT]),
+            Update::Min(Sign::Signed) => keep_old_if(Relation::SLT),
+            Update::Min(Sign::Unsigned) => keep_old_if(Relation::ULT),
+            Update::Max(Sign::Signed) => keep_old_if(Relation::SGT),
+            Update::Max(Sign::Unsigned) => keep_old_if(Relation::UGT),
             Update::Exchange => operand.clone(),
             _ => {
                 return Err(Stop::Unsupported(format!(
@@ -34,13 +36,14 @@ impl Interpreter<'_> {
                 )));
             }
         };
-        self.store(access, address, new).map(|()| old)
+        self.store(access, address, new)?;
+        Ok(old)
     }
 
     pub(super) fn exchange(
         &mut self,
         access: Access,
-        address: u32,
+        address: u64,
         expected: Value,
         replacement: Value,
     ) -> Result<Value, Stop> {

@@ -2,16 +2,23 @@
 
 use std::rc::Rc;
 
-use firth_irgraph::{CallSite, Entity, Mode, Node, Op, Output, Symbol, Type};
+use firth_irgraph::{CallRules, CallSite, Entity, Mode, Node, Op, Output, Signature, Symbol, Type};
 use smallvec::SmallVec;
 
 use super::code::Code;
 use super::execute::Completion;
 use super::library::Routine;
-use super::{Event, Function, Interpreter, Limit, Stop, Value};
+use super::{Event, Function, Interpreter, Limit, Stop, VaCursor, Value};
 
 /// Library functions that call back, such as `qsort`, use the host's stack, so they may nest only so deep.
 const MAX_NESTING: usize = 64;
+
+type Arguments = SmallVec<[Value; 6]>;
+
+/// Whether a callee copies an argument out of what may be its caller's frame.
+fn may_point_into_frame(signature: &Signature) -> bool {
+    signature.parameters.iter().any(|parameter| parameter.by_value.is_some())
+}
 
 pub(super) struct Frame<'p> {
     pub(super) code: Rc<Code<'p>>,
@@ -21,10 +28,17 @@ pub(super) struct Frame<'p> {
     pub(super) first_cell: usize,
     /// Its first stack object, counting those that hold its arguments.
     pub(super) first_object: usize,
-    /// The address of its variadic arguments.
-    pub(super) variadic: u32,
-    /// The calls that may return again, each by the buffer that it was given.
-    pub(super) jump_points: Vec<(u32, usize)>,
+    /// Its first variadic argument.
+    pub(super) variadic: VaCursor,
+    pub(super) jump_points: Vec<JumpPoint>,
+}
+
+/// A call that may return again, as one of `setjmp` does.
+pub(super) struct JumpPoint {
+    /// The address that it was given.
+    pub(super) buffer: u64,
+    /// Its step.
+    pub(super) position: usize,
 }
 
 impl<'p> Interpreter<'p> {
@@ -37,25 +51,27 @@ impl<'p> Interpreter<'p> {
     }
 
     /// Calls the function at an address, as a library function does to call back into the program.
-    pub fn call(&mut self, address: u32, arguments: &[Value]) -> Result<Option<Value>, Stop> {
+    pub fn call(&mut self, address: u64, arguments: &[Value]) -> Result<Option<Value>, Stop> {
         if self.nesting == MAX_NESTING {
             return Err(Stop::Limit(Limit::CallDepth));
         }
-        let (function, depth, objects) =
-            (self.function_at(address)?, self.frames.len(), self.stack_objects.len());
+        let function = self.function_at(address)?;
+        let depth = self.frames.len();
+        let first_object = self.stack_objects.len();
         self.nesting += 1;
-        let result = match self.program().is_defined(function) {
-            true => self.enter(function, arguments, 0, objects).and_then(|()| self.execute(depth)),
-            false => self.routine(function).and_then(|routine| routine(self, arguments)),
+        let result = if self.program().is_defined(function) {
+            self.enter(function, arguments, VaCursor::NONE, first_object).and_then(|()| self.execute(depth))
+        } else {
+            self.routine(function).and_then(|routine| routine(self, arguments))
         };
         self.nesting -= 1;
         self.frames.truncate(depth);
-        self.pop_objects(objects);
+        self.pop_objects(first_object);
         result
     }
 
-    fn function_at(&self, address: u32) -> Result<Entity, Stop> {
-        let entity = self.image.entities.get(&address).map(|&(entity, _)| entity);
+    fn function_at(&self, address: u64) -> Result<Entity, Stop> {
+        let entity = self.image.entities.get(&address).map(|loaded| loaded.entity);
         let function = entity.filter(|&entity| self.program().entity(entity).as_function().is_some());
         function.ok_or_else(|| Stop::undefined(format_args!("{address:#x} is called, but is not a function")))
     }
@@ -63,50 +79,78 @@ impl<'p> Interpreter<'p> {
     fn routine(&self, function: Entity) -> Result<&'p Routine, Stop> {
         let name = self.program().name(function);
         self.library.get(name).ok_or_else(|| {
-            Stop::Unsupported(format!("`{name}` is neither defined nor in the interpreter's library"))
+            Stop::Unsupported(if name.as_bytes().starts_with(b"llvm.") {
+                format!("the interpreter cannot execute the intrinsic `{name}`")
+            } else {
+                format!("`{name}` is neither defined nor in the interpreter's library")
+            })
         })
     }
 
-    pub(super) fn execute_call(&mut self, code: &Code, node: Node, site: &CallSite) -> Result<(), Stop> {
-        let (inputs, first_object) = (code.graph.inputs(node), self.stack_objects.len());
-        let signature = self.types().signature(site.signature).expect("a call has a function type");
-        let function = self.function_at(self.word(inputs[1], "the address of a callee")?)?;
+    fn callee(&self, code: &Code, call: Node, site: &CallSite) -> Result<Entity, Stop> {
+        let address = self.word(code.graph.callee_address(call), "the address of a callee")?;
+        let function = self.function_at(address)?;
         if site.callees.as_ref().is_some_and(|callees| !callees.contains(&function)) {
+            let name = self.program().name(function);
             return Err(Stop::undefined(format_args!(
-                "`{}` is called, but is not among the call's callees",
-                self.program().name(function)
+                "`{name}` is called, but is not among the call's callees"
             )));
         }
-        let mut arguments: SmallVec<[Value; 6]> =
-            inputs[2..].iter().map(|&input| self.value(input)).collect();
-        let is_defined = self.program().is_defined(function);
-        if !is_defined {
-            let name = self.program().name(function);
-            self.record(|| Event::Call(name.clone(), arguments.to_vec()));
-        }
-        if let Some(buffer) = arguments.first().filter(|_| site.returns_twice).and_then(Value::to_u64) {
-            let frame = self.frame_mut();
-            frame.jump_points.retain(|point| point.0 != buffer as u32);
-            frame.jump_points.push((buffer as u32, frame.position));
-        }
-        let named = signature.variadic_from.map_or(arguments.len(), |named| named as usize);
-        let variadic = signature
-            .variadic_from
-            .map(|_| self.pack(&signature.parameters[named..], &arguments[named..]))
-            .transpose()?;
-        if is_defined {
-            return self.enter(function, &arguments, variadic.unwrap_or(0), first_object);
-        }
-        arguments.truncate(named);
-        arguments.extend(variadic.map(Value::pointer));
-        let result = self.routine(function).and_then(|routine| routine(self, &arguments));
-        self.pop_objects(first_object);
-        result.and_then(|result| self.return_to_caller(result))
+        Ok(function)
     }
 
-    pub(super) fn copy_object(&mut self, destination: u32, source: &Value, ty: Type) -> Result<(), Stop> {
+    pub(super) fn execute_call(&mut self, code: &Code, call: Node, site: &CallSite) -> Result<(), Stop> {
+        let signature = self.types().signature(site.signature).expect("a call has a function type");
+        let function = self.callee(code, call, site)?;
+        let arguments: Arguments =
+            code.graph.call_arguments(call).iter().map(|&input| self.value(input)).collect();
+        if site.returns_twice {
+            self.remember_jump_point(&arguments);
+        }
+        if !self.program().is_defined(function) {
+            let first_object = self.stack_objects.len();
+            let result = self.call_library(function, signature, arguments);
+            self.pop_objects(first_object);
+            return self.return_to_caller(result?);
+        }
+        // A loop that is written as guaranteed tail calls must not run out of frames.
+        if site.rules.contains(CallRules::MUST_TAIL) && !may_point_into_frame(signature) {
+            self.pop_frame();
+        }
+        let first_object = self.stack_objects.len();
+        let variadic = match signature.variadic_from {
+            Some(_) => self.pass_variadic(signature, &arguments)?,
+            None => VaCursor::NONE,
+        };
+        self.enter(function, &arguments, variadic, first_object)
+    }
+
+    fn remember_jump_point(&mut self, arguments: &[Value]) {
+        let Some(buffer) = arguments.first().and_then(Value::to_u64) else { return };
+        let frame = self.frame_mut();
+        frame.jump_points.retain(|point| point.buffer != buffer);
+        frame.jump_points.push(JumpPoint { buffer, position: frame.position });
+    }
+
+    fn call_library(
+        &mut self,
+        function: Entity,
+        signature: &Signature,
+        mut arguments: Arguments,
+    ) -> Result<Option<Value>, Stop> {
+        let name = self.program().name(function);
+        self.record(|| Event::Call(name.clone(), arguments.to_vec()));
+        if let Some(named) = signature.variadic_from {
+            let cursor = self.pass_variadic(signature, &arguments)?;
+            arguments.truncate(named as usize);
+            arguments.push(self.va_list_argument(cursor)?);
+        }
+        self.routine(function)?(self, &arguments)
+    }
+
+    pub(super) fn copy_object(&mut self, destination: u64, source: &Value, ty: Type) -> Result<(), Stop> {
         let source = source.to_u64().ok_or_else(|| Stop::unspecified("the address of an argument"))?;
-        self.memory.copy(destination, source as u32, self.image.symbol(Symbol::Size(ty)))
+        self.memory.copy(destination, source, self.image.symbol(Symbol::Size(ty)))
     }
 
     /// The position of a function among those that have been called. Its first call translates it.
@@ -132,7 +176,7 @@ impl<'p> Interpreter<'p> {
         &mut self,
         entity: Entity,
         arguments: &[Value],
-        variadic: u32,
+        variadic: VaCursor,
         first_object: usize,
     ) -> Result<(), Stop> {
         if self.frames.len() >= self.options.max_call_depth {
@@ -173,7 +217,8 @@ impl<'p> Interpreter<'p> {
                     (Some(argument), None) => argument.clone(),
                     (Some(argument), Some((ty, align))) => {
                         let copy = self.push_object(self.image.symbol(Symbol::Size(ty)), align.bytes())?;
-                        self.copy_object(copy, argument, ty).map(|()| Value::pointer(copy))?
+                        self.copy_object(copy, argument, ty)?;
+                        Value::pointer(copy)
                     }
                 }
             }

@@ -6,7 +6,7 @@
 
 use std::cmp::Ordering;
 
-use firth_irgraph::{Domain, Mode, Relation};
+use firth_irgraph::{Domain, Relation};
 
 /// Bits beyond the value's width are zero in both fields. An unspecified bit may be anything in `bits`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,11 +19,6 @@ pub(crate) struct Cell {
 #[inline]
 pub(crate) fn mask(width: u32) -> u64 {
     u64::MAX >> (64 - width)
-}
-
-/// The bits that every quiet NaN of this mode has set.
-pub(crate) fn quiet_nan(mode: Mode) -> u64 {
-    if mode == Mode::F32 { 0x7fc0_0000 } else { 0x7ff8 << 48 }
 }
 
 impl Cell {
@@ -103,6 +98,12 @@ impl Cell {
         }
     }
 
+    /// The same, with the bits of a pattern in the places of the unspecified ones.
+    pub(crate) fn freeze(self, pattern: u64) -> Self {
+        Self::known(self.bits & !self.unspecified | pattern & self.unspecified)
+    }
+
+    /// One of two cells, by this condition. If that is unspecified, so is each bit in which they may differ.
     #[inline]
     pub(crate) fn choose(self, if_true: Self, if_false: Self) -> Self {
         match self.get() {
@@ -118,42 +119,19 @@ impl Cell {
     /// Compares integers or addresses.
     #[inline]
     pub(crate) fn compare(self, other: Self, relation: Relation, width: u32) -> Self {
+        // With the sign bits flipped, a signed order is an unsigned one.
         let bias = u64::from(relation.domain() == Domain::Signed) << (width - 1);
         let (left, right) = (self.bits ^ bias, other.bits ^ bias);
         let tainted = self.unspecified | other.unspecified;
-        if tainted == 0 || relation.is_equality() && (left ^ right) & !tainted != 0 {
+        let certainly_differ = (left ^ right) & !tainted != 0;
+        if tainted == 0 || relation.is_equality() && certainly_differ {
             return Self::known(relation.holds(Some(left.cmp(&right))).into());
         }
+        // The result is known if it is the same for each order that some choice of the bits can give.
         let least = (left & !self.unspecified).cmp(&(right | other.unspecified));
         let greatest = (left | self.unspecified).cmp(&(right & !other.unspecified));
-        let outcomes = [least, Ordering::Equal.clamp(least, greatest), greatest]
-            .map(|outcome| relation.holds(Some(outcome)));
+        let between = Ordering::Equal.clamp(least, greatest);
+        let outcomes = [least, between, greatest].map(|order| relation.holds(Some(order)));
         if outcomes == [outcomes[0]; 3] { Self::known(outcomes[0].into()) } else { Self::unknown(1) }
-    }
-
-    /// The value of a float, widened if it is a single. A quiet NaN is one whatever its other bits are.
-    #[inline]
-    pub(crate) fn to_float(self, mode: Mode) -> Option<f64> {
-        match self.get() {
-            Some(bits) if mode == Mode::F32 => Some(f32::from_bits(bits as u32).into()),
-            Some(bits) => Some(f64::from_bits(bits)),
-            None => (self.bits & !self.unspecified & quiet_nan(mode) == quiet_nan(mode)).then_some(f64::NAN),
-        }
-    }
-
-    /// The result of a float operation, rounded to the mode. The sign and payload of a NaN are unspecified.
-    ///
-    /// A double has more than twice the digits of a single, so the basic operations lose nothing by rounding twice.
-    #[inline]
-    pub(crate) fn from_float(value: Option<f64>, mode: Mode) -> Self {
-        let width = if mode == Mode::F32 { 32 } else { 64 };
-        match value {
-            None => Self::unknown(width),
-            Some(value) if value.is_nan() => {
-                Self { bits: quiet_nan(mode), unspecified: mask(width) & !quiet_nan(mode) }
-            }
-            Some(value) if mode == Mode::F32 => Self::known((value as f32).to_bits().into()),
-            Some(value) => Self::known(value.to_bits()),
-        }
     }
 }

@@ -65,28 +65,32 @@ fn select(program: &Program, class: Type, wanted: Entity) -> Option<Entity> {
 }
 
 impl Interpreter<'_> {
-    fn class_of(&self, object: u32) -> Result<Type, Stop> {
+    fn class_of(&self, object: u64) -> Result<Type, Stop> {
         let tag = self.memory.load(self.types(), Mode::Ptr, object)?.to_u64();
-        let class = self.image.tags.iter().find(|known| Some(known.1.into()) == tag);
-        class
-            .map(|known| known.0)
-            .ok_or_else(|| Stop::undefined(format_args!("{object:#x} is not an object of any class")))
+        let class = tag.and_then(|tag| self.image.class_with_tag(tag));
+        class.ok_or_else(|| Stop::undefined(format_args!("{object:#x} is not an object of any class")))
     }
 
-    pub(super) fn execute_on_object(&mut self, op: &Op, object: u32) -> Result<Completion, Stop> {
-        let (program, class) = (self.program(), (object != 0).then(|| self.class_of(object)).transpose()?);
-        let is_within = |supertype| class.is_some_and(|class| program.types().is_subtype(class, supertype));
-        Ok(Completion::Done(Some(match (op, class) {
+    fn dispatch(&mut self, class: Type, method: Entity) -> Result<u64, Stop> {
+        let program = self.program();
+        let function =
+            *self.dispatch.entry((class, method)).or_insert_with(|| select(program, class, method));
+        let function =
+            function.ok_or_else(|| Stop::undefined("the object's class has no function for the method"))?;
+        Ok(self.address(function))
+    }
+
+    pub(super) fn execute_on_object(&mut self, op: &Op, object: u64) -> Result<Completion, Stop> {
+        let types = self.types();
+        let class = if object == 0 { None } else { Some(self.class_of(object)?) };
+        let is_within = |supertype| class.is_some_and(|class| types.is_subtype(class, supertype));
+        let result = match (op, class) {
             (&Op::InstOf(supertype), _) => Scalar::from(is_within(supertype)).into(),
             (&Op::Cast(supertype), _) if object == 0 || is_within(supertype) => Value::pointer(object),
-            (&Op::SelMethod(method), Some(class)) => {
-                let function =
-                    *self.dispatch.entry((class, method)).or_insert_with(|| select(program, class, method));
-                let missing = || Stop::undefined("the object's class has no function for the method");
-                Value::pointer(self.address(function.ok_or_else(missing)?))
-            }
             (Op::Cast(_), _) => return Ok(Completion::Fault("a cast fails")),
+            (&Op::SelMethod(method), Some(class)) => Value::pointer(self.dispatch(class, method)?),
             _ => return Ok(Completion::Fault("a method of null is selected")),
-        })))
+        };
+        Ok(Completion::Done(Some(result)))
     }
 }

@@ -7,7 +7,6 @@ use smallvec::SmallVec;
 
 use super::cell::Cell;
 use super::code::Code;
-use super::image::FIRST_LABEL;
 use super::quick::Quick;
 use super::steps::Action;
 use super::{Exception, Interpreter, Limit, Probe, Stop, Value, pure};
@@ -29,23 +28,33 @@ impl<'p> Interpreter<'p> {
     }
 
     /// An address, a size or another word that must have no unspecified bits.
-    pub(super) fn word(&self, node: Node, what: &str) -> Result<u32, Stop> {
+    pub(super) fn word(&self, node: Node, what: &str) -> Result<u64, Stop> {
         let cell = self.cells[self.frame().first_cell + self.frame().code.cell(node) as usize];
-        cell.get().map(|bits| bits as u32).ok_or_else(|| Stop::unspecified(what))
+        cell.get().ok_or_else(|| Stop::unspecified(what))
     }
 
     /// Gives a node its value. One of another width, as a call through the wrong signature gives, is cut or
     /// filled up with unspecified bits.
     pub(super) fn set(&mut self, node: Node, value: &Value) {
         let frame = self.frame();
-        let (mode, Some(cell)) = (frame.code.graph.mode(node), frame.code.cell_of[node]) else { return };
+        let Some(cell) = frame.code.cell_of[node] else { return };
         let first = frame.first_cell + cell as usize;
-        if value.mode == mode {
+        let mode = frame.code.graph.mode(node);
+        // An address may have come with 64 bits, whatever the target.
+        if value.mode == mode && mode != Mode::Ptr {
             return self.cells[first..][..value.cells.len()].copy_from_slice(&value.cells);
+        }
+        if value.mode == mode {
+            self.cells[first] = value.cells[0].truncate(self.pointer_bits());
+            return;
         }
         let mut fitted = Value::unspecified(self.types(), mode);
         fitted.write(0, &value.read(mode, 0, value.width.min(fitted.width)));
         self.set(node, &fitted);
+    }
+
+    fn pointer_bits(&self) -> u32 {
+        8 * self.memory.pointer_bytes() as u32
     }
 
     pub(super) fn set_output(&mut self, tuple: Node, output: Output, value: &Value) {
@@ -140,7 +149,7 @@ impl<'p> Interpreter<'p> {
             Op::Unreachable => Err(Stop::undefined("`Unreachable` is reached")),
             Op::Raise => Err(Stop::Throw(Exception::new(self.word(graph.input(node, 1), "what is thrown")?))),
             Op::Resume => match self.landed.get(&self.word(graph.input(node, 1), "what is resumed")?) {
-                Some((exception, _)) => Err(Stop::Throw(exception.clone())),
+                Some(landing) => Err(Stop::Throw(landing.exception.clone())),
                 None => Err(Stop::undefined("what is resumed was never caught")),
             },
             Op::Call(site) => self.execute_call(code, node, site),
@@ -168,32 +177,42 @@ impl<'p> Interpreter<'p> {
     }
 
     fn jump_to_label(&mut self, jump: Node, address: Node) -> Result<(), Stop> {
-        let label = self.word(address, "the address of a jump")?.wrapping_sub(FIRST_LABEL);
-        match self.leave_by(jump, Output::Target(label))? {
-            true => Ok(()),
-            false => Err(Stop::undefined("a jump to an address that is none of its labels")),
+        let number = self.word(address, "the address of a jump")?.wrapping_sub(self.image.first_label);
+        match u32::try_from(number) {
+            Ok(number) if self.leave_by(jump, Output::Target(number))? => Ok(()),
+            _ => Err(Stop::undefined("a jump to an address that is none of its labels")),
         }
     }
 
     /// The value of a floating node.
     pub(super) fn compute(&self, code: &Code, node: Node) -> Value {
-        let (graph, types) = (&*code.graph, self.types());
+        let graph = &*code.graph;
+        let mode = graph.mode(node);
         let operands: SmallVec<[Value; 3]> =
             graph.inputs(node).iter().map(|&input| self.value(input)).collect();
-        let displaced = |offset: Cell| {
-            Value::from_cell(Mode::Ptr, operands[0].cells[0].carrying(offset, 32, u64::wrapping_add))
-        };
-        match *graph.op(node) {
-            Op::Sel(field) => displaced(Cell::known(self.image.symbol(Symbol::Offset(field)))),
-            Op::SelElement(ty) => {
-                displaced(operands[1].cells[0].multiply(Cell::known(self.image.symbol(Symbol::Size(ty))), 32))
+        match (graph.op(node), &operands[..]) {
+            (&Op::Sel(field), [base]) => {
+                self.displaced(base, Cell::known(self.image.symbol(Symbol::Offset(field))))
+            }
+            (&Op::SelElement(ty), [base, index]) => {
+                let stride = Cell::known(self.image.symbol(Symbol::Size(ty)));
+                self.displaced(base, index.cells[0].multiply(stride, self.pointer_bits()))
             }
             // These name no object, and only that they are not null may be relied on.
-            Op::FrameAddress | Op::ReturnAddress => {
-                Value::from_cell(Mode::Ptr, Cell { bits: 1 << 31, unspecified: u64::from(u32::MAX >> 1) })
+            (Op::FrameAddress | Op::ReturnAddress, _) => {
+                let top_bit = 1 << (self.pointer_bits() - 1);
+                Value::from_cell(mode, self.pointer_bits(), Cell { bits: top_bit, unspecified: top_bit - 1 })
             }
-            ref op => pure::apply(types, op, graph.mode(node), &operands),
+            (Op::Freeze, [operand]) => self.freeze(operand),
+            (Op::IsConstant, _) => self.is_constant(),
+            (&Op::ObjectSize(query), [address]) => self.object_size(query, address, mode),
+            (op, operands) => pure::apply(self.types(), op, mode, operands),
         }
+    }
+
+    fn displaced(&self, base: &Value, offset: Cell) -> Value {
+        let width = self.pointer_bits();
+        Value::from_cell(Mode::Ptr, width, base.cells[0].carrying(offset, width, u64::wrapping_add))
     }
 
     /// `Div` or `Mod`, lane by lane on vectors.

@@ -8,19 +8,26 @@ use rustc_hash::FxHashMap;
 use super::memory::{Memory, Permission};
 use super::{Library, Stop, Value};
 
-/// Labels lie beyond any memory, so that their numbers can be read back from their addresses.
-pub(super) const FIRST_LABEL: u32 = 0xf000_0000;
 /// The size of a global that the program only declares, if its type does not say more.
 const FOREIGN_SIZE: u64 = 16;
+
+/// A function or global that has an address.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Loaded {
+    pub(super) entity: Entity,
+    pub(super) size: u64,
+}
 
 #[derive(Debug)]
 pub(super) struct Image<'p> {
     pub(super) program: &'p Program,
-    addresses: FxHashMap<Entity, u32>,
-    /// Each function and global by its address, with its size.
-    pub(super) entities: BTreeMap<u32, (Entity, u32)>,
+    addresses: FxHashMap<Entity, u64>,
+    /// Each function and global by its address.
+    pub(super) entities: BTreeMap<u64, Loaded>,
     /// Each class with the address that is its tag.
-    pub(super) tags: Vec<(Type, u32)>,
+    tags: Vec<(Type, u64)>,
+    /// Labels lie beyond any object, so that their numbers can be read back from their addresses.
+    pub(super) first_label: u64,
 }
 
 /// The bytes that an entity takes, unless it has no address of its own, or is weak and nothing defines it.
@@ -40,25 +47,30 @@ fn loaded_size(program: &Program, library: &Library, entity: Entity) -> Option<u
 
 impl<'p> Image<'p> {
     pub(super) fn load(program: &'p Program, library: &Library, memory: &mut Memory) -> Result<Self, Stop> {
-        if program.data_layout().pointer_bits != 32 {
-            return Err(Stop::Unsupported("the interpreter's addresses have 32 bits".into()));
+        if program.data_layout().pointer_bits < 32 {
+            return Err(Stop::Unsupported("the interpreter needs addresses of at least 32 bits".into()));
         }
-        let mut image =
-            Self { program, addresses: FxHashMap::default(), entities: BTreeMap::new(), tags: Vec::new() };
+        let mut image = Self {
+            program,
+            addresses: FxHashMap::default(),
+            entities: BTreeMap::new(),
+            tags: Vec::new(),
+            first_label: memory.end_address(),
+        };
         for entity in program.entities() {
             let Some(size) = loaded_size(program, library, entity) else { continue };
             let data = program.entity(entity);
             let natural = program.types().layout(data.ty).map(|layout| layout.align);
             let address = memory.reserve(size, data.align.or(natural).unwrap_or_default().bytes())?;
             image.addresses.insert(entity, address);
-            image.entities.insert(address, (entity, size as u32));
+            image.entities.insert(address, Loaded { entity, size });
         }
         for class in program.types().classes() {
             image.tags.push((class, memory.reserve(0, 1)?));
         }
-        image.entities.iter().try_for_each(|(&address, &(entity, size))| {
-            image.initialise(library, memory, entity, address, size)
-        })?;
+        for (&address, &loaded) in &image.entities {
+            image.initialise(library, memory, address, loaded)?;
+        }
         Ok(image)
     }
 
@@ -66,15 +78,14 @@ impl<'p> Image<'p> {
         &self,
         library: &Library,
         memory: &mut Memory,
-        entity: Entity,
-        start: u32,
-        size: u32,
+        start: u64,
+        loaded: Loaded,
     ) -> Result<(), Stop> {
+        let Loaded { entity, size } = loaded;
         let Some(global) = self.program.entity(entity).as_global() else { return Ok(()) };
-        memory.fill(start, &Value::int(Mode::I8, 0), size.into())?;
-        let Some(initialiser) = global.initialiser else {
-            return memory.write(start, library.global(self.program.name(entity)).unwrap_or_default());
-        };
+        memory.fill(start, &Value::int(Mode::I8, 0), size)?;
+        let provided = library.global(self.program.name(entity)).unwrap_or_default();
+        let Some(initialiser) = global.initialiser else { return memory.write(start, provided) };
         let runs = self.program.flatten(initialiser);
         let runs = runs.map_err(|error| {
             Stop::Unsupported(format!("in the value of `{}`: {error}", self.program.name(entity)))
@@ -88,7 +99,10 @@ impl<'p> Image<'p> {
                     memory.write(address, &self.resolve(reference).to_le_bytes()[..reference.size.into()])?
                 }
             }
-            address += run.size() as u32;
+            address += run.size();
+        }
+        if global.externally_initialised {
+            memory.write(start, provided)?;
         }
         if global.read_only {
             memory.permit(start, size, Permission::Read);
@@ -106,22 +120,30 @@ impl<'p> Image<'p> {
     }
 
     /// The address of an entity; null for a weak one that is absent, or an alias that leads nowhere.
-    pub(super) fn address(&self, mut entity: Entity) -> u32 {
-        let mut offset = 0u32;
+    pub(super) fn address(&self, mut entity: Entity) -> u64 {
+        let mut offset = 0;
         for _ in self.program.entities() {
             let EntityKind::Alias(target) = self.program.entity(entity).kind else { break };
             let Some((next, addend)) = self.program.constants().as_address(target) else { break };
-            (entity, offset) = (next, offset.wrapping_add(addend as u32));
+            entity = next;
+            offset = addend.wrapping_add(offset);
         }
-        self.addresses.get(&entity).map_or(0, |address| address.wrapping_add(offset))
+        self.addresses.get(&entity).map_or(0, |address| address.wrapping_add_signed(offset))
+    }
+
+    /// The class for which an address is the tag.
+    pub(super) fn class_with_tag(&self, address: u64) -> Option<Type> {
+        self.tags.iter().find(|&&(_, tag)| tag == address).map(|&(class, _)| class)
     }
 
     pub(super) fn symbol(&self, symbol: Symbol) -> u64 {
         let layout = |ty| self.types().layout(ty);
         match symbol {
-            Symbol::Address(entity) | Symbol::CatchId(Some(entity)) => self.address(entity).into(),
+            Symbol::Address(entity) => self.address(entity),
+            // The lower halves of addresses tell objects apart too.
+            Symbol::CatchId(Some(entity)) => self.address(entity) & u64::from(u32::MAX),
             Symbol::CatchId(None) => 1,
-            Symbol::Label(_, number) => FIRST_LABEL.wrapping_add(number).into(),
+            Symbol::Label(_, number) => self.first_label + u64::from(number),
             Symbol::Size(ty) => layout(ty).map_or(0, |layout| layout.size),
             Symbol::Align(ty) => layout(ty).map_or(1, |layout| layout.align.bytes()),
             Symbol::Offset(field) => match self.program.entity(field).kind {
@@ -130,7 +152,9 @@ impl<'p> Image<'p> {
                 }
                 _ => 0,
             },
-            Symbol::Tag(class) => self.tags.iter().find(|tag| tag.0 == class).map_or(0, |tag| tag.1.into()),
+            Symbol::Tag(class) => {
+                self.tags.iter().find(|&&(known, _)| known == class).map_or(0, |&(_, tag)| tag)
+            }
             _ => unreachable!("the interpreter does not know {symbol:?}"),
         }
     }

@@ -1,19 +1,25 @@
 //! The interpreter, which is the definition of what a graph means.
 //!
-//! Each function is translated to steps on its first call. Calls keep their frames on an explicit stack, so a
-//! program's recursion does not use the host's.
+//! On its first call a function is *translated*. Its nodes are put in order (`order`), each data node gets cells in the
+//! function's frame (`code`), and each node becomes a step (`steps`). A cell holds 64 bits and the mask of those that
+//! are unspecified. An inner loop runs the common steps on cells and memory alone (`quick`). For any other step, and
+//! for one that meets a fault, it hands over to the outer loop, which looks at the graph (`execute`).
 //!
-//! An address is a `u32`: the address space is 4 GiB at most, whatever the width of the target's pointers.
+//! Calls keep their frames on an explicit stack, so a program's recursion does not use the host's.
+//!
+//! An address is a `u64` on every target.
 
 mod assembly;
 mod atomics;
 mod calls;
 mod cell;
+mod choices;
 mod classes;
 mod code;
 mod counts;
 mod effects;
 mod execute;
+mod float;
 mod image;
 mod libc;
 mod library;
@@ -26,8 +32,10 @@ mod pure;
 mod quick;
 mod steps;
 mod stop;
+mod transcendental;
 mod undecided;
 mod unwind;
+mod va_list;
 mod value;
 mod variadic;
 
@@ -45,10 +53,12 @@ pub use self::counts::Counts;
 use self::image::Image;
 pub use self::library::Library;
 pub use self::memory::Memory;
+use self::objects::StackObject;
 pub use self::observation::{Event, Probe};
 pub use self::options::Options;
-pub(crate) use self::pure::apply;
 pub use self::stop::{Exception, Halt, Limit, Site, Stop};
+use self::unwind::Landing;
+pub use self::va_list::VaCursor;
 pub use self::value::Value;
 
 type Observer<'p> = Box<dyn FnMut(&Probe<'_>) + 'p>;
@@ -93,13 +103,15 @@ pub struct Interpreter<'p> {
     /// The cells of all frames.
     cells: Vec<Cell>,
     in_transit: Vec<Cell>,
-    /// The address and size of each object that belongs to a frame, oldest first.
-    stack_objects: Vec<(u32, u32)>,
+    /// The objects that belong to frames, oldest first.
+    stack_objects: Vec<StackObject>,
+    /// Where the bytes at null are kept for the functions to which null is valid, once one has accessed them.
+    null_page: Option<u64>,
     steps_left: u64,
     /// How many library functions are waiting for a call back into the program.
     nesting: usize,
-    /// The exceptions that a landing pad has received, by address, for `Resume`. Each has its last selector.
-    landed: FxHashMap<u32, (Exception, i64)>,
+    /// The exceptions that a landing pad has received, by address, for `Resume`.
+    landed: FxHashMap<u64, Landing>,
     dispatch: classes::Dispatch,
     /// Where the run stopped, until `run` reports it.
     backtrace: Vec<Site>,
@@ -111,10 +123,10 @@ pub struct Interpreter<'p> {
 impl<'p> Interpreter<'p> {
     /// Loads a program: gives its globals their addresses and first values.
     ///
-    /// It fails if they do not fit, or if the data layout is not supported. At present pointers must have 32 bits.
+    /// It fails if they do not fit, or if pointers have fewer than 32 bits.
     /// Running a program that does not verify may panic.
     pub fn new(program: &'p Program, library: &'p Library, options: Options) -> Result<Self, Halt> {
-        let mut memory = Memory::new(options.max_memory);
+        let mut memory = Memory::new(program, &options);
         Ok(Self {
             image: Image::load(program, library, &mut memory)?,
             library,
@@ -127,6 +139,7 @@ impl<'p> Interpreter<'p> {
             cells: Vec::new(),
             in_transit: Vec::new(),
             stack_objects: Vec::new(),
+            null_page: None,
             nesting: 0,
             landed: FxHashMap::default(),
             dispatch: classes::Dispatch::default(),
@@ -155,7 +168,8 @@ impl<'p> Interpreter<'p> {
 
     /// Puts everything back as it was after loading, but keeps the translated functions and the observer.
     pub fn reset(&mut self) {
-        self.memory = Memory::new(self.options.max_memory);
+        self.memory = Memory::new(self.program(), &self.options);
+        self.null_page = None;
         Image::load(self.image.program, self.library, &mut self.memory).expect("it was loaded before");
         self.steps_left = self.options.max_steps;
         for function in &mut self.functions {
@@ -183,14 +197,15 @@ impl<'p> Interpreter<'p> {
     }
 
     /// The address of a function, global or alias. It is null for any other entity, and for a weak one that is absent.
-    pub fn address(&self, entity: Entity) -> u32 {
+    pub fn address(&self, entity: Entity) -> u64 {
         self.image.address(entity)
     }
 
     /// The function or global that an address is in, or just past, and the offset within it.
-    pub fn entity_at(&self, address: u32) -> Option<(Entity, u32)> {
-        let (&start, &(entity, size)) = self.image.entities.range(..=address).next_back()?;
-        (address - start <= size).then_some((entity, address - start))
+    pub fn entity_at(&self, address: u64) -> Option<(Entity, u64)> {
+        let (&start, loaded) = self.image.entities.range(..=address).next_back()?;
+        let offset = address - start;
+        (offset <= loaded.size).then_some((loaded.entity, offset))
     }
 
     /// What has been executed so far.

@@ -52,8 +52,8 @@ impl Library {
 
     /// Adds a function, in place of any other with its name. It gets the arguments and gives the result.
     ///
-    /// In a variadic call, the named arguments are followed by one more: the address of the others, as a `va_list`
-    /// holds it.
+    /// In a variadic call, the named arguments are followed by one more: a `va_list` of the others, as C would pass it
+    /// to `vprintf`. [`Interpreter::variadic_arguments`] reads it.
     pub fn define(
         &mut self,
         name: impl Into<Name>,
@@ -63,6 +63,8 @@ impl Library {
     }
 
     /// Gives its first bytes to a global that a program only declares. Any other such global starts as zeros.
+    ///
+    /// They also take the place of the first bytes of a global that is externally initialised.
     pub fn define_global(&mut self, name: impl Into<Name>, bytes: &[u8]) {
         self.globals.insert(name.into(), bytes.to_vec());
     }

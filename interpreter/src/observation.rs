@@ -13,9 +13,11 @@ pub enum Event {
     /// A call of a library function, with all its arguments.
     Call(Name, Vec<Value>),
     /// A volatile read of this value at this address.
-    Read(u32, Value),
+    Read(u64, Value),
     /// A volatile write of this value to this address.
-    Write(u32, Value),
+    Write(u64, Value),
+    /// A `DebugTrap`.
+    DebugTrap,
 }
 
 /// A data node that has just been executed, as an observer sees it.

@@ -8,7 +8,7 @@ pub struct Options {
     pub max_steps: u64,
     /// The most calls in progress. The default is 100,000.
     pub max_call_depth: usize,
-    /// The most bytes of address space. The default is 1 GiB, and it never exceeds 4 GiB.
+    /// The most bytes of memory. The default is 1 GiB, and it never exceeds 4 GiB.
     /// Each byte in use takes a few of the host's.
     pub max_memory: u64,
     /// Runs each block in a random topological order, chosen by this seed. That exposes a missing memory edge.
@@ -18,6 +18,14 @@ pub struct Options {
     pub follow_placement: bool,
     /// Keeps the [`Event`](super::Event)s.
     pub record_events: bool,
+    /// Reports a load of bytes whose last store had an incompatible alias tag as undefined behaviour.
+    pub check_alias_tags: bool,
+    /// Makes other choices, by this seed, where the IR allows several: of the bits that `Freeze` fixes, and of the
+    /// answers to `IsConstant` and `ObjectSize`. The default is zeros, false and the loosest bound.
+    /// An outcome that changes with it is only one of those that the program may have.
+    pub choices: Option<u64>,
+    /// Goes on after a `DebugTrap`, as a debugger would. The default is to abort, as without one.
+    pub resume_debug_traps: bool,
 }
 
 impl Default for Options {
@@ -29,6 +37,9 @@ impl Default for Options {
             shuffle: None,
             follow_placement: false,
             record_events: false,
+            check_alias_tags: false,
+            choices: None,
+            resume_debug_traps: false,
         }
     }
 }

@@ -13,25 +13,50 @@ pub(super) fn schedule(
     follow_placement: bool,
     seed: Option<u64>,
 ) -> Vec<Vec<Node>> {
-    let blocks = place(graph, cfg, follow_placement);
-    let is_listed =
-        |node: Node| graph.mode(node) != Mode::Control && !matches!(graph.op(node), Op::Phi | Op::Proj(_));
-    let is_before = |input: Node, user: Node| {
-        blocks[input] == blocks[user] && is_listed(input) && !matches!(graph.op(user), Op::Phi)
+    let mut scheduler = Scheduler {
+        graph,
+        blocks: place(graph, cfg, follow_placement),
+        waiting: NodeMap::new(graph),
+        random: seed.map(fastrand::Rng::with_seed),
     };
-    let mut waiting = NodeMap::<usize>::new(graph);
     let mut ready = vec![Vec::new(); cfg.len()];
-    for node in graph.nodes().filter(|&node| is_listed(node)) {
-        let Some(block) = blocks[node] else { continue };
-        waiting[node] =
-            graph.inputs(node).iter().filter(|&&input| is_before(graph.skip_proj(input), node)).count();
-        ready[block.index()].extend((waiting[node] == 0).then_some(node));
+    for node in graph.nodes().filter(|&node| is_listed(graph, node)) {
+        let Some(block) = scheduler.blocks[node] else { continue };
+        let inputs = graph.inputs(node).iter().map(|&input| graph.skip_proj(input));
+        let awaited = inputs.filter(|&input| scheduler.must_precede(input, node)).count();
+        scheduler.waiting[node] = awaited;
+        if awaited == 0 {
+            ready[block.index()].push(node);
+        }
     }
-    let mut random = seed.map(fastrand::Rng::with_seed);
-    let order_block = |(block, mut ready): (BlockId, Vec<Node>)| {
-        let (terminator, mut order) = (graph.terminator(cfg.node(block)), Vec::new());
+    cfg.ids().zip(ready).map(|(block, ready)| scheduler.order_block(cfg.node(block), ready)).collect()
+}
+
+/// Whether a node has a place of its own in its block's order.
+fn is_listed(graph: &Graph, node: Node) -> bool {
+    graph.mode(node) != Mode::Control && !matches!(graph.op(node), Op::Phi | Op::Proj(_))
+}
+
+/// Sorts each block topologically, by Kahn's algorithm.
+struct Scheduler<'a> {
+    graph: &'a Graph,
+    blocks: NodeMap<Option<BlockId>>,
+    /// How many of each node's inputs in its own block are not in the order yet.
+    waiting: NodeMap<usize>,
+    random: Option<fastrand::Rng>,
+}
+
+impl Scheduler<'_> {
+    fn must_precede(&self, input: Node, user: Node) -> bool {
+        self.blocks[input] == self.blocks[user] && is_listed(self.graph, input) && is_listed(self.graph, user)
+    }
+
+    fn order_block(&mut self, block: Node, mut ready: Vec<Node>) -> Vec<Node> {
+        let graph = self.graph;
+        let terminator = graph.terminator(block);
+        let mut order = Vec::new();
         while !ready.is_empty() {
-            let position = match &mut random {
+            let position = match &mut self.random {
                 // A `u32`, since the numbers for a `usize` depend on the host.
                 Some(random) => random.u32(..ready.len() as u32) as usize,
                 None => ready.len() - 1,
@@ -41,19 +66,21 @@ pub(super) fn schedule(
                 order.push(node);
             }
             let results = graph.projs(node).map(|(_, proj)| proj).chain([node]);
-            let users = results.flat_map(|result| graph.users(result));
-            for user in users.filter(|&user| is_listed(user) && is_before(node, user)) {
-                waiting[user] -= 1;
-                ready.extend((waiting[user] == 0).then_some(user));
+            for user in results.flat_map(|result| graph.users(result)) {
+                if self.must_precede(node, user) {
+                    self.waiting[user] -= 1;
+                    if self.waiting[user] == 0 {
+                        ready.push(user);
+                    }
+                }
             }
         }
         order.extend(terminator);
         order
-    };
-    cfg.ids().zip(ready).map(order_block).collect()
+    }
 }
 
-/// The block of each node that can be executed.
+/// The block of each node that can be executed. A floating node is placed once all its users are.
 fn place(graph: &Graph, cfg: &Cfg, follow_placement: bool) -> NodeMap<Option<BlockId>> {
     let mut blocks = NodeMap::new(graph);
     let is_free = |node: Node| graph.opcode(node).is_floating() && !follow_placement;
@@ -64,7 +91,9 @@ fn place(graph: &Graph, cfg: &Cfg, follow_placement: bool) -> NodeMap<Option<Blo
     let mut ready = Vec::new();
     for node in graph.nodes().filter(|&node| is_free(node)) {
         unplaced_uses[node] = graph.users(node).filter(|&user| is_free(user)).count();
-        ready.extend((unplaced_uses[node] == 0).then_some(node));
+        if unplaced_uses[node] == 0 {
+            ready.push(node);
+        }
     }
     let dominators = Dominators::new(cfg);
     while let Some(node) = ready.pop() {
@@ -76,7 +105,9 @@ fn place(graph: &Graph, cfg: &Cfg, follow_placement: bool) -> NodeMap<Option<Blo
         blocks[node] = demands.reduce(|first, second| dominators.common(first, second));
         for &input in graph.inputs(node).iter().filter(|&&input| is_free(input)) {
             unplaced_uses[input] -= 1;
-            ready.extend((unplaced_uses[input] == 0).then_some(input));
+            if unplaced_uses[input] == 0 {
+                ready.push(input);
+            }
         }
     }
     blocks

@@ -1,10 +1,11 @@
 //! The value of every floating operation that has operands, at any width and on vectors.
 
-use firth_irgraph::{MathFunction, Mode, Op, Scalar, Types, evaluate};
+use firth_irgraph::{Mode, Op, Scalar, Types, evaluate};
 use smallvec::SmallVec;
 
 use super::Value;
 use super::cell::Cell;
+use super::transcendental::Transcendental;
 use super::value::{element, width};
 
 /// The operation's result in this mode.
@@ -65,71 +66,51 @@ fn on_bits(types: &Types, op: &Op, mode: Mode, operands: &[Value]) -> Option<Val
         (Op::Not, [operand]) => cellwise(operand, &ones(), Cell::xor),
         (Op::FNeg, [operand]) => cellwise(operand, &sign(), Cell::xor),
         (Op::FAbs, [operand]) => cellwise(operand, &cellwise(&ones(), &sign(), Cell::xor), Cell::and),
-        (
-            Op::Shl | Op::LShr | Op::AShr | Op::Rotr | Op::SExt | Op::ByteSwap | Op::BitReverse,
-            [operand, amount @ ..],
-        ) => {
-            let amount = match amount {
-                [amount] => Some(amount.to_scalar()?),
-                _ => None,
-            };
-            let moved = |bits: Scalar| {
-                evaluate(op, mode, &[&bits].into_iter().chain(&amount).collect::<SmallVec<[_; 2]>>())
-            };
-            Value::from(moved(operand.specified_bits())?).blurred(&moved(operand.unspecified_bits())?.into())
+        (Op::Shl | Op::LShr | Op::AShr | Op::Rotr, [operand, amount]) => {
+            let amount = amount.to_scalar()?;
+            move_bits(operand, |bits| evaluate(op, mode, &[bits, &amount]))?
         }
-        (Op::Add | Op::Sub | Op::Mul | Op::Neg, _) => {
-            let bits: SmallVec<[Scalar; 2]> = operands.iter().map(Value::specified_bits).collect();
-            let masks = operands.iter().map(|operand| Value::from(operand.unspecified_bits()));
-            let tainted = masks.reduce(|left, right| cellwise(&left, &right, Cell::or))?;
-            let upwards =
-                cellwise(&tainted, &evaluate(&Op::Neg, mode, &[&tainted.specified_bits()])?.into(), Cell::or);
-            Value::from(evaluate(op, mode, &bits.iter().collect::<SmallVec<[_; 2]>>())?).blurred(&upwards)
+        (Op::SExt | Op::ByteSwap | Op::BitReverse, [operand]) => {
+            move_bits(operand, |bits| evaluate(op, mode, &[bits]))?
         }
+        (Op::Add | Op::Sub | Op::Mul | Op::Neg, _) => carrying(op, mode, operands)?,
         (&Op::Cmp(relation), [left, right]) if !left.mode.is_float() && left.width <= 64 => {
-            Value::from_cell(mode, left.cells[0].compare(right.cells[0], relation, left.width as u32))
+            Value::from_cell(mode, 1, left.cells[0].compare(right.cells[0], relation, left.width as u32))
         }
         _ => return None,
     })
+}
+
+/// An operation that only moves bits about. The mask of the unspecified ones moves with them.
+fn move_bits(operand: &Value, movement: impl Fn(&Scalar) -> Option<Scalar>) -> Option<Value> {
+    let bits = movement(&operand.specified_bits())?;
+    let unspecified = movement(&operand.unspecified_bits())?;
+    Some(Value::from(bits).blurred(&unspecified.into()))
+}
+
+/// An operation whose result is known below the lowest bit that is unspecified in any operand.
+fn carrying(op: &Op, mode: Mode, operands: &[Value]) -> Option<Value> {
+    let bits: SmallVec<[Scalar; 2]> = operands.iter().map(Value::specified_bits).collect();
+    let result = evaluate(op, mode, &bits.iter().collect::<SmallVec<[_; 2]>>())?;
+    let masks = operands.iter().map(|operand| Value::from(operand.unspecified_bits()));
+    let tainted = masks.reduce(|left, right| cellwise(&left, &right, Cell::or))?;
+    // `x | -x` has each bit set from the lowest set bit of `x` upwards.
+    let negated = evaluate(&Op::Neg, mode, &[&tainted.specified_bits()])?;
+    let upwards = cellwise(&tainted, &negated.into(), Cell::or);
+    Some(Value::from(result).blurred(&upwards))
 }
 
 /// The operations that need the whole of each operand.
 fn on_numbers(op: &Op, mode: Mode, operands: &[Value]) -> Option<Value> {
-    let number =
-        |operand: &Value| operand.to_scalar().or_else(|| operand.to_f64().map(|_| operand.specified_bits()));
-    let scalars: SmallVec<[Scalar; 3]> = operands.iter().map(number).collect::<Option<_>>()?;
-    let exact = evaluate(op, mode, &scalars.iter().collect::<SmallVec<[_; 3]>>());
-    match (exact, op) {
-        (Some(result), _) => {
-            Some(result.to_f64().map_or_else(|| result.into(), |float| Value::float(mode, float)))
+    let numbers = operands.iter().map(|operand| operand.to_scalar().or_else(|| operand.to_float()));
+    let numbers: SmallVec<[Scalar; 3]> = numbers.collect::<Option<_>>()?;
+    let exact = evaluate(op, mode, &numbers.iter().collect::<SmallVec<[_; 3]>>());
+    let result = match (exact, op) {
+        (Some(result), _) => result,
+        (None, Op::Math(function)) => {
+            Transcendental::named(function.name())?.apply(&numbers[0], numbers.last()?)
         }
-        (None, &Op::Math(function)) => {
-            Some(Value::float(mode, approximate(function, scalars[0].to_f64()?, scalars.last()?.to_f64()?)?))
-        }
-        (None, _) => None,
-    }
-}
-
-/// The functions whose last digit IEEE 754 leaves open. They are the host's.
-fn approximate(function: MathFunction, x: f64, y: f64) -> Option<f64> {
-    Some(match function {
-        MathFunction::Sin => x.sin(),
-        MathFunction::Cos => x.cos(),
-        MathFunction::Tan => x.tan(),
-        MathFunction::Asin => x.asin(),
-        MathFunction::Acos => x.acos(),
-        MathFunction::Atan => x.atan(),
-        MathFunction::Sinh => x.sinh(),
-        MathFunction::Cosh => x.cosh(),
-        MathFunction::Tanh => x.tanh(),
-        MathFunction::Exp => x.exp(),
-        MathFunction::Exp2 => x.exp2(),
-        MathFunction::Exp10 => 10f64.powf(x),
-        MathFunction::Log => x.ln(),
-        MathFunction::Log2 => x.log2(),
-        MathFunction::Log10 => x.log10(),
-        MathFunction::Atan2 => x.atan2(y),
-        MathFunction::Pow => x.powf(y),
-        _ => return None,
-    })
+        (None, _) => return None,
+    };
+    Some(Value::computed(result))
 }

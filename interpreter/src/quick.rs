@@ -48,14 +48,9 @@ impl Quick<'_> {
     #[inline(always)]
     fn step(&mut self, code: &Code, position: usize) -> Option<usize> {
         let step = &code.steps[position];
-        let (width, operand) =
-            (u32::from(step.width), |index: usize| self.cells[step.operands[index] as usize]);
-        let address = |low_bits: u8| {
-            operand(0)
-                .get()
-                .filter(|address| address & u64::from(low_bits) == 0)
-                .map(|address| address as usize)
-        };
+        let width = u32::from(step.width);
+        let operand = |index: usize| self.cells[step.operands[index] as usize];
+        let address = |low_bits: u8| operand(0).get().filter(|address| address & u64::from(low_bits) == 0);
         let result = match step.action {
             Action::Add => operand(0).carrying(operand(1), width, u64::wrapping_add),
             Action::Sub => operand(0).carrying(operand(1), width, u64::wrapping_sub),
@@ -76,14 +71,14 @@ impl Quick<'_> {
                 self.memory.load_cell(address(low_bits)?, width.div_ceil(8))?.truncate(width)
             }
             Action::Store(low_bits) => {
-                return self
-                    .memory
-                    .store_cell(address(low_bits)?, width.div_ceil(8), operand(1))
-                    .then_some(position + 1);
+                let is_stored = self.memory.store_cell(address(low_bits)?, width.div_ceil(8), operand(1));
+                return is_stored.then_some(position + 1);
             }
             Action::Jump => return self.take(code, step.operands[0]),
             Action::Branch => {
-                return self.take(code, step.operands[if operand(0).get()? != 0 { 1 } else { 2 }]);
+                let [_, if_true, if_false] = step.operands;
+                let holds = operand(0).get()? != 0;
+                return self.take(code, if holds { if_true } else { if_false });
             }
             Action::General | Action::Observe => return None,
         };

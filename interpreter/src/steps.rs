@@ -136,7 +136,9 @@ impl Code<'_> {
 
     fn access_step(&self, types: &Types, node: Node, access: Access) -> Option<Step> {
         let graph = &*self.graph;
-        if access.volatile || self.edge(node, Output::Regular).is_some() {
+        // An untagged store makes bytes untyped, so it too must be seen if tags are being checked.
+        let concerns_tags = self.checks_tags && (access.tag.is_some() || graph.opcode(node) == Opcode::Store);
+        if access.volatile || concerns_tags || self.edge(node, Output::Regular).is_some() {
             return None;
         }
         let low_bits = u8::try_from(access.align.bytes() - 1).ok()?;

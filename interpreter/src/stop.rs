@@ -19,19 +19,19 @@ pub enum Limit {
 /// Something that has been thrown.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Exception {
-    pub(crate) address: u32,
+    pub(crate) address: u64,
     /// The addresses of the C++ type information that catches it. There are none for what `Raise` throws.
-    pub(crate) types: Vec<u32>,
+    pub(crate) types: Vec<u64>,
 }
 
 impl Exception {
     /// What a `Raise` of this address throws.
-    pub fn new(address: u32) -> Self {
+    pub fn new(address: u64) -> Self {
         Self { address, types: Vec::new() }
     }
 
     /// What `Output::Thrown` gives.
-    pub fn address(&self) -> u32 {
+    pub fn address(&self) -> u64 {
         self.address
     }
 }
@@ -56,7 +56,7 @@ pub enum Stop {
     #[non_exhaustive]
     LongJump {
         /// The address that the call was given.
-        buffer: u32,
+        buffer: u64,
         /// What it now returns.
         value: i32,
     },

@@ -9,6 +9,18 @@ use super::{Exception, Interpreter, Site, Stop, Value};
 
 const BACKTRACE_LENGTH: usize = 16;
 
+/// The selector of a cleanup, and of an exception edge without clauses.
+const CLEANUP_SELECTOR: i64 = 0;
+/// The selector of a filter that an exception does not pass.
+const FILTER_SELECTOR: i64 = -1;
+
+/// An exception as a landing pad last received it.
+pub(super) struct Landing {
+    pub(super) exception: Exception,
+    /// The type information in the clause that caught it.
+    caught_as: Option<Entity>,
+}
+
 impl Interpreter<'_> {
     /// Pops frames down to this depth until one deals with the stop. If none does, hands it on.
     pub(super) fn unwind(&mut self, mut stop: Stop, depth: usize) -> Result<(), Stop> {
@@ -47,19 +59,30 @@ impl Interpreter<'_> {
             Stop::Throw(ref exception) => self.land(exception),
             Stop::LongJump { buffer, value } => {
                 let frame = self.frame_mut();
-                let Some(&(_, position)) = frame.jump_points.iter().find(|point| point.0 == buffer) else {
+                let Some(point) = frame.jump_points.iter().find(|point| point.buffer == buffer) else {
                     return Ok(false);
                 };
-                frame.position = position;
+                frame.position = point.position;
                 self.return_to_caller(Some(Value::int(Mode::I32, value.into()))).map(|()| true)
             }
             _ => Ok(false),
         }
     }
 
-    /// The address of the type information in the clause that last caught an exception, which is its selector.
-    pub(crate) fn matched_type(&self, exception: u32) -> Option<u32> {
-        self.landed.get(&exception).map(|landed| landed.1 as u32)
+    /// The address of the type information in the clause that last caught an exception.
+    pub(crate) fn matched_type(&self, exception: u64) -> Option<u64> {
+        Some(self.address(self.landed.get(&exception)?.caught_as?))
+    }
+
+    /// The first clause that catches an exception, or else a cleanup.
+    fn matching_clause<'c>(&self, clauses: &'c [Clause], exception: &Exception) -> Option<&'c Clause> {
+        let has_type = |ty: &Entity| exception.types.contains(&self.address(*ty));
+        let catching = clauses.iter().find(|clause| match clause {
+            Clause::Catch(ty) => ty.as_ref().is_none_or(has_type),
+            Clause::Filter(allowed) => !allowed.iter().any(has_type),
+            _ => false,
+        });
+        catching.or_else(|| clauses.iter().find(|&clause| *clause == Clause::Cleanup))
     }
 
     /// Takes the exception edge of the running call, if it has one that wants this exception.
@@ -67,24 +90,21 @@ impl Interpreter<'_> {
         let code = Rc::clone(&self.frame().code);
         let call = code.nodes[self.frame().position];
         let Op::Call(site) = code.graph.op(call) else { return Ok(false) };
-        let is_among = |ty: &Entity| exception.types.contains(&self.address(*ty));
-        let matching = |clause: &Clause| match clause {
-            Clause::Catch(ty) => {
-                ty.as_ref().is_none_or(is_among).then(|| self.image.symbol(Symbol::CatchId(*ty)) as i64)
-            }
-            Clause::Filter(types) => (!types.iter().any(is_among)).then_some(-1),
-            _ => None,
-        };
-        let selector = match &site.clauses {
-            Some(clauses) => {
-                clauses.iter().find_map(matching).or(clauses.contains(&Clause::Cleanup).then_some(0))
-            }
-            None => exception.types.is_empty().then_some(0),
-        };
-        let Some(selector) = selector.filter(|_| code.graph.has_exception_edge(call)) else {
+        if !code.graph.has_exception_edge(call) {
             return Ok(false);
+        }
+        let clause = match &site.clauses {
+            Some(clauses) => self.matching_clause(clauses, exception),
+            // Without clauses, the edge catches just what `Raise` throws.
+            None => exception.types.is_empty().then_some(&Clause::Cleanup),
         };
-        self.landed.insert(exception.address, (exception.clone(), selector));
+        let (selector, caught_as) = match clause {
+            Some(&Clause::Catch(ty)) => (self.image.symbol(Symbol::CatchId(ty)) as i64, ty),
+            Some(Clause::Filter(_)) => (FILTER_SELECTOR, None),
+            Some(_) => (CLEANUP_SELECTOR, None),
+            None => return Ok(false),
+        };
+        self.landed.insert(exception.address, Landing { exception: exception.clone(), caught_as });
         self.set_output(call, Output::Thrown, &Value::pointer(exception.address));
         self.set_output(call, Output::Selector, &Value::int(Mode::I32, selector));
         self.leave_by(call, Output::Exception)

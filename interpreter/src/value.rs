@@ -2,6 +2,9 @@
 //!
 //! An integer or float is its bits, a vector is its lanes one after another, and an aggregate is its bytes as they
 //! lie in memory. So regrouping, loading and storing all just copy ranges of bits.
+//!
+//! An address that is made without a program at hand has 64 bits, as in a [`Scalar`]. It is cut to the target's width
+//! when it is stored or given to a node.
 
 use std::fmt;
 
@@ -9,6 +12,7 @@ use firth_irgraph::{Mode, Scalar, Types};
 use smallvec::SmallVec;
 
 use super::cell::{Cell, mask};
+use super::float::{self, Format};
 
 /// The number of bits in a value of a data mode.
 pub(crate) fn width(types: &Types, mode: Mode) -> u64 {
@@ -41,7 +45,7 @@ pub(crate) fn element(types: &Types, compound: Mode, index: u64) -> Option<(Mode
 /// assert_eq!((five.to_u64(), any.to_u64()), (Some(5), None));
 /// assert!(five.refines(&any) && !any.refines(&five));
 /// ```
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Eq)]
 pub struct Value {
     pub(crate) mode: Mode,
     pub(crate) width: u64,
@@ -63,26 +67,37 @@ impl Value {
     }
 
     /// An address.
-    pub fn pointer(address: u32) -> Self {
-        Scalar::from_bits(Mode::Ptr, address.into()).into()
+    pub fn pointer(address: u64) -> Self {
+        Scalar::from_bits(Mode::Ptr, address).into()
     }
 
-    /// The result of a float operation, rounded to `F32` or `F64`. The sign and payload of a NaN are unspecified.
+    /// The result of a float operation, rounded to the mode. The sign and payload of a NaN are unspecified.
     pub fn float(mode: Mode, value: f64) -> Self {
-        Self::from_cell(mode, Cell::from_float(Some(value), mode))
+        Self::computed(Scalar::float(mode, value))
+    }
+
+    /// The result of any operation. The sign and payload of a NaN are unspecified.
+    pub(crate) fn computed(result: Scalar) -> Self {
+        let mode = result.mode();
+        if !(mode.is_float() && float::is_nan(&result)) {
+            return result.into();
+        }
+        let quiet_nan = Format::of(mode).quiet_nan();
+        Self::from(Scalar::from_u128(mode, quiet_nan)).blurred(&Scalar::from_u128(mode, !quiet_nan).into())
     }
 
     /// The vector or aggregate with these elements. Its padding is unspecified. Panics if there are too many.
     pub fn compose(types: &Types, mode: Mode, elements: &[Self]) -> Self {
         let mut whole = Self::unspecified(types, mode);
         for (index, part) in (0..).zip(elements) {
-            whole.write(element(types, mode, index).expect("the mode has that many elements").1, part);
+            let (element_mode, first) = element(types, mode, index).expect("the mode has that many elements");
+            whole.write(first, &part.read(element_mode, 0, width(types, element_mode)));
         }
         whole
     }
 
-    pub(crate) fn from_cell(mode: Mode, cell: Cell) -> Self {
-        Self { mode, width: mode.bits().unwrap_or(32).into(), cells: SmallVec::from_buf([cell]) }
+    pub(crate) fn from_cell(mode: Mode, width: u32, cell: Cell) -> Self {
+        Self { mode, width: width.into(), cells: SmallVec::from_buf([cell]) }
     }
 
     /// The mode.
@@ -120,9 +135,27 @@ impl Value {
         self.to_scalar()?.to_i64()
     }
 
-    /// The value of a float, unless it depends on unspecified bits. A NaN's sign and payload do not count.
+    /// A float of any width, unless it depends on unspecified bits. A NaN's sign and payload do not count.
+    pub fn to_float(&self) -> Option<Scalar> {
+        if !self.mode.is_float() {
+            return None;
+        }
+        let known = self.specified_bits();
+        if self.is_specified() {
+            return Some(known);
+        }
+        let quiet_nan = Format::of(self.mode).quiet_nan();
+        (known.to_u128()? & quiet_nan == quiet_nan).then(|| Scalar::from_u128(self.mode, quiet_nan))
+    }
+
+    /// As [`to_float`](Self::to_float), for a float of up to 64 bits.
     pub fn to_f64(&self) -> Option<f64> {
-        self.mode.is_float().then(|| self.cells[0].to_float(self.mode))?
+        self.to_float()?.to_f64()
+    }
+
+    /// Whether it is a NaN, whatever its unspecified bits are.
+    pub fn is_nan(&self) -> bool {
+        self.to_float().is_some_and(|float| float::is_nan(&float))
     }
 
     /// A scalar's bits, with zeros for the unspecified ones. Panics unless the mode is scalar.
@@ -155,7 +188,11 @@ impl Value {
     pub fn refines(&self, original: &Self) -> bool {
         let agrees =
             |(new, old): (&Cell, &Cell)| (new.bits ^ old.bits | new.unspecified) & !old.unspecified == 0;
-        self.width == original.width && self.cells.iter().zip(&original.cells).all(agrees)
+        self.has_width_of(original) && self.cells.iter().zip(&original.cells).all(agrees)
+    }
+
+    fn has_width_of(&self, other: &Self) -> bool {
+        self.width == other.width || (self.mode, other.mode) == (Mode::Ptr, Mode::Ptr)
     }
 
     /// Up to 64 bits from any position. Those beyond the end are zero.
@@ -187,18 +224,23 @@ impl Value {
     }
 }
 
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        self.mode == other.mode && self.cells == other.cells
+    }
+}
+
 impl From<Scalar> for Value {
     fn from(scalar: Scalar) -> Self {
-        let (mode, width) = (scalar.mode(), u64::from(scalar.mode().bits().unwrap_or(32)));
+        let mode = scalar.mode();
+        let width = u64::from(mode.bits().unwrap_or(64));
         let cells = match scalar.to_u64() {
-            Some(bits) if width <= 64 => SmallVec::from_buf([Cell::known(bits & mask(width as u32))]),
-            _ => scalar
-                .to_le_bytes(width.div_ceil(64) as usize * 8)
-                .as_chunks()
-                .0
-                .iter()
-                .map(|&bytes| Cell::known(u64::from_le_bytes(bytes)))
-                .collect(),
+            Some(bits) if width <= 64 => SmallVec::from_buf([Cell::known(bits)]),
+            _ => {
+                let bytes = scalar.to_le_bytes(width.div_ceil(64) as usize * 8);
+                let (words, _) = bytes.as_chunks();
+                words.iter().map(|&word| Cell::known(u64::from_le_bytes(word))).collect()
+            }
         };
         Self { mode, width, cells }
     }
@@ -210,7 +252,7 @@ impl fmt::Display for Value {
         if let Some(scalar) = self.to_scalar() {
             return write!(f, "{scalar:?}");
         }
-        if self.to_f64().is_some() {
+        if self.is_nan() {
             return write!(f, "{} NaN", self.mode);
         }
         write!(f, "{} 0x", self.mode)?;

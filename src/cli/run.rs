@@ -36,6 +36,9 @@ pub(super) struct Run {
     /// Run each block in a random topological order, which exposes a missing memory edge
     #[arg(long, value_name = "SEED")]
     shuffle: Option<u64>,
+    /// Stop at a load of bytes that were last stored with an incompatible alias tag
+    #[arg(long)]
+    check_alias_tags: bool,
     /// The program's arguments
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<OsString>,
@@ -66,7 +69,9 @@ impl Run {
     fn options(&self) -> Options {
         let mut options = Options::default();
         options.max_steps = self.max_steps.unwrap_or(options.max_steps);
-        (options.max_call_depth, options.max_memory) = (self.max_call_depth, self.max_memory);
+        options.max_call_depth = self.max_call_depth;
+        options.max_memory = self.max_memory;
+        options.check_alias_tags = self.check_alias_tags;
         options.shuffle = self.shuffle;
         options
     }

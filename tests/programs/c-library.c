@@ -26,7 +26,7 @@ static void formats(void) {
         say("%.0f %.2f %+012.3e %#.0E %g %#.3g %.17G %a %.1A %.0a\n", x, x, x, x, x, x, x, x, x, x);
     }
     say("[%5d|%-5d|%05d|%+.3d|% d|%.0d|%#o|%#x|%#08X|%#.0o]\n", -4, 4, -4, 4, 4, 0, 8, 0, 255, 0);
-    say("[%hhd|%hu|%lld|%llx|%zu|%*d|%.*s|%3c|%p|%%]\n", 200, -1, -1ll << 63, -1ll, sizeof(int), -3, 1, 2, "abc", 'x', 0);
+    say("[%hhd|%hu|%lld|%llx|%zu|%*d|%.*s|%3c|%p|%%]\n", 200, -1, -1ll << 63, -1ll, sizeof(int), -3, 1, 2, "abc", 'x', NULL);
     char small[4];
     int length = snprintf(small, sizeof small, hide("%s%d"), "ab", 123);
     say("%d %s\n", length, small);

@@ -1,5 +1,4 @@
 ; Whatever bits a frozen value has, every user sees the same ones.
-; Not for the interpreter: it does not know that unspecified bits cancel in a difference.
 @format = private constant [4 x i8] c"%d\0A\00"
 
 declare i32 @printf(ptr, ...)

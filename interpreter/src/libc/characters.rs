@@ -28,8 +28,8 @@ pub(super) fn is_space(byte: &u8) -> bool {
 }
 
 fn classes(character: i32) -> u16 {
-    let has = |class: &&Class| u8::try_from(character).is_ok_and(|byte| class.2(&byte));
-    CLASSES.iter().filter(has).map(|class| class.1).sum()
+    let Ok(byte) = u8::try_from(character) else { return 0 };
+    CLASSES.iter().filter(|(_, _, has)| has(&byte)).map(|(_, bit, _)| bit).sum()
 }
 
 /// A negative `char` other than `EOF` becomes its unsigned twin.
@@ -39,18 +39,20 @@ fn convert(character: i32, conversion: fn(&u8) -> u8) -> i32 {
 
 /// The address of the pointer to each table that has been asked for.
 #[derive(Default)]
-struct Tables(FxHashMap<&'static str, u32>);
+struct Tables(FxHashMap<&'static str, u64>);
 
 fn table<const SIZE: usize>(
     call: &mut Call,
     name: &'static str,
     entry: fn(i32) -> [u8; SIZE],
-) -> Result<u32> {
+) -> Result<u64> {
     if let Some(&pointer) = call.machine.state::<Tables>().0.get(name) {
         return Ok(pointer);
     }
     let start = call.new_object(&(-128..256).flat_map(entry).collect::<Vec<_>>())?;
-    let pointer = call.new_object(&(start + 128 * SIZE as u32).to_le_bytes())?;
+    // A table may be indexed by a `char` of either sign, so the pointer is to its entry for 0.
+    let entry_for_zero = start + 128 * SIZE as u64;
+    let pointer = call.new_object(&call.pointer_array(&[entry_for_zero]))?;
     call.machine.state::<Tables>().0.insert(name, pointer);
     Ok(pointer)
 }
@@ -59,7 +61,7 @@ pub(super) fn define(library: &mut Library) {
     for (name, bit, _) in CLASSES {
         library.add(name, move |call| Ok(i32::from(classes(call.int(0)?) & bit)));
     }
-    library.add("isascii", |call| Ok(call.word(0)? < 128));
+    library.add("isascii", |call| Ok((0..128).contains(&call.int(0)?)));
     library.add("tolower", |call| Ok(convert(call.int(0)?, u8::to_ascii_lowercase)));
     library.add("toupper", |call| Ok(convert(call.int(0)?, u8::to_ascii_uppercase)));
     library.add("__ctype_b_loc", |call| table(call, "classes", |index| classes(index).to_le_bytes()));

@@ -4,28 +4,28 @@
 use rustc_hash::FxHashMap;
 
 use super::type_information::{self, STANDARD, View};
-use super::{Call, Result, heap};
+use super::{Call, Result};
 use crate::{Exception, Library, Stop, Value};
 
 struct Thrown {
     views: Vec<View>,
-    destructor: u32,
+    destructor: u64,
     is_in_flight: bool,
 }
 
 #[derive(Default)]
 struct Exceptions {
-    live: FxHashMap<u32, Thrown>,
+    live: FxHashMap<u64, Thrown>,
     /// What each running handler has caught, innermost last.
-    caught: Vec<u32>,
+    caught: Vec<u64>,
 }
 
-fn live<'a>(call: &'a mut Call, object: u32) -> Result<&'a mut Thrown> {
+fn live<'a>(call: &'a mut Call, object: u64) -> Result<&'a mut Thrown> {
     let thrown = call.machine.state::<Exceptions>().live.get_mut(&object);
     thrown.ok_or_else(|| Stop::undefined(format_args!("{object:#x} is not a C++ exception")))
 }
 
-fn launch(call: &mut Call, object: u32) -> Result<()> {
+fn launch(call: &mut Call, object: u64) -> Result<()> {
     let thrown = live(call, object)?;
     thrown.is_in_flight = true;
     // Without any type, this would pass for what `Raise` throws. The object is no type's information.
@@ -33,27 +33,27 @@ fn launch(call: &mut Call, object: u32) -> Result<()> {
     Err(Stop::Throw(Exception { address: object, types: types.collect() }))
 }
 
-fn throw(call: &mut Call, object: u32, views: Vec<View>, destructor: u32) -> Result<()> {
+fn throw(call: &mut Call, object: u64, views: Vec<View>, destructor: u64) -> Result<()> {
     call.machine.state::<Exceptions>().live.insert(object, Thrown { views, destructor, is_in_flight: true });
     launch(call, object)
 }
 
 /// Throws a standard exception with this mangled name. Its bytes are unspecified, so it has no `what()`.
 pub(super) fn throw_standard(call: &mut Call, name: &str) -> Result<()> {
-    let object = call.memory_mut().allocate(8, heap::ALIGN)?;
+    let object = call.allocate(2 * call.pointer_bytes())?;
     throw(call, object, type_information::standard_views(call, name.as_bytes(), object), 0)
 }
 
 /// The address that the handler which matched is to receive.
-fn adjusted(call: &mut Call) -> Result<u32> {
-    let object = call.word(0)?;
+fn adjusted(call: &mut Call) -> Result<u64> {
+    let object = call.address(0)?;
     let matched = call.machine.matched_type(object);
     let view = live(call, object)?.views.iter().find(|view| Some(view.information) == matched);
     Ok(view.map_or(object, |view| view.address))
 }
 
-fn begin_catch(call: &mut Call) -> Result<u32> {
-    let object = call.word(0)?;
+fn begin_catch(call: &mut Call) -> Result<u64> {
+    let object = call.address(0)?;
     live(call, object)?.is_in_flight = false;
     call.machine.state::<Exceptions>().caught.push(object);
     adjusted(call)
@@ -78,14 +78,11 @@ fn thrower(mangled: &str) -> String {
 }
 
 pub(super) fn define(library: &mut Library) {
-    library.add("__cxa_allocate_exception", |call| {
-        call.size(0).and_then(|size| call.memory_mut().allocate(size, heap::ALIGN))
-    });
-    library
-        .add("__cxa_free_exception", |call| call.word(0).and_then(|object| call.memory_mut().free(object)));
+    library.add("__cxa_allocate_exception", |call| call.allocate(call.size(0)?));
+    library.add("__cxa_free_exception", super::heap::free);
     library.add("__cxa_throw", |call| {
-        let thrown = View { information: call.word(1)?, address: call.word(0)? };
-        throw(call, thrown.address, type_information::views(call, thrown)?, call.word(2)?)
+        let thrown = View { information: call.address(1)?, address: call.address(0)? };
+        throw(call, thrown.address, type_information::views(call, thrown)?, call.address(2)?)
     });
     library.add("__cxa_rethrow", |call| {
         let innermost = call.machine.state::<Exceptions>().caught.last().copied();
@@ -96,14 +93,16 @@ pub(super) fn define(library: &mut Library) {
     library.add("__cxa_end_catch", end_catch);
     library.add::<()>("_ZSt9terminatev __cxa_call_unexpected __cxa_pure_virtual", |_| Err(Stop::Abort));
     library.add("__dynamic_cast", type_information::dynamic_cast);
-    library.add("__cxa_guard_acquire", |call| Ok(call.byte_at(call.word(0)?)? & 1 == 0));
-    library.add("__cxa_guard_release", |call| call.set_word(call.word(0)?, 1));
+    // A guard has 32 bits on ARM and 64 elsewhere. The lowest says that the variable is initialised.
+    library.add("__cxa_guard_acquire", |call| Ok(call.byte_at(call.address(0)?)? & 1 == 0));
+    library.add("__cxa_guard_release", |call| call.set_int(call.address(0)?, 1));
     library.add("__cxa_guard_abort", |_| Ok(()));
-    library.add("_ZNSt9exceptionD1Ev _ZNSt9exceptionD2Ev", |call| call.word(0));
+    library.add("_ZNSt9exceptionD1Ev _ZNSt9exceptionD2Ev", |call| call.address(0));
     for (name, _) in STANDARD {
         library.add(&thrower(name), move |call| throw_standard(call, name));
     }
     library.add("_ZSt24__throw_out_of_range_fmtPKcz", |call| throw_standard(call, "St12out_of_range"));
+    library.add("__cxa_throw_bad_array_new_length", |call| throw_standard(call, "St20bad_array_new_length"));
     library.add("__cxa_bad_cast", |call| throw_standard(call, "St8bad_cast"));
     library.add("__cxa_bad_typeid", |call| throw_standard(call, "St10bad_typeid"));
 }

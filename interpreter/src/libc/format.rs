@@ -1,11 +1,13 @@
-//! `printf` and its family. A variadic call and a `va_list` both give the address of the arguments, so each
-//! function and its `v` twin are one.
+//! `printf` and its family. A variadic call gives its function a `va_list` too, so each function and its `v` twin
+//! are one.
 
-use firth_irgraph::Mode;
+use firth_irgraph::{Mode, Scalar};
 
+use super::call::{FloatType, IntType};
 use super::streams::{self, STDOUT};
 use super::{Call, Result, floats};
-use crate::{Library, Limit, Stop, Value};
+use crate::float::Magnitude;
+use crate::{Library, Limit, Stop, VaCursor, Value};
 
 /// The widest field, and the greatest precision of a number.
 const MAX_FIELD: usize = 1 << 26;
@@ -17,6 +19,7 @@ struct Field {
     precision: Option<usize>,
     /// The width of an integer argument.
     bits: u16,
+    float_type: FloatType,
 }
 
 impl Field {
@@ -66,24 +69,24 @@ impl Field {
         Ok(self.pad(prefix, ("0".repeat(zeros) + digits).as_bytes(), self.precision.is_none()))
     }
 
-    fn float(&self, conversion: u8, value: f64) -> Result<Vec<u8>> {
+    fn float(&self, conversion: u8, value: &Scalar) -> Result<Vec<u8>> {
+        let is_finite = Magnitude::of(value).is_some();
         let style = conversion.to_ascii_lowercase();
-        let base = if style == b'a' && value.is_finite() { "0x" } else { "" };
-        let mut prefix = [self.sign(value.is_sign_negative()), base].concat();
-        let mut body = floats::format(value.abs(), style, self.digits()?, self.has(b'#'));
+        let base = if style == b'a' && is_finite { "0x" } else { "" };
+        let mut prefix = [self.sign(value.is_negative()), base].concat();
+        let mut body = floats::format(value, style, self.digits()?, self.has(b'#'));
         if conversion != style {
             prefix.make_ascii_uppercase();
             body.make_ascii_uppercase();
         }
-        Ok(self.pad(&prefix, body.as_bytes(), value.is_finite()))
+        Ok(self.pad(&prefix, body.as_bytes(), is_finite))
     }
 }
 
 struct Formatter<'a, 'b, 'p> {
     call: &'a mut Call<'b, 'p>,
     rest: &'a [u8],
-    /// The address of the next argument.
-    cursor: u32,
+    cursor: VaCursor,
 }
 
 impl<'a> Formatter<'a, '_, '_> {
@@ -102,13 +105,17 @@ impl<'a> Formatter<'a, '_, '_> {
         convert(&value).ok_or_else(|| Stop::unspecified("a value that is printed"))
     }
 
-    fn word(&mut self) -> Result<u32> {
-        self.argument(Mode::I32, Value::to_u64).map(|bits| bits as u32)
+    fn int(&mut self) -> Result<i32> {
+        Ok(self.argument(Mode::I32, Value::to_u64)? as i32)
+    }
+
+    fn pointer(&mut self) -> Result<u64> {
+        self.argument(Mode::Ptr, Value::to_u64)
     }
 
     fn number(&mut self) -> Result<i32> {
         if self.skip(b'*') {
-            return self.word().map(|word| word as i32);
+            return self.int();
         }
         let append =
             |number: i32, digit: &u8| number.saturating_mul(10).saturating_add((digit - b'0').into());
@@ -118,19 +125,27 @@ impl<'a> Formatter<'a, '_, '_> {
     fn field(&mut self) -> Result<Field> {
         let mut flags = self.take_while(|byte| b"-+ #0'".contains(byte)).to_vec();
         let width = self.number()?;
-        flags.extend((width < 0).then_some(b'-'));
+        if width < 0 {
+            flags.push(b'-');
+        }
         let precision = if self.skip(b'.') { usize::try_from(self.number()?).ok() } else { None };
-        let bits = match self.take_while(|byte| b"hlLqjzt".contains(byte)) {
+        let length = self.take_while(|byte| b"hlLqjzt".contains(byte));
+        let bits = match length {
             b"hh" => 8,
             b"h" => 16,
-            b"ll" | b"L" | b"q" | b"j" => 64,
-            _ => 32,
+            b"l" | b"z" | b"t" => self.call.int_bits(IntType::Long),
+            b"ll" | b"L" | b"q" | b"j" => self.call.int_bits(IntType::LongLong),
+            _ => self.call.int_bits(IntType::Int),
+        };
+        let float_type = match length {
+            b"L" | b"ll" | b"q" => FloatType::LongDouble,
+            _ => FloatType::Fixed(Mode::F64),
         };
         let width = width.unsigned_abs() as usize;
         if width > MAX_FIELD {
             Err(Stop::Limit(Limit::Memory))
         } else {
-            Ok(Field { flags, width, precision, bits })
+            Ok(Field { flags, width, precision, bits, float_type })
         }
     }
 
@@ -140,24 +155,25 @@ impl<'a> Formatter<'a, '_, '_> {
             *self.rest.split_off_first().ok_or_else(|| Stop::undefined("a format ends in `%`"))?;
         match conversion {
             b'%' => Ok(vec![b'%']),
-            b'c' => Ok(field.pad("", &[self.word()? as u8], false)),
+            b'c' => Ok(field.pad("", &[self.int()? as u8], false)),
             b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => {
                 field.integer(conversion, self.argument(Mode::Int(field.bits.max(32)), Value::to_u64)?)
             }
-            b'p' => match self.word()? {
+            b'p' => match self.pointer()? {
                 0 => Ok(field.pad("", b"(nil)", false)),
-                address => field.integer(conversion, address.into()),
+                address => Field { bits: 64, ..field }.integer(conversion, address),
             },
             b's' => {
-                let (address, most) = (self.word()?, field.precision.map_or(u64::MAX, |most| most as u64));
+                let (address, most) = (self.pointer()?, field.precision.map_or(u64::MAX, |most| most as u64));
                 Ok(field.pad("", self.call.memory().read_string(address, most)?, false))
             }
             b'n' => {
-                let (address, count) = (self.word()?, Value::int(Mode::Int(field.bits), printed as i64));
+                let (address, count) = (self.pointer()?, Value::int(Mode::Int(field.bits), printed as i64));
                 self.call.memory_mut().store(address, &count).map(|()| Vec::new())
             }
             b'a' | b'e' | b'f' | b'g' | b'A' | b'E' | b'F' | b'G' => {
-                field.float(conversion, self.argument(Mode::F64, Value::to_f64)?)
+                let mode = self.call.float_mode(field.float_type);
+                field.float(conversion, &self.argument(mode, Value::to_float)?)
             }
             _ => Err(Stop::Unsupported(format!(
                 "the interpreter cannot print `%{}`",
@@ -168,8 +184,13 @@ impl<'a> Formatter<'a, '_, '_> {
 }
 
 /// The text that the format at this position gives.
-fn format(call: &mut Call, position: usize) -> Result<Vec<u8>> {
-    let (format, cursor) = (call.string(position)?.to_vec(), list(call, position + 1)?);
+pub(super) fn format(call: &mut Call, position: usize) -> Result<Vec<u8>> {
+    let format = call.string(position)?.to_vec();
+    let cursor = match call.arguments.get(position + 1) {
+        Some(list) => call.machine.variadic_arguments(list)?,
+        // A call without a prototype passes none.
+        None => VaCursor::NONE,
+    };
     let (mut formatter, mut text) = (Formatter { call, rest: &format, cursor }, Vec::new());
     loop {
         text.extend(formatter.take_while(|&byte| byte != b'%'));
@@ -180,29 +201,22 @@ fn format(call: &mut Call, position: usize) -> Result<Vec<u8>> {
     }
 }
 
-/// A `va_list` is passed as an aggregate of one word. A call without a prototype may pass nothing.
-fn list(call: &Call, position: usize) -> Result<u32> {
-    let Some(list) = call.arguments.get(position) else { return Ok(0) };
-    let address = list.read(Mode::Ptr, 0, 32).to_u64();
-    address.map(|address| address as u32).ok_or_else(|| Stop::unspecified("a va_list"))
-}
-
-fn print(call: &mut Call, stream: u32, position: usize) -> Result<i32> {
+pub(super) fn print(call: &mut Call, stream: u64, position: usize) -> Result<i32> {
     let text = format(call, position)?;
     streams::write(call, stream, &text).map(|()| text.len() as i32)
 }
 
-fn print_to_string(call: &mut Call, room: u32, position: usize) -> Result<i32> {
+pub(super) fn print_to_string(call: &mut Call, room: u64, position: usize) -> Result<i32> {
     let text = format(call, position)?;
     if room > 0 {
-        call.set_string(call.word(0)?, &text[..text.len().min(room as usize - 1)])?;
+        call.set_string(call.address(0)?, &text[..(room - 1).min(text.len() as u64) as usize])?;
     }
     Ok(text.len() as i32)
 }
 
 pub(super) fn define(library: &mut Library) {
     library.add("printf vprintf", |call| print(call, STDOUT, 0));
-    library.add("fprintf vfprintf", |call| print(call, call.word(0)?, 1));
-    library.add("sprintf vsprintf", |call| print_to_string(call, u32::MAX, 1));
-    library.add("snprintf vsnprintf", |call| print_to_string(call, call.word(1)?, 2));
+    library.add("fprintf vfprintf", |call| print(call, call.address(0)?, 1));
+    library.add("sprintf vsprintf", |call| print_to_string(call, u64::MAX, 1));
+    library.add("snprintf vsnprintf", |call| print_to_string(call, call.size(1)?, 2));
 }

@@ -1,103 +1,141 @@
 //! `<math.h>`. A function that is also an operation gives what the operation gives. None sets `errno`.
 
 use firth_irgraph::{MathFunction, Mode, Op, Sign};
-use rustc_apfloat::Float;
-use rustc_apfloat::ieee::Double;
+use rustc_apfloat::ieee::Quad;
+use rustc_apfloat::{Float, Round};
 
+use super::call::{FloatType, IntType};
 use super::{Call, Result};
-use crate::{Library, Stop, Value, apply};
+use crate::{Library, Stop, Value, float, pure, transcendental};
 
-type Unary = (&'static str, fn(f64) -> f64);
-type Binary = (&'static str, fn(f64, f64) -> f64);
-
-const UNARY: [Unary; 9] = [
-    ("fabs", f64::abs),
-    ("nearbyint", f64::round_ties_even),
-    ("roundeven", f64::round_ties_even),
-    ("cbrt", f64::cbrt),
-    ("expm1", f64::exp_m1),
-    ("log1p", f64::ln_1p),
-    ("asinh", f64::asinh),
-    ("acosh", f64::acosh),
-    ("atanh", f64::atanh),
-];
-const BINARY: [Binary; 3] = [
-    ("copysign", f64::copysign),
-    ("hypot", f64::hypot),
-    ("fdim", |left, right| if left <= right { 0.0 } else { left - right }),
+/// The suffix of each float type's functions.
+const SUFFIXES: [(&str, FloatType); 4] = [
+    ("", FloatType::Fixed(Mode::F64)),
+    ("f", FloatType::Fixed(Mode::F32)),
+    ("l", FloatType::LongDouble),
+    ("f128", FloatType::Fixed(Mode::F128)),
 ];
 
-fn operation(call: &Call, function: MathFunction, mode: Mode) -> Result<Value> {
-    if call.arguments.len() != function.arity()
-        || call.arguments.iter().any(|argument| argument.mode() != mode)
-    {
-        return Err(Stop::undefined(format_args!("`{}` gets the wrong arguments", function.name())));
+impl Library {
+    /// Adds a function for each float type. It gets the type's mode.
+    fn add_for_floats(
+        &mut self,
+        stem: &str,
+        function: impl Fn(&mut Call, Mode) -> Result<Value> + Copy + Send + Sync + 'static,
+    ) {
+        for (suffix, ty) in SUFFIXES {
+            self.add(&format!("{stem}{suffix}"), move |call| function(call, call.float_mode(ty)));
+        }
     }
-    Ok(apply(call.machine.program().types(), &Op::Math(function), mode, call.arguments))
 }
 
-fn to_integer(call: &Call, round: fn(f64) -> f64, mode: Mode) -> Result<Value> {
-    let rounded = Value::float(Mode::F64, round(call.float(0)?));
-    Ok(apply(call.machine.program().types(), &Op::FloatToInt(Sign::Signed), mode, &[rounded]))
+fn apply(call: &Call, op: Op, mode: Mode, operands: &[Value]) -> Value {
+    pure::apply(call.machine.program().types(), &op, mode, operands)
 }
 
-fn exactly(value: f64, operation: impl FnOnce(Double) -> Double) -> f64 {
-    f64::from_bits(operation(Double::from_bits(value.to_bits().into())).to_bits() as u64)
+/// An operation on the first arguments. They may have unspecified bits, as its operands may.
+fn operation(call: &Call, op: Op, arity: usize, mode: Mode) -> Result<Value> {
+    match call.arguments.get(..arity) {
+        Some(operands) if operands.iter().all(|operand| operand.mode() == mode) => {
+            Ok(apply(call, op, mode, operands))
+        }
+        _ => Err(Stop::undefined("a function of the maths library gets the wrong arguments")),
+    }
+}
+
+fn quad(call: &Call, index: usize, mode: Mode) -> Result<Quad> {
+    Ok(float::to_quad(&call.float(index, mode)?))
+}
+
+fn rounded(result: Quad, mode: Mode) -> Value {
+    Value::computed(float::from_quad(result, mode))
+}
+
+fn to_integer(call: &Call, rounding: MathFunction, mode: Mode, ty: IntType) -> Result<Value> {
+    let whole = operation(call, Op::Math(rounding), 1, mode)?;
+    Ok(apply(call, Op::FloatToInt(Sign::Signed), Mode::Int(call.int_bits(ty)), &[whole]))
+}
+
+fn fdim(call: &mut Call, mode: Mode) -> Result<Value> {
+    if quad(call, 0, mode)? <= quad(call, 1, mode)? {
+        return Ok(Value::float(mode, 0.0));
+    }
+    operation(call, Op::FSub, 2, mode)
+}
+
+fn ldexp(call: &mut Call, mode: Mode) -> Result<Value> {
+    Ok(rounded(quad(call, 0, mode)?.scalbn(call.int(1)?), mode))
 }
 
 fn frexp(call: &mut Call, mode: Mode) -> Result<Value> {
-    let (value, mut exponent) = (call.float(0)?, 0);
-    let fraction = exactly(value, |value| value.frexp(&mut exponent));
-    call.set_word(call.word(1)?, if value.is_finite() { exponent as u32 } else { 0 })?;
-    Ok(Value::float(mode, fraction))
+    let value = quad(call, 0, mode)?;
+    let mut exponent = 0;
+    let fraction = value.frexp(&mut exponent);
+    call.set_int(call.address(1)?, if value.is_finite() { exponent } else { 0 })?;
+    Ok(rounded(fraction, mode))
 }
 
 fn modf(call: &mut Call, mode: Mode) -> Result<Value> {
-    let (value, whole) = (call.float(0)?, call.word(1)?);
-    call.memory_mut().store(whole, &Value::float(mode, value.trunc()))?;
-    Ok(Value::float(mode, if value.is_infinite() { 0.0 } else { value.fract() }.copysign(value)))
+    let (value, destination) = (quad(call, 0, mode)?, call.address(1)?);
+    let whole = value.round_to_integral(Round::TowardZero).value;
+    call.memory_mut().store(destination, &rounded(whole, mode))?;
+    let fraction = if value.is_infinite() { Quad::ZERO } else { (value - whole).value };
+    Ok(rounded(fraction.copy_sign(value), mode))
 }
 
 /// By repeated squaring, with each product rounded to the mode.
 fn integer_power(call: &Call, mode: Mode) -> Result<Value> {
-    let round = |value: f64| if mode == Mode::F32 { f64::from(value as f32) } else { value };
-    let (mut square, exponent, mut power) = (call.float(0)?, call.int(1)?, 1.0);
-    for bit in 0..i32::BITS {
-        if exponent.unsigned_abs() >> bit & 1 == 1 {
-            power = round(power * square);
+    let exponent = call.int(1)?;
+    let one = Value::float(mode, 1.0);
+    let mut square = Value::from(call.float(0, mode)?);
+    let mut power = one.clone();
+    let mut remaining = exponent.unsigned_abs();
+    while remaining > 0 {
+        if remaining % 2 == 1 {
+            power = apply(call, Op::FMul, mode, &[power, square.clone()]);
         }
-        square = round(square * square);
+        square = apply(call, Op::FMul, mode, &[square.clone(), square]);
+        remaining /= 2;
     }
-    Ok(Value::float(mode, if exponent < 0 { 1.0 / power } else { power }))
+    Ok(if exponent < 0 { apply(call, Op::FDiv, mode, &[one, power]) } else { power })
 }
 
 pub(super) fn define(library: &mut Library) {
-    for (suffix, mode) in [("", Mode::F64), ("l", Mode::F64), ("f", Mode::F32)] {
-        let name = |stem: &str| format!("{stem}{suffix}");
-        for &function in MathFunction::ALL {
-            library.add(&name(function.name()), move |call| operation(call, function, mode));
-        }
-        for (stem, function) in UNARY {
-            library.add(&name(stem), move |call| Ok(Value::float(mode, function(call.float(0)?))));
-        }
-        for (stem, function) in BINARY {
-            library.add(&name(stem), move |call| {
-                Ok(Value::float(mode, function(call.float(0)?, call.float(1)?)))
-            });
-        }
-        for (prefix, result) in [("l", Mode::I32), ("ll", Mode::I64)] {
-            library.add(&format!("{prefix}round{suffix}"), move |call| to_integer(call, f64::round, result));
-            library.add(&format!("{prefix}rint{suffix}"), move |call| {
-                to_integer(call, f64::round_ties_even, result)
-            });
-        }
-        library.add(&format!("ldexp{suffix} scalbn{suffix}"), move |call| {
-            let exponent = call.int(1)?;
-            Ok(Value::float(mode, exactly(call.float(0)?, |value| value.scalbn(exponent))))
+    for function in transcendental::FUNCTIONS {
+        library.add_for_floats(function.name, move |call, mode| {
+            let (first, last) = (call.float(0, mode)?, call.float(function.arity - 1, mode)?);
+            Ok(Value::computed(function.apply(&first, &last)))
         });
-        library.add(&name("frexp"), move |call| frexp(call, mode));
-        library.add(&name("modf"), move |call| modf(call, mode));
     }
-    library.add("__powisf2", |call| integer_power(call, Mode::F32));
-    library.add("__powidf2", |call| integer_power(call, Mode::F64));
+    for &function in MathFunction::ALL {
+        library.add_for_floats(function.name(), move |call, mode| {
+            operation(call, Op::Math(function), function.arity(), mode)
+        });
+    }
+    for stem in ["nearbyint", "roundeven"] {
+        library.add_for_floats(stem, |call, mode| operation(call, Op::Math(MathFunction::Rint), 1, mode));
+    }
+    for (prefix, ty) in [("l", IntType::Long), ("ll", IntType::LongLong)] {
+        for rounding in [MathFunction::Round, MathFunction::Rint] {
+            let stem = format!("{prefix}{}", rounding.name());
+            library.add_for_floats(&stem, move |call, mode| to_integer(call, rounding, mode, ty));
+        }
+    }
+    library.add_for_floats("fabs", |call, mode| operation(call, Op::FAbs, 1, mode));
+    library.add_for_floats("copysign", |call, mode| {
+        Ok(rounded(quad(call, 0, mode)?.copy_sign(quad(call, 1, mode)?), mode))
+    });
+    library.add_for_floats("fdim", fdim);
+    library.add_for_floats("ldexp", ldexp);
+    library.add_for_floats("scalbn", ldexp);
+    library.add_for_floats("frexp", frexp);
+    library.add_for_floats("modf", modf);
+    for (name, mode) in [
+        ("__powisf2", Mode::F32),
+        ("__powidf2", Mode::F64),
+        ("__powixf2", Mode::F80),
+        ("__powitf2", Mode::F128),
+    ] {
+        library.add(name, move |call| integer_power(call, mode));
+    }
 }

@@ -1,4 +1,4 @@
-//! The common C library, and the C++ runtime's part in exceptions, as glibc has them on 32-bit ARM.
+//! The common C library, and the C++ runtime's part in exceptions, as glibc has them on each target.
 //!
 //! Every function reaches memory through the interpreter's checks, so a bad pointer or an uninitialised string is
 //! reported at the call. Nothing here touches the host's files, clock or environment.
@@ -8,6 +8,7 @@ mod characters;
 mod exceptions;
 mod floats;
 mod format;
+mod fortified;
 mod heap;
 mod maths;
 mod numbers;
@@ -38,6 +39,7 @@ impl Default for Library {
         sorting::define(&mut library);
         streams::define(&mut library);
         strings::define(&mut library);
+        fortified::define(&mut library);
         library
     }
 }
@@ -57,7 +59,7 @@ impl Library {
     }
 }
 
-/// What a C function may return. A `u32` is an address or a size, and a `bool` an `int`.
+/// What a C function may return. A `u64` is an address or a size, and a `bool` an `int`.
 trait Returned {
     fn into_value(self) -> Option<Value>;
 }
@@ -77,6 +79,5 @@ returned! {
     Value: Some;
     bool: |flag: bool| Some(Value::int(Mode::I32, flag.into()));
     i32: |int: i32| Some(Value::int(Mode::I32, int.into()));
-    u32: |address| Some(Value::pointer(address));
-    i64: |int| Some(Value::int(Mode::I64, int));
+    u64: |address| Some(Value::pointer(address));
 }

@@ -3,24 +3,23 @@
 use std::collections::VecDeque;
 
 use firth_irgraph::{Mode, Scalar, Sign};
-use rustc_apfloat::ieee::{Double, Single};
-use rustc_apfloat::{Float, Round, Status};
+use rustc_apfloat::Status;
 
-use super::call::{EINVAL, ERANGE};
+use super::call::{EINVAL, ERANGE, FloatType, IntType};
 use super::characters::is_space;
 use super::{Call, Result};
-use crate::{Library, Value};
+use crate::{Library, Value, float};
 
 /// Reads the first argument's text no further than a number needs.
 struct Scanner<'a, 'b, 'p> {
     call: &'a Call<'b, 'p>,
-    address: u32,
+    address: u64,
 }
 
 impl<'a, 'b, 'p> Scanner<'a, 'b, 'p> {
     /// Starts after any spaces and sign, and tells whether that was a minus.
     fn new(call: &'a Call<'b, 'p>) -> Result<(Self, bool)> {
-        let mut scanner = Self { call, address: call.word(0)? };
+        let mut scanner = Self { call, address: call.address(0)? };
         scanner.take_while(is_space)?;
         let is_negative = !scanner.skip("+")? && scanner.skip("-")?;
         Ok((scanner, is_negative))
@@ -46,7 +45,7 @@ impl<'a, 'b, 'p> Scanner<'a, 'b, 'p> {
                 return Ok(false);
             }
         }
-        self.address += word.len() as u32;
+        self.address += word.len() as u64;
         Ok(true)
     }
 
@@ -88,17 +87,19 @@ impl<'a, 'b, 'p> Scanner<'a, 'b, 'p> {
     }
 }
 
-/// Stores where the number ended, or the text's start if there was none. `atoi` and its like do not ask.
-fn finish(call: &mut Call, end: Option<u32>, is_out_of_range: bool) -> Result<()> {
-    if call.arguments.len() > 1 && call.word(1)? != 0 {
-        call.set_word(call.word(1)?, end.unwrap_or(call.word(0)?))?;
+/// Stores at `end_pointer`, unless that is null, where the number ended, or the text's start if there was none.
+fn finish(call: &mut Call, end_pointer: u64, end: Option<u64>, is_out_of_range: bool) -> Result<()> {
+    if end_pointer != 0 {
+        call.set_pointer(end_pointer, end.unwrap_or(call.address(0)?))?;
     }
     if is_out_of_range { call.set_errno(ERANGE) } else { Ok(()) }
 }
 
-fn integer(call: &mut Call, sign: Sign, bits: u16, base: u32) -> Result<Value> {
+fn integer(call: &mut Call, sign: Sign, ty: IntType, end_pointer: u64, base: u32) -> Result<Value> {
+    let bits = call.int_bits(ty);
     if base == 1 || base > 36 {
-        return call.set_errno(EINVAL).map(|()| Value::int(Mode::Int(bits), 0));
+        call.set_errno(EINVAL)?;
+        return Ok(Value::int(Mode::Int(bits), 0));
     }
     let (mut scanner, is_negative) = Scanner::new(call)?;
     let marked = scanner.attempt(|this| {
@@ -120,17 +121,28 @@ fn integer(call: &mut Call, sign: Sign, bits: u16, base: u32) -> Result<Value> {
         Sign::Unsigned => -1,
     };
     let end = (!digits.is_empty()).then_some(scanner.address);
-    finish(call, end, value != exact).map(|()| Value::int(Mode::Int(bits), value as i64))
+    finish(call, end_pointer, end, value != exact)?;
+    Ok(Value::int(Mode::Int(bits), value as i64))
 }
 
-fn float<F: Float>(call: &mut Call, mode: Mode) -> Result<Value> {
+fn real(call: &mut Call, ty: FloatType, end_pointer: u64) -> Result<Value> {
+    let mode = call.float_mode(ty);
     let (mut scanner, is_negative) = Scanner::new(call)?;
-    let parsed = scanner.any_float()?.and_then(|text| F::from_str_r(&text, Round::NearestTiesToEven).ok());
-    let value = parsed.map_or(F::ZERO, |parsed| if is_negative { -parsed.value } else { parsed.value });
-    let is_out_of_range =
-        parsed.is_some_and(|parsed| parsed.status.intersects(Status::OVERFLOW | Status::UNDERFLOW));
-    let end = parsed.map(|_| scanner.address);
-    finish(call, end, is_out_of_range).map(|()| Scalar::from_bits(mode, value.to_bits() as u64).into())
+    let sign = if is_negative { "-" } else { "" };
+    let parsed = scanner.any_float()?.and_then(|digits| float::parse(&format!("{sign}{digits}"), mode));
+    let Some(parsed) = parsed else {
+        finish(call, end_pointer, None, false)?;
+        return Ok(Scalar::zero(mode).into());
+    };
+    let end = scanner.address;
+    finish(call, end_pointer, Some(end), parsed.status.intersects(Status::OVERFLOW | Status::UNDERFLOW))?;
+    Ok(parsed.value.into())
+}
+
+fn absolute(call: &Call, ty: IntType) -> Result<Value> {
+    let mode = Mode::Int(call.int_bits(ty));
+    let value = Scalar::from_bits(mode, call.bits(0)?).to_i64().expect("it has at most 64 bits");
+    Ok(Value::int(mode, value.wrapping_abs()))
 }
 
 /// The last 31 terms of glibc's additive generator, so that a seed gives the numbers that it gives there.
@@ -159,22 +171,36 @@ impl Default for Random {
 }
 
 pub(super) fn define(library: &mut Library) {
-    for (name, sign, bits) in [
-        ("strtol", Sign::Signed, 32),
-        ("strtoul", Sign::Unsigned, 32),
-        ("strtoll", Sign::Signed, 64),
-        ("strtoull", Sign::Unsigned, 64),
-        ("strtoimax", Sign::Signed, 64),
-        ("strtoumax", Sign::Unsigned, 64),
+    for (name, sign, ty) in [
+        ("strtol", Sign::Signed, IntType::Long),
+        ("strtoul", Sign::Unsigned, IntType::Long),
+        ("strtoll", Sign::Signed, IntType::LongLong),
+        ("strtoull", Sign::Unsigned, IntType::LongLong),
+        ("strtoimax", Sign::Signed, IntType::LongLong),
+        ("strtoumax", Sign::Unsigned, IntType::LongLong),
     ] {
-        library.add(&format!("{name} __isoc23_{name}"), move |call| integer(call, sign, bits, call.word(2)?));
+        library.add(&format!("{name} __isoc23_{name}"), move |call| {
+            integer(call, sign, ty, call.address(1)?, call.int(2)? as u32)
+        });
     }
-    library.add("atoi atol", |call| integer(call, Sign::Signed, 32, 10));
-    library.add("atoll", |call| integer(call, Sign::Signed, 64, 10));
-    library.add("strtod strtold atof", |call| float::<Double>(call, Mode::F64));
-    library.add("strtof", |call| float::<Single>(call, Mode::F32));
-    library.add("abs labs", |call| Ok(call.int(0)?.wrapping_abs()));
-    library.add("llabs imaxabs", |call| Ok((call.bits(0)? as i64).wrapping_abs()));
-    library.add("rand random", |call| Ok(call.machine.state::<Random>().draw()));
-    library.add("srand srandom", |call| call.word(0).map(|seed| *call.machine.state() = Random::new(seed)));
+    // The caller of `atoi` keeps the lower 32 bits, as glibc does.
+    library.add("atoi atol", |call| integer(call, Sign::Signed, IntType::Long, 0, 10));
+    library.add("atoll", |call| integer(call, Sign::Signed, IntType::LongLong, 0, 10));
+    for (name, ty) in [
+        ("strtof", FloatType::Fixed(Mode::F32)),
+        ("strtod", FloatType::Fixed(Mode::F64)),
+        ("strtold", FloatType::LongDouble),
+        ("strtof128", FloatType::Fixed(Mode::F128)),
+    ] {
+        library.add(name, move |call| real(call, ty, call.address(1)?));
+    }
+    library.add("atof", |call| real(call, FloatType::Fixed(Mode::F64), 0));
+    library.add("abs", |call| absolute(call, IntType::Int));
+    library.add("labs", |call| absolute(call, IntType::Long));
+    library.add("llabs imaxabs", |call| absolute(call, IntType::LongLong));
+    library.add("rand random", |call| Ok(u64::from(call.machine.state::<Random>().draw())));
+    library.add("srand srandom", |call| {
+        *call.machine.state() = Random::new(call.int(0)? as u32);
+        Ok(())
+    });
 }

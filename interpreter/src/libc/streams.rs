@@ -5,9 +5,9 @@ use std::io::{self, BufRead, ErrorKind, Read, Write};
 use super::{Call, Result};
 use crate::{Interpreter, Library, Stop};
 
-const STDIN: u32 = 1;
-pub(super) const STDOUT: u32 = 2;
-pub(super) const STDERR: u32 = 3;
+const STDIN: u64 = 1;
+pub(super) const STDOUT: u64 = 2;
+pub(super) const STDERR: u64 = 3;
 const EOF: i32 = -1;
 /// What a shell reports of a process that wrote to a closed pipe.
 const BROKEN_PIPE_STATUS: i32 = 141;
@@ -58,7 +58,7 @@ fn failed(error: io::Error) -> Stop {
     }
 }
 
-pub(super) fn write(call: &mut Call, stream: u32, bytes: &[u8]) -> Result<()> {
+pub(super) fn write(call: &mut Call, stream: u64, bytes: &[u8]) -> Result<()> {
     let streams = call.machine.state::<Streams>();
     let sink = match stream {
         STDOUT => &mut streams.output,
@@ -73,24 +73,24 @@ pub(super) fn flush(call: &mut Call) -> Result<()> {
     output.writer.iter_mut().chain(&mut errors.writer).try_for_each(Write::flush).map_err(failed)
 }
 
-fn put(call: &mut Call, stream: u32) -> Result<i32> {
+fn put(call: &mut Call, stream: u64) -> Result<i32> {
     let byte = call.byte(0)?;
     write(call, stream, &[byte]).map(|()| byte.into())
 }
 
-fn put_string(call: &mut Call, stream: u32, ending: &[u8]) -> Result<i32> {
+fn put_string(call: &mut Call, stream: u64, ending: &[u8]) -> Result<i32> {
     let text = [call.string(0)?, ending].concat();
     write(call, stream, &text).map(|()| text.len() as i32)
 }
 
-fn fwrite(call: &mut Call) -> Result<u32> {
-    let bytes = call.memory().read(call.word(0)?, call.size(1)? * call.size(2)?)?.to_vec();
-    write(call, call.word(3)?, &bytes)?;
-    if bytes.is_empty() { Ok(0) } else { call.word(2) }
+fn fwrite(call: &mut Call) -> Result<u64> {
+    let bytes = call.memory().read(call.address(0)?, call.size(1)?.saturating_mul(call.size(2)?))?.to_vec();
+    write(call, call.address(3)?, &bytes)?;
+    if bytes.is_empty() { Ok(0) } else { call.size(2) }
 }
 
 /// Up to `most` bytes, and none beyond the first that is `last`.
-fn read(call: &mut Call, stream: u32, most: u64, last: Option<u8>) -> Result<Vec<u8>> {
+fn read(call: &mut Call, stream: u64, most: u64, last: Option<u8>) -> Result<Vec<u8>> {
     if stream != STDIN {
         return Err(Stop::undefined(format_args!("{stream:#x} is not an input stream")));
     }
@@ -106,20 +106,30 @@ fn read(call: &mut Call, stream: u32, most: u64, last: Option<u8>) -> Result<Vec
     Ok(bytes)
 }
 
-fn get(call: &mut Call, stream: u32) -> Result<i32> {
+fn get(call: &mut Call, stream: u64) -> Result<i32> {
     Ok(read(call, stream, 1, None)?.first().map_or(EOF, |&byte| byte.into()))
 }
 
-fn fgets(call: &mut Call) -> Result<u32> {
-    let Ok(most) = u64::try_from(i64::from(call.int(1)?) - 1) else { return Ok(0) };
-    let line = read(call, call.word(2)?, most, Some(b'\n'))?;
-    if line.is_empty() && most > 0 { Ok(0) } else { call.set_string(call.word(0)?, &line) }
+/// What `fgets` reads for a buffer of this size, unless it fails.
+pub(super) fn read_line(call: &mut Call, size: i32, stream: u64) -> Result<Option<Vec<u8>>> {
+    let Ok(most) = u64::try_from(i64::from(size) - 1) else { return Ok(None) };
+    let line = read(call, stream, most, Some(b'\n'))?;
+    let is_at_end = line.is_empty() && most > 0;
+    Ok((!is_at_end).then_some(line))
 }
 
-fn fread(call: &mut Call) -> Result<u32> {
-    let (destination, size) = (call.word(0)?, call.size(1)?);
-    let bytes = read(call, call.word(3)?, size * call.size(2)?, None)?;
-    call.memory_mut().write(destination, &bytes).map(|()| (bytes.len() as u64 / size.max(1)) as u32)
+fn fgets(call: &mut Call) -> Result<u64> {
+    match read_line(call, call.int(1)?, call.address(2)?)? {
+        Some(line) => call.set_string(call.address(0)?, &line),
+        None => Ok(0),
+    }
+}
+
+fn fread(call: &mut Call) -> Result<u64> {
+    let (destination, size) = (call.address(0)?, call.size(1)?);
+    let bytes = read(call, call.address(3)?, size.saturating_mul(call.size(2)?), None)?;
+    call.memory_mut().write(destination, &bytes)?;
+    Ok(bytes.len() as u64 / size.max(1))
 }
 
 fn ungetc(call: &mut Call) -> Result<i32> {
@@ -133,20 +143,21 @@ fn ungetc(call: &mut Call) -> Result<i32> {
 }
 
 pub(super) fn define(library: &mut Library) {
+    // Each is a pointer, whose further bytes are zeros on any target.
     for (name, stream) in [("stdin", STDIN), ("stdout", STDOUT), ("stderr", STDERR)] {
-        library.define_global(name, &stream.to_le_bytes());
+        library.define_global(name, &[stream as u8]);
     }
     library.add("putchar", |call| put(call, STDOUT));
-    library.add("fputc putc", |call| put(call, call.word(1)?));
+    library.add("fputc putc", |call| put(call, call.address(1)?));
     library.add("puts", |call| put_string(call, STDOUT, b"\n"));
-    library.add("fputs", |call| put_string(call, call.word(1)?, b"").map(|_| 1));
+    library.add("fputs", |call| put_string(call, call.address(1)?, b"").map(|_| 1));
     library.add("fwrite", fwrite);
     library.add("fflush", |call| flush(call).map(|()| 0));
     library.add("setbuf setvbuf ferror", |_| Ok(0));
     library.add("getchar", |call| get(call, STDIN));
-    library.add("fgetc getc", |call| get(call, call.word(0)?));
+    library.add("fgetc getc", |call| get(call, call.address(0)?));
     library.add("fgets", fgets);
     library.add("fread", fread);
     library.add("ungetc", ungetc);
-    library.add("feof", |call| Ok(call.word(0)? == STDIN && call.machine.state::<Streams>().is_at_end));
+    library.add("feof", |call| Ok(call.address(0)? == STDIN && call.machine.state::<Streams>().is_at_end));
 }

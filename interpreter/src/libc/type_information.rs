@@ -9,8 +9,10 @@ use crate::Stop;
 const SINGLE_BASE: &[u8] = b"_ZTVN10__cxxabiv120__si_class_type_infoE";
 const MANY_BASES: &[u8] = b"_ZTVN10__cxxabiv121__vmi_class_type_infoE";
 const POINTER: &[u8] = b"_ZTVN10__cxxabiv119__pointer_type_infoE";
-const IS_VIRTUAL: i32 = 1;
-const IS_PUBLIC: i32 = 2;
+/// The flags of a listed base. Its offset is in the bits above them.
+const IS_VIRTUAL: i64 = 1;
+const IS_PUBLIC: i64 = 2;
+const FLAG_BITS: u32 = 8;
 /// Type information that leads to more bases than this has a cycle.
 const MAX_BASES: usize = 1 << 16;
 
@@ -34,51 +36,71 @@ pub(super) const STANDARD: [(&str, &str); 13] = [
 /// An object as one of its types.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct View {
-    pub(super) information: u32,
+    pub(super) information: u64,
     /// What a handler for that type receives: the address of the base, or a thrown pointer's value.
-    pub(super) address: u32,
+    pub(super) address: u64,
 }
 
-fn name_at<'p>(call: &Call<'_, 'p>, address: u32) -> &'p [u8] {
+fn name_at<'p>(call: &Call<'_, 'p>, address: u64) -> &'p [u8] {
     call.machine.entity_at(address).map_or(&[], |(entity, _)| call.machine.program().name(entity).as_bytes())
 }
 
-fn mangled<'p>(call: &Call<'_, 'p>, information: u32) -> &'p [u8] {
+fn mangled<'p>(call: &Call<'_, 'p>, information: u64) -> &'p [u8] {
     name_at(call, information).strip_prefix(b"_ZTI").unwrap_or_default()
 }
 
 /// The view as a type with this mangled name, if the program mentions that type.
-fn named(call: &Call, name: &[u8], address: u32) -> Option<View> {
+fn named(call: &Call, name: &[u8], address: u64) -> Option<View> {
     let entity = call.machine.program().find([b"_ZTI", name].concat())?;
     Some(View { information: call.machine.address(entity), address })
 }
 
 /// A standard exception as itself and as each of its bases.
-pub(super) fn standard_views(call: &Call, name: &[u8], address: u32) -> Vec<View> {
+pub(super) fn standard_views(call: &Call, name: &[u8], address: u64) -> Vec<View> {
     let base =
         |name: &&[u8]| STANDARD.iter().find(|pair| pair.0.as_bytes() == *name).map(|pair| pair.1.as_bytes());
     std::iter::successors(Some(name), base).filter_map(|name| named(call, name, address)).collect()
 }
 
-fn public_bases(call: &Call, View { information, address }: View) -> Result<Vec<View>> {
-    let field = |index: u32| call.word_at(information + 4 * index);
-    let listed_base = |index: u32| {
-        let flags = field(5 + 2 * index)? as i32;
-        let offset = match flags >> 8 {
-            _ if address == 0 => 0,
-            slot if flags & IS_VIRTUAL != 0 => {
-                call.word_at(call.word_at(address)?.wrapping_add_signed(slot))?
-            }
-            offset => offset as u32,
-        };
-        let view = View { information: field(4 + 2 * index)?, address: address.wrapping_add(offset) };
-        Ok((flags & IS_PUBLIC != 0).then_some(view))
-    };
-    match name_at(call, field(0)?) {
-        SINGLE_BASE => Ok(vec![View { information: field(2)?, address }]),
-        MANY_BASES => (0..field(3)?).map(listed_base).filter_map(Result::transpose).collect(),
+/// The address of what one kind of type information has after the two pointers that all begin with.
+fn own_fields(call: &Call, information: u64) -> u64 {
+    information + 2 * call.pointer_bytes()
+}
+
+fn public_bases(call: &Call, view: View) -> Result<Vec<View>> {
+    let View { information, address } = view;
+    match name_at(call, call.pointer_at(information)?) {
+        SINGLE_BASE => {
+            Ok(vec![View { information: call.pointer_at(own_fields(call, information))?, address }])
+        }
+        MANY_BASES => listed_public_bases(call, view),
         _ => Ok(standard_views(call, mangled(call, information), address)),
     }
+}
+
+/// The list has 32 bits of flags, a count of 32 bits, and then a pointer and a `long` for each base.
+fn listed_public_bases(call: &Call, derived: View) -> Result<Vec<View>> {
+    let list = own_fields(call, derived.information);
+    let count = call.memory().read_number(list + 4, 4)?;
+    let mut bases = Vec::new();
+    for index in 0..count {
+        let entry = list + 8 + index * 2 * call.pointer_bytes();
+        let offset_and_flags = call.long_at(entry + call.pointer_bytes())?;
+        if offset_and_flags & IS_PUBLIC == 0 {
+            continue;
+        }
+        let mut offset = offset_and_flags >> FLAG_BITS;
+        if derived.address == 0 {
+            offset = 0;
+        } else if offset_and_flags & IS_VIRTUAL != 0 {
+            // The entry says where in the virtual table the offset is.
+            let table = call.pointer_at(derived.address)?;
+            offset = call.long_at(table.wrapping_add_signed(offset))?;
+        }
+        let address = derived.address.wrapping_add_signed(offset);
+        bases.push(View { information: call.pointer_at(entry)?, address });
+    }
+    Ok(bases)
 }
 
 /// An object as its own type, and as each public base that it has only once.
@@ -103,14 +125,16 @@ pub(super) fn views(call: &Call, thrown: View) -> Result<Vec<View>> {
     let Some(pointee) = mangled(call, thrown.information).strip_prefix(b"P") else {
         return class_views(call, thrown);
     };
-    let address = call.word_at(thrown.address)?;
+    let address = call.pointer_at(thrown.address)?;
     let (qualifiers, pointee): (&[&[u8]], _) = match pointee.strip_prefix(b"K") {
         Some(pointee) => (&[b"PK"], pointee),
         None => (&[b"P", b"PK"], pointee),
     };
     let mut targets = vec![(pointee, address), (b"v", address)];
-    if name_at(call, call.word_at(thrown.information)?) == POINTER {
-        let bases = class_views(call, View { information: call.word_at(thrown.information + 12)?, address })?;
+    if name_at(call, call.pointer_at(thrown.information)?) == POINTER {
+        // The information on the pointee comes after the flags, which take the room of a pointer.
+        let information = call.pointer_at(own_fields(call, thrown.information) + call.pointer_bytes())?;
+        let bases = class_views(call, View { information, address })?;
         targets.extend(bases.iter().map(|base| (mangled(call, base.information), base.address)));
     }
     let pointers = targets.iter().flat_map(|&(target, address)| {
@@ -120,10 +144,11 @@ pub(super) fn views(call: &Call, thrown: View) -> Result<Vec<View>> {
 }
 
 /// A virtual table has the distance to the whole object, and its type, just before the entry that objects point to.
-pub(super) fn dynamic_cast(call: &mut Call) -> Result<u32> {
-    let (object, wanted) = (call.word(0)?, call.word(2)?);
-    let table = call.word_at(object)?;
-    let address = object.wrapping_add(call.word_at(table.wrapping_sub(8))?);
-    let views = class_views(call, View { information: call.word_at(table.wrapping_sub(4))?, address })?;
+pub(super) fn dynamic_cast(call: &mut Call) -> Result<u64> {
+    let (object, wanted) = (call.address(0)?, call.address(2)?);
+    let table = call.pointer_at(object)?;
+    let offset_to_top = call.long_at(table.wrapping_sub(2 * call.pointer_bytes()))?;
+    let information = call.pointer_at(table.wrapping_sub(call.pointer_bytes()))?;
+    let views = class_views(call, View { information, address: object.wrapping_add_signed(offset_to_top) })?;
     Ok(views.iter().find(|view| view.information == wanted).map_or(0, |view| view.address))
 }

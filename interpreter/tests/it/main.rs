@@ -1,5 +1,7 @@
 //! The interpreter, on functions in `.fir` text.
 
+mod choices;
+mod demands;
 mod faults;
 mod methods;
 mod running;

@@ -20,7 +20,7 @@ const LOOP: &str = "%enter = Jmp
     block %done <- %finished
       Return %m0, %more";
 
-const RECURSION: &str = "%zero = Cmp(eq) %x, i32 0
+pub const RECURSION: &str = "%zero = Cmp(eq) %x, i32 0
       (true %yes, false %no) = Cond %zero
     block %bottom <- %yes
       Return %m0, %x

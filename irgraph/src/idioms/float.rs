@@ -71,6 +71,14 @@ impl Graph {
 
     /// Whether a float is in one of the classes that are listed for its sign.
     pub fn is_in_class(&mut self, value: Node, positive: &[FloatClass], negative: &[FloatClass]) -> Node {
+        // C's `isnan` is a comparison, which unlike a test of the bits does not look at a NaN's unspecified payload.
+        let is_any_nan = |classes: &[FloatClass]| {
+            let nans = [FloatClass::SignallingNan, FloatClass::QuietNan];
+            nans.iter().all(|nan| classes.contains(nan)) && classes.iter().all(|class| nans.contains(class))
+        };
+        if is_any_nan(positive) && is_any_nan(negative) {
+            return self.compare(Relation::FUNO, value, value);
+        }
         let width = self.lane_width(value);
         let [positive, negative] = [positive, negative].map(|classes| magnitude_ranges(width, classes));
         let (bits, negative) = if positive == negative {
