@@ -4,6 +4,7 @@ use std::num::{NonZeroUsize, ParseIntError};
 use std::ops::Range;
 use std::path::PathBuf;
 
+use firth_irgraph::Target;
 use firth_testkit::check::Counterexample;
 use firth_testkit::fuzz::{Campaign, Progress};
 use firth_transform::{Level, LoweringOptions, Pipeline, Registry, lowerings, program_lowerings};
@@ -21,9 +22,18 @@ pub(super) struct Fuzz {
     /// Run a random sequence of passes on each program, drawn from --passes or else from all
     #[arg(long, conflicts_with = "level")]
     random_passes: bool,
-    /// Also compile each program at both levels, and compare under QEMU
+    /// Make programs for arm32, x86-64, aarch64, host or a triple
+    #[arg(long, value_name = "TARGET", value_parser = super::source::parse_target, default_value_t)]
+    target: Target,
+    /// Also compile each program with the ARM32 back end at both levels, and compare under QEMU
     #[arg(long)]
     arm: bool,
+    /// Also export each program, compile it with clang -O2, and compare [default: on for a target with no back end]
+    #[arg(long, overrides_with = "no_llvm")]
+    llvm: bool,
+    /// Do not compile with clang, even for a target with no back end
+    #[arg(long, overrides_with = "llvm")]
+    no_llvm: bool,
     /// Where to save each reduced case, in a folder seed-N
     #[arg(short, long, value_name = "DIR", default_value = "firth-fuzz")]
     output: PathBuf,
@@ -54,10 +64,7 @@ impl Progress for Bar {
 
 impl Fuzz {
     pub fn run(self, registry: &Registry) -> Result {
-        let mut campaign = Campaign::new(self.pipeline(registry)?);
-        (campaign.random_passes, campaign.arm, campaign.fuel) =
-            (self.random_passes, self.arm, self.passes.fuel);
-        (campaign.folder, campaign.max_findings) = (Some(self.output.clone()), self.max_findings.get());
+        let campaign = self.campaign(registry)?;
         let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} seeds, {eta} left");
         let bar = ProgressBar::new(self.seeds.end - self.seeds.start);
         let bar = Bar(bar.with_style(style.expect("the template is valid")));
@@ -67,12 +74,33 @@ impl Fuzz {
         output::print(&report.to_string())?;
         match report.findings.len() {
             0 if report.summary.is_vacuous() => Err(Error::Failed("nearly all runs were void".into())),
-            0 if !report.unconfirmed.is_empty() => Err(Error::Failed("a batch went wrong under QEMU".into())),
+            0 if !report.unconfirmed.is_empty() => {
+                Err(Error::Failed("a batch of compiled programs went wrong".into()))
+            }
             0 => Ok(()),
             count => {
                 Err(Error::Failed(format!("{count} of the seeds failed; see {}", self.output.display())))
             }
         }
+    }
+
+    fn campaign(&self, registry: &Registry) -> Result<Campaign> {
+        let has_back_end = firth_backend::has_back_end(self.target);
+        if self.arm && self.target != Target::Arm32 {
+            let target = self.target;
+            return Err(Error::Usage(format!(
+                "--arm cannot compile for {target}; use --llvm for that target"
+            )));
+        }
+        let mut campaign = Campaign::new(self.pipeline(registry)?);
+        campaign.features.target = self.target;
+        campaign.random_passes = self.random_passes;
+        campaign.arm = self.arm;
+        campaign.llvm = self.llvm || !(has_back_end || self.no_llvm);
+        campaign.fuel = self.passes.fuel;
+        campaign.folder = Some(self.output.clone());
+        campaign.max_findings = self.max_findings.get();
+        Ok(campaign)
     }
 
     fn pipeline(&self, registry: &Registry) -> Result<Pipeline> {

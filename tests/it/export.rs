@@ -1,6 +1,7 @@
 //! Programs that only Firth's own forms can express go through LLVM's verifier and optimiser, on every target.
 //! `programs.rs` and `built/` export their programs too.
 
+use firth::irgraph::Target;
 use firth::prelude::*;
 use firth::testkit::interpreter::Options;
 use firth_corpus::Toolchain;

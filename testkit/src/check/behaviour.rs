@@ -22,13 +22,18 @@ pub(crate) enum Ending {
 }
 
 /// A byte of a global.
-type Place = (Name, u32);
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    global: Name,
+    offset: u64,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) enum Effect {
     Call(Name, Vec<Value>),
     Read(Place),
     Write(Place, Value),
+    DebugTrap,
 }
 
 /// The last content of an external global.
@@ -93,24 +98,29 @@ impl Behaviour {
         if !new.is_defined() {
             return Some(endings());
         }
-        let agrees = |&index: &usize| {
-            self.effects.get(index).zip(new.effects.get(index)).is_some_and(|(old, new)| old.allows(new))
-        };
-        if let Some(index) = (0..self.effects.len().max(new.effects.len())).find(|index| !agrees(index)) {
-            return Some([self, new].map(|run| match run.effects.get(index) {
-                Some(effect) => format!("{effect} as effect {}, and {}", index + 1, run.ending),
-                None => format!("has no effect {}, and {}", index + 1, run.ending),
-            }));
+        let pairs = self.effects.iter().zip(&new.effects);
+        let agreeing = pairs.take_while(|(old, new)| old.allows(new)).count();
+        if agreeing < self.effects.len().max(new.effects.len()) {
+            return Some([self, new].map(|run| run.describe_effect(agreeing)));
         }
         if !self.ending.allows(&new.ending) {
             return Some(endings());
         }
-        self.globals.iter().find_map(|old| {
-            let content = new.globals.iter().find(|new| new.name == old.name);
-            (!content.is_some_and(|new| old.allows(new))).then(|| {
-                [old.to_string(), content.map_or(format!("has no `{}`", old.name), Content::to_string)]
-            })
-        })
+        for old in &self.globals {
+            match new.globals.iter().find(|new| new.name == old.name) {
+                Some(new) if old.allows(new) => {}
+                Some(new) => return Some([old.to_string(), new.to_string()]),
+                None => return Some([old.to_string(), format!("has no `{}`", old.name)]),
+            }
+        }
+        None
+    }
+
+    fn describe_effect(&self, index: usize) -> String {
+        match self.effects.get(index) {
+            Some(effect) => format!("{effect} as effect {}, and {}", index + 1, self.ending),
+            None => format!("has no effect {}, and {}", index + 1, self.ending),
+        }
     }
 }
 
@@ -122,10 +132,10 @@ fn is_observable(function: &Name) -> bool {
 }
 
 /// The bytes of a volatile access with their places. There are none unless it is to a global.
-fn accessed_bytes(interpreter: &Interpreter, address: u32, value: &Value) -> Vec<(Place, Value)> {
+fn accessed_bytes(interpreter: &Interpreter, address: u64, value: &Value) -> Vec<(Place, Value)> {
     let Some((global, first_offset)) = interpreter.entity_at(address) else { return Vec::new() };
     let name = interpreter.program().name(global);
-    let places = (first_offset..).map(|offset| (name.clone(), offset));
+    let places = (first_offset..).map(|offset| Place { global: name.clone(), offset });
     places.zip(value.bytes()).collect()
 }
 
@@ -146,6 +156,7 @@ fn effects(interpreter: &Interpreter) -> Vec<Effect> {
                     effects.push(Effect::Write(place, byte));
                 }
             }
+            Event::DebugTrap => effects.push(Effect::DebugTrap),
             _ => {}
         }
     }
@@ -154,7 +165,7 @@ fn effects(interpreter: &Interpreter) -> Vec<Effect> {
 
 /// Any NaN is as good as another.
 fn allows(old: &Value, new: &Value) -> bool {
-    new.refines(old) || [old, new].iter().all(|value| value.to_f64().is_some_and(f64::is_nan))
+    new.refines(old) || (old.is_nan() && new.is_nan())
 }
 
 impl Ending {
@@ -177,6 +188,7 @@ impl Effect {
             }
             (Self::Read(place), Self::Read(other)) => place == other,
             (Self::Write(place, old), Self::Write(other, new)) => place == other && new.refines(old),
+            (Self::DebugTrap, Self::DebugTrap) => true,
             _ => false,
         }
     }
@@ -204,10 +216,11 @@ impl fmt::Display for Effect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Call(name, arguments) => write!(f, "calls `{name}` with {arguments:?}"),
-            Self::Read((name, offset)) => write!(f, "reads volatile byte {offset} of `{name}`"),
-            Self::Write((name, offset), byte) => {
-                write!(f, "writes {byte} to volatile byte {offset} of `{name}`")
+            Self::Read(Place { global, offset }) => write!(f, "reads volatile byte {offset} of `{global}`"),
+            Self::Write(Place { global, offset }, byte) => {
+                write!(f, "writes {byte} to volatile byte {offset} of `{global}`")
             }
+            Self::DebugTrap => f.write_str("stops in the debugger"),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use firth_irgraph::{Declarations, Graph, Program};
+use firth_irgraph::{Declarations, Graph, Program, Target};
 use firth_transform::Pass;
 
 use super::invariants::Subject;
@@ -51,6 +51,8 @@ pub struct Check {
     cases: u64,
     seed: u64,
     features: Features,
+    /// It takes the place of the features' own, whichever was given first.
+    target: Option<Target>,
     first: Vec<Pass>,
     subject: Subject,
     folder: Option<PathBuf>,
@@ -59,7 +61,7 @@ pub struct Check {
 impl Default for Check {
     fn default() -> Self {
         let (features, subject) = (Features::default(), Subject::default());
-        Self { cases: 256, seed: 0, features, first: Vec::new(), subject, folder: None }
+        Self { cases: 256, seed: 0, features, target: None, first: Vec::new(), subject, folder: None }
     }
 }
 
@@ -77,6 +79,11 @@ impl Check {
     /// Generates only programs with these features.
     pub fn features(self, features: Features) -> Self {
         Self { features, ..self }
+    }
+
+    /// Generates programs for this target. The default is that of the features, which is 32-bit ARM.
+    pub fn target(self, target: Target) -> Self {
+        Self { target: Some(target), ..self }
     }
 
     /// Runs a pass on each program first, after any given earlier.
@@ -128,18 +135,20 @@ impl Check {
         subject: &Subject,
         examine: impl Fn(&Subject, Trial) -> Result<Summary, Violation>,
     ) -> Result<Summary, Failure> {
+        let mut features = self.features.clone();
+        features.target = self.target.unwrap_or(features.target);
         let mut summary = Summary::default();
         for seed in (0..self.cases).map(|index| self.seed.wrapping_add(index)) {
             let subject = Subject { shuffle: seed, ..subject.clone() };
             let test = |trial: Trial| {
                 examine(&subject, Trial { program: &transformed(&self.first, trial.program, None)?, ..trial })
             };
-            let sample = Sample::new(seed, &self.features, RUNS_FOR_EACH_CASE);
+            let sample = Sample::new(seed, &features, RUNS_FOR_EACH_CASE);
             match test(sample.trial()) {
                 Ok(more) => summary.absorb(more),
                 Err(violation) => {
                     let fails = |trial: Trial| test(trial).err();
-                    let (sample, violation) = sample.shrink(&self.features, violation, fails);
+                    let (sample, violation) = sample.shrink(&features, violation, fails);
                     let (program, violation) = sample.trial().minimise(violation, fails);
                     let input = transformed(&self.first, &program, None).unwrap_or(program);
                     let found = Counterexample::new(seed, &subject, input, &sample.entry, violation);

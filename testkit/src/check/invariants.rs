@@ -19,6 +19,8 @@ const SPARE_STEPS: u64 = 500_000;
 /// One division of wide integers is lowered to a loop of up to a million steps.
 const SPARE_STEPS_FOR_WIDE_DIVISIONS: u64 = 200_000_000;
 
+const OTHERWISE_RUN: &str = " when its blocks run in another order, and with other choices, that it allows";
+
 fn spare_steps(input: &Program) -> u64 {
     let divides_wide = |graph: &Graph| {
         let mut divisions = graph.nodes().filter(|&node| matches!(graph.op(node), Op::Div(_) | Op::Mod(_)));
@@ -107,12 +109,14 @@ impl Subject {
         summary: &mut Summary,
     ) -> Result<(), Violation> {
         let Some(longest) = references.iter().map(|reference| reference.nodes).max() else { return Ok(()) };
-        let how =
-            if shuffle.is_some() { " when its blocks run in another order that the edges allow" } else { "" };
+        let how = if shuffle.is_some() { OTHERWISE_RUN } else { "" };
         let wrong =
             || Violation::new(Invariant::Refines, format_args!("the output behaves differently{how}"));
         let max_steps = STEPS_FACTOR * longest + spare_steps(trial.program);
-        let loaded = Trial { program: output, ..trial }.load(options(max_steps, shuffle));
+        let mut options = options(max_steps, shuffle);
+        // The output must be right whichever choices are made in it.
+        options.choices = shuffle;
+        let loaded = Trial { program: output, ..trial }.load(options);
         let (mut interpreter, entry) = loaded.map_err(|ending| {
             let Reference { arguments, behaviour, .. } = &references[0];
             wrong().on(arguments, Some([behaviour.ending.to_string(), ending.to_string()]))

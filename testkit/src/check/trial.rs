@@ -15,7 +15,7 @@ use firth_interpreter::{Interpreter, Library, Options};
 /// A run of an input that takes more steps than this is void.
 pub(crate) const MAX_STEPS: u64 = 200_000;
 const MAX_MEMORY: u64 = 1 << 24;
-/// In how many random orders an input must behave alike before a pass is blamed for a difference.
+/// In how many random orders, each with other choices, an input must behave alike before a pass is blamed for a difference.
 const CONFIRMING_SHUFFLES: u64 = 8;
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(generate::library);
@@ -42,6 +42,8 @@ pub(crate) fn options(max_steps: u64, shuffle: Option<u64>) -> Options {
     options.shuffle = shuffle;
     options.follow_placement = shuffle.is_some();
     options.record_events = true;
+    options.check_alias_tags = true;
+    options.resume_debug_traps = true;
     options
 }
 
@@ -76,14 +78,15 @@ impl<'a> Trial<'a> {
         (references, summary)
     }
 
-    /// Whether a run comes out the same in other orders of its blocks. Reduction can drop a memory edge that
-    /// this depends on, and no pass is to blame for what follows.
+    /// Whether a run comes out the same in other orders of its blocks, and with other frozen bits and answers to
+    /// queries. Reduction can make it depend on these, and no pass is to blame for choosing differently.
     pub fn is_reliable(self, reference: &Reference) -> bool {
         (0..CONFIRMING_SHUFFLES).all(|seed| {
-            self.load(options(MAX_STEPS, Some(seed))).is_ok_and(|(mut interpreter, entry)| {
-                let shuffled = Behaviour::of(&mut interpreter, entry, &reference.arguments);
-                reference.behaviour.difference(&shuffled).is_none()
-            })
+            let mut options = options(MAX_STEPS, Some(seed));
+            options.choices = Some(seed);
+            let Ok((mut interpreter, entry)) = self.load(options) else { return false };
+            let other = Behaviour::of(&mut interpreter, entry, &reference.arguments);
+            reference.behaviour.difference(&other).is_none()
         })
     }
 

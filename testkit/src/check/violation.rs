@@ -28,7 +28,7 @@ pub enum Invariant {
     Predicate,
     /// The user's fact holds.
     Fact,
-    /// The back end compiles the program to code that does what the interpreter does.
+    /// The back end, or LLVM from the export, compiles the program to code that does what the interpreter does.
     Compiles,
 }
 

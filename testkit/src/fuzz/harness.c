@@ -13,7 +13,7 @@
 #include <sys/time.h>
 
 typedef uint32_t i32;
-typedef uint64_t i64;
+typedef unsigned long long i64;
 typedef float f32;
 typedef double f64;
 

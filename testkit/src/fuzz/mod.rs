@@ -1,25 +1,28 @@
 //! Campaigns over many seeds, as `firth fuzz` runs them.
 //!
 //! A seed alone decides its program, its arguments and its random passes, so ranges of seeds are independent. They
-//! are checked in batches, one task each on the current rayon pool; the ARM code of a batch is one executable.
+//! are checked in batches, one task each on the current rayon pool; the machine code of a batch is one executable.
 
-mod arm;
 mod blame;
 mod caller;
+mod compiled;
 mod executable;
 mod report;
-mod tools;
+mod tool_error;
+mod unit;
 
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use firth_irgraph::Opcode;
+use firth_corpus::Toolchain;
+use firth_irgraph::{Opcode, Target};
 use firth_transform::{Pass, Pipeline};
 use rayon::prelude::*;
 
+use self::compiled::Job;
 pub use self::report::Report;
-pub use self::tools::ToolError;
+pub use self::tool_error::ToolError;
 use crate::check::Counterexample;
 use crate::check::invariants::Subject;
 use crate::check::sample::Sample;
@@ -27,7 +30,8 @@ use crate::check::trial::Reference;
 use crate::generate::Features;
 use crate::random::Dice;
 
-const BATCH: u64 = 50;
+/// With so many seeds in an executable, starting the tools takes a small part of the time.
+const BATCH: u64 = 100;
 const RUNS_FOR_EACH_SEED: usize = 4;
 const MAX_RANDOM_PASSES: usize = 12;
 /// One seed in so many has a pass checked for determinism and unreported changes, each pass in its turn.
@@ -53,9 +57,12 @@ pub struct Campaign {
     pub random_passes: bool,
     /// How many optional changes the passes may make to each program. The default is no limit.
     pub fuel: Option<u64>,
-    /// Also compiles each program at both levels, and runs it under QEMU. The default is off.
+    /// Also compiles each program with the ARM32 back end at both levels, and runs it under QEMU. The default is off.
     pub arm: bool,
-    /// What the programs may contain.
+    /// Also exports each program, compiles it with LLVM's -O2, and runs it: directly if this machine is the target,
+    /// and otherwise under QEMU. The default is off.
+    pub llvm: bool,
+    /// What the programs may contain, and their target.
     pub features: Features,
     /// Where each finding gets a folder `seed-N`. The default is not to save them.
     pub folder: Option<PathBuf>,
@@ -90,17 +97,16 @@ impl Campaign {
             random_passes: false,
             fuel: None,
             arm: false,
+            llvm: false,
             features,
             folder: None,
             max_findings: 10,
         }
     }
 
-    /// Checks each seed, on the current rayon pool. It is an error if the ARM tools are needed and do not work.
+    /// Checks each seed, on the current rayon pool. It is an error if outside tools are needed and do not work.
     pub fn run(&self, seeds: Range<u64>, progress: &dyn Progress) -> Result<Report, ToolError> {
-        if self.arm {
-            executable::check_tools()?;
-        }
+        self.check_tools().map_err(ToolError)?;
         let run = Run { campaign: self, progress, findings: AtomicUsize::new(0) };
         let batch = |index: u64| {
             let first = seeds.start + index * BATCH;
@@ -108,13 +114,33 @@ impl Campaign {
         };
         let batches = (0..seeds.end.saturating_sub(seeds.start).div_ceil(BATCH)).into_par_iter();
         let reports = batches.take_any_while(|_| run.wants_more()).map(batch);
-        let mut report = reports.try_reduce(Report::default, |first, second| Ok(first.merged(second)))?;
+        let merged = reports.try_reduce(Report::default, |first, second| Ok(first.merged(second)));
+        let mut report = merged.map_err(ToolError)?;
+        report.is_emulated = !self.toolchain().is_native();
         report.findings.sort_by_key(Counterexample::seed);
+        report.unconfirmed.sort_unstable();
         report.unconfirmed.dedup();
         for pass in self.pipeline.passes() {
             report.summary.changes.entry(pass.name().into()).or_default();
         }
         Ok(report)
+    }
+
+    fn toolchain(&self) -> Toolchain {
+        Toolchain::new(self.features.target)
+    }
+
+    fn compiles(&self) -> bool {
+        self.arm || self.llvm
+    }
+
+    fn check_tools(&self) -> firth_corpus::Result<()> {
+        let target = self.features.target;
+        if self.arm && target != Target::Arm32 {
+            let message = format!("the ARM32 back end cannot compile programs for {target}");
+            return Err(firth_corpus::Error::Unexpected(message));
+        }
+        if self.compiles() { executable::check_tools(self.toolchain(), self.llvm) } else { Ok(()) }
     }
 
     fn subject(&self, seed: u64) -> Subject {
@@ -146,7 +172,7 @@ impl Run<'_> {
         self.findings.load(Ordering::Relaxed) < self.campaign.max_findings
     }
 
-    fn batch(&self, seeds: Range<u64>) -> Result<Report, ToolError> {
+    fn batch(&self, seeds: Range<u64>) -> firth_corpus::Result<Report> {
         let (mut report, mut to_compile) = (Report::default(), Vec::new());
         for seed in seeds.take_while(|_| self.wants_more()) {
             let sample = Sample::new(seed, &self.campaign.features, RUNS_FOR_EACH_SEED);
@@ -157,29 +183,37 @@ impl Run<'_> {
                 report.unreachable_nodes += unreachable.count() as u64;
             }
             match subject.examine_against(sample.trial(), &mut references, &mut summary) {
-                Ok(()) if self.campaign.arm => to_compile.push(Checked { sample, subject, references }),
+                Ok(()) if self.campaign.compiles() => {
+                    to_compile.push(Checked { sample, subject, references })
+                }
                 Ok(()) => {}
                 Err(violation) => self.record(blame::explain(&sample, &subject, violation), &mut report),
             }
             report.summary.absorb(summary);
             self.progress.advance(1);
         }
-        self.compare_on_arm(&to_compile, &mut report).map(|()| report)
+        if self.campaign.arm {
+            let jobs: Vec<Job> = to_compile.iter().flat_map(Job::for_back_end).collect();
+            self.compare_compiled(&jobs, &mut report)?;
+        }
+        if self.campaign.llvm {
+            let jobs: Vec<Job> = to_compile.iter().map(Job::for_llvm).collect();
+            self.compare_compiled(&jobs, &mut report)?;
+        }
+        Ok(report)
     }
 
-    fn compare_on_arm(&self, seeds: &[Checked], report: &mut Report) -> Result<(), ToolError> {
-        let jobs: Vec<arm::Job> = seeds.iter().flat_map(arm::Job::both_levels).collect();
-        report.arm_runs += jobs.iter().map(|job| job.references.len() as u64).sum::<u64>();
-        let mut last_found = None;
-        for (job, suspicion) in jobs.iter().zip(arm::examine(&jobs)?) {
-            if suspicion.is_none() || last_found == Some(job.seed) || !self.wants_more() {
+    fn compare_compiled(&self, jobs: &[Job], report: &mut Report) -> firth_corpus::Result<()> {
+        let toolchain = self.campaign.toolchain();
+        report.compiled_runs += jobs.iter().map(|job| job.references.len() as u64).sum::<u64>();
+        for (job, suspicion) in jobs.iter().zip(compiled::examine(toolchain, jobs)?) {
+            // A seed has one folder, and so one finding.
+            let is_known = report.findings.iter().any(|finding| finding.seed() == job.seed);
+            if suspicion.is_none() || is_known || !self.wants_more() {
                 continue;
             }
-            match job.explain()? {
-                Some(finding) => {
-                    last_found = Some(job.seed);
-                    self.record(finding, report);
-                }
+            match job.explain(toolchain)? {
+                Some(finding) => self.record(finding, report),
                 None => report.unconfirmed.push(job.seed),
             }
         }

@@ -19,7 +19,8 @@ pub struct Report {
     /// What was tested in the interpreter.
     pub summary: Summary,
     /// The runs of compiled code.
-    pub arm_runs: u64,
+    pub compiled_runs: u64,
+    pub(super) is_emulated: bool,
     /// The `Unreachable` nodes in the programs. No defined run executes one.
     pub(super) unreachable_nodes: u64,
 }
@@ -29,7 +30,7 @@ impl Report {
         self.findings.extend(other.findings);
         self.unconfirmed.extend(other.unconfirmed);
         self.summary.absorb(other.summary);
-        self.arm_runs += other.arm_runs;
+        self.compiled_runs += other.compiled_runs;
         self.unreachable_nodes += other.unreachable_nodes;
         self
     }
@@ -68,8 +69,9 @@ impl fmt::Display for Report {
         let Summary { cases, runs, void_runs, .. } = self.summary;
         let percent = 100.0 * void_runs as f64 / runs.max(1) as f64;
         writeln!(f, "\nSeeds: {cases}\nRuns: {runs}, of which {void_runs} were void ({percent:.2}%)")?;
-        if self.arm_runs > 0 {
-            writeln!(f, "Runs under QEMU: {}", self.arm_runs)?;
+        if self.compiled_runs > 0 {
+            let how = if self.is_emulated { "under QEMU" } else { "on this machine" };
+            writeln!(f, "Runs {how}: {}", self.compiled_runs)?;
         }
         if !self.unconfirmed.is_empty() {
             writeln!(f, "Wrong beside other programs, but not alone: {}", list(self.unconfirmed.iter()))?;

@@ -123,13 +123,16 @@ impl<'a> Body<'a> {
 
     /// Makes code that does not dominate what follows it.
     pub(super) fn scoped<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> T {
-        let Scope { values, places, objects, exits, handler } = &self.scope;
-        let (lengths, handler) = ([values.len(), places.len(), objects.len(), exits.len()], *handler);
+        let values = self.scope.values.len();
+        let places = self.scope.places.len();
+        let objects = self.scope.objects.len();
+        let exits = self.scope.exits.len();
+        let handler = self.scope.handler;
         let made = make(self);
-        self.scope.values.truncate(lengths[0]);
-        self.scope.places.truncate(lengths[1]);
-        self.scope.objects.truncate(lengths[2]);
-        self.scope.exits.truncate(lengths[3]);
+        self.scope.values.truncate(values);
+        self.scope.places.truncate(places);
+        self.scope.objects.truncate(objects);
+        self.scope.exits.truncate(exits);
         self.scope.handler = handler;
         made
     }
@@ -183,6 +186,9 @@ impl<'a> Body<'a> {
             (when(on.intrinsics, 1), Self::intrinsic),
             (when(on.loops && on.memory && on.branches, 7), Self::walk),
             (when(on.branches && nests, 6), Self::flow_pattern),
+            (when(on.memory && on.alias_tags, 8), Self::typed_accesses),
+            (when(on.freezes, 3), Self::use_frozen),
+            (when(on.queries, 2), Self::query),
         ]);
         statement(self);
     }
@@ -237,6 +243,14 @@ impl<'a> Body<'a> {
         };
         let argument = self.digest(value, mode);
         self.b.call(observer, &[argument]);
+        let own_mode = self.b.mode(value);
+        if is_float && width(own_mode) > width(mode) {
+            // The digits that a double has no room for are seen too.
+            let rounded = self.b.floating(Op::FConv, own_mode, &[argument]);
+            let remainder = self.b.binary(Op::FSub, value, rounded);
+            let remainder = self.b.floating(Op::FConv, mode, &[remainder]);
+            self.b.call(observer, &[remainder]);
+        }
     }
 
     /// A value in another mode, with as many of its bits having a say as is cheap.

@@ -17,11 +17,12 @@ pub(super) struct Strings {
 impl Strings {
     pub(super) fn declare(program: &mut Program) -> Self {
         let (int, pointer) = (program.types().int(32), program.types().pointer());
+        let size = program.types().of_mode(program.data_layout().index_mode());
         let mut signatures = [
-            Signature::new([pointer], Some(int)),
-            Signature::new([pointer, pointer, int], Some(int)),
-            Signature::new([pointer, pointer, int], Some(pointer)),
-            Signature::new([pointer, int, int], Some(pointer)),
+            Signature::new([pointer], Some(size)),
+            Signature::new([pointer, pointer, size], Some(int)),
+            Signature::new([pointer, pointer, size], Some(pointer)),
+            Signature::new([pointer, int, size], Some(pointer)),
         ]
         .into_iter();
         let functions =
@@ -45,7 +46,7 @@ impl Body<'_> {
         let (start, count) = (self.place().address, self.choices.pick(&[2, 4, 4, 3]));
         let (is_reversed, slip) = (self.choices.one_in(2), i64::from(self.choices.one_in(6)));
         let byte = |index: i64| {
-            let offset = self.b.int(Mode::I32, if index == 1 { index + slip } else { index });
+            let offset = self.index(if index == 1 { index + slip } else { index });
             (self.b.offset(start, offset), 8 * if is_reversed { count - 1 - index } else { index })
         };
         (0..count).map(byte).collect()
@@ -82,7 +83,7 @@ impl Body<'_> {
     fn string_call(&mut self) {
         let Strings { functions: [strlen, memcmp, memmove, memset], text } = self.world.strings;
         let (first, second, count) = (self.place().address, self.place().address, self.choices.below(12));
-        let count = self.b.int(Mode::I32, count as i64);
+        let count = self.index(count as i64);
         match self.choices.below(4) {
             0 => {
                 let text = self.b.address(text);

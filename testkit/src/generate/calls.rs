@@ -5,7 +5,7 @@ use std::sync::Arc;
 use firth_irgraph::{CallSite, Clause, Mode, Node, Op, Relation};
 
 use super::body::Body;
-use super::functions::{Callee, MAX_RECURSION};
+use super::functions::{Callee, FURTHER_PAIRS, MAX_RECURSION};
 use super::recipe::Kind;
 
 /// The most statements that one call site may execute in one call of its function.
@@ -104,10 +104,15 @@ impl Body<'_> {
     }
 
     pub(super) fn variadic_call(&mut self) {
-        let modes =
-            [Mode::I32, Mode::I32, Mode::I64].into_iter().chain(self.features.floats.then_some(Mode::F64));
-        let arguments: Vec<Node> =
-            modes.map(|mode| self.operand(Kind::Compound, |this| this.value(mode))).collect();
+        let further_pairs = if self.choices.one_in(3) { FURTHER_PAIRS } else { 0 };
+        let pair: &[Mode] = if self.features.floats { &[Mode::I64, Mode::F64] } else { &[Mode::I64] };
+        let mut arguments = vec![self.b.int(Mode::I32, further_pairs as i64)];
+        for &mode in [Mode::I32].iter().chain(pair) {
+            arguments.push(self.operand(Kind::Compound, |this| this.value(mode)));
+        }
+        for mode in pair.repeat(further_pairs) {
+            arguments.push(self.constant(mode));
+        }
         let result = self.b.call(self.world.variadic, &arguments);
         self.keep(result);
     }

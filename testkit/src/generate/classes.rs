@@ -51,7 +51,7 @@ impl Body<'_> {
         let (class, count) = (self.choices.pick(&[classes.base, classes.derived]), self.value(Mode::I32));
         let object = if self.choices.one_in(3) {
             let align = self.b.declarations().types().layout(class).expect("a class has a layout").align;
-            let one = self.b.int(Mode::I32, 1);
+            let one = self.index(1);
             self.b.alloc(Storage::stack(class, align), one)
         } else {
             self.b.new_object(class)

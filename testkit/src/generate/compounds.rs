@@ -16,6 +16,8 @@ pub(super) fn relay_body(program: &Program, relay: Entity) -> Graph {
 impl Body<'_> {
     pub(super) fn use_vector(&mut self) {
         let (lane, lanes) = (self.choices.pick(&self.world.palette[..3]), self.choices.pick(&[2, 4, 3]));
+        // No machine has vectors of x87 floats.
+        let lane = if lane == Mode::F80 { Mode::F64 } else { lane };
         self.use_compound(Mode::vector(lane, lanes));
     }
 

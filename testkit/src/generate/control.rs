@@ -160,6 +160,10 @@ impl Body<'_> {
         let value = self.value(self.world.palette[0]);
         let is_odd = self.b.resize(value, Mode::I1, Sign::Unsigned);
         self.leave_if(is_odd, |this| {
+            // Whether or not a debugger lets the program go on, it ends in the same way.
+            if this.choices.one_in(2) {
+                this.b.effect(Op::DebugTrap, &[]);
+            }
             this.b.effect(Op::Trap, &[]);
             this.b.unreachable();
         });

@@ -1,5 +1,7 @@
 //! What generated programs may contain.
 
+use firth_irgraph::Target;
+
 macro_rules! features {
     ($($(#[$doc:meta])* $name:ident,)*) => {
         /// What generated programs may contain. The default has everything on.
@@ -21,12 +23,14 @@ macro_rules! features {
         pub struct Features {
             /// Roughly the most nodes in a program. The default is 400.
             pub size: usize,
+            /// The machine that the program is for. The default is 32-bit ARM.
+            pub target: Target,
             $($(#[$doc])* pub $name: bool,)*
         }
 
         impl Features {
             fn all(on: bool) -> Self {
-                Self { size: 400, $($name: on,)* }
+                Self { size: 400, target: Target::default(), $($name: on,)* }
             }
         }
     };
@@ -39,6 +43,8 @@ features! {
     wide_integers,
     /// Floats, with their special values.
     floats,
+    /// Halves and `long double`, on the targets where that is wider than a double. This needs `floats`.
+    rare_floats,
     /// `Div` and `Mod`.
     division,
     /// Conditional statements and values, early exits, and `Unreachable` on paths that are never taken.
@@ -57,6 +63,8 @@ features! {
     volatile,
     /// Atomic accesses and fences. This needs `memory`.
     atomics,
+    /// Accesses with alias tags, to memory whose type changes. This needs `memory`.
+    alias_tags,
     /// Functions other than `entry`, called directly, indirectly or never.
     calls,
     /// Functions that call themselves. This needs `calls`.
@@ -71,11 +79,15 @@ features! {
     vectors,
     /// Structs and arrays as values.
     aggregates,
-    /// `Unknown`, masked away.
+    /// `Unknown`, masked away or frozen.
     unknowns,
+    /// `Freeze`, with uses that agree whichever value it chooses. With `unknowns`, it has bits to choose.
+    freezes,
+    /// `IsConstant` and, with `memory`, `ObjectSize`, with uses that agree whichever answer they give.
+    queries,
     /// `FrameAddress`, `ReturnAddress`, empty `Asm` and, with `memory`, `Prefetch`.
     intrinsics,
-    /// A `Trap` as the last thing that `entry` does, in a few programs.
+    /// A `Trap` as the last thing that `entry` does, in a few programs. Some have a `DebugTrap` just before it.
     traps,
 }
 

@@ -3,7 +3,7 @@
 use firth_irgraph::{MathFunction, Mode, Node, Op, Relation, Scalar, Sign};
 
 use super::body::{Body, Form};
-use super::scalars::{float_of, power_of_two, width};
+use super::scalars::{power_of_two, width};
 
 /// The functions whose results IEEE 754 fixes, so that every host and target agrees on them.
 const EXACT_FUNCTIONS: [MathFunction; 8] = {
@@ -41,7 +41,7 @@ impl Body<'_> {
             (1, (Op::FDiv, None)),
         ]);
         let left = self.value(mode);
-        let right = constant.map_or(left, |constant| self.b.constant(float_of(mode, constant)));
+        let right = constant.map_or(left, |constant| self.b.constant(Scalar::float(mode, constant)));
         self.b.binary(op, left, right)
     }
 
@@ -71,12 +71,13 @@ impl Body<'_> {
             return value;
         }
         let (is_number, one) =
-            (self.b.compare(Relation::FORD, value, value), self.b.constant(float_of(mode, 1.0)));
+            (self.b.compare(Relation::FORD, value, value), self.b.constant(Scalar::float(mode, 1.0)));
         self.b.mux(is_number, value, one)
     }
 
     pub(super) fn integer_to_float(&mut self, value: Node, mode: Mode, sign: Sign) -> Node {
-        if self.choices.one_in(4) {
+        // Many strings of 80 bits are not floats.
+        if self.choices.one_in(4) && mode != Mode::F80 {
             let bits = self.b.resize(value, Mode::Int(width(mode)), sign);
             return self.b.floating(Op::Bitcast, mode, &[bits]);
         }
@@ -93,7 +94,7 @@ impl Body<'_> {
         let magnitude = self.b.unary(Op::FAbs, value);
         let (operand, bits) =
             if sign == Sign::Signed { (value, width(mode) - 1) } else { (magnitude, width(mode)) };
-        let limit = self.b.constant(float_of(source, power_of_two(bits.min(127))));
+        let limit = self.b.constant(Scalar::float(source, power_of_two(bits.min(127))));
         let fits = self.b.compare(Relation::FOLT, magnitude, limit);
         let converted = self.b.floating(Op::FloatToInt(sign), mode, &[operand]);
         let otherwise = self.b.constant(Scalar::zero(mode));

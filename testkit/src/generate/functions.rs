@@ -4,16 +4,17 @@
 //! how deep it may still recurse, and the address of an object. The rest give variables their first values.
 
 use firth_irgraph::{
-    Builder, Entity, EntityKind, Extension, Function, Graph, Inlining, Mode, Node, Op, Program, Sign,
-    Signature, Storage,
+    Builder, Entity, EntityKind, Extension, Function, Graph, Inlining, Mode, Node, Op, Program, Relation,
+    Sign, Signature, Storage, TypeKind,
 };
 
 use super::body::{Body, VARIABLES};
 use super::recipe::{Choices, Kind};
-use super::scalars::width;
 use super::world::{World, make_internal};
 
 pub(super) const MAX_RECURSION: usize = 3;
+/// With so many more integers and floats, the last arguments of a variadic call are on the stack on any target.
+pub(super) const FURTHER_PAIRS: usize = 8;
 const HIDDEN_PARAMETERS: usize = 2;
 
 /// What a caller needs to know of a function.
@@ -37,9 +38,13 @@ pub(super) fn attributes(program: &mut Program, function: Entity) -> &mut Functi
     }
 }
 
-/// The nearest mode that C has a type for.
+/// The nearest mode that C has a type for on every target.
 fn in_c(mode: Mode) -> Mode {
-    if mode.is_float() { mode } else { Mode::Int(width(mode).next_power_of_two().clamp(8, 64)) }
+    match mode {
+        Mode::F16 | Mode::F32 => Mode::F32,
+        Mode::Int(bits) => Mode::Int(bits.next_power_of_two().clamp(8, 64)),
+        _ => Mode::F64,
+    }
 }
 
 pub(super) fn define_entry(
@@ -112,10 +117,15 @@ fn define(
 }
 
 /// Takes an `i32`, an `i64` and perhaps an `f64`, and then the first again from a copy of the list.
+/// Its named parameter tells how many further pairs of an `i64` and perhaps an `f64` there are: none, or enough to
+/// use up the registers.
 pub(super) fn variadic_body(program: &Program, world: &World) -> Graph {
     let (mut b, types) = (Builder::new(program, world.variadic), program.types());
-    let align = types.layout(types.pointer()).expect("an address has a layout").align;
-    let [list, copy] = [(); 2].map(|()| b.slot(Storage::stack(types.pointer(), align)));
+    let pointer = types.layout(types.pointer()).expect("an address has a layout");
+    let list_size = program.target().description().va_list.size(program.data_layout());
+    let list_type =
+        types.intern(TypeKind::Array(types.pointer(), list_size / pointer.size)).expect("it is small");
+    let [list, copy] = [(); 2].map(|()| b.slot(Storage::stack(list_type, pointer.align)));
     b.effect(Op::VaStart, &[list]);
     b.effect(Op::VaCopy, &[copy, list]);
     let next = |b: &mut Builder, mode, list| b.effect_value(Op::VaArg(types.of_mode(mode)), mode, &[list]);
@@ -127,7 +137,22 @@ pub(super) fn variadic_body(program: &Program, world: &World) -> Graph {
     let (again, named) = (next(&mut b, Mode::I32, copy), b.parameter(0));
     let low = b.add(word, named);
     let words = b.floating(Op::Concat, Mode::I64, &[low, again]);
-    let result = b.xor(long, words);
+    let mut result = b.xor(long, words);
+
+    let (zero, [few, many]) = (b.int(Mode::I32, 0), [(); 2].map(|()| b.new_block()));
+    let has_more = b.compare(Relation::NE, named, zero);
+    b.branch(has_more, many, few);
+    b.switch_to(few);
+    b.ret(Some(result));
+    b.switch_to(many);
+    for _ in 0..FURTHER_PAIRS {
+        let long = next(&mut b, Mode::I64, list);
+        result = b.sub(long, result);
+        if world.features.floats {
+            let float = next(&mut b, Mode::F64, list);
+            b.call(world.observe_float, &[float]);
+        }
+    }
     b.ret(Some(result));
     b.finish()
 }
@@ -157,7 +182,11 @@ impl Body<'_> {
             let mode = self.world.palette[index / 2];
             let constant = self.constant(mode);
             let value = if index < arguments { self.b.parameter(skipped + index) } else { constant };
-            let value = if mode.is_int() { self.b.resize(value, mode, Sign::Signed) } else { value };
+            let value = match self.b.mode(value) {
+                given if given == mode => value,
+                Mode::Int(_) => self.b.resize(value, mode, Sign::Signed),
+                _ => self.b.floating(Op::FConv, mode, &[value]),
+            };
             self.b.set_value(self.variables[index], value);
             value
         };

@@ -86,6 +86,24 @@ impl Body<'_> {
         self.enter(exit);
     }
 
+    /// A loop with nothing in it but what `fill` adds. That runs at least once.
+    pub(super) fn repeat(&mut self, fill: impl FnOnce(&mut Self)) {
+        let (counter, [header, exit]) = (self.counter(), self.blocks());
+        self.b.jump(header);
+        self.b.switch_to(header);
+        self.repeats *= MAX_ROUNDS;
+        self.function.cost += self.repeats;
+        self.scoped(|this| {
+            this.scope.values.push(this.b.get_value(counter.variable));
+            fill(this);
+        });
+        self.repeats /= MAX_ROUNDS;
+        self.advance(&counter);
+        self.test(&counter, header, exit);
+        self.b.mature(header);
+        self.enter(exit);
+    }
+
     /// A loop that is entered at its top or in its middle.
     pub(super) fn irreducible_loop(&mut self) {
         let (counter, condition, [top, middle, exit]) = (self.counter(), self.condition(), self.blocks());

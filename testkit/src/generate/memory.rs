@@ -7,14 +7,17 @@ use firth_irgraph::{
 use super::body::{Body, Form, Statement};
 use super::objects::{OBJECT_ALIGN, Place};
 use super::recipe::{Kind, when};
-use super::scalars::width;
 
 const MAX_ACCESS: u16 = 16;
 
 impl Body<'_> {
-    /// The nearest mode that fills whole bytes and fits at every place.
+    /// The nearest mode that fills whole bytes and fits at every place, and in which any bytes are a value.
     pub(super) fn storable(mode: Mode) -> Mode {
-        if mode.is_float() { mode } else { Mode::Int(width(mode).next_multiple_of(8).min(8 * MAX_ACCESS)) }
+        match mode {
+            Mode::Int(bits) => Mode::Int(bits.next_multiple_of(8).min(8 * MAX_ACCESS)),
+            Mode::F80 => Mode::F64,
+            float => float,
+        }
     }
 
     pub(super) fn load(&mut self, mode: Mode) -> Node {
@@ -189,8 +192,8 @@ impl Body<'_> {
         let size =
             self.choices.pick(&[Some(4), Some(8), Some(16), Some(0), Some(1), Some(7), Some(13), None]);
         match size {
-            Some(size) => self.b.int(Mode::I32, size),
-            None => self.masked(15),
+            Some(size) => self.index(size),
+            None => self.masked_index(15),
         }
     }
 

@@ -2,8 +2,8 @@
 //!
 //! A program is well-formed, terminates, and is free of undefined behaviour for *any* arguments of its function
 //! `entry`. Four things can be observed of it: its result, its calls of `observe_int` and `observe_float`, its
-//! volatile accesses, and the final bytes of its external globals. No address, unspecified bit or inexact maths
-//! function reaches any of them, and a NaN reaches only `observe_float`, where its sign and payload mean nothing.
+//! volatile accesses, and the final bytes of its external globals. No address, unspecified or frozen bit, answer to a
+//! query or inexact maths function reaches any of them, and a NaN reaches only `observe_float`, where its sign and payload mean nothing.
 //! No exception leaves `entry`, but it may end with a `Trap`.
 //!
 //! ```
@@ -23,6 +23,7 @@
 mod body;
 mod bytes;
 mod calls;
+mod choices;
 mod classes;
 mod compounds;
 mod control;
@@ -39,6 +40,7 @@ mod objects;
 mod recipe;
 mod scalars;
 mod shrink;
+mod tags;
 mod values;
 mod walks;
 mod world;
@@ -140,7 +142,13 @@ pub fn scalars(mode: Mode) -> impl Strategy<Value = Scalar> + Clone {
 pub fn constants() -> impl Strategy<Value = Scalar> + Clone {
     let constant = |choices: &mut Choices| {
         let mode = match choices.weighted(&[(3, false), (1, true)]) {
-            true => choices.pick(&[Mode::F64, Mode::F32]),
+            true => choices.weighted(&[
+                (4, Mode::F64),
+                (4, Mode::F32),
+                (1, Mode::F16),
+                (1, Mode::F80),
+                (1, Mode::F128),
+            ]),
             false => scalars::integer_mode(choices, 30, 20),
         };
         scalars::scalar(choices, mode)

@@ -8,7 +8,9 @@ use firth_irgraph::{Access, Align, BulkAccess, Mode, Node, Op, Relation, Storage
 use super::body::{Body, Source};
 use super::recipe::{Kind, when};
 
-const OBJECT_SIZE: i64 = 32;
+pub(super) const OBJECT_SIZE: i64 = 32;
+/// The most records that one allocation has.
+pub(super) const MAX_RECORDS: i64 = 4;
 pub(super) const OBJECT_ALIGN: Align = Align::new(8).expect("it is a power of two");
 
 /// An address within an object.
@@ -85,11 +87,11 @@ impl Body<'_> {
             }
             3 => {
                 let (size, mask) = self.choices.pick(&[(4, 1), (1, 3), (2, 3), (4, 3), (8, 1)]);
-                let (element, index) = (self.b.declarations().types().int(8 * size), self.masked(mask));
+                let (element, index) = (self.b.declarations().types().int(8 * size), self.masked_index(mask));
                 (self.b.sel_element(element, object, index), size.into())
             }
             _ => {
-                let number = self.b.floating(Op::PtrToInt, Mode::I32, &[object]);
+                let number = self.b.floating(Op::PtrToInt, self.world.index_mode, &[object]);
                 let number = self.with_constant(Op::Add, number, 4);
                 (self.b.floating(Op::IntToPtr, Mode::Ptr, &[number]), 4)
             }
@@ -98,7 +100,7 @@ impl Body<'_> {
     }
 
     pub(super) fn at_offset(&mut self, base: Node, offset: i64) -> Node {
-        let offset = self.b.int(Mode::I32, offset);
+        let offset = self.index(offset);
         self.b.offset(base, offset)
     }
 
@@ -139,7 +141,7 @@ impl Body<'_> {
                 (object, Some((Op::Free, object)))
             }
             _ => {
-                let further = self.masked(3);
+                let further = self.masked_index(MAX_RECORDS - 1);
                 let count = self.with_constant(Op::Add, further, 1);
                 let mark = self.b.effect_value(Op::StackSave, Mode::Ptr, &[]);
                 (self.b.alloc(stack, count), Some((Op::StackRestore, mark)))
@@ -162,7 +164,7 @@ impl Body<'_> {
     }
 
     fn initialise(&mut self, object: Node) {
-        let (size, access) = (self.b.int(Mode::I32, OBJECT_SIZE), BulkAccess::new(OBJECT_ALIGN));
+        let (size, access) = (self.index(OBJECT_SIZE), BulkAccess::new(OBJECT_ALIGN));
         let (op, source) = match self.choices.one_in(2) {
             true => (Op::CopyMemory(access), self.global()),
             false => (Op::FillMemory(access), self.constant(Mode::I8)),

@@ -4,6 +4,9 @@ use firth_irgraph::{Mode, Scalar};
 
 use super::recipe::Choices;
 
+const X87_FRACTION: u128 = (1 << 63) - 1;
+const X87_EXPONENT: u128 = (1 << 15) - 1;
+
 /// An integer mode. The usual widths have a weight of 100 against those of the odd and the wide ones.
 pub(super) fn integer_mode(choices: &mut Choices, odd: u32, wide: u32) -> Mode {
     let class = choices.weighted(&[(100, 0), (odd, 1), (wide, 2)]);
@@ -45,35 +48,47 @@ fn integer(choices: &mut Choices, mode: Mode) -> Scalar {
     }
 }
 
-/// The float of this mode that is nearest to a number.
-pub(super) fn float_of(mode: Mode, value: f64) -> Scalar {
-    if mode == Mode::F32 { (value as f32).into() } else { value.into() }
-}
-
 /// Two to a power below 128.
 pub(super) fn power_of_two(exponent: u16) -> f64 {
     (1u128 << exponent) as f64
 }
 
+/// A float's bits without the integer bit that x87 alone stores. So neighbouring floats differ by one in any format.
+fn packed(float: &Scalar) -> u128 {
+    let bits = float.to_u128().expect("a float has at most 128 bits");
+    if float.mode() == Mode::F80 { bits >> 64 << 63 | bits & X87_FRACTION } else { bits }
+}
+
+fn unpacked(mode: Mode, bits: u128) -> Scalar {
+    if mode != Mode::F80 {
+        return Scalar::from_u128(mode, bits);
+    }
+    let sign_and_exponent = bits >> 63;
+    let is_normal = sign_and_exponent & X87_EXPONENT != 0;
+    Scalar::from_u128(mode, sign_and_exponent << 64 | u128::from(is_normal) << 63 | bits & X87_FRACTION)
+}
+
 fn float(choices: &mut Choices, mode: Mode) -> Scalar {
-    let (bits, fraction) = if mode == Mode::F32 { (32, 23) } else { (64, 52) };
-    let (sign, normal) = (1u64 << (bits - 1), 1u64 << fraction);
-    let infinity = sign - normal;
-    let number = |value| float_of(mode, value).to_u64().expect("a float has at most 64 bits");
+    let number = |value| packed(&Scalar::float(mode, value));
+    let (sign, infinity) = (number(-0.0), number(f64::INFINITY));
+    let least_normal = sign - infinity;
+    let quiet = least_normal / 2;
     let magnitude = match choices.weighted(&[(4, 0), (4, 1), (2, 2), (2, 3), (2, 4), (1, 5)]) {
         0 => 0,
         1 => number(choices.pick(&[1.0, 2.0, 0.5, 1.5, 2.5, 3.0, 0.1, 10.0])),
         // Infinity, a quiet NaN and a signalling one.
-        2 => infinity | choices.pick(&[0, normal / 2, 0, normal / 2, 1]),
+        2 => infinity | choices.pick(&[0, quiet, 0, quiet, 1]),
         // The ends of the subnormal numbers and of the normal ones.
-        3 => choices.pick(&[1, normal - 1, normal, infinity - 1]),
+        3 => choices.pick(&[1, least_normal - 1, least_normal, infinity - 1]),
         // Around where integers overflow, and where floats cease to hold them all.
         4 => {
-            let power =
-                number(power_of_two(choices.pick(&[0, 7, 8, 15, 16, 23, 24, 31, 32, 52, 53, 63, 64])));
-            power.wrapping_add_signed(choices.pick(&[0, -1, 1]))
+            let exponent = choices.pick(&[0, 7, 8, 15, 16, 23, 24, 31, 32, 52, 53, 63, 64]);
+            number(power_of_two(exponent)).wrapping_add_signed(choices.pick(&[0, -1, 1]))
         }
-        _ => choices.bits() % sign,
+        _ => {
+            let high = if width(mode) > 64 { choices.bits() } else { 0 };
+            (u128::from(high) << 64 | u128::from(choices.bits())) % sign
+        }
     };
-    Scalar::from_bits(mode, if choices.one_in(3) { magnitude | sign } else { magnitude })
+    unpacked(mode, if choices.one_in(3) { magnitude | sign } else { magnitude })
 }

@@ -189,4 +189,15 @@ impl Body<'_> {
         let word = self.b.resize(value, Mode::I32, Sign::Unsigned);
         self.with_constant(Op::And, word, mask)
     }
+
+    /// A constant offset, size or count, which is as wide as an address.
+    pub(super) fn index(&mut self, value: i64) -> Node {
+        self.b.int(self.world.index_mode, value)
+    }
+
+    /// An offset, size or count with no bits outside the mask.
+    pub(super) fn masked_index(&mut self, mask: i64) -> Node {
+        let word = self.masked(mask);
+        self.b.resize(word, self.world.index_mode, Sign::Unsigned)
+    }
 }

@@ -23,11 +23,17 @@ impl Body<'_> {
         let (objects, invariant) = ([self.object(), self.object()], self.right_operand(mode));
         let walk = Walk { access, size, objects, invariant, condition: self.condition() };
         let elements = (REACH / size).min(12);
-        let top = match self.choices.one_in(2) {
-            true => self.b.int(Mode::I32, elements - 1 - self.choices.below(4) as i64),
-            false => self.masked(3),
+        // Where addresses are wider, C programs count in `int` as well as in `size_t`.
+        let counts_in_int = self.world.index_mode == Mode::I32 || self.choices.one_in(2);
+        let counter_mode = if counts_in_int { Mode::I32 } else { self.world.index_mode };
+        let top = if self.choices.one_in(2) {
+            let skipped = self.choices.below(4) as i64;
+            self.b.int(counter_mode, elements - 1 - skipped)
+        } else {
+            let small = self.masked(3);
+            self.b.resize(small, counter_mode, Sign::Signed)
         };
-        let (zero, step) = (self.b.int(Mode::I32, 0), self.choices.pick(&[1, 1, 1, -1, -1, 2, -2]));
+        let (zero, step) = (self.b.int(counter_mode, 0), self.choices.pick(&[1, 1, 1, -1, -1, 2, -2]));
         let (first, limit, relations): (_, _, &[Relation]) = match step {
             1 => (zero, top, &[Relation::SLT, Relation::ULT, Relation::SLE]),
             2 => (zero, top, &[Relation::SLT, Relation::ULE]),
@@ -59,9 +65,11 @@ impl Body<'_> {
     }
 
     fn element_address(&mut self, walk: &Walk, index: Node) -> Node {
-        let (object, offset) =
-            (self.choices.pick(&walk.objects), self.with_constant(Op::Mul, index, walk.size));
-        let (address, further) = (self.b.offset(object, offset), self.b.int(Mode::I32, walk.size));
+        let object = self.choices.pick(&walk.objects);
+        let index = self.b.resize(index, self.world.index_mode, Sign::Signed);
+        let offset = self.with_constant(Op::Mul, index, walk.size);
+        let address = self.b.offset(object, offset);
+        let further = self.index(walk.size);
         if self.choices.one_in(3) { self.b.offset(address, further) } else { address }
     }
 

@@ -4,13 +4,15 @@
 //! removed at the end. A program computes in a *palette* of four modes, so that its values meet often.
 
 use firth_irgraph::{
-    Entity, EntityKind, Graph, Linkage, Mode, Op, Program, Scalar, Signature, Symbol, Type, TypeKind,
+    AliasTypes, Entity, EntityKind, Graph, Linkage, Mode, Op, Program, Scalar, Signature, Symbol, Type,
+    TypeKind,
 };
 
 use super::bytes::Strings;
 use super::classes::Classes;
 use super::functions::{self, Callee};
 use super::recipe::{Choices, Kind, when};
+use super::tags::Tags;
 use super::{Case, Features, compounds, scalars};
 
 pub(super) const OBSERVE_INT: &str = "observe_int";
@@ -21,6 +23,8 @@ pub(super) struct World<'a> {
     pub(super) features: &'a Features,
     /// An integer of a usual width, a float if there are any, and two more integers.
     pub(super) palette: [Mode; 4],
+    /// The mode of offsets and sizes.
+    pub(super) index_mode: Mode,
     pub(super) observe_int: Entity,
     pub(super) observe_float: Entity,
     /// The type of every object: two halves of 16 bytes, aligned to 8.
@@ -39,12 +43,13 @@ pub(super) struct World<'a> {
     pub(super) raise_if: Entity,
     pub(super) personality: Entity,
     pub(super) strings: Strings,
+    pub(super) tags: Tags,
     pub(super) classes: Option<Classes>,
     pub(super) helpers: [Option<Callee>; HELPERS],
 }
 
 pub(super) fn build_case(choices: &mut Choices, features: &Features) -> Case {
-    let mut program = Program::default();
+    let mut program = Program::new(features.target);
     let mut world = World::declare(&mut program, choices, features);
     let declared: Vec<Entity> = program.entities().collect();
     let has_classes = choices.one_in(8) && features.classes && features.calls && features.memory;
@@ -73,7 +78,10 @@ fn palette(choices: &mut Choices, features: &Features) -> [Mode; 4] {
     let (odd, wide) = (when(features.odd_widths, 25), when(features.wide_integers, 12));
     let [first, second, third] =
         [(0, 0), (odd, 0), (odd, wide)].map(|(odd, wide)| scalars::integer_mode(choices, odd, wide));
-    let float = choices.pick(&[Mode::F64, Mode::F32]);
+    let long_double = features.target.description().long_double;
+    let rare = when(features.rare_floats && long_double != Mode::F64, 1);
+    let common = choices.pick(&[Mode::F64, Mode::F32]);
+    let float = choices.weighted(&[(8, common), (rare, long_double), (rare, Mode::F16)]);
     [first, if features.floats { float } else { Mode::I32 }, second, third]
 }
 
@@ -119,6 +127,7 @@ impl<'a> World<'a> {
         Self {
             features,
             palette,
+            index_mode: program.data_layout().index_mode(),
             observe_int: program.add_function(OBSERVE_INT, Signature::new([long], None)),
             observe_float: program.add_function(OBSERVE_FLOAT, Signature::new([double], None)),
             record,
@@ -133,6 +142,7 @@ impl<'a> World<'a> {
                 .add_function("__gxx_personality_v0", Signature::new([], Some(int)).variadic()),
             raise_if: make_internal(program, raise_if),
             strings: Strings::declare(program),
+            tags: Tags::declare(&mut program.alias_types),
             classes: None,
             helpers: Default::default(),
         }
@@ -164,11 +174,20 @@ impl<'a> World<'a> {
         for &entity in declared.iter().filter(|entity| !used.contains(entity)) {
             program.remove_entity(entity);
         }
+        if !program.graphs().iter().any(has_tags) {
+            program.alias_types = AliasTypes::default();
+        }
     }
 }
 
 fn has_clauses(graph: &Graph) -> bool {
     graph.nodes().any(|node| matches!(graph.op(node), Op::Call(site) if site.clauses.is_some()))
+}
+
+fn has_tags(graph: &Graph) -> bool {
+    graph
+        .nodes()
+        .any(|node| matches!(graph.op(node), Op::Load(access) | Op::Store(access) if access.tag.is_some()))
 }
 
 fn mentioned(graph: &Graph) -> impl Iterator<Item = Entity> + '_ {

@@ -61,9 +61,12 @@ pub(super) fn forget_alias_types(program: &mut Program) {
     for graph in program.split_mut().1.iter_mut() {
         for node in graph.nodes().collect::<Vec<_>>() {
             let mut op = graph.op(node).clone();
-            if let Op::Load(access) | Op::Store(access) = &mut op
-                && access.tag.take().is_some()
-            {
+            let access = match &mut op {
+                Op::Load(access) | Op::Store(access) | Op::CompareExchange(access) => access,
+                Op::AtomicUpdate(atomic) => &mut atomic.access,
+                _ => continue,
+            };
+            if access.tag.take().is_some() {
                 graph.set_op(node, op, graph.mode(node));
             }
         }
@@ -83,6 +86,7 @@ fn hooks(program: &Program) -> impl Iterator<Item = Entity> {
 /// The entities that anything in the program mentions.
 pub(super) fn referenced(program: &Program) -> FxHashSet<Entity> {
     let mut found: FxHashSet<Entity> = hooks(program).collect();
+    found.extend(program.constructors.iter().chain(&program.destructors).filter_map(|hook| hook.key));
     let mut constants: Vec<Constant> = Vec::new();
     for entity in program.entities() {
         match &program.entity(entity).kind {

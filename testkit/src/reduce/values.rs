@@ -52,8 +52,7 @@ pub(super) fn detail(value: &Scalar) -> usize {
 fn one(mode: Mode) -> Option<Scalar> {
     match mode {
         Mode::Int(_) => Some(Scalar::int(mode, 1)),
-        Mode::F32 => Some(1f32.into()),
-        Mode::F64 => Some(1f64.into()),
+        _ if mode.is_float() => Some(Scalar::float(mode, 1.0)),
         _ => None,
     }
 }

@@ -1,9 +1,9 @@
 //! Campaigns.
 
-use firth_irgraph::{Mode, Op, Opcode, Program};
+use firth_irgraph::{Graph, Mode, Op, Opcode, Program, Signature, Target};
 use firth_testkit::check::Invariant;
 use firth_testkit::fuzz::Campaign;
-use firth_testkit::generate::Features;
+use firth_testkit::generate::{Case, Features};
 use firth_transform::{Level, Pass, Pipeline, Registry};
 
 use crate::invariants::subtracting;
@@ -65,8 +65,56 @@ fn what_goes_wrong_only_on_arm_is_found_and_reduced() {
 #[test]
 fn the_long_loop_of_a_wide_division_is_not_taken_for_an_endless_one() {
     let lower_wide = Registry::default().find("lower-wide").unwrap().clone();
-    let report = Campaign::new([lower_wide].into_iter().collect()).run(7760..7761, &()).unwrap();
-    assert!(report.findings.is_empty(), "{}", report.findings[0]);
+    let campaign = Campaign::new([lower_wide].into_iter().collect());
+    let divides_widest = |graph: &Graph| {
+        let mut divisions = graph.nodes().filter(|&node| graph.opcode(node) == Opcode::Div);
+        divisions.any(|node| graph.mode(graph.input(node, 1)) == Mode::Int(Mode::MAX_BITS))
+    };
+    let is_wanted =
+        |&seed: &u64| Case::from_seed(seed, &campaign.features).program.graphs().iter().any(divides_widest);
+    for seed in (0..).filter(is_wanted).take(3) {
+        let report = campaign.run(seed..seed + 1, &()).unwrap();
+        assert!(report.findings.is_empty(), "{}", report.findings[0]);
+    }
+}
+
+#[test]
+fn llvm_agrees_with_the_interpreter_on_each_target() {
+    for &target in Target::ALL {
+        let mut campaign = Campaign::new(Pipeline::for_level(Level::O2, &Registry::default()));
+        campaign.llvm = true;
+        campaign.features.target = target;
+        let report = campaign.run(0..30, &()).unwrap();
+        assert!(report.findings.is_empty(), "{}", report.findings[0]);
+        assert!(report.unconfirmed.is_empty() && report.compiled_runs == 120, "{report}");
+    }
+}
+
+#[test]
+fn what_goes_wrong_only_under_llvm_is_found_and_reduced() {
+    // The interpreter does not mind a call through the wrong signature, but here the callee reads another register.
+    let as_float = Pass::from_fn("as-float", "Breaks the calling convention", |graph, context| {
+        let (types, before) = (context.declarations().types(), graph.stamp());
+        for node in graph.nodes().collect::<Vec<_>>() {
+            if let Op::Call(mut site) = graph.op(node).clone() {
+                site.signature = types.function(Signature::new([types.of_mode(Mode::F64)], None));
+                let bits = graph.floating(Op::Bitcast, Mode::F64, &[graph.input(node, 2)]);
+                graph.set_input(node, 2, bits);
+                graph.set_op(node, Op::Call(site), Mode::Tuple);
+            }
+        }
+        Ok(graph.stamp() != before)
+    });
+    let mut campaign = Campaign::new(Pipeline::from_iter([as_float]));
+    campaign.llvm = true;
+    campaign.max_findings = 1;
+    campaign.features = Features::none();
+    campaign.features.target = Target::X86_64;
+    campaign.features.size = 10;
+    let report = campaign.run(0..10, &()).unwrap();
+    let [found] = &report.findings[..] else { panic!("{report}") };
+    assert!(found.invariant() == Invariant::Compiles && found.node_count() <= 30, "{found}");
+    assert!(found.to_string().contains("with clang -O2 makes code that behaves differently"), "{found}");
 }
 
 #[test]

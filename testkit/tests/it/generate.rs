@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use firth_analysis::{Cfg, verify_program};
 use firth_interpreter::{Event, Interpreter, Library, Options, Stop, Value};
-use firth_irgraph::{Mode, Op, Opcode, Scalar};
+use firth_irgraph::{Mode, Op, Opcode, Scalar, Target};
 use firth_testkit::generate::{Case, Features, constants, control_flow_graphs, library, programs, scalars};
 use firth_testkit::proptest::prelude::*;
 use firth_testkit::proptest::strategy::ValueTree;
@@ -21,6 +21,8 @@ fn check(case: &Case, library: &Library, runner: &mut TestRunner) -> BTreeSet<Op
     verify_program(program).unwrap_or_else(|error| panic!("{error}\n{case:?}"));
     let mut options = Options::default();
     (options.max_steps, options.record_events, options.shuffle) = (500_000, true, Some(1));
+    options.check_alias_tags = true;
+    options.resume_debug_traps = true;
     let mut interpreter = Interpreter::new(program, library, options).unwrap();
     let mut executed = BTreeSet::new();
     for _ in 0..4 {
@@ -33,7 +35,7 @@ fn check(case: &Case, library: &Library, runner: &mut TestRunner) -> BTreeSet<Op
             Ok(result) => assert!(result.unwrap().is_specified(), "{arguments:?}\n{case:?}"),
             Err(halt) => assert_eq!(halt.stop, Stop::Abort, "{halt}\n{arguments:?}\n{case:?}"),
         }
-        for event in interpreter.events() {
+        for event in interpreter.events().iter().filter(|&event| *event != Event::DebugTrap) {
             let (Event::Read(_, value) | Event::Write(_, value)) = event else {
                 let Event::Call(_, values) = event else { panic!("{event:?}") };
                 assert!(values[0].is_specified() || values[0].mode().is_float(), "{event:?}\n{case:?}");
@@ -64,10 +66,31 @@ fn programs_are_defined_and_execute_every_opcode() {
     let (library, mut runner) = (library(), TestRunner::deterministic());
     let mut executed = BTreeSet::from([Opcode::Unreachable]);
     for seed in 0..600 {
-        executed.extend(check(&Case::from_seed(seed, &Features::default()), &library, &mut runner));
+        let mut features = Features::default();
+        features.target = Target::ALL[seed as usize % Target::ALL.len()];
+        executed.extend(check(&Case::from_seed(seed, &features), &library, &mut runner));
     }
     let missing: Vec<_> = Opcode::ALL.iter().filter(|opcode| !executed.contains(opcode)).collect();
     assert!(missing.is_empty(), "{missing:?}");
+}
+
+#[test]
+fn what_is_observed_does_not_depend_on_frozen_bits_or_on_answers_to_queries() {
+    let library = library();
+    for seed in 0..150 {
+        let Case { program, entry, .. } = Case::from_seed(seed, &Features::default());
+        let parameters = program.signature(entry).parameters.iter();
+        let modes = parameters.map(|parameter| program.types().mode(parameter.ty).unwrap());
+        let arguments: Vec<Value> = modes.map(|mode| Scalar::from_bits(mode, seed).into()).collect();
+        let [plain, ones, random] = [None, Some(0), Some(7)].map(|choices| {
+            let mut options = Options::default();
+            options.record_events = true;
+            options.choices = choices;
+            let mut interpreter = Interpreter::new(&program, &library, options).unwrap();
+            (interpreter.run(entry, &arguments), interpreter.events().to_vec())
+        });
+        assert!(plain == ones && plain == random, "seed {seed}");
+    }
 }
 
 #[test]
@@ -80,7 +103,7 @@ fn a_seed_always_gives_the_same_case() {
 #[test]
 fn a_feature_that_is_off_leaves_no_trace() {
     type Row = (fn(&mut Features) -> &mut bool, fn(&Op, Mode) -> bool);
-    let rows: [Row; 17] = [
+    let rows: [Row; 21] = [
         (
             |on| &mut on.odd_widths,
             |_, mode| matches!(mode, Mode::Int(bits @ ..64) if bits > 1 && bits % 8 > 0),
@@ -106,10 +129,15 @@ fn a_feature_that_is_off_leaves_no_trace() {
         (|on| &mut on.aggregates, |_, mode| matches!(mode, Mode::Aggregate(_))),
         (|on| &mut on.unknowns, |op, _| matches!(op, Op::Unknown)),
         (|on| &mut on.intrinsics, |op, _| matches!(op, Op::Asm(_) | Op::FrameAddress | Op::Prefetch)),
-        (|on| &mut on.traps, |op, _| matches!(op, Op::Trap)),
+        (|on| &mut on.traps, |op, _| matches!(op, Op::Trap | Op::DebugTrap)),
+        (|on| &mut on.rare_floats, |_, mode| matches!(mode.lane(), Mode::F16 | Mode::F80)),
+        (|on| &mut on.alias_tags, |op, _| matches!(op, Op::Store(access) if access.tag.is_some())),
+        (|on| &mut on.freezes, |op, _| matches!(op, Op::Freeze)),
+        (|on| &mut on.queries, |op, _| matches!(op, Op::IsConstant | Op::ObjectSize(_))),
     ];
     for (row, (switch, is_trace)) in rows.into_iter().enumerate() {
         let mut features = Features::default();
+        features.target = Target::X86_64;
         let appears =
             |features: &Features| (0..200).any(|seed| has(&Case::from_seed(seed, features), is_trace));
         assert!(appears(&features), "row {row}");
@@ -139,7 +167,10 @@ fn cases_shrink_to_small_defined_programs() {
                 check(case, &library, &mut runner);
                 fails(case)
             });
-            assert!(fails(&small) && small.node_count() <= 30, "{opcode}, seed {seed}\n{small:?}");
+            // If what fails is the use of an object, the methods of its class stay, and their bodies are fixed.
+            let methods = ["add", "subtract"].into_iter().filter_map(|name| small.program.find(name));
+            let fixed: usize = methods.map(|method| small.program.graph(method).unwrap().node_count()).sum();
+            assert!(fails(&small) && small.node_count() - fixed <= 30, "{opcode}, seed {seed}\n{small:?}");
         }
     }
 }

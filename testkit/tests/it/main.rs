@@ -3,6 +3,7 @@
 mod aliases;
 mod correlated;
 mod editing;
+mod export;
 #[cfg(feature = "fuzz")]
 mod fuzz;
 mod generate;

@@ -1,6 +1,7 @@
 //! Passes that are wrong in subtle ways. The default check must catch each, and shrink its counterexample.
 
-use firth_irgraph::{Domain, Graph, Mode, Node, Op, Output, Relation, Scalar, Sign, ops};
+use firth_analysis::tags_are_compatible;
+use firth_irgraph::{Domain, Graph, Mode, Node, Op, Output, Relation, Scalar, Sign, Target, ops};
 use firth_testkit::check::{Check, Counterexample, Failure, Invariant};
 use firth_transform::Pass;
 
@@ -176,10 +177,87 @@ wrong_passes! {
         Some(())
     }
 
+    fn freeze_does_nothing(graph, node) {
+        let operand = graph.view::<ops::Freeze>(node)?.operand;
+        replace(graph, node, |_| operand)
+    }
+
+    fn each_use_freezes_a_value_of_its_own(graph, node) {
+        let operand = graph.view::<ops::Freeze>(node)?.operand;
+        only_if(*graph.op(operand) == Op::Unknown && graph.uses(node).count() > 1)?;
+        let first = graph.uses(node).next()?;
+        let other = graph.int(graph.mode(node), 1);
+        graph.set_input(first.user, first.position, other);
+        Some(())
+    }
+
+    fn no_object_has_more_than_a_word(graph, node) {
+        only_if(!graph.view::<ops::ObjectSize>(node)?.query.minimum)?;
+        let mode = graph.mode(node);
+        replace(graph, node, |graph| graph.int(mode, 4))
+    }
+
+    fn any_store_may_take_the_tag_of_the_one_before(graph, node) {
+        let mut access = graph.view::<ops::Store>(node).filter(|store| store.access.tag.is_some())?.access;
+        access.tag = graph.view::<ops::Store>(previous(graph, node)?)?.access.tag;
+        graph.set_op(node, Op::Store(access), Mode::Tuple);
+        Some(())
+    }
+
     fn exception_edge_dropped(graph, node) {
         let regular = graph.find_proj(node, Output::Regular).filter(|_| !matches!(graph.op(node), Op::Call(_)))?;
         graph.make_unconditional(regular);
         graph.remove_unreachable_blocks();
         Some(())
     }
+}
+
+#[test]
+fn stores_with_incompatible_tags_are_not_independent() {
+    let swap = Pass::from_fn("swap-stores", "Is wrong", |graph, context| {
+        let types = &context.declarations().alias_types;
+        let tag = |graph: &Graph, node| graph.view::<ops::Store>(node)?.access.tag;
+        let pair = graph.nodes().find_map(|second| {
+            let later = tag(graph, second)?;
+            let first = previous(graph, second)?;
+            (!tags_are_compatible(types, tag(graph, first)?, later)).then_some((first, second))
+        });
+        Ok(pair.and_then(|(first, second)| move_before(graph, second, first)).is_some())
+    });
+    let counterexample = caught(Check::default().cases(64), swap);
+    assert_eq!(counterexample.invariant(), Invariant::Refines, "{counterexample}");
+    assert!(counterexample.node_count() <= MAX_NODES, "{counterexample}");
+}
+
+#[test]
+fn an_address_does_not_fit_in_32_bits_on_every_target() {
+    let truncating = rewriting("truncating", |graph, node| {
+        let number = graph.view::<ops::IntToPtr>(node)?.operand;
+        let low_bits = graph.constant(Scalar::low_mask(graph.mode(number), 32));
+        let truncated = graph.and(number, low_bits);
+        graph.set_input(node, 0, truncated);
+        Some(())
+    });
+    Check::default().cases(30).pass(truncating.clone()).unwrap();
+    let counterexample = caught(Check::default().target(Target::AArch64), truncating);
+    assert_eq!(counterexample.program().target(), Target::AArch64);
+    assert!(counterexample.node_count() <= MAX_NODES, "{counterexample}");
+}
+
+#[test]
+fn a_pass_may_make_choices_of_its_own() {
+    let choosing = rewriting("choosing", |graph, node| {
+        let mode = graph.mode(node);
+        match graph.op(node) {
+            Op::Freeze if *graph.op(graph.input(node, 0)) == Op::Unknown => {
+                replace(graph, node, |graph| graph.int(mode, 41))
+            }
+            Op::IsConstant if graph.as_const(graph.input(node, 0)).is_some() => {
+                replace(graph, node, |graph| graph.constant(Scalar::from(true)))
+            }
+            _ => None,
+        }
+    });
+    let summary = Check::default().cases(64).pass(choosing).unwrap();
+    assert!(summary.changes["choosing"] > 0 && summary.void_runs == 0);
 }
