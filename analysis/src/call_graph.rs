@@ -141,11 +141,12 @@ impl CallGraph {
     /// Notes the addresses that initialisers, aliases, methods, hooks and attributes hold.
     fn scan_declarations(&mut self, program: &Program) {
         let hooks = program.constructors.iter().chain(&program.destructors);
-        let mut held: Vec<Entity> = hooks.map(|hook| hook.function).collect();
+        let mut held: Vec<Entity> =
+            hooks.flat_map(|hook| [Some(hook.function), hook.key]).flatten().collect();
         let mut pending: Vec<Constant> = Vec::new();
         for entity in program.entities() {
             let data = program.entity(entity);
-            held.extend(data.retained.then_some(entity));
+            held.extend((data.retained || data.linker_retained).then_some(entity));
             match &data.kind {
                 EntityKind::Function(function) => held.extend(function.personality),
                 EntityKind::Global(global) => pending.extend(global.initialiser),

@@ -129,7 +129,9 @@ impl FunctionEffects {
     pub fn new(program: &Program, call_graph: &CallGraph) -> Self {
         let functions = call_graph.functions();
         let summarise = |&function: &Entity| {
-            let graph = program.graph(function).filter(|_| program.entity(function).is_exact())?;
+            let data = program.entity(function);
+            let may_be_studied = data.is_exact() && !data.as_function()?.no_optimise;
+            let graph = program.graph(function).filter(|_| may_be_studied)?;
             Some(Summary::new(program, graph))
         };
         let summaries: Vec<Option<Summary>> = functions.par_iter().map(summarise).collect();
@@ -183,7 +185,7 @@ impl<'a> Summary<'a> {
             match graph.op(node) {
                 Op::Call(_) => calls.push(node),
                 Op::Raise | Op::Resume => own.no_unwind = false,
-                Op::Trap | Op::Asm(_) => own.will_return = false,
+                Op::Trap | Op::DebugTrap | Op::Asm(_) => own.will_return = false,
                 Op::Load(access) | Op::Store(access) if access.volatile => own.will_return = false,
                 Op::CopyMemory(access) | Op::FillMemory(access) if access.volatile => own.will_return = false,
                 _ => {}

@@ -16,6 +16,7 @@ const STEPS: &[(&str, Level)] = &[
     ("inline", O2),
     ("simplify-calls", O2),
     ("replace-scalars", O1),
+    ("answer-known-queries", O1),
     ("expand-copies", O1),
     ("rewrite", O1),
     ("simplify-cfg", O1),
@@ -45,6 +46,7 @@ const STEPS: &[(&str, Level)] = &[
     ("mark-tail-calls", O2),
     ("dead-code", O1),
     ("switch-to-table", O2),
+    ("answer-queries", O1),
     ("dead-entities", O1),
 ];
 

@@ -41,6 +41,7 @@ aliases! {
     "dead-stores": "dse";
     "simplify-calls": "simplify-libcalls";
     "merge-accesses": "load-combine", "store-merging";
+    "answer-queries": "lower-constant-intrinsics";
     "tail-recursion": "tailcallelim", "tre";
     "mark-tail-calls": "sibling-calls";
     "infer-effects": "function-attrs", "inferattrs";

@@ -73,6 +73,8 @@ pub(crate) fn built_in() -> impl Iterator<Item = Pass> {
         Pass::graph(memory::expand_copies::ExpandCopies),
         Pass::graph(memory::merge_accesses::MergeAccesses),
         Pass::graph(memory::split_memory::SplitMemory),
+        Pass::graph(memory::queries::AnswerKnownQueries),
+        Pass::program(memory::queries::AnswerQueries),
         // Across calls
         Pass::graph(interprocedural::tail_calls::TailRecursion),
         Pass::graph(interprocedural::tail_calls::MarkTailCalls),

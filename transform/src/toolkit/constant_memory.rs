@@ -25,7 +25,9 @@ impl<'a> ConstantMemory<'a> {
         let root = bytes.root?;
         let &Op::SymConst(Symbol::Address(entity)) = graph.op(root) else { return None };
         let data = declarations.entity(entity);
-        let global = data.as_global().filter(|global| global.read_only && !data.is_replaceable())?;
+        let global = data
+            .as_global()
+            .filter(|global| global.read_only && !global.externally_initialised && !data.is_replaceable())?;
         let initialiser = global.initialiser?;
         let offset = match bytes.base == root {
             true => u64::try_from(bytes.offset).ok()?,

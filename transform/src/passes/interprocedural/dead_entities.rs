@@ -35,16 +35,17 @@ fn mark(program: &Program) -> FxHashSet<Entity> {
     let mut groups = FxHashMap::<&Name, Vec<Entity>>::default();
     for entity in program.entities() {
         let data = program.entity(entity);
-        if data.retained || !data.linkage.is_discardable() || data.is_member() {
+        if data.retained || data.linker_retained || !data.linkage.is_discardable() || data.is_member() {
             references.entities.push(entity);
         }
         if let Some(comdat) = &data.comdat {
             groups.entry(comdat).or_default().push(entity);
         }
     }
-    references
-        .entities
-        .extend(program.constructors.iter().chain(&program.destructors).map(|hook| hook.function));
+    for hook in program.constructors.iter().chain(&program.destructors) {
+        references.entities.push(hook.function);
+        references.entities.extend(hook.key);
+    }
     let mut needed = FxHashSet::default();
     while let Some(entity) = references.entities.pop() {
         if needed.insert(entity) {

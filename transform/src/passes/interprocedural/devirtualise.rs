@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::find_callees::note_callees;
 use crate::lower::claim_hierarchies;
+use crate::toolkit::attributes::may_optimise;
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// How many `Cast`s an `Alloc` is seen through. The limit keeps a long chain of them linear.
@@ -39,7 +40,7 @@ impl ProgramPass for Devirtualise {
             targets: FxHashMap::default(),
             tests: FxHashMap::default(),
         };
-        for graph in graphs.iter_mut() {
+        for graph in graphs.iter_mut().filter(|graph| may_optimise(declarations, graph.function())) {
             changed |= decider.rewrite(graph, context);
         }
         Ok(note_callees(&hierarchy, program) > 0 || changed)

@@ -7,6 +7,7 @@ use firth_irgraph::{Entity, Mode, Node, Op, Opcode, Program};
 use rustc_hash::FxHashMap;
 
 use crate::lower::claim_hierarchies;
+use crate::toolkit::attributes::may_optimise;
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// The pass `find-callees`. A call through any address but a function's or a `SelMethod`'s stays as it is.
@@ -35,7 +36,7 @@ pub(super) fn note_callees(hierarchy: &Hierarchy, program: &mut Program) -> u64 
     let (declarations, graphs) = program.split_mut();
     // The calls of one function or method share a list.
     let (mut lists, mut changed) = (FxHashMap::<Op, Option<Arc<Vec<Entity>>>>::default(), 0);
-    for graph in graphs.iter_mut() {
+    for graph in graphs.iter_mut().filter(|graph| may_optimise(declarations, graph.function())) {
         let calls: Vec<Node> = graph.nodes_of([Opcode::Call]).collect();
         for call in calls {
             let source = graph.op(graph.skip_proj(graph.input(call, 1))).clone();

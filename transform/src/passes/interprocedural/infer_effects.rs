@@ -1,10 +1,13 @@
 //! Recording what [`FunctionEffects`] finds in the functions' attributes, where passes over one graph can see it,
 //! and dropping the control flow that it rules out: exception edges, and what follows a call that never returns.
 
-use firth_analysis::{CallGraph, Effects, FunctionEffects};
-use firth_irgraph::{Entity, EntityKind, Graph, Linkage, MemoryEffect, Mode, Node, Op, Output, Program};
+use firth_analysis::{CallGraph, Effects, FunctionEffects, library_callee};
+use firth_irgraph::{
+    CallRules, Entity, EntityKind, Graph, Linkage, MemoryEffect, Mode, Node, Op, Output, Program,
+};
 use rayon::prelude::*;
 
+use crate::toolkit::attributes::may_optimise;
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// Functions of the C library that always return and never throw, by what they do to memory. Their names are
@@ -41,6 +44,7 @@ impl ProgramPass for InferEffects {
         }
         let shared = &*program;
         let work: Vec<(Entity, Vec<Cut>)> = (call_graph.functions().par_iter())
+            .filter(|&&function| may_optimise(shared, function))
             .filter_map(|&function| Some((function, cuts(shared.graph(function)?, &call_graph, &found))))
             .collect();
         for (function, mut cuts) in work {
@@ -57,12 +61,13 @@ impl ProgramPass for InferEffects {
 
 fn library_effects(program: &Program, call_graph: &CallGraph) -> Vec<(Entity, Effects)> {
     let is_builtin = |&(caller, call): &(Entity, Node)| {
-        let op = program.graph(caller).map(|graph| graph.op(call));
-        matches!(op, Some(Op::Call(site)) if !site.rules.contains(firth_irgraph::CallRules::NO_BUILTIN))
+        program.graph(caller).is_some_and(|graph| library_callee(program, graph, call).is_some())
     };
     let is_from_library = |&function: &Entity| {
         let data = program.entity(function);
-        (data.as_function().is_some() && data.linkage == Linkage::External && !program.is_defined(function))
+        (data.as_function().is_some_and(|it| !it.no_builtin)
+            && data.linkage == Linkage::External
+            && !program.is_defined(function))
             && call_graph.sites(function).iter().all(is_builtin)
     };
     let mut known = Vec::new();
@@ -104,7 +109,8 @@ fn cuts(graph: &Graph, call_graph: &CallGraph, found: &FunctionEffects) -> Vec<C
         }
         let goes_on =
             || graph.terminator(graph.block_of(call)).is_some_and(|it| *graph.op(it) != Op::Unreachable);
-        (effects.no_return && goes_on()).then_some(Cut::Return(call))
+        (effects.no_return && !site.rules.contains(CallRules::MUST_TAIL) && goes_on())
+            .then_some(Cut::Return(call))
     };
     let mut cuts: Vec<Cut> = call_graph.calls(graph.function()).iter().filter_map(cut).collect();
     // Where memory forks, the call's own does not stand for all that has happened before it.

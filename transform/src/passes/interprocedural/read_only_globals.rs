@@ -8,6 +8,7 @@ use firth_irgraph::{Constant, ConstantKind, Entity, EntityKind, Graph, Node, Op,
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::toolkit::attributes::may_optimise;
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// An address is followed to at most so many uses beyond a `Phi` or `Mux`, since any number of globals may share those.
@@ -56,9 +57,11 @@ impl ProgramPass for ReadOnlyGlobals {
 /// One in a section of its own can be found without its name.
 fn is_candidate(program: &Program, entity: Entity) -> bool {
     let data = program.entity(entity);
-    data.as_global().is_some_and(|it| it.initialiser.is_some() && !it.read_only && !it.thread_local)
-        && data.linkage.is_local()
+    data.as_global().is_some_and(|it| {
+        it.initialiser.is_some() && !it.read_only && !it.thread_local && !it.externally_initialised
+    }) && data.linkage.is_local()
         && !data.retained
+        && !data.linker_retained
         && data.section.is_none()
 }
 
@@ -78,6 +81,9 @@ fn usages(program: &Program, candidates: &[Entity]) -> Vec<Usage> {
     };
     let in_graph = |graph: &Graph| -> Vec<(usize, Usage)> {
         let usage = |node| match graph.op(node) {
+            Op::SymConst(symbol) if !may_optimise(program, graph.function()) => {
+                Some((position(symbol)?, Usage { escapes: true, ..Usage::default() }))
+            }
             Op::SymConst(symbol) => Some((position(symbol)?, Usage::of(graph, node))),
             _ => None,
         };
@@ -134,7 +140,7 @@ impl Usage {
                 match (graph.op(user), position) {
                     (Op::Offset | Op::Sel(_) | Op::SelElement(_), _) => pending.push((user, is_certain)),
                     (Op::Phi | Op::Mux, _) => pending.extend(merges.insert(user).then_some((user, false))),
-                    (Op::Cmp(_), _) => {}
+                    (Op::Cmp(_) | Op::ObjectSize(_), _) => {}
                     (Op::Load(_), _) | (Op::CopyMemory(_), 2) if is_plain => usage.is_read = true,
                     (_, 1) if is_plain && is_certain && !graph.has_exception_edge(user) => {
                         usage.writes.push((graph.function(), user));

@@ -1,17 +1,32 @@
 //! Calls that need not be made: those of C library functions that a few operations can stand for, and those that
 //! repeat a call of a function that writes nothing.
+//!
+//! ```text
+//! strlen("abc")             =>   3
+//! strcpy(p, "abc")          =>   CopyMemory p, "abc", 4
+//! memcmp(p, q, 2) == 0      =>   (Load i16 p) ^ (Load i16 q) == 0
+//! ```
+//!
+//! A name is believed only where [`library_callee`] allows it, and only if the call has the types that C gives the
+//! function on this target.
 
-use firth_analysis::Effects;
+use firth_analysis::{Effects, library_callee};
 use firth_irgraph::{
-    Access, Align, BulkAccess, Declarations, Graph, Linkage, MemoryEffect, Mode, Node, Op, Output, Sign,
+    Access, Align, BulkAccess, CallRules, Declarations, Graph, MemoryEffect, Mode, Node, Op, Opcode, Output,
+    Sign,
 };
 use smallvec::SmallVec;
 
+use super::checked_calls::Checked;
+use crate::toolkit::attributes::{has_rule, may_be_merged};
 use crate::toolkit::constant_memory::ConstantMemory;
+use crate::toolkit::memory::previous_operation;
 use crate::{GraphPass, PassContext, PassError};
 
 /// How many operations before a call are looked at for an equal one.
-const BUDGET: usize = 32;
+const MAX_OPERATIONS_BETWEEN: usize = 32;
+/// C's `int`, on every target.
+const INT: Mode = Mode::I32;
 
 /// The pass `simplify-calls`.
 pub(crate) struct SimplifyCalls;
@@ -26,13 +41,19 @@ impl GraphPass for SimplifyCalls {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        let (before, declarations) = (graph.stamp(), context.declarations());
-        let calls: Vec<Node> = graph.nodes().filter(|&node| graph.direct_callee(node).is_some()).collect();
+        let before = graph.stamp();
+        let declarations = context.declarations();
+        let calls: Vec<Node> =
+            graph.nodes_of([Opcode::Call]).filter(|&call| graph.direct_callee(call).is_some()).collect();
         for call in calls {
-            let plan =
-                library_plan(declarations, graph, call).or_else(|| repetition(declarations, graph, call));
-            if let Some(plan) = plan.filter(|_| !graph.has_exception_edge(call) && context.permit("calls")) {
-                plan.apply(graph, call, declarations.data_layout().index_mode());
+            let replacement = replacement_for_library_call(declarations, graph, call)
+                .or_else(|| equal_earlier_call(declarations, graph, call).map(Replacement::ResultOf));
+            if let Some(replacement) = replacement
+                && !graph.has_exception_edge(call)
+                && !has_rule(graph, call, CallRules::MUST_TAIL)
+                && context.permit("calls")
+            {
+                replacement.apply(graph, call, declarations.data_layout().index_mode());
             }
         }
         Ok(graph.stamp() != before)
@@ -40,57 +61,85 @@ impl GraphPass for SimplifyCalls {
 }
 
 /// What takes the place of a call.
-enum Plan {
+enum Replacement {
     Number(u64),
     /// The result of this earlier call.
-    SameAs(Node),
-    /// A copy from the second argument to the first, of so many bytes or else as many as the third says.
+    ResultOf(Node),
     Copy {
+        destination: Node,
+        source: Node,
+        size: Node,
         may_overlap: bool,
-        size: Option<u64>,
     },
-    Fill,
-    /// Whether the first two arguments point to different bytes, loaded in pieces of these sizes.
-    Differ(&'static [u16]),
+    CopyString {
+        destination: Node,
+        source: Node,
+        size: u64,
+    },
+    Fill {
+        destination: Node,
+        byte: Node,
+        size: Node,
+    },
+    /// Whether two addresses point to different bytes, which are loaded in pieces of these sizes.
+    Differ {
+        addresses: [Node; 2],
+        pieces: &'static [u16],
+    },
 }
 
-fn library_plan(declarations: &Declarations, graph: &Graph, call: Node) -> Option<Plan> {
-    use Mode::{Int, Ptr};
-    let (Op::Call(site), callee) = (graph.op(call), graph.direct_callee(call)?) else { return None };
-    if site.rules.contains(firth_irgraph::CallRules::NO_BUILTIN)
-        || declarations.entity(callee).linkage != Linkage::External
-        || callee == graph.function()
-    {
-        return None;
+fn replacement_for_library_call(
+    declarations: &Declarations,
+    graph: &Graph,
+    call: Node,
+) -> Option<Replacement> {
+    use Mode::Ptr;
+    let mut name = declarations.name(library_callee(declarations, graph, call)?).as_bytes();
+    let mut arguments = SmallVec::<[Node; 4]>::from_slice(graph.call_arguments(call));
+    if let Some(checked) = Checked::needlessly_called(declarations, graph, call) {
+        name = checked.plain.as_bytes();
+        arguments.drain(checked.extra_arguments());
     }
-    let (arguments, index) = (&graph.inputs(call)[2..], declarations.data_layout().index_mode());
+    let size_t = declarations.data_layout().index_mode();
     let has_type = |parameters: &[Mode], result: Mode| {
         arguments.iter().map(|&argument| graph.mode(argument)).eq(parameters.iter().copied())
             && graph.find_proj(call, Output::Value(0)).is_none_or(|value| graph.mode(value) == result)
     };
-    let length =
-        |position: usize| ConstantMemory::at(declarations, graph, arguments[position])?.string_length();
-    match declarations.name(callee).as_bytes() {
-        b"strlen" if has_type(&[Ptr], index) => length(0).map(Plan::Number),
-        b"strcpy" if has_type(&[Ptr, Ptr], Ptr) => {
-            Some(Plan::Copy { may_overlap: false, size: Some(length(1)? + 1) })
+    match (name, &arguments[..]) {
+        (b"strlen", &[string]) if has_type(&[Ptr], size_t) => {
+            string_length(declarations, graph, string).map(Replacement::Number)
         }
-        name @ (b"memcpy" | b"memmove") if has_type(&[Ptr, Ptr, index], Ptr) => {
-            Some(Plan::Copy { may_overlap: name == b"memmove", size: None })
+        (b"strcpy", &[destination, source]) if has_type(&[Ptr, Ptr], Ptr) => {
+            let size = string_length(declarations, graph, source)? + 1;
+            Some(Replacement::CopyString { destination, source, size })
         }
-        b"memset" if has_type(&[Ptr, Int(32), index], Ptr) => Some(Plan::Fill),
-        b"memcmp" | b"bcmp" if has_type(&[Ptr, Ptr, index], Int(32)) => {
-            comparison_plan(graph, call, arguments[2])
+        (b"memcpy" | b"memmove", &[destination, source, size]) if has_type(&[Ptr, Ptr, size_t], Ptr) => {
+            Some(Replacement::Copy { destination, source, size, may_overlap: name == b"memmove" })
+        }
+        (b"memset", &[destination, byte, size]) if has_type(&[Ptr, INT, size_t], Ptr) => {
+            Some(Replacement::Fill { destination, byte, size })
+        }
+        (b"memcmp" | b"bcmp", &[left, right, size]) if has_type(&[Ptr, Ptr, size_t], INT) => {
+            replacement_for_comparison(graph, call, [left, right], size)
         }
         _ => None,
     }
 }
 
-/// The plan for a `memcmp` of a few bytes, if only their equality matters.
-fn comparison_plan(graph: &Graph, call: Node, size: Node) -> Option<Plan> {
+fn string_length(declarations: &Declarations, graph: &Graph, string: Node) -> Option<u64> {
+    ConstantMemory::at(declarations, graph, string)?.string_length()
+}
+
+/// What replaces a `memcmp` of a few bytes, if only their equality matters.
+fn replacement_for_comparison(
+    graph: &Graph,
+    call: Node,
+    addresses: [Node; 2],
+    size: Node,
+) -> Option<Replacement> {
     // With more than two pieces, the loads take more room than the call.
     let pieces: &[u16] = match graph.as_i64(size)? {
-        0 => return Some(Plan::Number(0)),
+        0 => return Some(Replacement::Number(0)),
         1 => &[1],
         2 => &[2],
         3 => &[2, 1],
@@ -100,8 +149,11 @@ fn comparison_plan(graph: &Graph, call: Node, size: Node) -> Option<Plan> {
         8 => &[4, 4],
         _ => return None,
     };
-    let value = graph.find_proj(call, Output::Value(0))?;
-    graph.users(value).all(|user| tests_for_zero(graph, user)).then_some(Plan::Differ(pieces))
+    let result = graph.find_proj(call, Output::Value(0))?;
+    graph
+        .users(result)
+        .all(|user| tests_for_zero(graph, user))
+        .then_some(Replacement::Differ { addresses, pieces })
 }
 
 fn tests_for_zero(graph: &Graph, node: Node) -> bool {
@@ -109,77 +161,97 @@ fn tests_for_zero(graph: &Graph, node: Node) -> bool {
         && graph.inputs(node).iter().any(|&operand| graph.as_i64(operand) == Some(0))
 }
 
-/// The search stops at a `Phi`, so what it finds dominates the call, and has come back.
-fn repetition(declarations: &Declarations, graph: &Graph, call: Node) -> Option<Plan> {
-    let reads = match Effects::of_call(declarations, graph, call).memory {
-        MemoryEffect::None => false,
-        MemoryEffect::Read => true,
-        _ => return None,
-    };
+/// An earlier call that is certain to have given the same result.
+///
+/// The search goes back along the memory chain and stops at a `Phi`, so what it finds dominates the call, and has come
+/// back. If the callee reads memory, nothing between the two may write any.
+fn equal_earlier_call(declarations: &Declarations, graph: &Graph, call: Node) -> Option<Node> {
+    let effect = Effects::of_call(declarations, graph, call).memory;
+    if effect == MemoryEffect::Write || !may_be_merged(declarations, graph, call) {
+        return None;
+    }
     let mut node = call;
-    for _ in 0..BUDGET {
-        node = graph.skip_proj(graph.input(node, 0));
+    for _ in 0..MAX_OPERATIONS_BETWEEN {
+        node = previous_operation(graph, node);
         let writes = match graph.op(node) {
             Op::Start | Op::Phi | Op::Sync | Op::NoMem => return None,
             Op::Call(site) if site.returns_twice => return None,
-            op @ Op::Call(_)
-                if op == graph.op(call) && graph.inputs(node)[1..] == graph.inputs(call)[1..] =>
-            {
-                return (node != call && !graph.has_exception_edge(node)).then_some(Plan::SameAs(node));
+            // In unreachable code, the chain may lead round to the call itself.
+            Op::Call(_) if are_equal_calls(graph, node, call) => {
+                return (node != call && !graph.has_exception_edge(node)).then_some(node);
             }
             Op::Call(_) => Effects::of_call(declarations, graph, node).memory == MemoryEffect::Write,
             op => op.has_effect(),
         };
-        if reads && writes {
+        if writes && effect == MemoryEffect::Read {
             return None;
         }
     }
     None
 }
 
-impl Plan {
-    fn apply(self, graph: &mut Graph, call: Node, index_mode: Mode) {
+fn are_equal_calls(graph: &Graph, one: Node, other: Node) -> bool {
+    graph.op(one) == graph.op(other)
+        && graph.callee_address(one) == graph.callee_address(other)
+        && graph.call_arguments(one) == graph.call_arguments(other)
+}
+
+impl Replacement {
+    fn apply(self, graph: &mut Graph, call: Node, size_t: Mode) {
         graph.set_current_location(graph.location(call));
-        let arguments: SmallVec<[Node; 3]> = graph.inputs(call)[2..].into();
         let old = graph.find_proj(call, Output::Value(0));
+        let mut bytewise = BulkAccess::new(Align::BYTE);
         let new = match self {
             Self::Number(number) => old.map(|old| graph.int(graph.mode(old), number as i64)),
-            Self::SameAs(earlier) => old.map(|old| graph.proj(earlier, Output::Value(0), graph.mode(old))),
-            Self::Copy { may_overlap, size } => {
-                let mut access = BulkAccess::new(Align::BYTE);
-                access.may_overlap = may_overlap;
-                let size = size.map_or_else(|| arguments[2], |size| graph.int(index_mode, size as i64));
-                graph.insert_before(call, Op::CopyMemory(access), &[arguments[0], arguments[1], size]);
-                Some(arguments[0])
+            Self::ResultOf(earlier) => old.map(|old| graph.proj(earlier, Output::Value(0), graph.mode(old))),
+            Self::Copy { destination, source, size, may_overlap } => {
+                bytewise.may_overlap = may_overlap;
+                graph.insert_before(call, Op::CopyMemory(bytewise), &[destination, source, size]);
+                Some(destination)
             }
-            Self::Fill => {
-                let byte = graph.resize(arguments[1], Mode::I8, Sign::Unsigned);
-                let fill = Op::FillMemory(BulkAccess::new(Align::BYTE));
-                graph.insert_before(call, fill, &[arguments[0], byte, arguments[2]]);
-                Some(arguments[0])
+            Self::CopyString { destination, source, size } => {
+                let size = graph.int(size_t, size as i64);
+                graph.insert_before(call, Op::CopyMemory(bytewise), &[destination, source, size]);
+                Some(destination)
             }
-            Self::Differ(pieces) => Some(difference(graph, call, pieces, index_mode)),
+            Self::Fill { destination, byte, size } => {
+                let byte = graph.resize(byte, Mode::I8, Sign::Unsigned);
+                graph.insert_before(call, Op::FillMemory(bytewise), &[destination, byte, size]);
+                Some(destination)
+            }
+            Self::Differ { addresses, pieces } => {
+                Some(build_difference(graph, call, addresses, pieces, size_t))
+            }
         };
-        if let Some((old, new)) = old.zip(new) {
+        if let (Some(old), Some(new)) = (old, new) {
             graph.replace(old, new);
         }
         graph.remove_memory_operation(call);
     }
 }
 
-/// An `i32` that is zero exactly if the call's first two arguments point to equal bytes.
-fn difference(graph: &mut Graph, call: Node, pieces: &[u16], index_mode: Mode) -> Node {
-    let (mut all, mut offset) = (graph.int(Mode::I32, 0), 0);
+/// An `int` that is zero exactly if the two addresses point to equal bytes. Its loads stand before the call.
+fn build_difference(
+    graph: &mut Graph,
+    call: Node,
+    addresses: [Node; 2],
+    pieces: &[u16],
+    size_t: Mode,
+) -> Node {
+    let mut difference = graph.int(INT, 0);
+    let mut offset = 0;
     for &size in pieces {
-        let (mode, distance) = (Mode::Int(8 * size), graph.int(index_mode, offset));
-        let [left, right] = [2, 3].map(|position| {
-            let address = graph.offset(graph.input(call, position), distance);
+        let mode = Mode::Int(8 * size);
+        let distance = graph.int(size_t, offset);
+        let [left, right] = addresses.map(|start| {
+            let address = graph.offset(start, distance);
             let load = graph.insert_before(call, Op::Load(Access::new(mode, Align::BYTE)), &[address]);
             let value = graph.new_proj(load, Output::Value(0), mode);
-            graph.resize(value, Mode::I32, Sign::Unsigned)
+            graph.resize(value, INT, Sign::Unsigned)
         });
-        let bits = graph.xor(left, right);
-        (all, offset) = (graph.or(all, bits), offset + i64::from(size));
+        let differing_bits = graph.xor(left, right);
+        difference = graph.or(difference, differing_bits);
+        offset += i64::from(size);
     }
-    all
+    difference
 }

@@ -5,10 +5,11 @@
 //! value changes at most twice, and a merge meets only the input that changed, so the time is linear.
 
 use firth_analysis::{Interprocedural, Vertex, VertexId};
-use firth_irgraph::{Op, Output, Program, Scalar, evaluate};
+use firth_irgraph::{CallRules, Op, Output, Program, Scalar, evaluate};
 use smallvec::SmallVec;
 
 use super::{body, body_mut};
+use crate::toolkit::attributes::{has_rule, may_optimise};
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// The pass `propagate-across-calls`.
@@ -36,6 +37,7 @@ impl ProgramPass for PropagateAcrossCalls {
             let graph = body_mut(program, function);
             if matches!(graph.op(node), Op::Phi | Op::Proj(_))
                 && graph.has_users(node)
+                && !has_rule(graph, graph.skip_proj(node), CallRules::MUST_TAIL)
                 && context.permit("values")
             {
                 let constant = graph.constant(value);
@@ -92,6 +94,9 @@ impl<'a> Solver<'a> {
 
     fn rule(&self, id: VertexId) -> Rule<'a> {
         match self.view.vertex(id) {
+            vertex if vertex.function().is_some_and(|it| !may_optimise(self.program, it)) => {
+                Rule::Given(Value::Varying)
+            }
             Vertex::Filter(_, _, Output::Value(_)) => Rule::Merge,
             Vertex::Node(function, node) => match body(self.program, function).op(node) {
                 Op::Phi => Rule::Merge,

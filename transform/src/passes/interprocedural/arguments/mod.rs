@@ -10,12 +10,13 @@ mod dead;
 mod propagate;
 
 use firth_analysis::CallGraph;
-use firth_irgraph::{Entity, Graph, Node, Op, Output, Parameter, Program, Signature};
+use firth_irgraph::{CallRules, Entity, Graph, Node, Op, Output, Parameter, Program, Signature};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::across_calls::PropagateAcrossCalls;
 pub(crate) use self::dead::DeadArguments;
 pub(crate) use self::propagate::PropagateArguments;
+use crate::toolkit::attributes::{has_rule, may_optimise};
 
 /// A closed function. Its result and its parameters are its *ports*, which are numbered through the program.
 #[derive(Clone, Copy)]
@@ -87,6 +88,14 @@ fn is_closed(program: &Program, call_graph: &CallGraph, function: Entity) -> boo
         && declared.variadic_from.is_none()
         && !call_graph.escapes(function)
         && call_graph.sites(function).iter().all(fits)
+        && may_optimise(program, function)
+        && !call_graph
+            .calls(function)
+            .iter()
+            .any(|&call| has_rule(body(program, function), call, CallRules::MUST_TAIL))
+        && call_graph.sites(function).iter().all(|&(caller, call)| {
+            may_optimise(program, caller) && !has_rule(body(program, caller), call, CallRules::MUST_TAIL)
+        })
 }
 
 fn body(program: &Program, function: Entity) -> &Graph {

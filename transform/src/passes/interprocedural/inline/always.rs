@@ -1,16 +1,25 @@
-//! Inlining the functions that ask for it.
+//! Inlining the calls for which the source demands it, by an attribute of the callee or by a rule on the call.
 //!
-//! This runs at every level: C's `inline` with `always_inline` leaves no other copy of the function to call.
-//! A function that this leaves without a caller goes, if its linkage allows.
+//! This runs at every level, because some programs do not link without it. C's `inline` with `always_inline`, or such
+//! a member of an `extern template`, has no definition in any object file. If a call of one cannot be inlined, the
+//! pass fails and says why. Any other call that cannot be inlined simply stays.
+//!
+//! The pass starts from the functions that the program needs in any case, and *expands* each: it copies in the
+//! original bodies of its callees, then of theirs, and so on. Going from the top down lets constant arguments reach
+//! the innermost body before that is copied. An always-inline function is itself expanded only if a call of it is
+//! left, or if it must stay for another reason. Otherwise it is removed.
 
 use std::collections::VecDeque;
 
 use firth_analysis::CallGraph;
-use firth_irgraph::{Declarations, Entity, Graph, Inlining, Program};
-use rustc_hash::FxHashSet;
+use firth_irgraph::{
+    CallRules, Entity, EntityKind, Function, Graph, Inlining, Linkage, Node, Opcode, Program,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::splice::{can_be_spliced, direct_callee, splice};
-use super::{calls, sweep_addresses};
+use super::mechanism::{Callee, Declined, InlinableCall};
+use super::{calls, remove_unused_addresses};
+use crate::toolkit::attributes::{attributes_of, has_rule};
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// The pass `inline-always`.
@@ -26,85 +35,193 @@ impl ProgramPass for InlineAlways {
     }
 
     fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError> {
-        if !program.graphs().iter().any(|graph| insists(program, graph.function())) {
+        let is_always_inline = |graph: &&Graph| attributes_of(program, graph).inlining == Inlining::Always;
+        let always_inline: FxHashSet<Entity> =
+            program.graphs().iter().filter(is_always_inline).map(Graph::function).collect();
+        if always_inline.is_empty() && !program.graphs().iter().any(has_always_inline_call) {
             return Ok(false);
         }
-        let call_graph = CallGraph::new(program);
+        let mut expander = Expander::new(program, always_inline);
+
+        // 1. Expand what is needed, which may show that more is.
         let functions: Vec<Entity> = program.graphs().iter().map(Graph::function).collect();
-        let templates: FxHashSet<Entity> = functions
-            .iter()
-            .copied()
-            .filter(|&function| is_template(program, &call_graph, function))
-            .collect();
-        let is_needed =
-            |&function: &Entity| !templates.contains(&function) || must_stay(program, &call_graph, function);
-        let mut pending: Vec<Entity> = functions.iter().copied().filter(is_needed).collect();
-        let (mut needed, mut expanded) = (pending.iter().copied().collect::<FxHashSet<_>>(), Vec::new());
+        let mut pending: Vec<Entity> =
+            functions.iter().copied().filter(|&it| expander.must_stay(it)).collect();
+        let mut needed: FxHashSet<Entity> = pending.iter().copied().collect();
+        let mut expansions = Vec::new();
         while let Some(function) = pending.pop() {
-            if call_graph.callees(function).iter().any(|callee| templates.contains(callee)) {
-                let graph = expand(program, &call_graph, function, &templates, context);
-                let remaining = calls(&graph).into_iter().filter_map(|call| graph.direct_callee(call));
-                pending
-                    .extend(remaining.filter(|&callee| templates.contains(&callee) && needed.insert(callee)));
-                expanded.push(graph);
+            let Some(expansion) = expander.expand(function, context)? else { continue };
+            for call in calls(&expansion.graph) {
+                if let Some(callee) = expansion.graph.direct_callee(call)
+                    && expander.always_inline.contains(&callee)
+                    && needed.insert(callee)
+                {
+                    pending.push(callee);
+                }
             }
+            expansions.push(expansion);
         }
-        let is_edited =
-            |graph: &Graph| program.graph(graph.function()).map(Graph::stamp) != Some(graph.stamp());
-        let changed = needed.len() < functions.len() || expanded.iter().any(is_edited);
-        expanded.into_iter().for_each(|graph| program.set_graph(graph));
-        functions
-            .into_iter()
-            .filter(|function| !needed.contains(function))
-            .for_each(|spent| program.remove_entity(spent));
+
+        // 2. Only now replace the originals, since each expansion copies from those.
+        let mut changed = false;
+        for Expansion { graph, attributes } in expansions {
+            changed |= program.graph(graph.function()).map(Graph::stamp) != Some(graph.stamp());
+            program.entity_mut(graph.function()).kind = EntityKind::Function(attributes);
+            program.set_graph(graph);
+        }
+        for function in functions.into_iter().filter(|function| !needed.contains(function)) {
+            program.remove_entity(function);
+            changed = true;
+        }
         Ok(changed)
     }
 }
 
-fn insists(declarations: &Declarations, function: Entity) -> bool {
-    declarations.entity(function).as_function().is_some_and(|function| function.inlining == Inlining::Always)
+fn has_always_inline_call(graph: &Graph) -> bool {
+    graph.nodes_of([Opcode::Call]).any(|call| has_rule(graph, call, CallRules::ALWAYS_INLINE))
 }
 
-/// Whether the function asks to be inlined everywhere, and can be.
-fn is_template(program: &Program, call_graph: &CallGraph, function: Entity) -> bool {
-    insists(program, function)
-        && !call_graph.is_recursive(function)
-        && program.graph(function).is_some_and(can_be_spliced)
+/// A function with its calls inlined.
+struct Expansion {
+    graph: Graph,
+    attributes: Function,
 }
 
-/// Whether the function is needed even when no call of it is left.
-fn must_stay(program: &Program, call_graph: &CallGraph, function: Entity) -> bool {
-    let data = program.entity(function);
-    call_graph.escapes(function) || !data.linkage.is_discardable() || data.comdat.is_some()
-}
-
-/// A function's graph with the templates inlined, from the top down so that constants reach the innermost.
-fn expand(
-    program: &Program,
-    call_graph: &CallGraph,
+/// A body in the function that is being expanded: its own, or a copy of another.
+struct Frame {
     function: Entity,
-    templates: &FxHashSet<Entity>,
-    context: &mut ProgramContext,
-) -> Graph {
-    let mut graph = program.graph(function).expect("it is defined").clone();
-    let mut pending = VecDeque::from(calls(&graph));
-    while let Some(call) = pending.pop_front() {
-        let callee = direct_callee(program, &graph, call).filter(|callee| templates.contains(callee));
-        if let Some(body) =
-            callee.and_then(|callee| program.graph(callee)).filter(|_| context.permit("calls"))
-        {
-            // A call that became direct only through an argument might never stop unfolding.
-            let is_named = |callee| call_graph.callees(body.function()).contains(&callee);
-            let inner = splice(&mut graph, call, body);
-            pending.extend(inner.into_iter().filter(|&call| {
-                graph
-                    .direct_callee(call)
-                    .is_some_and(|callee| templates.contains(&callee) && is_named(callee))
-            }));
+    /// The position of the frame that held the call which this one has replaced. The function's own has none.
+    parent: Option<usize>,
+}
+
+struct Expander<'a> {
+    program: &'a Program,
+    call_graph: CallGraph,
+    /// The defined functions that ask to be inlined everywhere.
+    always_inline: FxHashSet<Entity>,
+    /// Those of them that lead back to themselves through others of them, and so would unfold for ever.
+    endless: FxHashSet<Entity>,
+    callees: FxHashMap<Entity, Callee<'a>>,
+}
+
+impl<'a> Expander<'a> {
+    fn new(program: &'a Program, always_inline: FxHashSet<Entity>) -> Self {
+        let call_graph = CallGraph::new(program);
+        let endless = endless_functions(&call_graph, &always_inline);
+        Self { program, call_graph, always_inline, endless, callees: FxHashMap::default() }
+    }
+
+    /// Whether the function is needed even if no call of it is left.
+    fn must_stay(&self, function: Entity) -> bool {
+        let data = self.program.entity(function);
+        !self.always_inline.contains(&function)
+            || self.call_graph.escapes(function)
+            || !data.linkage.is_discardable()
+            || data.comdat.is_some()
+    }
+
+    /// The body that the source wants in the place of a call.
+    fn demanded_body(&self, graph: &Graph, call: Node) -> Option<&'a Graph> {
+        let callee = graph.direct_callee(call)?;
+        let is_demanded =
+            self.always_inline.contains(&callee) || has_rule(graph, call, CallRules::ALWAYS_INLINE);
+        if is_demanded { self.program.graph(callee) } else { None }
+    }
+
+    /// The function's expansion, unless it has no call that asks for one.
+    fn expand(
+        &mut self,
+        function: Entity,
+        context: &mut ProgramContext,
+    ) -> Result<Option<Expansion>, PassError> {
+        let program = self.program;
+        let original = program.graph(function).expect("only defined functions are expanded");
+        if self.call_graph.calls(function).iter().all(|&call| self.demanded_body(original, call).is_none()) {
+            return Ok(None);
+        }
+        let mut graph = original.clone();
+        let mut attributes = attributes_of(program, original).clone();
+        let mut frames = vec![Frame { function, parent: None }];
+        // Each call goes with the position of the frame that it belongs to.
+        let mut pending: VecDeque<(Node, usize)> = calls(&graph).into_iter().map(|call| (call, 0)).collect();
+        let mut declined = Vec::new();
+
+        while let Some((call, frame)) = pending.pop_front() {
+            let Some(body) = self.demanded_body(&graph, call) else { continue };
+            let callee = *self.callees.entry(body.function()).or_insert_with(|| Callee::new(body));
+            let verdict = if self.would_not_end(&frames, frame, body.function()) {
+                Err(Declined::Recursive)
+            } else {
+                InlinableCall::new(program, &graph, &attributes, call, callee)
+            };
+            match verdict {
+                Ok(inlinable) if context.permit("calls") => {
+                    let inner_calls = inlinable.inline(program, &mut graph);
+                    attributes = inlinable.merged_attributes.unwrap_or(attributes);
+                    pending.extend(inner_calls.into_iter().map(|inner| (inner, frames.len())));
+                    frames.push(Frame { function: body.function(), parent: Some(frame) });
+                }
+                Ok(_) => {}
+                Err(reason) => declined.push((call, reason)),
+            }
+        }
+
+        graph.remove_unreachable_blocks();
+        graph.set_current_location(None);
+        remove_unused_addresses(&mut graph);
+        for (call, reason) in declined {
+            self.check_may_stay(&graph, call, &reason)?;
+        }
+        Ok(Some(Expansion { graph, attributes }))
+    }
+
+    /// Whether inlining a call of `callee` in this frame might go on for ever.
+    fn would_not_end(&self, frames: &[Frame], frame: usize, callee: Entity) -> bool {
+        if self.endless.contains(&callee) {
+            return true;
+        }
+        let caller = frames[frame].function;
+        if self.call_graph.callees(caller).contains(&callee) {
+            // Any other cycle in the call graph has a function that is not always-inline, and is cut there.
+            let is_in_cycle = self.call_graph.scc_index(caller) == self.call_graph.scc_index(callee);
+            return is_in_cycle && !self.always_inline.contains(&callee);
+        }
+        // An argument has made the call direct, so the call graph does not have it. Look at how it came to be here.
+        let mut enclosing = std::iter::successors(Some(frame), |&frame| frames[frame].parent);
+        enclosing.any(|frame| frames[frame].function == callee)
+    }
+
+    /// Fails if a call that was declined would leave a reference to a symbol that nothing need define.
+    fn check_may_stay(&self, graph: &Graph, call: Node, reason: &Declined) -> Result<(), PassError> {
+        // It may have been unreachable, or the source may have asked for this one call to be made.
+        if !graph.contains(call) || has_rule(graph, call, CallRules::NO_INLINE) {
+            return Ok(());
+        }
+        let callee = graph.direct_callee(call).expect("only direct calls are tried");
+        let has_no_symbol = self.program.entity(callee).linkage == Linkage::AvailableExternally;
+        if !(has_no_symbol && self.always_inline.contains(&callee)) {
+            return Ok(());
+        }
+        let (callee, caller) = (self.program.name(callee), self.program.name(graph.function()));
+        let message = format!(
+            "cannot inline `{callee}` into `{caller}`: {reason}; it is always-inline, and has no definition to call"
+        );
+        Err(PassError::new(message).at(graph.location(call)))
+    }
+}
+
+/// The functions that lie on a cycle of calls among the always-inline ones.
+fn endless_functions(call_graph: &CallGraph, always_inline: &FxHashSet<Entity>) -> FxHashSet<Entity> {
+    let mut calls_among_them = petgraph::Graph::<Entity, ()>::new();
+    let recursive = always_inline.iter().filter(|&&function| call_graph.is_recursive(function));
+    let vertices: FxHashMap<Entity, _> =
+        recursive.map(|&function| (function, calls_among_them.add_node(function))).collect();
+    for (&caller, &from) in &vertices {
+        for &to in call_graph.callees(caller).iter().filter_map(|callee| vertices.get(callee)) {
+            calls_among_them.add_edge(from, to, ());
         }
     }
-    graph.remove_unreachable_blocks();
-    graph.set_current_location(None);
-    sweep_addresses(&mut graph);
-    graph
+    let components = petgraph::algo::kosaraju_scc(&calls_among_them).into_iter();
+    let cycles = components.filter(|it| it.len() > 1 || calls_among_them.contains_edge(it[0], it[0]));
+    cycles.flatten().map(|vertex| calls_among_them[vertex]).collect()
 }

@@ -1,15 +1,20 @@
-//! Moving each function that has only one call into its caller. Going from the top down copies each body once.
+//! Moving each local function that has only one call into its caller.
+//!
+//! The function then goes, so the program does not grow, and the limit on size can be far higher than for `inline`.
+//! Callers are visited before their callees, and the calls that come with a body are looked at in turn. So in a chain
+//! `a → b → c` both bodies go straight into `a`, and none is copied twice.
 
 use firth_analysis::CallGraph;
-use firth_irgraph::{Declarations, Entity, Graph, Graphs, Op, Opcode, Program, Symbol};
-use rustc_hash::FxHashMap;
+use firth_irgraph::{Declarations, Entity, EntityKind, Function, Graph, Graphs, Op, Opcode, Program, Symbol};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::splice::{direct_callee, splice};
-use super::{MAX_CALLER_NODES, calls, sweep_addresses, travels_light};
+use super::mechanism::{Callee, InlinableCall, are_alike};
+use super::{MAX_CALLER_NODES, calls, is_harmless, remove_unused_addresses};
+use crate::toolkit::attributes::{attributes_of, may_optimise};
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// Beside a larger body the call costs little, and the caller would take longer to compile.
-const MAX_MOVED_NODES: usize = 400;
+const MAX_CALLEE_NODES: usize = 400;
 
 /// The pass `inline-single-calls`.
 pub(crate) struct InlineSingleCalls;
@@ -25,68 +30,118 @@ impl ProgramPass for InlineSingleCalls {
 
     fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError> {
         let call_graph = CallGraph::new(program);
-        let mut moved = Vec::new();
+        let called_once = functions_called_once(program, &call_graph);
         let (declarations, graphs) = program.split_mut();
-        let singles = single_calls(declarations, graphs, &call_graph);
+        let mut mover = Mover { declarations, graphs, called_once, moved: Vec::new() };
+        let mut new_attributes = Vec::new();
         for &function in call_graph.sccs().rev().flatten() {
-            let Some(mut graph) = graphs.remove(function) else { continue };
-            let (mut pending, before) = (calls(&graph), moved.len());
-            while let Some(call) = pending.pop().filter(|_| graph.node_count() < MAX_CALLER_NODES) {
-                let callee = direct_callee(declarations, &graph, call)
-                    .filter(|callee| singles.get(callee) == Some(&1));
-                let is_movable =
-                    |body: &&Graph| body.node_count() <= MAX_MOVED_NODES && travels_light(declarations, body);
-                if let Some(body) = callee
-                    .and_then(|callee| graphs.get(callee))
-                    .filter(is_movable)
-                    .filter(|_| context.permit("functions"))
-                {
-                    pending.extend(splice(&mut graph, call, body));
-                    moved.extend(graphs.remove(body.function()).map(|body| body.function()));
-                }
+            if may_optimise(declarations, function)
+                && let Some(attributes) = mover.move_callees_into(function, context)
+            {
+                new_attributes.push((function, attributes));
             }
-            if moved.len() > before {
-                graph.remove_unreachable_blocks();
-                sweep_addresses(&mut graph);
-            }
-            graphs.insert(graph);
         }
-        moved.iter().for_each(|&function| program.remove_entity(function));
+
+        let moved = mover.moved;
+        for (function, attributes) in new_attributes {
+            program.entity_mut(function).kind = EntityKind::Function(attributes);
+        }
+        for &function in &moved {
+            program.remove_entity(function);
+        }
         Ok(!moved.is_empty())
     }
 }
 
-/// How often each local function is named, among those that are only ever called, from one other function.
-fn single_calls(
-    declarations: &Declarations,
-    graphs: &Graphs,
-    call_graph: &CallGraph,
-) -> FxHashMap<Entity, usize> {
-    let mut mentions = FxHashMap::default();
-    for graph in graphs.iter() {
-        for node in graph.nodes_of([Opcode::SymConst, Opcode::Call]) {
-            match graph.op(node) {
-                // An unused address counts too, as it would outlive the function.
-                &Op::SymConst(Symbol::Address(entity)) => {
-                    *mentions.entry(entity).or_default() += graph.users(node).take(2).count().max(1)
-                }
-                Op::Call(site) => site
-                    .callees
-                    .iter()
-                    .flat_map(|callees| callees.iter())
-                    .for_each(|&entity| *mentions.entry(entity).or_default() += 2),
-                _ => {}
+struct Mover<'a> {
+    declarations: &'a Declarations,
+    graphs: &'a mut Graphs,
+    called_once: FxHashSet<Entity>,
+    /// The functions whose bodies have gone into their callers.
+    moved: Vec<Entity>,
+}
+
+impl Mover<'_> {
+    /// Returns the attributes that the function needs afterwards, if they differ from those that it has.
+    fn move_callees_into(&mut self, function: Entity, context: &mut ProgramContext) -> Option<Function> {
+        let declarations = self.declarations;
+        let mut graph = self.graphs.remove(function)?;
+        let mut new_attributes = None;
+        let moved_before = self.moved.len();
+        let mut pending = calls(&graph);
+        while graph.node_count() < MAX_CALLER_NODES
+            && let Some(call) = pending.pop()
+        {
+            let caller = new_attributes.as_ref().unwrap_or(attributes_of(declarations, &graph));
+            if let Some(function) = graph.direct_callee(call)
+                && let Some(callee) = self.movable_callee(function, caller)
+                && let Ok(inlinable) = InlinableCall::new(declarations, &graph, caller, call, callee)
+                && context.permit("functions")
+            {
+                pending.extend(inlinable.inline(declarations, &mut graph));
+                new_attributes = inlinable.merged_attributes.or(new_attributes);
+                self.graphs.remove(function);
+                self.moved.push(function);
             }
         }
+        if self.moved.len() > moved_before {
+            graph.remove_unreachable_blocks();
+            remove_unused_addresses(&mut graph);
+        }
+        self.graphs.insert(graph);
+        new_attributes
     }
-    mentions.retain(|&entity, _| {
-        let data = declarations.entity(entity);
-        let is_plain =
-            data.linkage.is_local() && !data.retained && data.section.is_none() && data.comdat.is_none();
-        is_plain
-            && data.as_function().is_some_and(|function| !function.cold)
-            && !call_graph.escapes(entity)
-            && !call_graph.is_recursive(entity)
-    });
-    mentions
+
+    fn movable_callee(&self, function: Entity, caller: &Function) -> Option<Callee<'_>> {
+        if !self.called_once.contains(&function) {
+            return None;
+        }
+        let body = self.graphs.get(function).filter(|body| body.node_count() <= MAX_CALLEE_NODES)?;
+        let callee = Callee::new(body);
+        let is_movable = is_harmless(self.declarations, &callee)
+            && are_alike(caller, attributes_of(self.declarations, body));
+        is_movable.then_some(callee)
+    }
+}
+
+/// The functions that can go once their one call has.
+fn functions_called_once(program: &Program, call_graph: &CallGraph) -> FxHashSet<Entity> {
+    let mut mentions = FxHashMap::default();
+    for graph in program.graphs().iter() {
+        count_mentions(graph, &mut mentions);
+    }
+    let mentioned_once = mentions.into_iter().filter(|&(_, count)| count == 1).map(|(entity, _)| entity);
+    mentioned_once.filter(|&entity| may_be_dissolved(program, call_graph, entity)).collect()
+}
+
+/// Counts how often a graph names each entity. Any count above one only means "several times".
+fn count_mentions(graph: &Graph, mentions: &mut FxHashMap<Entity, usize>) {
+    const SEVERAL: usize = 2;
+    for node in graph.nodes_of([Opcode::SymConst, Opcode::Call]) {
+        match graph.op(node) {
+            &Op::SymConst(Symbol::Address(entity)) => {
+                let uses = graph.users(node).take(SEVERAL).count();
+                // An unused address counts too, as it would outlive the function.
+                *mentions.entry(entity).or_default() += uses.max(1);
+            }
+            // So would a list of possible callees.
+            Op::Call(site) => {
+                for &entity in site.callees.as_deref().into_iter().flatten() {
+                    *mentions.entry(entity).or_default() += SEVERAL;
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether an entity is a function that nothing needs but its direct calls, and that has no reason to stand apart.
+fn may_be_dissolved(program: &Program, call_graph: &CallGraph, entity: Entity) -> bool {
+    let data = program.entity(entity);
+    let Some(function) = data.as_function() else { return false };
+    let stands_apart = function.cold || data.section.is_some() || data.comdat.is_some();
+    data.linkage.is_local()
+        && !stands_apart
+        && !call_graph.escapes(entity)
+        && !call_graph.is_recursive(entity)
 }

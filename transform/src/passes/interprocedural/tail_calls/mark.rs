@@ -1,13 +1,10 @@
 //! Marking the calls that may reuse their caller's frame, and putting a `Return` straight after them.
 
-use firth_irgraph::{Declarations, Graph, Mode, Op, Output, Signature};
+use firth_irgraph::{Declarations, Graph, Mode, Op, Output};
 
 use super::{LastCall, has_private_frame};
+use crate::toolkit::attributes::attributes_of;
 use crate::{GraphPass, PassContext, PassError};
-
-/// A `Return` is copied only if the call can become a jump, for which its arguments must be in registers. The usual
-/// calling conventions have at least so many for words.
-const ARGUMENT_REGISTERS: u64 = 4;
 
 /// The pass `mark-tail-calls`.
 pub(crate) struct MarkTailCalls;
@@ -22,6 +19,9 @@ impl GraphPass for MarkTailCalls {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
+        if attributes_of(context.declarations(), graph).no_tail_calls {
+            return Ok(false);
+        }
         let (before, mut calls) = (graph.stamp(), LastCall::all(graph));
         calls.retain(|&last| last.passes_result_on(graph) && has_work(context.declarations(), graph, last));
         if calls.is_empty() || !has_private_frame(graph, context) {
@@ -45,32 +45,24 @@ impl GraphPass for MarkTailCalls {
 
 fn has_work(declarations: &Declarations, graph: &Graph, last: LastCall) -> bool {
     let Op::Call(site) = graph.op(last.call) else { return false };
+    if graph
+        .direct_callee(last.call)
+        .is_some_and(|callee| declarations.name(callee).as_bytes().starts_with(b"llvm."))
+    {
+        return false;
+    }
     let used = declarations.types().signature(site.signature).expect("a call has a function type");
     let own = declarations.signature(graph.function());
     // A result that must be widened or moved to another register is still work for the caller.
     let is_passed_alike = own.result.is_none_or(|result| {
         used.result.is_some_and(|it| it.extension == result.extension) && used.convention == own.convention
     });
-    let is_due =
-        if *graph.op(last.exit) == Op::Jmp { fits_in_registers(declarations, used) } else { !site.tail };
+    let is_due = if *graph.op(last.exit) == Op::Jmp {
+        declarations.target().description().passes_in_registers(declarations.types(), used)
+    } else {
+        !site.tail
+    };
     is_due && is_passed_alike && used.parameters.iter().all(|parameter| parameter.by_value.is_none())
-}
-
-/// Floats have registers of their own, and a double word begins at an even one.
-fn fits_in_registers(declarations: &Declarations, signature: &Signature) -> bool {
-    let (layout, mut used) = (declarations.data_layout(), 0u64);
-    for parameter in &signature.parameters {
-        let Some(mode) = declarations.types().mode(parameter.ty).filter(|mode| mode.is_scalar()) else {
-            return false;
-        };
-        if let Some(bits) =
-            layout.bits(mode).filter(|_| !mode.is_float() || signature.variadic_from.is_some())
-        {
-            let words = bits.div_ceil(layout.pointer_bits.into());
-            used = used.next_multiple_of(words) + words;
-        }
-    }
-    used <= ARGUMENT_REGISTERS
 }
 
 fn add_return(graph: &mut Graph, last: LastCall) {

@@ -6,7 +6,7 @@ mod mark;
 mod recursion;
 
 use firth_analysis::Aliases;
-use firth_irgraph::{Graph, Node, Op, Output, Region};
+use firth_irgraph::{CallRules, Graph, Node, Op, Output, Region};
 
 pub(crate) use self::mark::MarkTailCalls;
 pub(crate) use self::recursion::TailRecursion;
@@ -34,7 +34,10 @@ impl LastCall {
             let is_merged = |node| *graph.op(node) == Op::Phi && graph.block_of(node) == block;
             if let Op::Call(site) = graph.op(call) {
                 let is_last = graph.block_of(call) == block && graph.only_user(memory).is_some();
-                found.extend((is_last && !site.returns_twice).then_some(Self { call, exit, returned }));
+                found.extend(
+                    (is_last && !site.returns_twice && !site.rules.contains(CallRules::NO_TAIL))
+                        .then_some(Self { call, exit, returned }),
+                );
             } else if is_merged(memory)
                 && returned.is_none_or(is_merged)
                 && graph.body(block).next().is_none()

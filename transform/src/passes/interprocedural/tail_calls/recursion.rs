@@ -4,9 +4,10 @@
 //! gathered on the way down instead, and each remaining `Return` takes them in. Wrapping arithmetic is associative
 //! and commutative, so the result is the same.
 
-use firth_irgraph::{Graph, Mode, Node, Op, Output};
+use firth_irgraph::{CallRules, Graph, Mode, Node, Op, Output};
 
 use super::{LastCall, has_private_frame};
+use crate::toolkit::attributes::{attributes_of, has_rule};
 use crate::toolkit::branches::returns;
 use crate::{GraphPass, PassContext, PassError};
 
@@ -29,12 +30,15 @@ impl GraphPass for TailRecursion {
                 && matches!(graph.op(last.call), Op::Call(site) if site.signature == function.ty)
         });
         let operator = calls.iter().find_map(|&last| Some(graph.op(combination(graph, last)?).clone()));
+        let operator =
+            operator.filter(|_| !graph.nodes().any(|node| has_rule(graph, node, CallRules::MUST_TAIL)));
         calls.retain(|&last| {
             last.passes_result_on(graph)
                 || combination(graph, last).is_some_and(|node| Some(graph.op(node)) == operator.as_ref())
         });
         if calls.is_empty()
             || function.is_replaceable()
+            || attributes_of(context.declarations(), graph).no_tail_calls
             || !has_private_frame(graph, context)
             || !context.permit("functions")
         {
