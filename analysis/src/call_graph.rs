@@ -41,12 +41,14 @@ use crate::lists::Lists;
 #[derive(Clone, Debug)]
 pub struct CallGraph {
     functions: Vec<Entity>,
+    /// The position of each function in `functions`, and so in each of the five tables that follow.
     indices: FxHashMap<Entity, usize>,
     callees: Lists<Entity>,
     callers: Lists<Entity>,
     calls: Vec<Vec<Node>>,
     sites: Vec<Vec<(Entity, Node)>>,
     facts: Vec<Facts>,
+    /// The strongly connected components, bottom-up.
     components: Lists<Entity>,
 }
 
@@ -57,19 +59,29 @@ struct Facts {
     component: usize,
 }
 
+/// The position among a `Call`'s inputs of the address that it goes to.
+const CALLEE_ADDRESS: usize = 1;
+
 /// What one graph does with functions, which are given by their positions.
 #[derive(Default)]
 struct Scan {
+    /// Every `Call`.
     calls: Vec<Node>,
-    direct_calls: Vec<(usize, Node)>,
+    direct_calls: Vec<DirectCall>,
+    /// The functions whose addresses are used other than to call them.
     escaping: Vec<usize>,
+}
+
+struct DirectCall {
+    callee: usize,
+    call: Node,
 }
 
 impl CallGraph {
     /// The call graph as it is now.
     pub fn new(program: &Program) -> Self {
-        let is_function = |&entity: &Entity| program.entity(entity).as_function().is_some();
-        let functions: Vec<Entity> = program.entities().filter(is_function).collect();
+        let functions: Vec<Entity> =
+            program.entities().filter(|&entity| program.entity(entity).as_function().is_some()).collect();
         let count = functions.len();
         let mut this = Self {
             indices: functions.iter().copied().zip(0..).collect(),
@@ -81,25 +93,36 @@ impl CallGraph {
             facts: vec![Facts::default(); count],
             components: Lists::with_capacity(count),
         };
-        let mut calls = Vec::new();
-        let scan =
-            |&function: &Entity| program.graph(function).map(|graph| this.scan(graph)).unwrap_or_default();
-        let scans: Vec<Scan> = this.functions.par_iter().map(scan).collect();
-        for (index, scan) in scans.into_iter().enumerate() {
-            let (caller, callees) = (this.functions[index], this.record(index, scan));
-            this.callees.push(callees.iter().map(|&callee| this.functions[callee]));
-            calls.extend(callees.into_iter().map(|callee| (callee, caller)));
-        }
-        this.callers = Lists::grouped(count, calls.iter().copied());
+        this.scan_graphs(program);
         this.scan_declarations(program);
-        for mut component in petgraph::algo::kosaraju_scc(&this) {
-            component.sort_unstable_by_key(|&function| this.index(function));
-            for function in &component {
-                this.facts[this.indices[function]].component = this.components.len();
-            }
-            this.components.push(component);
-        }
+        this.find_components();
         this
+    }
+
+    /// Scans the graphs in parallel, and then records what was found in the order of the functions.
+    fn scan_graphs(&mut self, program: &Program) {
+        let graphs = self.functions.par_iter().map(|&function| program.graph(function));
+        let scans: Vec<Scan> =
+            graphs.map(|graph| graph.map(|graph| self.scan(graph)).unwrap_or_default()).collect();
+        // Each edge is the position of a callee, and its caller.
+        let mut edges = Vec::new();
+        for (index, scan) in scans.into_iter().enumerate() {
+            let caller = self.functions[index];
+            let callees = self.record(index, scan);
+            self.callees.push(callees.iter().map(|&callee| self.functions[callee]));
+            edges.extend(callees.into_iter().map(|callee| (callee, caller)));
+        }
+        self.callers = Lists::grouped(self.functions.len(), edges.iter().copied());
+    }
+
+    fn find_components(&mut self) {
+        for mut component in petgraph::algo::kosaraju_scc(&*self) {
+            component.sort_unstable_by_key(|&function| self.index(function));
+            for function in &component {
+                self.facts[self.indices[function]].component = self.components.len();
+            }
+            self.components.push(component);
+        }
     }
 
     fn scan(&self, graph: &Graph) -> Scan {
@@ -110,8 +133,8 @@ impl CallGraph {
                 Op::SymConst(Symbol::Address(entity)) => {
                     let Some(&function) = self.indices.get(entity) else { continue };
                     for edge in graph.uses(node) {
-                        if edge.position == 1 && matches!(graph.op(edge.user), Op::Call(_)) {
-                            scan.direct_calls.push((function, edge.user));
+                        if edge.position == CALLEE_ADDRESS && matches!(graph.op(edge.user), Op::Call(_)) {
+                            scan.direct_calls.push(DirectCall { callee: function, call: edge.user });
                         } else {
                             scan.escaping.push(function);
                         }
@@ -125,11 +148,13 @@ impl CallGraph {
 
     /// Notes what the next function's graph does, and returns the positions of its callees.
     fn record(&mut self, caller: usize, Scan { calls, direct_calls, escaping }: Scan) -> Vec<usize> {
-        escaping.into_iter().for_each(|function| self.facts[function].escapes = true);
+        for function in escaping {
+            self.facts[function].escapes = true;
+        }
         self.facts[caller].calls_indirectly = calls.len() > direct_calls.len();
         self.calls.push(calls);
         let mut callees = Vec::with_capacity(direct_calls.len());
-        for (callee, call) in direct_calls {
+        for DirectCall { callee, call } in direct_calls {
             self.sites[callee].push((self.functions[caller], call));
             callees.push(callee);
         }
@@ -140,13 +165,17 @@ impl CallGraph {
 
     /// Notes the addresses that initialisers, aliases, methods, hooks and attributes hold.
     fn scan_declarations(&mut self, program: &Program) {
-        let hooks = program.constructors.iter().chain(&program.destructors);
-        let mut held: Vec<Entity> =
-            hooks.flat_map(|hook| [Some(hook.function), hook.key]).flatten().collect();
+        let mut held: Vec<Entity> = Vec::new();
+        for hook in program.constructors.iter().chain(&program.destructors) {
+            held.push(hook.function);
+            held.extend(hook.key);
+        }
         let mut pending: Vec<Constant> = Vec::new();
         for entity in program.entities() {
             let data = program.entity(entity);
-            held.extend((data.retained || data.linker_retained).then_some(entity));
+            if data.retained || data.linker_retained {
+                held.push(entity);
+            }
             match &data.kind {
                 EntityKind::Function(function) => held.extend(function.personality),
                 EntityKind::Global(global) => pending.extend(global.initialiser),

@@ -1,10 +1,14 @@
-//! Function effects: what a call may do besides giving its result.
+//! Function effects: what a call may do besides giving its result. These are LLVM's `memory(...)`, `nounwind`,
+//! `willreturn` and `noreturn`.
 //!
-//! Each graph is summarised on its own, in parallel. The summaries are then joined bottom-up over the call graph's
-//! components, whose members share their effects. A function's attributes are believed, and they are all that is
-//! known of one whose definition the linker may exchange: even an equivalent body may have been refined otherwise.
+//! 1. Each graph is summarised on its own, in parallel, as if its calls did nothing.
+//! 2. The summaries are joined bottom-up over the call graph's strongly connected components. The members of a
+//!    component can all reach one another, so they share their effects, and no iteration is needed.
+//!
+//! A function's attributes are believed. They are all that is known of one that asks not to be optimised, or whose
+//! definition the linker may exchange: even an equivalent body may have been refined otherwise.
 
-use firth_irgraph::{Clause, Declarations, Entity, Function, Graph, MemoryEffect, Node, Op, Program, Region};
+use firth_irgraph::{CallSite, Clause, Declarations, Entity, Graph, MemoryEffect, Node, Op, Program, Region};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -32,13 +36,13 @@ impl Effects {
 
     /// What the attributes of a function say. Of an alias nothing is known.
     pub fn declared(declarations: &Declarations, function: Entity) -> Self {
-        let of = |&Function { memory, no_unwind, will_return, returns_twice, .. }: &Function| Self {
-            memory: if returns_twice { MemoryEffect::Write } else { memory },
-            no_unwind,
-            will_return,
+        let Some(attributes) = declarations.entity(function).as_function() else { return Self::default() };
+        Self {
+            memory: if attributes.returns_twice { MemoryEffect::Write } else { attributes.memory },
+            no_unwind: attributes.no_unwind,
+            will_return: attributes.will_return,
             no_return: declarations.signature(function).no_return,
-        };
-        declarations.entity(function).as_function().map_or(Self::default(), of)
+        }
     }
 
     /// What the attributes of a `Call` and of its callees say. Of any other node nothing is known.
@@ -46,6 +50,7 @@ impl Effects {
         Self::at_site(declarations, graph, call, |callee| Self::declared(declarations, callee))
     }
 
+    /// The effects of a call, where `of` gives those of each function that it may call.
     fn at_site(declarations: &Declarations, graph: &Graph, call: Node, of: impl Fn(Entity) -> Self) -> Self {
         let Op::Call(site) = graph.op(call) else { return Self::default() };
         let mut effects = match (graph.direct_callee(call), &site.callees) {
@@ -55,13 +60,9 @@ impl Effects {
             }
             (None, None) => Self::default(),
         };
-        let copies_an_argument = || {
-            let signature = declarations.types().signature(site.signature);
-            signature.is_some_and(|it| it.parameters.iter().any(|parameter| parameter.by_value.is_some()))
-        };
         if site.returns_twice {
             effects.memory = MemoryEffect::Write;
-        } else if effects.memory == MemoryEffect::None && copies_an_argument() {
+        } else if effects.memory == MemoryEffect::None && copies_an_argument(declarations, site) {
             effects.memory = MemoryEffect::Read;
         }
         effects.no_unwind |= site.no_unwind;
@@ -92,6 +93,12 @@ impl Effects {
             no_return: self.no_return || other.no_return,
         }
     }
+}
+
+/// Whether the call itself reads memory, in order to pass an object by value.
+fn copies_an_argument(declarations: &Declarations, site: &CallSite) -> bool {
+    let signature = declarations.types().signature(site.signature);
+    signature.is_some_and(|it| it.parameters.iter().any(|parameter| parameter.by_value.is_some()))
 }
 
 /// The [`Effects`] of each function of a program.
@@ -128,33 +135,42 @@ impl FunctionEffects {
     /// The effects as they are now. Panics unless the call graph is of this program's functions.
     pub fn new(program: &Program, call_graph: &CallGraph) -> Self {
         let functions = call_graph.functions();
-        let summarise = |&function: &Entity| {
-            let data = program.entity(function);
-            let may_be_studied = data.is_exact() && !data.as_function()?.no_optimise;
-            let graph = program.graph(function).filter(|_| may_be_studied)?;
-            Some(Summary::new(program, graph))
-        };
-        let summaries: Vec<Option<Summary>> = functions.par_iter().map(summarise).collect();
-        let declared = |&function: &Entity| (function, Effects::declared(program, function));
-        let mut this = Self { effects: functions.iter().map(declared).collect() };
+        let summaries: Vec<Option<Summary>> =
+            functions.par_iter().map(|&function| Summary::of(program, function)).collect();
+        let declared = functions.iter().map(|&function| (function, Effects::declared(program, function)));
+        let mut this = Self { effects: declared.collect() };
         for component in call_graph.sccs() {
-            let summary = |function| summaries[call_graph.index(function)].as_ref();
-            // A call within the component adds nothing that its callee's own summary does not.
-            let of = |callee| {
-                let is_within = this.effects.contains_key(&callee)
-                    && call_graph.scc_index(callee) == call_graph.scc_index(component[0])
-                    && summary(callee).is_some();
-                if is_within { Effects { will_return: false, ..Effects::HARMLESS } } else { this.of(callee) }
-            };
-            let members = || component.iter().filter_map(|&function| summary(function));
-            let shared =
-                members().map(|it| it.with_calls(program, of)).fold(Effects::HARMLESS, Effects::either);
-            for member in members() {
-                let found = Effects { no_return: this.never_returns(member.graph), ..shared };
-                this.effects.entry(member.graph.function()).and_modify(|known| *known = known.both(found));
-            }
+            this.add_component(program, call_graph, &summaries, component);
         }
         this
+    }
+
+    /// Finds the effects of a component. Those of all the others that it calls must be known.
+    fn add_component(
+        &mut self,
+        program: &Program,
+        call_graph: &CallGraph,
+        summaries: &[Option<Summary>],
+        component: &[Entity],
+    ) {
+        let members = component.iter().filter_map(|&function| summaries[call_graph.index(function)].as_ref());
+        let mut shared = Effects::HARMLESS;
+        for member in members.clone() {
+            let effects = member.with_calls(program, |callee| {
+                // A callee may also be an alias, which the call graph does not have.
+                let is_member = self.effects.contains_key(&callee)
+                    && call_graph.scc_index(callee) == call_graph.scc_index(component[0])
+                    && summaries[call_graph.index(callee)].is_some();
+                // A call of a member adds nothing to that member's own summary, except that recursion may not end.
+                if is_member { Effects { will_return: false, ..Effects::HARMLESS } } else { self.of(callee) }
+            });
+            shared = shared.either(effects);
+        }
+        for member in members {
+            let function = member.graph.function();
+            let found = Effects { no_return: self.never_returns(member.graph), ..shared };
+            self.effects.insert(function, self.of(function).both(found));
+        }
     }
 
     /// The effects of a function. Of any other entity nothing is known.
@@ -164,10 +180,12 @@ impl FunctionEffects {
 
     /// Whether each `Return` has a call before it in its block that does not come back.
     fn never_returns(&self, graph: &Graph) -> bool {
-        let stops = |node| graph.direct_callee(node).is_some_and(|callee| self.of(callee).no_return);
         let mut returns =
             graph.inputs(graph.end_block()).iter().filter(|&&exit| *graph.op(exit) == Op::Return);
-        returns.all(|&exit| graph.body(graph.block_of(exit)).any(stops))
+        returns.all(|&exit| {
+            let mut callees = graph.body(graph.block_of(exit)).filter_map(|node| graph.direct_callee(node));
+            callees.any(|callee| self.of(callee).no_return)
+        })
     }
 }
 
@@ -179,32 +197,42 @@ struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    fn new(declarations: &Declarations, graph: &'a Graph) -> Self {
-        let (mut own, mut calls) = (Effects::HARMLESS, Vec::new());
+    /// The summary of a function, if it has a body that facts may be taken from.
+    fn of(program: &'a Program, function: Entity) -> Option<Self> {
+        let data = program.entity(function);
+        if !data.is_exact() || data.as_function()?.no_optimise {
+            return None;
+        }
+        let graph = program.graph(function)?;
+        let mut own = Effects::HARMLESS;
+        let mut calls = Vec::new();
         for node in graph.nodes() {
             match graph.op(node) {
                 Op::Call(_) => calls.push(node),
                 Op::Raise | Op::Resume => own.no_unwind = false,
                 Op::Trap | Op::DebugTrap | Op::Asm(_) => own.will_return = false,
+                // A volatile access may be to a device that stops the machine.
                 Op::Load(access) | Op::Store(access) if access.volatile => own.will_return = false,
                 Op::CopyMemory(access) | Op::FillMemory(access) if access.volatile => own.will_return = false,
                 _ => {}
             }
             if own.memory < MemoryEffect::Write {
-                own.memory = own.memory.max(memory_effect(declarations, graph, node));
+                own.memory = own.memory.max(memory_effect(program, graph, node));
             }
         }
         own.will_return = own.will_return && !has_loop(graph);
-        Self { graph, own, calls }
+        Some(Self { graph, own, calls })
     }
 
+    /// The effects of the whole function, where `of` gives those of each function that it may call.
     fn with_calls(&self, declarations: &Declarations, of: impl Fn(Entity) -> Effects + Copy) -> Effects {
-        let seen_from_outside = |&call: &Node| {
+        let mut total = self.own;
+        for &call in &self.calls {
             let mut effects = Effects::at_site(declarations, self.graph, call, of);
             effects.no_unwind = effects.no_unwind || catches_everything(self.graph, call);
-            effects
-        };
-        self.calls.iter().map(seen_from_outside).fold(self.own, Effects::either)
+            total = total.either(effects);
+        }
+        total
     }
 }
 
@@ -215,6 +243,7 @@ fn catches_everything(graph: &Graph, call: Node) -> bool {
         && graph.has_exception_edge(call)
 }
 
+/// Blocks are numbered in reverse postorder, so an edge is a backedge unless it leads to a higher number.
 fn has_loop(graph: &Graph) -> bool {
     let cfg = Cfg::new(graph);
     cfg.ids().any(|block| cfg.successors(block).iter().any(|&successor| successor <= block))
@@ -222,22 +251,42 @@ fn has_loop(graph: &Graph) -> bool {
 
 /// What a node does to the memory that callers see, leaving aside what it calls.
 fn memory_effect(declarations: &Declarations, graph: &Graph, node: Node) -> MemoryEffect {
-    let through = |position, effect| {
-        let root = Footprint::new(graph, graph.input(node, position), None).root;
-        let is_unseen = |root| match *graph.op(graph.skip_proj(root)) {
-            Op::Slot(_) => true,
-            Op::Alloc(storage) => storage.region == Region::Stack,
-            _ => is_read_only(declarations, graph, root),
-        };
-        if root.is_some_and(is_unseen) { MemoryEffect::None } else { effect }
-    };
-    match graph.op(node) {
-        Op::Load(access) if access.is_plain() => through(1, MemoryEffect::Read),
-        Op::Store(access) if access.is_plain() => through(1, MemoryEffect::Write),
-        Op::FillMemory(access) if !access.volatile => through(1, MemoryEffect::Write),
-        Op::CopyMemory(access) if !access.volatile => {
-            through(1, MemoryEffect::Write).max(through(2, MemoryEffect::Read))
+    match (graph.op(node), graph.inputs(node)) {
+        (Op::Load(access), &[_, address]) if access.is_plain() => {
+            seen_by_callers(declarations, graph, address, MemoryEffect::Read)
         }
+        (Op::Store(access), &[_, address, _]) if access.is_plain() => {
+            seen_by_callers(declarations, graph, address, MemoryEffect::Write)
+        }
+        (Op::FillMemory(access), &[_, destination, ..]) if !access.volatile => {
+            seen_by_callers(declarations, graph, destination, MemoryEffect::Write)
+        }
+        (Op::CopyMemory(access), &[_, destination, source, _]) if !access.volatile => {
+            let writing = seen_by_callers(declarations, graph, destination, MemoryEffect::Write);
+            writing.max(seen_by_callers(declarations, graph, source, MemoryEffect::Read))
+        }
+        (op, _) => effect_of_other_operation(op),
+    }
+}
+
+/// An access's effect, or none if it is to the function's own frame or to a read-only global.
+fn seen_by_callers(
+    declarations: &Declarations,
+    graph: &Graph,
+    address: Node,
+    effect: MemoryEffect,
+) -> MemoryEffect {
+    let Some(root) = Footprint::new(graph, address, None).root else { return effect };
+    let is_unseen = match *graph.op(graph.skip_proj(root)) {
+        Op::Slot(_) => true,
+        Op::Alloc(storage) => storage.region == Region::Stack,
+        _ => is_read_only(declarations, graph, root),
+    };
+    if is_unseen { MemoryEffect::None } else { effect }
+}
+
+fn effect_of_other_operation(op: &Op) -> MemoryEffect {
+    match op {
         Op::SelMethod(_) | Op::InstOf(_) | Op::Cast(_) => MemoryEffect::Read,
         Op::Alloc(storage) if storage.region == Region::Stack => MemoryEffect::None,
         Op::Start | Op::End | Op::Call(_) | Op::Prefetch => MemoryEffect::None,

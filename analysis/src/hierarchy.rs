@@ -1,10 +1,18 @@
-//! Class-hierarchy analysis (Dean, Grove and Chambers 1995): which classes an object of a type can be of, and
+//! Class-hierarchy analysis (CHA; Dean, Grove and Chambers 1995): which classes an object of a type can be of, and
 //! which functions a method can therefore select.
 //!
 //! The program is taken to be closed: it declares every class that its objects are of.
 //!
 //! Classes are numbered in preorder of the superclass forest. A class's subclasses are then one range of
 //! numbers, and an interface's classes one range for each class that is the first in its line to implement it.
+//!
+//! ```text
+//! 0 Animal                          Animal: 0..4
+//! 1   Dog, implements Noisy         Dog:    1..3
+//! 2     Puppy                       Noisy:  1..3, 4..5
+//! 3   Fish
+//! 4 Bell, implements Noisy
+//! ```
 //!
 //! A *root* is a method that overrides none. Each class has a table from the roots of its supertypes to the
 //! methods that stand for them. It begins as the superclass's, gains the methods of new interfaces, and then
@@ -40,52 +48,76 @@ use rustc_hash::{FxHashMap, FxHashSet};
 #[derive(Clone, Debug, Default)]
 pub struct Hierarchy {
     classes: Vec<Type>,
+    /// The position of each class in `classes`.
     numbers: FxHashMap<Type, usize>,
-    /// Disjoint and ascending.
+    /// For each class and interface, the numbers of its classes, in ranges that are disjoint and ascending.
     ranges: FxHashMap<Type, Vec<Range<usize>>>,
     methods: FxHashMap<Entity, Method>,
+    /// For each method, the roots that it overrides, directly or not. A root has itself.
     roots: FxHashMap<Entity, Vec<Entity>>,
+    /// The table of each class, by its number.
     tables: Vec<Table>,
 }
 
+/// For each root, the method that stands for it in one class.
 type Table = FxHashMap<Entity, Entity>;
 
 fn structure(types: &Types, class: Type) -> &Class {
     types.class(class).expect("a supertype is a class or an interface")
 }
 
+/// A step of a depth-first search over interfaces.
+enum Visit {
+    Enter(Type),
+    Leave(Type),
+}
+
+impl Visit {
+    /// The steps into the interfaces that a type lists, in reverse so that a stack yields them in order.
+    fn interfaces_of(types: &Types, ty: Type) -> impl Iterator<Item = Self> {
+        structure(types, ty).interfaces().iter().rev().map(|&interface| Self::Enter(interface))
+    }
+}
+
 impl Hierarchy {
     /// The hierarchy as it is now.
     pub fn new(declarations: &Declarations) -> Self {
-        let (mut this, types) = (Self::default(), declarations.types());
+        let types = declarations.types();
+        let mut this = Self::default();
         this.number_classes(types);
-        let mut members = FxHashMap::<Type, Vec<Entity>>::default();
+        let mut methods_of = FxHashMap::<Type, Vec<Entity>>::default();
         for entity in declarations.entities() {
             if let Some(method) = declarations.entity(entity).as_method() {
-                members.entry(method.owner).or_default().push(entity);
+                methods_of.entry(method.owner).or_default().push(entity);
                 this.methods.insert(entity, method.clone());
             }
         }
-        let members = |owner| members.get(&owner).map_or(&[][..], Vec::as_slice);
+        // A superclass has a lower number, so its table is ready.
         for class in this.classes.clone() {
-            let inherited = structure(types, class).superclass().map(|superclass| this.numbers[&superclass]);
-            let mut table = inherited.map(|number| this.tables[number].clone()).unwrap_or_default();
+            let mut table = match structure(types, class).superclass() {
+                Some(superclass) => this.tables[this.numbers[&superclass]].clone(),
+                None => Table::default(),
+            };
             for interface in this.add_interfaces(types, class) {
-                members(interface).iter().for_each(|&method| this.add_default(types, &mut table, method));
+                for &method in methods_of.get(&interface).into_iter().flatten() {
+                    this.add_default(types, &mut table, method);
+                }
             }
-            this.add_overrides(&mut table, members(class));
+            this.add_overrides(&mut table, methods_of.get(&class).map_or(&[], Vec::as_slice));
             this.tables.push(table);
         }
         this
     }
 
+    /// Numbers the classes by a depth-first search, and gives each the range of its subclasses.
     fn number_classes(&mut self, types: &Types) {
+        // The classes without a superclass are listed under `None`.
         let mut subclasses = FxHashMap::<Option<Type>, Vec<Type>>::default();
         for class in types.classes().filter(|&class| !structure(types, class).is_interface()) {
             subclasses.entry(structure(types, class).superclass()).or_default().push(class);
         }
-        let mut below = |class| subclasses.remove(&class).into_iter().flatten().rev();
-        let mut pending: Vec<Type> = below(None).collect();
+        let mut pending: Vec<Type> = subclasses.remove(&None).into_iter().flatten().rev().collect();
+        // Each class comes off the stack twice: before its subclasses, and after them.
         while let Some(class) = pending.pop() {
             let next = self.classes.len();
             if let Some(&first) = self.numbers.get(&class) {
@@ -94,29 +126,31 @@ impl Hierarchy {
                 self.numbers.insert(class, next);
                 self.classes.push(class);
                 pending.push(class);
-                pending.extend(below(Some(class)));
+                pending.extend(subclasses.remove(&Some(class)).into_iter().flatten().rev());
             }
         }
     }
 
     /// Gives a class's range to the interfaces that its superclass lacks, and lists each after those it extends.
     fn add_interfaces(&mut self, types: &Types, class: Type) -> Vec<Type> {
-        let extended = |ty| structure(types, ty).interfaces().iter().rev().map(|&ty| (ty, false));
-        let (mut added, mut pending) = (Vec::new(), Vec::from_iter(extended(class)));
-        while let Some((interface, is_finished)) = pending.pop() {
-            if is_finished {
-                added.push(interface);
-            } else if !self.is_instance(class, interface) {
-                let range = self.ranges[&class][0].clone();
-                self.ranges.entry(interface).or_default().push(range);
-                pending.push((interface, true));
-                pending.extend(extended(interface));
+        let mut added = Vec::new();
+        let mut pending: Vec<Visit> = Visit::interfaces_of(types, class).collect();
+        while let Some(visit) = pending.pop() {
+            match visit {
+                Visit::Enter(interface) if self.is_instance(class, interface) => {}
+                Visit::Enter(interface) => {
+                    let range = self.ranges[&class][0].clone();
+                    self.ranges.entry(interface).or_default().push(range);
+                    pending.push(Visit::Leave(interface));
+                    pending.extend(Visit::interfaces_of(types, interface));
+                }
+                Visit::Leave(interface) => added.push(interface),
             }
         }
         added
     }
 
-    /// The methods that it overrides must have been here before.
+    /// Works out and records a method's roots. Those of the methods that it overrides must be known.
     fn find_roots(&mut self, method: Entity) -> Vec<Entity> {
         let overridden = self.methods[&method].overrides.iter().filter_map(|other| self.roots.get(other));
         let mut seen = FxHashSet::default();
@@ -141,13 +175,18 @@ impl Hierarchy {
 
     /// A method takes the place of what the methods that it overrides select, wherever that is selected.
     fn add_overrides(&mut self, table: &mut Table, methods: &[Entity]) {
-        let mut successors = FxHashMap::default();
+        let mut replacements = FxHashMap::default();
         for &method in methods {
             for root in self.find_roots(method) {
-                successors.insert(*table.entry(root).or_insert(method), method);
+                let selected = *table.entry(root).or_insert(method);
+                replacements.insert(selected, method);
             }
         }
-        table.values_mut().for_each(|selected| *selected = *successors.get(selected).unwrap_or(selected));
+        for selected in table.values_mut() {
+            if let Some(&replacement) = replacements.get(selected) {
+                *selected = replacement;
+            }
+        }
     }
 
     /// The classes that are not interfaces, each followed by all its subclasses.
@@ -186,8 +225,11 @@ impl Hierarchy {
     /// The function that a method selects for an object of exactly this class, unless the class lacks the method
     /// or leaves it abstract.
     pub fn select(&self, class: Type, method: Entity) -> Option<Entity> {
-        let number = self.number(class).filter(|_| self.is_instance(class, self.methods[&method].owner))?;
-        self.methods[self.tables[number].get(&self.root(method))?].implementation
+        if !self.is_instance(class, self.methods[&method].owner) {
+            return None;
+        }
+        let selected = self.tables[self.number(class)?].get(&self.root(method))?;
+        self.methods[selected].implementation
     }
 
     /// Every function that a method may select for an object of the class or interface `ty`, each once.
@@ -200,7 +242,7 @@ impl Hierarchy {
     /// Every function that a `Call` may call, if its callee is a function's address or comes from a `SelMethod`.
     /// Panics unless the node is a `Call`.
     pub fn callees(&self, declarations: &Declarations, graph: &Graph, call: Node) -> Option<Vec<Entity>> {
-        match *graph.op(graph.skip_proj(graph.input(call, 1))) {
+        match *graph.op(graph.skip_proj(graph.callee_address(call))) {
             Op::SymConst(Symbol::Address(callee)) => {
                 declarations.entity(callee).as_function().map(|_| vec![callee])
             }

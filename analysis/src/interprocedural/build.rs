@@ -11,14 +11,13 @@ use super::{Edges, Junction, Record, Vertex, VertexId, Vertices};
 use crate::lists::Lists;
 use crate::{Cfg, Loops};
 
-/// The position of a `Call`'s first argument, after its memory and its callee.
-const FIRST_ARGUMENT: usize = 2;
-
 pub(super) fn build(program: &Program) -> (Vertices, Edges) {
     let mut vertices = Vertices::default();
     vertices.add(Vertex::UnknownCaller, Mode::Control, None);
     vertices.add(Vertex::UnknownCallee, Mode::Control, None);
-    program.graphs().iter().for_each(|graph| vertices.add_function(program, graph));
+    for graph in program.graphs().iter() {
+        vertices.add_function(program, graph);
+    }
 
     let count = vertices.records.len();
     let mut edges = Edges {
@@ -100,6 +99,7 @@ struct Input {
     is_backedge: bool,
 }
 
+/// An input that is not a backedge.
 fn forward(vertex: VertexId) -> Input {
     Input { vertex, is_backedge: false }
 }
@@ -107,6 +107,7 @@ fn forward(vertex: VertexId) -> Input {
 /// What is wanted of each way into a junction: a `Filter`'s value of this mode, or else the control edge.
 type Wanted = Option<(Output, Mode)>;
 
+/// Finds the block and the inputs of each vertex.
 struct Joiner<'a> {
     program: &'a Program,
     vertices: &'a Vertices,
@@ -148,22 +149,32 @@ impl Joiner<'_> {
     }
 
     fn inputs(&self, record: &Record, list: &mut Vec<Input>) {
-        let (function, junction, wanted) = match record.vertex {
-            Vertex::UnknownCaller => return,
+        match record.vertex {
+            Vertex::UnknownCaller => {}
             Vertex::UnknownCallee => {
-                return list
-                    .extend(self.calls.sites(None).iter().map(|&site| forward(self.call_begin(site))));
+                list.extend(self.calls.sites(None).iter().map(|&site| forward(self.call_begin(site))));
             }
-            Vertex::CallBegin(function, call) => return self.own_inputs(function, call, list),
-            Vertex::Node(function, node) => match self.graph(function) {
-                graph if node == graph.start_block() => (function, Junction::Entry, None),
-                graph if matches!(graph.op(node), Op::Call(_)) => (function, Junction::Call(node), None),
-                _ => return self.own_inputs(function, node, list),
-            },
-            Vertex::EndReg(function) => (function, Junction::EndReg, None),
-            Vertex::EndExcept(function) => (function, Junction::EndExcept, None),
-            Vertex::Filter(function, junction, output) => (function, junction, Some((output, record.mode))),
-        };
+            Vertex::CallBegin(function, call) => self.own_inputs(function, call, list),
+            Vertex::Node(function, node) => {
+                let graph = self.graph(function);
+                if node == graph.start_block() {
+                    self.ways_into(function, Junction::Entry, None, list);
+                } else if matches!(graph.op(node), Op::Call(_)) {
+                    self.ways_into(function, Junction::Call(node), None, list);
+                } else {
+                    self.own_inputs(function, node, list);
+                }
+            }
+            Vertex::EndReg(function) => self.ways_into(function, Junction::EndReg, None, list),
+            Vertex::EndExcept(function) => self.ways_into(function, Junction::EndExcept, None, list),
+            Vertex::Filter(function, junction, output) => {
+                self.ways_into(function, junction, Some((output, record.mode)), list);
+            }
+        }
+    }
+
+    /// Lists what is wanted of each way into a junction.
+    fn ways_into(&self, function: Entity, junction: Junction, wanted: Wanted, list: &mut Vec<Input>) {
         match junction {
             Junction::Entry => self.ways_from_callers(function, wanted, list),
             Junction::Call(call) => self.ways_from_callees(function, call, wanted, list),
@@ -176,6 +187,7 @@ impl Joiner<'_> {
         self.added(Vertex::CallBegin(site.caller, site.call))
     }
 
+    /// Lists the inputs that a node has in its own graph.
     fn own_inputs(&self, function: Entity, node: Node, list: &mut Vec<Input>) {
         let graph = self.graph(function);
         let entries = match graph.op(node) {
@@ -205,13 +217,12 @@ impl Joiner<'_> {
     /// address that a `by_value` parameter holds is that of a copy.
     fn argument(&self, site: Site, callee: Entity, output: Output, mode: Mode) -> Option<VertexId> {
         let parameters = &self.program.signature(callee).parameters;
-        let position = match output {
-            Output::Value(index) if parameters[index as usize].by_value.is_some() => return None,
-            Output::Value(index) => FIRST_ARGUMENT + index as usize,
-            _ => 0,
-        };
         let graph = self.graph(site.caller);
-        let argument = *graph.inputs(site.call).get(position)?;
+        let argument = match output {
+            Output::Value(index) if parameters[index as usize].by_value.is_some() => return None,
+            Output::Value(index) => *graph.call_arguments(site.call).get(index as usize)?,
+            _ => graph.memory_input(site.call),
+        };
         (graph.mode(argument) == mode).then(|| self.node(site.caller, argument))
     }
 
@@ -263,10 +274,14 @@ impl Joiner<'_> {
 
     /// A terminator that leaves the function, or its memory or result.
     fn leaving_by(&self, function: Entity, exit: Node, wanted: Wanted) -> VertexId {
+        let graph = self.graph(function);
         let node = match wanted {
             None => exit,
-            Some((Output::Value(index), _)) => self.graph(function).input(exit, 1 + index as usize),
-            Some(_) => self.graph(function).input(exit, 0),
+            Some((Output::Value(_), _)) => {
+                let [_memory, result] = graph.operands(exit);
+                result
+            }
+            Some(_) => graph.memory_input(exit),
         };
         self.node(function, node)
     }

@@ -50,10 +50,13 @@ impl Calls {
             }
         }
         let direct = CallGraph::new(program);
-        let functions = || program.graphs().iter().map(Graph::function);
-        let is_open = |&it: &Entity| !program.entity(it).linkage.is_local() || direct.escapes(it);
-        this.called_from_outside = functions().filter(is_open).collect();
-        this.postorder = (&this).postorder(functions().filter(is_open).chain(functions())).zip(0..).collect();
+        let functions: Vec<Entity> = program.graphs().iter().map(Graph::function).collect();
+        let mut entry_points = functions.clone();
+        entry_points.retain(|&it| !program.entity(it).linkage.is_local() || direct.escapes(it));
+        // The search goes on from all the others, so that a function that nothing calls has a number too.
+        let roots = entry_points.iter().chain(&functions).copied();
+        this.postorder = (&this).postorder(roots).zip(0..).collect();
+        this.called_from_outside = entry_points.into_iter().collect();
         this
     }
 
@@ -86,12 +89,13 @@ impl Calls {
     /// Whether the node is a call that may throw something which its exception edge does not catch.
     pub fn unwinds_out_of(&self, graph: &Graph, call: Node) -> bool {
         let Op::Call(site) = graph.op(call) else { return false };
-        let stops_all = |clause: &Clause| matches!(clause, Clause::Catch(None) | Clause::Cleanup);
-        let catches_all = graph.has_exception_edge(call)
-            && site
-                .clauses
-                .as_ref()
-                .map_or(!self.has_foreign_exceptions, |clauses| clauses.iter().any(stops_all));
+        let catches_all = match &site.clauses {
+            _ if !graph.has_exception_edge(call) => false,
+            Some(clauses) => {
+                clauses.iter().any(|clause| matches!(clause, Clause::Catch(None) | Clause::Cleanup))
+            }
+            None => !self.has_foreign_exceptions,
+        };
         !catches_all && self.targets(graph.function(), call).iter().any(|target| target.may_throw)
     }
 }
@@ -111,22 +115,26 @@ impl Walk for &Calls {
 
 /// The callees that have graphs, and then the unknown callee if any other code may run.
 fn targets(program: &Program, graph: &Graph, call: Node, site: &CallSite) -> SmallVec<[Target; 2]> {
-    let callees = match (graph.op(graph.input(call, 1)), &site.callees) {
+    let callees = match (graph.op(graph.callee_address(call)), &site.callees) {
         (Op::SymConst(Symbol::Address(callee)), _) => std::slice::from_ref(callee),
         (_, Some(callees)) => callees.as_slice(),
         (_, None) => return SmallVec::from_slice(&[Target { callee: None, may_throw: !site.no_unwind }]),
     };
-    let may_throw = |callee: Entity| {
-        !site.no_unwind && program.entity(callee).as_function().is_none_or(|function| !function.no_unwind)
-    };
-    let has_graph = |&callee: &Entity| program.graph(callee).is_some();
-    let known = callees.iter().copied().filter(has_graph);
-    let unknown = callees.iter().copied().filter(|it| !has_graph(it) || !is_final(program.entity(*it)));
-    let unknown = unknown.map(may_throw).reduce(|either, other| either || other);
-    known
-        .map(|callee| Target { callee: Some(callee), may_throw: may_throw(callee) })
-        .chain(unknown.map(|may_throw| Target { callee: None, may_throw }))
-        .collect()
+    let mut targets = SmallVec::new();
+    let mut unknown: Option<Target> = None;
+    for &callee in callees {
+        let data = program.entity(callee);
+        let may_throw = !site.no_unwind && data.as_function().is_none_or(|function| !function.no_unwind);
+        let has_graph = program.graph(callee).is_some();
+        if has_graph {
+            targets.push(Target { callee: Some(callee), may_throw });
+        }
+        if !has_graph || !is_final(data) {
+            unknown.get_or_insert(Target { callee: None, may_throw }).may_throw |= may_throw;
+        }
+    }
+    targets.extend(unknown);
+    targets
 }
 
 /// Whether neither the linker nor the loader can put another definition in this one's place. Even an

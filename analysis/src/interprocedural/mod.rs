@@ -4,6 +4,13 @@
 //! function by function, and its edges are stored in both directions. Its size, and the time to build it, are
 //! linear in the nodes plus the arguments that each call passes to each of its callees: a function's `Return`s
 //! meet in one `Filter`, so that callers and `Return`s are never paired.
+//!
+//! ```text
+//! caller:  CallBegin(f, %x) ---> start block of f     Filter(Entry, Value 0)  = %x, or another call's argument
+//!                                       ...
+//!          Call <--------------- EndReg of f          Filter(EndReg, Value 0) = what each Return returns
+//!                                                     Filter(Call, Value 0)   = that, for each callee
+//! ```
 
 mod build;
 mod calls;
@@ -152,16 +159,20 @@ impl Edges {
     }
 }
 
+/// The edges from a vertex, turned round: the index of each target, with the vertex.
+fn reversed(from: VertexId, targets: &[VertexId]) -> impl Iterator<Item = (usize, VertexId)> + Clone {
+    targets.iter().map(move |to| (to.index(), from))
+}
+
 impl Interprocedural {
     /// The view of a valid program as it is now.
     pub fn new(program: &Program) -> Self {
         let (vertices, edges) = build::build(program);
         let count = vertices.records.len();
         let ids = (0..count).map(VertexId::new);
-        let reverse = |from: VertexId| move |to: &VertexId| (to.index(), from);
-        let dependents = ids.clone().flat_map(|id| edges.dependencies[id.index()].iter().map(reverse(id)));
-        let users = ids.flat_map(|id| edges.inputs(id).iter().map(reverse(id)));
-        let (dependents, users) = (Lists::grouped(count, dependents), Lists::grouped(count, users));
+        let dependents = ids.clone().flat_map(|id| reversed(id, &edges.dependencies[id.index()]));
+        let dependents = Lists::grouped(count, dependents);
+        let users = Lists::grouped(count, ids.flat_map(|id| reversed(id, edges.inputs(id))));
         Self { vertices, edges, dependents, users }
     }
 

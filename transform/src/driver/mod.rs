@@ -6,13 +6,13 @@
 //! nothing else, so the result does not depend on the threads. Fuel is one count for the whole run, so with a
 //! limit the tasks run one after another, in a fixed order.
 
+mod fault;
 mod observer;
 mod report;
 mod runner;
 
 use std::cmp::Reverse;
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -21,10 +21,11 @@ use firth_irgraph::{Declarations, Entity, Graph, Graphs, Program};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use rustc_hash::FxHashMap;
 
+use self::fault::{Fault, catching_panics};
 pub use self::observer::{Observer, Outcome};
 pub use self::report::Report;
 pub use self::runner::FunctionRunner;
-use crate::{Failure, FailureKind, GraphPass, Pass, PassError, Pipeline, ProgramContext, ProgramPass};
+use crate::{Failure, FailureKind, GraphPass, Pass, Pipeline, ProgramContext, ProgramPass};
 
 /// How a [`Driver`] runs passes.
 #[derive(Clone, Debug, Default)]
@@ -71,30 +72,6 @@ pub struct Driver<'a> {
     options: DriverOptions,
     observers: Vec<&'a dyn Observer>,
     report: Arc<Mutex<Report>>,
-}
-
-/// A failure without its names.
-type Fault = (FailureKind, String);
-
-fn guarded<T>(work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
-        Err((FailureKind::Panic, text.unwrap_or("no message").to_owned()))
-    })
-}
-
-fn fault(declarations: &Declarations, error: &PassError) -> Fault {
-    let place = error.location().and_then(|location| {
-        let file = declarations.source_files().get(location.file().index())?;
-        Some(format!("{file}:{}:{}: ", location.line(), location.column()))
-    });
-    (FailureKind::Error, format!("{}{error}", place.unwrap_or_default()))
-}
-
-fn failure(pass: &str, declarations: &Declarations, function: Option<Entity>, fault: Fault) -> Failure {
-    let function = function.map(|function| declarations.name(function).clone());
-    Failure { pass: pass.to_owned(), function, kind: fault.0, message: fault.1 }
 }
 
 impl<'a> Driver<'a> {
@@ -150,13 +127,13 @@ impl<'a> Driver<'a> {
         if !self.options.verify_each {
             return Ok(());
         }
-        verify(declarations, graph).map_err(|error| (kind, error.to_string()))
+        verify(declarations, graph).map_err(|error| Fault { kind, message: error.to_string() })
     }
 
     fn verify_all(&self, pass: &str, program: &Program, kind: FailureKind) -> Result<(), Failure> {
         program.graphs().iter().try_for_each(|graph| {
-            guarded(|| self.verify(program, graph, kind))
-                .map_err(|fault| failure(pass, program, Some(graph.function()), fault))
+            catching_panics(|| self.verify(program, graph, kind))
+                .map_err(|fault| fault.blame(pass, program, Some(graph.function())))
         })
     }
 
@@ -168,17 +145,22 @@ impl<'a> Driver<'a> {
     ) -> Result<(), Failure> {
         let control_edits: FxHashMap<Entity, u64> =
             program.graphs().iter().map(|graph| (graph.function(), graph.stamp().control)).collect();
-        let (mut context, began) = (ProgramContext::default(), Instant::now());
+        let mut context = ProgramContext::default();
+        let began = Instant::now();
         context.meter.fuel = *fuel;
-        let result = guarded(|| {
-            let changed = pass.run(program, &mut context).map_err(|error| fault(program, &error))?;
-            let graphs = program.split_mut().1.iter_mut();
-            graphs
-                .filter(|graph| control_edits.get(&graph.function()) != Some(&graph.stamp().control))
-                .for_each(Graph::update_keep_alives);
+        let result = catching_panics(|| {
+            let changed =
+                pass.run(program, &mut context).map_err(|error| Fault::of_error(program, &error))?;
+            let (_, graphs) = program.split_mut();
+            for graph in graphs.iter_mut() {
+                // Only an edit of control flow can make or break an endless loop.
+                if control_edits.get(&graph.function()) != Some(&graph.stamp().control) {
+                    graph.update_keep_alives();
+                }
+            }
             Ok(changed)
         });
-        let changed = result.map_err(|fault| failure(pass.name(), program, None, fault))?;
+        let changed = result.map_err(|fault| fault.blame(pass.name(), program, None))?;
         let outcome = Outcome { changed, time: began.elapsed() };
         *fuel = context.meter.fuel;
         self.lock_report().record(&self.options, pass.name(), outcome.time, &context.meter.counters);
@@ -200,12 +182,18 @@ impl<'a> Driver<'a> {
             vec![program.graphs().iter().map(Graph::function).collect()]
         };
         let (declarations, graphs) = program.split_mut();
-        let (mut finished, mut result) = (Graphs::default(), Ok(()));
+        let mut finished = Graphs::default();
+        let mut result = Ok(());
+        // After a failure the remaining waves are only moved, so that the program keeps all its graphs.
         for wave in waves {
             let mut tasks: Vec<Graph> =
                 wave.into_iter().filter_map(|function| graphs.remove(function)).collect();
-            result = result.and_then(|()| self.run_wave(passes, declarations, &finished, &mut tasks, fuel));
-            tasks.into_iter().for_each(|graph| finished.insert(graph));
+            if result.is_ok() {
+                result = self.run_wave(passes, declarations, &finished, &mut tasks, fuel);
+            }
+            for graph in tasks {
+                finished.insert(graph);
+            }
         }
         *graphs = finished;
         result
@@ -219,33 +207,42 @@ impl<'a> Driver<'a> {
         graphs: &mut [Graph],
         fuel: &mut Option<u64>,
     ) -> Result<(), Failure> {
-        let run = |graph: &mut Graph, fuel: &mut Option<u64>| {
-            self.runner(declarations, graph.function()).run_task(passes, graph, finished, fuel)
-        };
         if fuel.is_some() {
-            return graphs.iter_mut().try_for_each(|graph| run(graph, fuel));
+            for graph in graphs {
+                self.runner(declarations, graph.function()).run_task(passes, graph, finished, fuel)?;
+            }
+            return Ok(());
         }
         // The largest go first, so that no thread is left with one at the end.
         let mut tasks: Vec<(usize, &mut Graph)> = graphs.iter_mut().enumerate().collect();
         tasks.sort_by_key(|(_, graph)| Reverse(graph.node_count()));
-        let failures = tasks
-            .into_iter()
-            .par_bridge()
-            .filter_map(|(position, graph)| run(graph, &mut None).err().map(|failure| (position, failure)));
-        failures.min_by_key(|&(position, _)| position).map_or(Ok(()), |(_, failure)| Err(failure))
+        let failures = tasks.into_iter().par_bridge().filter_map(|(position, graph)| {
+            let runner = self.runner(declarations, graph.function());
+            let failure = runner.run_task(passes, graph, finished, &mut None).err()?;
+            Some((position, failure))
+        });
+        // Of several failures, the same one is reported on any number of threads.
+        match failures.min_by_key(|&(position, _)| position) {
+            Some((_, failure)) => Err(failure),
+            None => Ok(()),
+        }
     }
 }
 
 /// Every function, in groups of which each calls only earlier groups and its own components.
 fn bottom_up_waves(program: &Program) -> Vec<Vec<Entity>> {
     let calls = CallGraph::new(program);
-    let (mut waves, mut wave_of_component) = (Vec::<Vec<Entity>>::new(), Vec::<usize>::new());
+    let mut waves: Vec<Vec<Entity>> = Vec::new();
+    let mut wave_of_component: Vec<usize> = Vec::new();
     for component in calls.sccs() {
+        // Components come bottom-up, so each callee's has a wave already, unless it is this very one.
         let callees = component.iter().flat_map(|&function| calls.callees(function));
-        let earlier = callees.filter_map(|&callee| wave_of_component.get(calls.scc_index(callee)));
-        let wave = earlier.max().map_or(0, |last| last + 1);
+        let waves_of_callees = callees.filter_map(|&callee| wave_of_component.get(calls.scc_index(callee)));
+        let wave = waves_of_callees.max().map_or(0, |last| last + 1);
         wave_of_component.push(wave);
-        waves.resize(waves.len().max(wave + 1), Vec::new());
+        if wave == waves.len() {
+            waves.push(Vec::new());
+        }
         waves[wave].extend(component);
     }
     waves

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use firth_analysis::{Analyses, Cfg};
 use firth_irgraph::{Declarations, Entity, Graph, Graphs};
 
-use super::{Driver, Fault, Outcome, Report, failure, fault, guarded};
+use super::fault::{Fault, catching_panics};
+use super::{Driver, Outcome, Report};
 use crate::toolkit::attributes::may_optimise;
 use crate::{Failure, FailureKind, GraphPass, PassContext, PassError};
 
@@ -54,6 +55,7 @@ impl<'a> FunctionRunner<'a> {
         Self { driver, function, context, report: Report::default(), last_time: Duration::ZERO }
     }
 
+    /// Runs one stage of a pipeline. `finished` has the graphs of the earlier waves.
     pub(super) fn run_task(
         mut self,
         passes: &[&dyn GraphPass],
@@ -81,16 +83,18 @@ impl<'a> FunctionRunner<'a> {
     /// Runs a pass on the function's graph, and tells whether it changed anything. Unlike a pipeline, this does so even
     /// if the function asks not to be optimised.
     pub fn run(&mut self, pass: &dyn GraphPass, graph: &mut Graph) -> Result<bool, Failure> {
-        guarded(|| self.run_unguarded(pass, graph)).map_err(|fault| self.failure(pass.name(), fault))
+        catching_panics(|| self.run_and_verify(pass, graph)).map_err(|fault| self.failure(pass.name(), fault))
     }
 
-    fn run_unguarded(&mut self, pass: &dyn GraphPass, graph: &mut Graph) -> Result<bool, Fault> {
+    fn run_and_verify(&mut self, pass: &dyn GraphPass, graph: &mut Graph) -> Result<bool, Fault> {
         let declarations = self.context.declarations();
         for observer in &self.driver.observers {
             observer.before_pass(pass.name(), declarations, graph);
         }
-        let (before, began) = (graph.stamp(), Instant::now());
-        let changed = pass.run(graph, &mut self.context).map_err(|error| fault(declarations, &error))?;
+        let before = graph.stamp();
+        let began = Instant::now();
+        let changed =
+            pass.run(graph, &mut self.context).map_err(|error| Fault::of_error(declarations, &error))?;
         graph.set_current_location(None);
         if graph.stamp().control != before.control && self.may_need_keep_alives(graph) {
             graph.update_keep_alives();
@@ -106,16 +110,18 @@ impl<'a> FunctionRunner<'a> {
         Ok(changed)
     }
 
-    /// A quick test, on the control-flow graph that the next pass is likely to want anyway.
+    /// Whether the graph may have an endless loop, or had one. This is a quick test, on the control-flow graph that the
+    /// next pass is likely to want anyway, and it may say yes for a loop that does end.
     fn may_need_keep_alives(&self, graph: &Graph) -> bool {
         let cfg = self.context.analysis::<Cfg>(graph);
-        let mut ends = vec![false; cfg.len()];
-        ends[cfg.end().index()] = true;
+        let mut reaches_end = vec![false; cfg.len()];
+        reaches_end[cfg.end().index()] = true;
         // Going backwards finds the paths without a backedge, and then forwards those with one.
         for block in cfg.ids().rev().chain(cfg.ids()) {
-            ends[block.index()] |= cfg.successors(block).iter().any(|next| ends[next.index()]);
+            reaches_end[block.index()] |= cfg.successors(block).iter().any(|next| reaches_end[next.index()]);
         }
-        ends.contains(&false) || !graph.inputs(graph.end()).is_empty()
+        let has_keep_alives = !graph.inputs(graph.end()).is_empty();
+        has_keep_alives || reaches_end.contains(&false)
     }
 
     /// Runs and times work that is not a graph pass. The context gives it analyses and counters.
@@ -124,8 +130,11 @@ impl<'a> FunctionRunner<'a> {
         name: &str,
         work: impl FnOnce(&mut PassContext<'a>) -> Result<T, PassError>,
     ) -> Result<T, Failure> {
-        let (declarations, began) = (self.context.declarations(), Instant::now());
-        let result = guarded(|| work(&mut self.context).map_err(|error| fault(declarations, &error)));
+        let declarations = self.context.declarations();
+        let began = Instant::now();
+        let result = catching_panics(|| {
+            work(&mut self.context).map_err(|error| Fault::of_error(declarations, &error))
+        });
         self.record(name, began.elapsed());
         result.map_err(|fault| self.failure(name, fault))
     }
@@ -144,7 +153,7 @@ impl<'a> FunctionRunner<'a> {
     }
 
     fn failure(&self, name: &str, fault: Fault) -> Failure {
-        failure(name, self.context.declarations(), Some(self.function), fault)
+        fault.blame(name, self.context.declarations(), Some(self.function))
     }
 }
 

@@ -18,6 +18,13 @@ pub(crate) struct ConstantMemory<'a> {
     offset: u64,
 }
 
+/// A byte's place within the innermost constant that holds it.
+struct Position {
+    part: Constant,
+    /// For padding, this lies beyond the end of the part before it.
+    offset: u64,
+}
+
 impl<'a> ConstantMemory<'a> {
     /// What an address points to, if that is known for good.
     pub(crate) fn at(declarations: &'a Declarations, graph: &Graph, address: Node) -> Option<Self> {
@@ -25,26 +32,32 @@ impl<'a> ConstantMemory<'a> {
         let root = bytes.root?;
         let &Op::SymConst(Symbol::Address(entity)) = graph.op(root) else { return None };
         let data = declarations.entity(entity);
-        let global = data
-            .as_global()
-            .filter(|global| global.read_only && !global.externally_initialised && !data.is_replaceable())?;
+        let global = data.as_global()?;
+        if !global.read_only || global.externally_initialised || data.is_replaceable() {
+            return None;
+        }
         let initialiser = global.initialiser?;
-        let offset = match bytes.base == root {
-            true => u64::try_from(bytes.offset).ok()?,
-            // Every place in it is as good as its start.
-            false => declarations.constants().is_zero(initialiser).then_some(0)?,
+        let offset = if bytes.base == root {
+            u64::try_from(bytes.offset).ok()?
+        } else if declarations.constants().is_zero(initialiser) {
+            // The offset is not a constant, but every place in the global is as good as its start.
+            0
+        } else {
+            return None;
         };
         Some(Self { declarations, initialiser, offset })
     }
 
     /// The constant that a load of this mode gives: a number, or an address in a function or global.
     pub(crate) fn load(self, mode: Mode) -> Option<Constant> {
-        let size = self.declarations.data_layout().bits(mode).filter(|_| mode.is_scalar())?.div_ceil(8);
-        if let (Mode::Ptr, (part, 0)) = (mode, self.part(0)?)
-            && self.declarations.constants().as_address(part).is_some()
-        {
+        if !mode.is_scalar() {
+            return None;
+        }
+        let Position { part, offset } = self.position_of(0)?;
+        if mode == Mode::Ptr && offset == 0 && self.declarations.constants().as_address(part).is_some() {
             return Some(part);
         }
+        let size = self.declarations.data_layout().bits(mode)?.div_ceil(8);
         let bytes: SmallVec<[u8; 8]> = (0..size).map(|index| self.byte(index)).collect::<Option<_>>()?;
         Some(self.declarations.const_scalar(Scalar::from_le_bytes(mode, &bytes)))
     }
@@ -59,14 +72,17 @@ impl<'a> ConstantMemory<'a> {
         None
     }
 
-    fn size(self, constant: Constant) -> Option<u64> {
-        Some(self.declarations.types().layout(self.declarations.constants().ty(constant))?.size)
+    fn size_of(self, constant: Constant) -> Option<u64> {
+        let ty = self.declarations.constants().ty(constant);
+        Some(self.declarations.types().layout(ty)?.size)
     }
 
+    /// The byte so far from the address. Those of an address are not known before linking.
     fn byte(self, index: u64) -> Option<u8> {
-        let (part, offset) = self.part(index)?;
+        let Position { part, offset } = self.position_of(index)?;
+        let is_padding = offset >= self.size_of(part)?;
         match self.declarations.constants().kind(part) {
-            _ if offset >= self.size(part)? => Some(0),
+            _ if is_padding => Some(0),
             ConstantKind::Zero | ConstantKind::Undef => Some(0),
             ConstantKind::Bytes(bytes) => bytes.get(offset as usize).copied(),
             ConstantKind::Scalar(value) => value.to_le_bytes(offset as usize + 1).pop(),
@@ -74,28 +90,33 @@ impl<'a> ConstantMemory<'a> {
         }
     }
 
-    /// The innermost part that holds a byte, and the offset within it. For padding, that lies beyond the part's end.
-    fn part(self, index: u64) -> Option<(Constant, u64)> {
-        let (types, constants) = (self.declarations.types(), self.declarations.constants());
-        let (mut part, mut offset) = (self.initialiser, self.offset + index);
-        (offset < self.size(part)?).then_some(())?;
-        while offset < self.size(part)? {
+    /// Where the byte so far from the address lies, if it is within the global.
+    fn position_of(self, index: u64) -> Option<Position> {
+        let types = self.declarations.types();
+        let constants = self.declarations.constants();
+        let mut part = self.initialiser;
+        let mut offset = self.offset + index;
+        if offset >= self.size_of(part)? {
+            return None;
+        }
+        while offset < self.size_of(part)? {
             let ty = constants.ty(part);
-            let (inner, start) = match (constants.kind(part), types.kind(ty)) {
-                (&ConstantKind::Member(_, member), _) => (member, 0),
+            match (constants.kind(part), types.kind(ty)) {
+                (&ConstantKind::Member(_, member), _) => part = member,
                 (ConstantKind::Elements(elements), &TypeKind::Array(element, _)) => {
                     let stride = types.layout(element)?.size;
-                    (*elements.get((offset / stride) as usize)?, offset - offset % stride)
+                    part = *elements.get((offset / stride) as usize)?;
+                    offset %= stride;
                 }
                 (ConstantKind::Elements(fields), TypeKind::Struct(_) | TypeKind::PackedStruct(_)) => {
                     let starts = &types.layout(ty)?.offsets;
-                    let position = starts.partition_point(|&start| start <= offset).checked_sub(1)?;
-                    (*fields.get(position)?, starts[position])
+                    let field = starts.partition_point(|&start| start <= offset).checked_sub(1)?;
+                    part = *fields.get(field)?;
+                    offset -= starts[field];
                 }
                 _ => break,
-            };
-            (part, offset) = (inner, offset - start);
+            }
         }
-        Some((part, offset))
+        Some(Position { part, offset })
     }
 }

@@ -1,7 +1,9 @@
-//! Removing the functions and globals that nothing can refer to: mark from those that other modules or the
-//! loader see, and sweep the rest. The linker keeps or drops a comdat group whole, and so does this pass.
+//! Removing the functions and globals that nothing can refer to, as LLVM's GlobalDCE does.
+//!
+//! It marks from those that other modules or the loader see, and sweeps the rest. The linker keeps or drops a comdat
+//! group whole, and so does this pass: another object file may count on this one's copy of any member.
 
-use firth_irgraph::{Clause, Constant, ConstantKind, Entity, EntityKind, Name, Op, Program, Symbol};
+use firth_irgraph::{Clause, Constant, ConstantKind, Entity, EntityKind, Name, Op, Opcode, Program, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{PassError, ProgramContext, ProgramPass};
@@ -25,42 +27,59 @@ impl ProgramPass for DeadEntities {
             return Ok(false);
         }
         context.count("entities", dead.len() as u64);
-        dead.into_iter().for_each(|entity| program.remove_entity(entity));
+        for entity in dead {
+            program.remove_entity(entity);
+        }
         Ok(true)
     }
 }
 
+/// The entities that are needed.
 fn mark(program: &Program) -> FxHashSet<Entity> {
-    let mut references = References::default();
+    let mut references = References { entities: roots(program), scanned: FxHashSet::default() };
     let mut groups = FxHashMap::<&Name, Vec<Entity>>::default();
     for entity in program.entities() {
-        let data = program.entity(entity);
-        if data.retained || data.linker_retained || !data.linkage.is_discardable() || data.is_member() {
-            references.entities.push(entity);
-        }
-        if let Some(comdat) = &data.comdat {
+        if let Some(comdat) = &program.entity(entity).comdat {
             groups.entry(comdat).or_default().push(entity);
         }
     }
-    for hook in program.constructors.iter().chain(&program.destructors) {
-        references.entities.push(hook.function);
-        references.entities.extend(hook.key);
-    }
     let mut needed = FxHashSet::default();
     while let Some(entity) = references.entities.pop() {
-        if needed.insert(entity) {
-            let group = program.entity(entity).comdat.as_ref().and_then(|comdat| groups.remove(comdat));
-            references.entities.extend(group.unwrap_or_default());
-            references.scan_entity(program, entity);
+        if !needed.insert(entity) {
+            continue;
         }
+        if let Some(comdat) = &program.entity(entity).comdat
+            && let Some(group) = groups.remove(comdat)
+        {
+            references.entities.extend(group);
+        }
+        references.scan_entity(program, entity);
     }
     needed
 }
 
-#[derive(Default)]
+/// The entities that are needed even if nothing refers to them.
+fn roots(program: &Program) -> Vec<Entity> {
+    let mut roots = Vec::new();
+    for entity in program.entities() {
+        let data = program.entity(entity);
+        if data.retained || data.linker_retained || !data.linkage.is_discardable() || data.is_member() {
+            roots.push(entity);
+        }
+    }
+    for hook in program.constructors.iter().chain(&program.destructors) {
+        roots.push(hook.function);
+        // The hook has effects even if nothing reads its key, and the linker decides by the key whether it runs.
+        roots.extend(hook.key);
+    }
+    roots
+}
+
+/// The references from what has been marked.
 struct References {
     /// Those found and not yet marked.
     entities: Vec<Entity>,
+    /// The aggregates and expressions whose parts have been looked at, since constants are shared.
     scanned: FxHashSet<Constant>,
 }
 
@@ -76,7 +95,9 @@ impl References {
             _ => {}
         }
         if let Some(graph) = program.graph(entity) {
-            graph.nodes().for_each(|node| self.scan_op(graph.op(node)));
+            for node in graph.nodes_of([Opcode::SymConst, Opcode::Call]) {
+                self.scan_op(graph.op(node));
+            }
         }
     }
 

@@ -1,10 +1,18 @@
-//! Deciding `SelMethod`, `InstOf` and `Cast` before the program runs.
+//! Devirtualisation: deciding `SelMethod`, `InstOf` and `Cast` before the program runs.
 //!
 //! An object's class is known exactly if it comes from an `Alloc`, and is bounded by a type if it comes from a
 //! `Cast` or has a method selected. An operation is decided if all the classes that remain give one answer.
+//!
+//! ```text
+//! %dog = Alloc $Dog
+//! %speak = SelMethod(@Animal.speak) %dog     =>     Call @bark, %dog
+//! Call %speak, %dog
+//! ```
 
 use firth_analysis::Hierarchy;
-use firth_irgraph::{Declarations, Entity, Graph, Mode, Node, Op, Output, Program, Relation, Scalar, Type};
+use firth_irgraph::{
+    Declarations, Entity, Graph, Mode, Node, Op, Opcode, Output, Program, Relation, Scalar, Type,
+};
 use rustc_hash::FxHashMap;
 
 use super::find_callees::note_callees;
@@ -43,7 +51,8 @@ impl ProgramPass for Devirtualise {
         for graph in graphs.iter_mut().filter(|graph| may_optimise(declarations, graph.function())) {
             changed |= decider.rewrite(graph, context);
         }
-        Ok(note_callees(&hierarchy, program) > 0 || changed)
+        changed |= note_callees(&hierarchy, program) > 0;
+        Ok(changed)
     }
 }
 
@@ -61,20 +70,20 @@ enum Known {
 struct Decider<'a> {
     declarations: &'a Declarations,
     hierarchy: &'a Hierarchy,
+    /// For a bound and a method, the one function that every class within the bound selects.
     targets: FxHashMap<(Type, Entity), Option<Entity>>,
+    /// For a bound and a type, the one answer of every class within the bound to whether it is of that type.
     tests: FxHashMap<(Type, Type), Option<bool>>,
 }
 
 impl Decider<'_> {
     fn rewrite(&mut self, graph: &mut Graph, context: &mut ProgramContext) -> bool {
         let before = graph.stamp();
-        let is_wanted =
-            |&node: &Node| matches!(graph.op(node), Op::SelMethod(_) | Op::InstOf(_) | Op::Cast(_));
-        let mut work: Vec<Node> = graph.nodes().filter(is_wanted).collect();
+        let mut work: Vec<Node> = graph.nodes_of([Opcode::SelMethod, Opcode::InstOf, Opcode::Cast]).collect();
         work.sort_by_key(|&node| graph.number(node));
         for node in work {
             graph.set_current_location(graph.location(node));
-            let known = self.known(graph, graph.input(node, 1));
+            let known = self.known(graph, object_of(graph, node));
             match *graph.op(node) {
                 Op::SelMethod(method) => self.select(graph, node, known, method, context),
                 Op::InstOf(class) => self.test(graph, node, known, class, context),
@@ -89,6 +98,7 @@ impl Decider<'_> {
         graph.stamp() != before
     }
 
+    /// What the operations that an object comes from tell of it.
     fn known(&self, graph: &Graph, mut object: Node) -> Known {
         let mut known = Known::Nothing;
         for _ in 0..=CASTS_SEEN_THROUGH {
@@ -102,11 +112,12 @@ impl Decider<'_> {
                 Op::Cast(_) => {}
                 _ => break,
             }
-            object = graph.input(source, 1);
+            object = object_of(graph, source);
         }
         known
     }
 
+    /// The function that the method selects, if that is the same for every class that the object may be of.
     fn only_target(&mut self, known: Known, method: Entity) -> Option<Entity> {
         let bound = match known {
             Known::Exactly(class) => return self.hierarchy.select(class, method),
@@ -165,11 +176,14 @@ impl Decider<'_> {
         class: Type,
         context: &mut ProgramContext,
     ) {
-        let Some(holds) = self.is_instance(known, class).filter(|_| context.permit("tests")) else { return };
+        let Some(holds) = self.is_instance(known, class) else { return };
+        if !context.permit("tests") {
+            return;
+        }
         let value = match known {
             Known::Within(_) if holds => {
                 let null = graph.constant(Scalar::zero(Mode::Ptr));
-                graph.compare(Relation::NE, graph.input(node, 1), null)
+                graph.compare(Relation::NE, object_of(graph, node), null)
             }
             _ => graph.constant(holds),
         };
@@ -185,11 +199,11 @@ impl Decider<'_> {
         class: Type,
         context: &mut ProgramContext,
     ) {
-        let object = graph.input(node, 1);
-        let Some(passes) = (known == Known::Null).then_some(true).or_else(|| self.is_instance(known, class))
-        else {
-            return;
-        };
+        let object = object_of(graph, node);
+        // Null is an instance of nothing, but passes every cast.
+        let verdict = if known == Known::Null { Some(true) } else { self.is_instance(known, class) };
+        let Some(passes) = verdict else { return };
+        // Without an exception edge a failing cast is undefined, and there is nothing to gain.
         if (passes || graph.has_exception_edge(node)) && context.permit("casts") {
             if !passes {
                 pass_only_null(graph, node, known);
@@ -198,6 +212,12 @@ impl Decider<'_> {
             graph.remove_memory_operation(node);
         }
     }
+}
+
+/// The object that a `SelMethod`, an `InstOf` or a `Cast` looks at.
+fn object_of(graph: &Graph, node: Node) -> Node {
+    let [_memory, object] = graph.operands(node);
+    object
 }
 
 fn replace_value(graph: &mut Graph, node: Node, value: Node) {
@@ -212,7 +232,7 @@ fn pass_only_null(graph: &mut Graph, cast: Node, known: Known) {
         graph.constant(false)
     } else {
         let null = graph.constant(Scalar::zero(Mode::Ptr));
-        graph.compare(Relation::EQ, graph.input(cast, 1), null)
+        graph.compare(Relation::EQ, object_of(graph, cast), null)
     };
     graph.branch_instead_of_throwing(cast, is_null, None);
 }

@@ -1,5 +1,8 @@
-//! Recording what [`FunctionEffects`] finds in the functions' attributes, where passes over one graph can see it,
-//! and dropping the control flow that it rules out: exception edges, and what follows a call that never returns.
+//! Inferring function attributes, as LLVM's FunctionAttrs does, and dropping the control flow that they rule out.
+//!
+//! 1. The functions of the C library get the attributes that C promises of them.
+//! 2. What [`FunctionEffects`] finds is recorded in each function's attributes, where a pass over one graph can see it.
+//! 3. A call that cannot throw loses its exception edge, and one that cannot return loses the code after it.
 
 use firth_analysis::{CallGraph, Effects, FunctionEffects, library_callee};
 use firth_irgraph::{
@@ -8,12 +11,14 @@ use firth_irgraph::{
 use rayon::prelude::*;
 
 use crate::toolkit::attributes::may_optimise;
+use crate::toolkit::memory::has_forks;
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// Functions of the C library that always return and never throw, by what they do to memory. Their names are
 /// reserved, and none depends on the locale or sets `errno`.
-const LIBRARY: [(MemoryEffect, &str); 3] = [
+const LIBRARY: [(MemoryEffect, &str); 4] = [
     (MemoryEffect::None, "abs labs llabs fabs fabsf floor floorf ceil ceilf trunc truncf copysign copysignf"),
+    (MemoryEffect::None, "fabsl floorl ceill truncl copysignl"),
     (
         MemoryEffect::Read,
         "strlen strnlen strcmp strncmp strchr strrchr strstr strspn strcspn strpbrk memcmp bcmp memchr",
@@ -34,105 +39,126 @@ impl ProgramPass for InferEffects {
     }
 
     fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError> {
-        let (call_graph, mut changed) = (CallGraph::new(program), false);
+        let call_graph = CallGraph::new(program);
+        let mut changed = false;
         for (function, effects) in library_effects(program, &call_graph) {
             changed |= record(program, context, function, effects);
         }
+
         let found = FunctionEffects::new(program, &call_graph);
         for &function in call_graph.functions() {
             changed |= record(program, context, function, found.of(function));
         }
-        let shared = &*program;
-        let work: Vec<(Entity, Vec<Cut>)> = (call_graph.functions().par_iter())
-            .filter(|&&function| may_optimise(shared, function))
-            .filter_map(|&function| Some((function, cuts(shared.graph(function)?, &call_graph, &found))))
+
+        let graphs: Vec<&Graph> =
+            program.graphs().iter().filter(|it| may_optimise(program, it.function())).collect();
+        let work: Vec<(Entity, Vec<DeadPath>)> = graphs
+            .into_par_iter()
+            .map(|graph| (graph.function(), dead_paths(graph, &call_graph, &found)))
             .collect();
-        for (function, mut cuts) in work {
-            cuts.retain(|_| context.permit("edges"));
-            if let Some(graph) = program.split_mut().1.get_mut(function).filter(|_| !cuts.is_empty()) {
-                cuts.into_iter().for_each(|cut| cut.make(graph));
-                graph.remove_unreachable_blocks();
-                changed = true;
+        let (_, graphs) = program.split_mut();
+        for (function, mut paths) in work {
+            paths.retain(|_| context.permit("edges"));
+            if paths.is_empty() {
+                continue;
             }
+            let graph = graphs.get_mut(function).expect("the paths were found in it");
+            for path in paths {
+                path.remove(graph);
+            }
+            graph.remove_unreachable_blocks();
+            changed = true;
         }
         Ok(changed)
     }
 }
 
 fn library_effects(program: &Program, call_graph: &CallGraph) -> Vec<(Entity, Effects)> {
-    let is_builtin = |&(caller, call): &(Entity, Node)| {
-        program.graph(caller).is_some_and(|graph| library_callee(program, graph, call).is_some())
-    };
-    let is_from_library = |&function: &Entity| {
-        let data = program.entity(function);
-        (data.as_function().is_some_and(|it| !it.no_builtin)
-            && data.linkage == Linkage::External
-            && !program.is_defined(function))
-            && call_graph.sites(function).iter().all(is_builtin)
-    };
     let mut known = Vec::new();
     for (memory, names) in LIBRARY {
-        for function in names.split(' ').filter_map(|name| program.find(name)).filter(is_from_library) {
-            let mut effects = Effects::declared(program, function);
-            (effects.memory, effects.no_unwind, effects.will_return) =
-                (effects.memory.min(memory), true, true);
-            known.push((function, effects));
+        for function in names.split(' ').filter_map(|name| program.find(name)) {
+            if is_from_library(program, call_graph, function) {
+                let mut effects = Effects::declared(program, function);
+                effects.memory = effects.memory.min(memory);
+                effects.no_unwind = true;
+                effects.will_return = true;
+                known.push((function, effects));
+            }
         }
     }
     known
 }
 
+/// Attributes hold for all the calls of a function, so each of them must allow it to be taken for the library's.
+fn is_from_library(program: &Program, call_graph: &CallGraph, function: Entity) -> bool {
+    let data = program.entity(function);
+    let may_be_builtin = data.as_function().is_some_and(|function| !function.no_builtin);
+    if !may_be_builtin || data.linkage != Linkage::External || program.is_defined(function) {
+        return false;
+    }
+    call_graph.sites(function).iter().all(|&(caller, call)| {
+        program.graph(caller).is_some_and(|graph| library_callee(program, graph, call).is_some())
+    })
+}
+
+/// Writes effects into a function's attributes, and tells whether that changed them.
 fn record(program: &mut Program, context: &mut ProgramContext, function: Entity, effects: Effects) -> bool {
     let EntityKind::Function(attributes) = &mut program.entity_mut(function).kind else { return false };
-    let new = (effects.memory, effects.no_unwind, effects.will_return);
-    let changes = new != (attributes.memory, attributes.no_unwind, attributes.will_return)
-        && context.permit("functions");
-    if changes {
-        (attributes.memory, attributes.no_unwind, attributes.will_return) = new;
+    let is_recorded = attributes.memory == effects.memory
+        && attributes.no_unwind == effects.no_unwind
+        && attributes.will_return == effects.will_return;
+    if is_recorded || !context.permit("functions") {
+        return false;
     }
-    changes
+    attributes.memory = effects.memory;
+    attributes.no_unwind = effects.no_unwind;
+    attributes.will_return = effects.will_return;
+    true
 }
 
 /// A way on from a call that is never taken.
 #[derive(Clone, Copy)]
-enum Cut {
-    Exception(Node),
-    Return(Node),
+enum DeadPath {
+    ExceptionFrom(Node),
+    ReturnFrom(Node),
 }
 
-fn cuts(graph: &Graph, call_graph: &CallGraph, found: &FunctionEffects) -> Vec<Cut> {
-    let cut = |&call: &Node| {
-        let Op::Call(site) = graph.op(call) else { return None };
+fn dead_paths(graph: &Graph, call_graph: &CallGraph, found: &FunctionEffects) -> Vec<DeadPath> {
+    let calls = call_graph.calls(graph.function()).iter();
+    let mut paths: Vec<DeadPath> = calls.filter_map(|&call| DeadPath::after(graph, call, found)).collect();
+    // Where memory forks, the call's own does not stand for all that has happened before it.
+    if paths.iter().any(|path| matches!(path, DeadPath::ReturnFrom(_))) && has_forks(graph) {
+        paths.retain(|path| matches!(path, DeadPath::ExceptionFrom(_)));
+    }
+    paths
+}
+
+impl DeadPath {
+    fn after(graph: &Graph, call: Node, found: &FunctionEffects) -> Option<Self> {
+        let site = graph.call_site(call)?;
         let effects = graph.direct_callee(call).map(|callee| found.of(callee)).unwrap_or_default();
         if graph.has_exception_edge(call) {
-            return (effects.no_unwind || site.no_unwind).then_some(Cut::Exception(call));
+            return (effects.no_unwind || site.no_unwind).then_some(Self::ExceptionFrom(call));
         }
-        let goes_on =
-            || graph.terminator(graph.block_of(call)).is_some_and(|it| *graph.op(it) != Op::Unreachable);
-        (effects.no_return && !site.rules.contains(CallRules::MUST_TAIL) && goes_on())
-            .then_some(Cut::Return(call))
-    };
-    let mut cuts: Vec<Cut> = call_graph.calls(graph.function()).iter().filter_map(cut).collect();
-    // Where memory forks, the call's own does not stand for all that has happened before it.
-    if cuts.iter().any(|cut| matches!(cut, Cut::Return(_)))
-        && graph.nodes().any(|it| *graph.op(it) == Op::Sync)
-    {
-        cuts.retain(|cut| matches!(cut, Cut::Exception(_)));
+        // A call that must be a tail call needs its `Return`, whether or not that is reached.
+        if !effects.no_return || site.rules.contains(CallRules::MUST_TAIL) {
+            return None;
+        }
+        let terminator = graph.terminator(graph.block_of(call))?;
+        (*graph.op(terminator) != Op::Unreachable).then_some(Self::ReturnFrom(call))
     }
-    cuts
-}
 
-impl Cut {
-    fn make(self, graph: &mut Graph) {
+    fn remove(self, graph: &mut Graph) {
         match self {
-            Self::Exception(call) => {
+            Self::ExceptionFrom(call) => {
                 let regular =
                     graph.find_proj(call, Output::Regular).expect("it comes with the exception edge");
                 graph.make_unconditional(regular);
             }
-            Self::Return(call) => {
-                let (split, memory) =
-                    (graph.split_block_after(call), graph.proj(call, Output::Memory, Mode::Memory));
+            // Split the block after the call, and turn the jump between the halves into an `Unreachable`.
+            Self::ReturnFrom(call) => {
+                let split = graph.split_block_after(call);
+                let memory = graph.proj(call, Output::Memory, Mode::Memory);
                 graph.remove_predecessor(split.lower, 0);
                 graph.set_op(split.jump, Op::Unreachable, Mode::Control);
                 graph.push_input(split.jump, memory);

@@ -1,14 +1,28 @@
-//! Removing stores, copies and fills whose bytes are overwritten, or end with their slot, before anything can read them.
+//! Dead store elimination (DSE): removing stores, copies and fills that nothing can read.
 //!
-//! The search follows the memory chain only while it does not fork, so what it meets lies on every path.
+//! From each write, a search goes forwards along the memory chain. The write is dead if the search meets one of these
+//! before anything that may read the bytes:
+//!
+//! - another write that covers all of them;
+//! - the end of their slot, which is a `LifetimeEnd` or a `Return`.
+//!
+//! ```text
+//! %m1 = Store %m0, %p, 1
+//! %m2 = Store %m1, %q, 2     =>     %m2 = Store %m0, %q, 2
+//! %m3 = Store %m2, %p, 3            %m3 = Store %m2, %p, 3
+//! ```
+//!
+//! The search follows the chain only while each memory has one user, so what it meets lies on every path. It therefore
+//! gives up at a branch with accesses on both sides, and at a join.
 
 use firth_analysis::{Aliases, Footprint, LoadedBytes};
-use firth_irgraph::{Declarations, Graph, Mode, Node, Op, Output};
+use firth_irgraph::{Declarations, Graph, Node, Op, Opcode};
 
+use crate::toolkit::memory::memory_output;
 use crate::{GraphPass, PassContext, PassError};
 
-/// How many operations after a store are looked at.
-const BUDGET: usize = 32;
+/// How many operations after a write are looked at, which keeps the pass linear.
+const MAX_OPERATIONS: usize = 32;
 
 /// The pass `dead-stores`.
 pub(crate) struct DeadStores;
@@ -23,52 +37,65 @@ impl GraphPass for DeadStores {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        let (before, aliases) = (graph.stamp(), context.analysis::<Aliases>(graph));
-        let is_candidate = |&node: &Node| match graph.op(node) {
-            Op::Store(access) => access.is_plain() && !graph.has_exception_edge(node),
-            Op::CopyMemory(access) | Op::FillMemory(access) => !access.volatile,
-            _ => false,
-        };
-        for store in graph.nodes().filter(is_candidate).collect::<Vec<_>>() {
-            if is_dead(context.declarations(), graph, &aliases, store) == Some(true)
-                && context.permit("stores")
-            {
-                graph.remove_memory_operation(store);
+        let before = graph.stamp();
+        let aliases = context.analysis::<Aliases>(graph);
+        let writes = graph.nodes_of([Opcode::Store, Opcode::CopyMemory, Opcode::FillMemory]);
+        let candidates: Vec<Node> = writes.filter(|&write| only_writes(graph, write)).collect();
+        for write in candidates {
+            if is_dead(context.declarations(), graph, &aliases, write) && context.permit("stores") {
+                graph.remove_memory_operation(write);
             }
         }
         Ok(graph.stamp() != before)
     }
 }
 
-fn is_dead(declarations: &Declarations, graph: &Graph, aliases: &Aliases, store: Node) -> Option<bool> {
-    let (bytes, mut node) = (Footprint::of(declarations, graph, store)?, store);
-    let slot = bytes.root.filter(|&root| matches!(graph.op(root), Op::Slot(_)));
-    for _ in 0..BUDGET {
-        node = graph.only_user(if graph.mode(node) == Mode::Tuple {
-            graph.find_proj(node, Output::Memory)?
-        } else {
-            node
-        })?;
+/// Whether changing bytes is all that a write does.
+fn only_writes(graph: &Graph, write: Node) -> bool {
+    match graph.op(write) {
+        Op::Store(access) => access.is_plain() && !graph.has_exception_edge(write),
+        Op::CopyMemory(access) | Op::FillMemory(access) => !access.volatile,
+        _ => false,
+    }
+}
+
+fn is_dead(declarations: &Declarations, graph: &Graph, aliases: &Aliases, write: Node) -> bool {
+    let bytes = Footprint::of(declarations, graph, write).expect("a write has a footprint");
+    let slot = bytes.root.filter(|&root| graph.opcode(root) == Opcode::Slot);
+    let mut node = write;
+    for _ in 0..MAX_OPERATIONS {
+        let Some(next) = memory_output(graph, node).and_then(|memory| graph.only_user(memory)) else {
+            return false;
+        };
+        node = next;
         match graph.op(node) {
-            Op::Return => return Some(slot.is_some()),
-            Op::LifetimeEnd if slot == Some(graph.input(node, 1)) => return Some(true),
-            op if matches!(op, Op::Phi | Op::Sync | Op::End) || op.opcode().is_terminator() => return None,
-            Op::Call(site) if site.returns_twice => return None,
-            _ if graph.has_exception_edge(node) => return None,
-            Op::Load(access) if access.order.is_none() => {
-                let loaded = LoadedBytes::of(declarations, graph, node)?;
-                if aliases.may_clobber(declarations, graph, store, &loaded) {
-                    return None;
+            Op::Return => return slot.is_some(),
+            Op::LifetimeEnd => {
+                let [_memory, ended] = graph.operands(node);
+                if slot == Some(ended) {
+                    return true;
                 }
             }
-            _ if aliases.may_read(declarations, graph, node, &bytes) => return None,
-            Op::Store(_) | Op::FillMemory(_) | Op::CopyMemory(_)
-                if Footprint::of(declarations, graph, node)?.covers(&bytes).is_some() =>
-            {
-                return Some(true);
+            Op::Phi | Op::Sync | Op::End => return false,
+            // A handler, or the code that `longjmp` comes back to, is on a path that the chain does not show.
+            Op::Call(site) if site.returns_twice => return false,
+            op if op.opcode().is_terminator() || graph.has_exception_edge(node) => return false,
+            // The load comes after the write, so alias tags count.
+            Op::Load(access) if access.order.is_none() => {
+                let loaded = LoadedBytes::of(declarations, graph, node).expect("it is a load");
+                if aliases.may_clobber(declarations, graph, write, &loaded) {
+                    return false;
+                }
+            }
+            _ if aliases.may_read(declarations, graph, node, &bytes) => return false,
+            Op::Store(_) | Op::FillMemory(_) | Op::CopyMemory(_) => {
+                let written = Footprint::of(declarations, graph, node).expect("a write has a footprint");
+                if written.covers(&bytes).is_some() {
+                    return true;
+                }
             }
             _ => {}
         }
     }
-    None
+    false
 }

@@ -1,16 +1,20 @@
-//! Constant propagation over the interprocedural view.
+//! Sparse constant propagation over the interprocedural view, which comes nearest to LLVM's IPSCCP.
 //!
 //! There a parameter or a result is a `Filter`, which merges like a `Phi`, so one optimistic sparse propagation
 //! covers the whole program: through arithmetic, loops, recursion, and indirect calls whose callees are known. A
-//! value changes at most twice, and a merge meets only the input that changed, so the time is linear.
+//! value changes at most twice, and a merge meets only the input that changed, so the time is linear. Unlike IPSCCP it
+//! takes every branch to go both ways.
 
-use firth_analysis::{Interprocedural, Vertex, VertexId};
+use firth_analysis::{Interprocedural, Junction, Vertex, VertexId};
 use firth_irgraph::{CallRules, Op, Output, Program, Scalar, evaluate};
 use smallvec::SmallVec;
 
 use super::{body, body_mut};
 use crate::toolkit::attributes::{has_rule, may_optimise};
 use crate::{PassError, ProgramContext, ProgramPass};
+
+/// The most operands of an operation that can be evaluated, which are those of a `Mux`.
+const MAX_OPERANDS: usize = 3;
 
 /// The pass `propagate-across-calls`.
 pub(crate) struct PropagateAcrossCalls;
@@ -29,17 +33,12 @@ impl ProgramPass for PropagateAcrossCalls {
         let values = Solver::solve(program, &view);
         let mut changed = false;
         for (id, value) in view.ids().zip(values) {
-            let (Value::Constant(value), Some(function), Some(node)) =
-                (value, view.vertex(id).function(), view.node(id))
-            else {
-                continue;
-            };
+            let Lattice::Constant(value) = value else { continue };
+            let (Some(function), Some(node)) = (view.vertex(id).function(), view.node(id)) else { continue };
             let graph = body_mut(program, function);
-            if matches!(graph.op(node), Op::Phi | Op::Proj(_))
-                && graph.has_users(node)
-                && !has_rule(graph, graph.skip_proj(node), CallRules::MUST_TAIL)
-                && context.permit("values")
-            {
+            // The expressions on these are left to `fold`.
+            let is_pinned = matches!(graph.op(node), Op::Phi | Op::Proj(_));
+            if is_pinned && graph.has_users(node) && context.permit("values") {
                 let constant = graph.constant(value);
                 graph.replace(node, constant);
                 changed = true;
@@ -49,84 +48,98 @@ impl ProgramPass for PropagateAcrossCalls {
     }
 }
 
+/// What is known of a vertex. It only ever moves down this list.
 #[derive(Clone, PartialEq)]
-enum Value {
+enum Lattice {
     Unreached,
     Constant(Scalar),
     Varying,
 }
 
 /// How a vertex gets its value.
-enum Rule<'a> {
+enum Transfer<'a> {
+    /// It is the meet of its inputs.
     Merge,
-    Compute(&'a Op),
-    Given(Value),
+    /// It is this operation on its inputs.
+    Evaluate(&'a Op),
+    /// It does not depend on its inputs.
+    Given(Lattice),
 }
 
 struct Solver<'a> {
     program: &'a Program,
     view: &'a Interprocedural,
-    values: Vec<Value>,
-    changed: Vec<VertexId>,
+    values: Vec<Lattice>,
+    /// The vertices whose new value has not been passed on yet.
+    worklist: Vec<VertexId>,
 }
 
 impl<'a> Solver<'a> {
-    fn solve(program: &'a Program, view: &'a Interprocedural) -> Vec<Value> {
-        let mut solver =
-            Self { program, view, values: vec![Value::Unreached; view.vertex_count()], changed: Vec::new() };
+    fn solve(program: &'a Program, view: &'a Interprocedural) -> Vec<Lattice> {
+        let values = vec![Lattice::Unreached; view.vertex_count()];
+        let mut solver = Self { program, view, values, worklist: Vec::new() };
         for id in view.ids() {
-            if let Rule::Given(value) = solver.rule(id) {
-                solver.lower(id, value);
+            if let Transfer::Given(value) = solver.transfer(id) {
+                solver.meet(id, value);
             }
         }
-        while let Some(input) = solver.changed.pop() {
+        while let Some(input) = solver.worklist.pop() {
             for &user in view.users(input) {
-                let value = match solver.rule(user) {
-                    Rule::Merge => solver.values[input.index()].clone(),
-                    Rule::Compute(op) => solver.compute(user, op),
-                    Rule::Given(_) => continue,
+                let value = match solver.transfer(user) {
+                    Transfer::Merge => solver.values[input.index()].clone(),
+                    Transfer::Evaluate(op) => solver.evaluate(user, op),
+                    Transfer::Given(_) => continue,
                 };
-                solver.lower(user, value);
+                solver.meet(user, value);
             }
         }
         solver.values
     }
 
-    fn rule(&self, id: VertexId) -> Rule<'a> {
-        match self.view.vertex(id) {
-            vertex if vertex.function().is_some_and(|it| !may_optimise(self.program, it)) => {
-                Rule::Given(Value::Varying)
+    fn transfer(&self, id: VertexId) -> Transfer<'a> {
+        let vertex = self.view.vertex(id);
+        let Some(function) = vertex.function().filter(|&function| may_optimise(self.program, function))
+        else {
+            return Transfer::Given(Lattice::Varying);
+        };
+        let graph = body(self.program, function);
+        match vertex {
+            // The result of a musttail call must stay what its caller returns.
+            Vertex::Filter(_, Junction::Call(call), _) if has_rule(graph, call, CallRules::MUST_TAIL) => {
+                Transfer::Given(Lattice::Varying)
             }
-            Vertex::Filter(_, _, Output::Value(_)) => Rule::Merge,
-            Vertex::Node(function, node) => match body(self.program, function).op(node) {
-                Op::Phi => Rule::Merge,
-                Op::Const(value) => Rule::Given(Value::Constant(value.clone())),
-                op if op.opcode().is_floating() && matches!(self.view.inputs(id).len(), 1..=3) => {
-                    Rule::Compute(op)
+            Vertex::Filter(_, _, Output::Value(_)) => Transfer::Merge,
+            Vertex::Node(_, node) => match graph.op(node) {
+                Op::Phi => Transfer::Merge,
+                Op::Const(value) => Transfer::Given(Lattice::Constant(value.clone())),
+                op if op.opcode().is_floating()
+                    && (1..=MAX_OPERANDS).contains(&self.view.inputs(id).len()) =>
+                {
+                    Transfer::Evaluate(op)
                 }
-                _ => Rule::Given(Value::Varying),
+                _ => Transfer::Given(Lattice::Varying),
             },
-            _ => Rule::Given(Value::Varying),
+            _ => Transfer::Given(Lattice::Varying),
         }
     }
 
-    fn compute(&self, id: VertexId, op: &Op) -> Value {
-        let mut operands = SmallVec::<[&Scalar; 3]>::new();
+    fn evaluate(&self, id: VertexId, op: &Op) -> Lattice {
+        let mut operands = SmallVec::<[&Scalar; MAX_OPERANDS]>::new();
         for input in self.view.inputs(id) {
             match &self.values[input.index()] {
-                Value::Constant(value) => operands.push(value),
+                Lattice::Constant(value) => operands.push(value),
                 other => return other.clone(),
             }
         }
-        evaluate(op, self.view.mode(id), &operands).map_or(Value::Varying, Value::Constant)
+        evaluate(op, self.view.mode(id), &operands).map_or(Lattice::Varying, Lattice::Constant)
     }
 
-    fn lower(&mut self, id: VertexId, value: Value) {
-        self.values[id.index()] = match &self.values[id.index()] {
-            old if *old == value || *old == Value::Varying || value == Value::Unreached => return,
-            Value::Unreached => value,
-            _ => Value::Varying,
-        };
-        self.changed.push(id);
+    fn meet(&mut self, id: VertexId, value: Lattice) {
+        let old = &self.values[id.index()];
+        if *old == value || *old == Lattice::Varying || value == Lattice::Unreached {
+            return;
+        }
+        self.values[id.index()] = if *old == Lattice::Unreached { value } else { Lattice::Varying };
+        self.worklist.push(id);
     }
 }

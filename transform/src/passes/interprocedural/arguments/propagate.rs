@@ -1,16 +1,21 @@
-//! Constant propagation through parameters and results.
+//! Interprocedural constant propagation (IPCP) through the parameters and results of closed functions.
 //!
 //! It is optimistic: a port is constant until two values are seen to reach it, so a constant survives being handed
 //! round a recursion. Each port changes at most twice. Arithmetic on the way is left to `fold` and a second run.
+//!
+//! ```text
+//! main:        walk(tree, 8)
+//! walk(t, n):  walk(t.left, n)       Only 8 and n itself reach n, so n is 8.
+//! ```
 
 use firth_irgraph::{Graph, Node, Op, Output, Program, Symbol};
 
-use super::{Closed, Ports, body, body_mut};
+use super::{ClosedFunction, Port, Ports, body, body_mut};
 use crate::toolkit::branches::returns;
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// The most inputs of a `Phi` that is looked through, which keeps the work linear if it is passed often.
-const MAX_MERGED: usize = 8;
+const MAX_PHI_INPUTS: usize = 8;
 
 /// The pass `propagate-arguments`.
 pub(crate) struct PropagateArguments;
@@ -25,26 +30,28 @@ impl ProgramPass for PropagateArguments {
     }
 
     fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError> {
-        let (ports, mut changed) = (Ports::new(program), false);
+        let ports = Ports::new(program);
         let values = Solver::solve(program, &ports);
-        let mut replace = |graph: &mut Graph, tuple, index: usize, op: &Op, counter| {
-            let old = graph.find_proj(tuple, Output::Value(index as u32));
-            if let Some(old) = old.filter(|&old| graph.has_users(old) && context.permit(counter)) {
-                let new = graph.floating(op.clone(), graph.mode(old), &[]);
-                graph.replace(old, new);
-                changed = true;
-            }
-        };
+        let mut changed = false;
         for &closed in &ports.functions {
-            for index in 0..closed.parameters {
-                if let Value::Constant(op) = &values[closed.parameter(index)] {
-                    let graph = body_mut(program, closed.function);
-                    replace(graph, graph.start(), index, op, "parameters");
+            for index in 0..closed.parameter_count {
+                let graph = body_mut(program, closed.function);
+                if let Lattice::Constant(constant) = &values[closed.parameter(index)]
+                    && let Some(parameter) = used_value(graph, graph.start(), index)
+                    && context.permit("parameters")
+                {
+                    replace_by_constant(graph, parameter, constant);
+                    changed = true;
                 }
             }
-            if let Value::Constant(op) = &values[closed.result] {
-                for &(caller, call) in ports.call_graph.sites(closed.function) {
-                    replace(body_mut(program, caller), call, 0, op, "results");
+            let Lattice::Constant(constant) = &values[closed.result] else { continue };
+            for &(caller, call) in ports.call_graph.sites(closed.function) {
+                let graph = body_mut(program, caller);
+                if let Some(result) = used_value(graph, call, 0)
+                    && context.permit("results")
+                {
+                    replace_by_constant(graph, result, constant);
+                    changed = true;
                 }
             }
         }
@@ -52,73 +59,102 @@ impl ProgramPass for PropagateArguments {
     }
 }
 
+/// The `Proj` of a tuple's value, if anything uses it.
+fn used_value(graph: &Graph, tuple: Node, index: usize) -> Option<Node> {
+    graph.find_proj(tuple, Output::Value(index as u32)).filter(|&value| graph.has_users(value))
+}
+
+fn replace_by_constant(graph: &mut Graph, old: Node, constant: &Op) {
+    let new = graph.floating(constant.clone(), graph.mode(old), &[]);
+    graph.replace(old, new);
+}
+
+/// What is known of a port. It only ever moves down this list.
 #[derive(Clone, PartialEq)]
-enum Value {
+enum Lattice {
     Unreached,
-    /// That of this operation without inputs.
+    /// The value of this operation without inputs: a number, or an entity's address.
     Constant(Op),
     Varying,
 }
 
 struct Solver<'a> {
     ports: &'a Ports,
-    values: Vec<Value>,
+    values: Vec<Lattice>,
     /// For each port, those that its value is passed on to.
-    onward: Vec<Vec<usize>>,
-    changed: Vec<usize>,
+    onward: Vec<Vec<Port>>,
+    /// The ports whose new value has not been passed on yet.
+    worklist: Vec<Port>,
 }
 
 impl<'a> Solver<'a> {
-    fn solve(program: &Program, ports: &'a Ports) -> Vec<Value> {
-        let (values, onward) = (vec![Value::Unreached; ports.count], vec![Vec::new(); ports.count]);
-        let mut solver = Self { ports, values, onward, changed: Vec::new() };
-        ports.functions.iter().for_each(|&closed| solver.connect(program, closed));
-        while let Some(port) = solver.changed.pop() {
+    fn solve(program: &Program, ports: &'a Ports) -> Vec<Lattice> {
+        let mut solver = Self {
+            ports,
+            values: vec![Lattice::Unreached; ports.count],
+            onward: vec![Vec::new(); ports.count],
+            worklist: Vec::new(),
+        };
+        for &closed in &ports.functions {
+            solver.connect(program, closed);
+        }
+        let onward = std::mem::take(&mut solver.onward);
+        while let Some(port) = solver.worklist.pop() {
             let value = solver.values[port].clone();
-            (0..solver.onward[port].len()).for_each(|edge| solver.meet(solver.onward[port][edge], &value));
+            for &next in &onward[port] {
+                solver.meet(next, &value);
+            }
         }
         solver.values
     }
 
-    fn connect(&mut self, program: &Program, closed: Closed) {
+    /// Notes all that is written to a function's ports.
+    fn connect(&mut self, program: &Program, closed: ClosedFunction) {
         for (index, parameter) in program.signature(closed.function).parameters.iter().enumerate() {
             // The callee gets the address of a copy.
             if parameter.by_value.is_some() {
-                self.meet(closed.parameter(index), &Value::Varying);
+                self.meet(closed.parameter(index), &Lattice::Varying);
             }
         }
         for &(caller, call) in self.ports.call_graph.sites(closed.function) {
             let graph = body(program, caller);
-            for (index, &argument) in graph.inputs(call)[2..].iter().enumerate() {
-                self.feed(closed.parameter(index), graph, argument);
+            for (index, &argument) in graph.call_arguments(call).iter().enumerate() {
+                self.write(closed.parameter(index), graph, argument);
             }
         }
         let graph = body(program, closed.function);
-        for &result in returns(graph).flat_map(|exit| &graph.inputs(exit)[1..]) {
-            self.feed(closed.result, graph, result);
-        }
-    }
-
-    fn feed(&mut self, port: usize, graph: &Graph, node: Node) {
-        let is_merge = *graph.op(node) == Op::Phi && graph.inputs(node).len() <= MAX_MERGED;
-        for &source in if is_merge { graph.inputs(node) } else { std::slice::from_ref(&node) } {
-            match graph.op(source) {
-                _ if self.values[port] == Value::Varying => return,
-                op @ (Op::Const(_) | Op::SymConst(Symbol::Address(_))) => {
-                    self.meet(port, &Value::Constant(op.clone()))
-                }
-                _ if let Some(from) = self.ports.read_by(graph, source) => self.onward[from].push(port),
-                _ => self.meet(port, &Value::Varying),
+        for exit in returns(graph) {
+            if let &[_memory, result] = graph.inputs(exit) {
+                self.write(closed.result, graph, result);
             }
         }
     }
 
-    fn meet(&mut self, port: usize, value: &Value) {
+    /// Notes that a node's value is written to a port.
+    fn write(&mut self, port: Port, graph: &Graph, node: Node) {
+        let is_small_phi = *graph.op(node) == Op::Phi && graph.inputs(node).len() <= MAX_PHI_INPUTS;
+        let sources = if is_small_phi { graph.inputs(node) } else { std::slice::from_ref(&node) };
+        for &source in sources {
+            if self.values[port] == Lattice::Varying {
+                return;
+            }
+            let op = graph.op(source);
+            if matches!(op, Op::Const(_) | Op::SymConst(Symbol::Address(_))) {
+                self.meet(port, &Lattice::Constant(op.clone()));
+            } else if let Some(from) = self.ports.read_by(graph, source) {
+                self.onward[from].push(port);
+            } else {
+                self.meet(port, &Lattice::Varying);
+            }
+        }
+    }
+
+    fn meet(&mut self, port: Port, value: &Lattice) {
         self.values[port] = match &self.values[port] {
-            Value::Unreached => value.clone(),
-            old @ Value::Constant(_) if old != value => Value::Varying,
+            Lattice::Unreached => value.clone(),
+            old @ Lattice::Constant(_) if old != value => Lattice::Varying,
             _ => return,
         };
-        self.changed.push(port);
+        self.worklist.push(port);
     }
 }

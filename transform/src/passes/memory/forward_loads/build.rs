@@ -1,85 +1,107 @@
 //! Making the value that a search has found for a load.
+//!
+//! Each join that is needed gets a `Phi` of the value beside its `Phi` of memory. Joins may form cycles, so a `Phi` is
+//! first made without inputs, and gets them later. Many turn out to merge only one value, and are removed again.
 
 use firth_irgraph::{Graph, Mode, Node, Op, Output, Scalar, Sign};
 use smallvec::SmallVec;
 
-use super::search::{Join, Search, Source};
+use super::motion::Motion;
+use super::search::{AvailableValue, NEAREST, Source};
 use crate::toolkit::branches::block_on_edge;
+use crate::toolkit::memory::{address_of, stored_value};
 
-impl Search<'_> {
-    /// Makes the `Phi`s that are needed, and returns the load's value.
-    pub(super) fn build(&self, graph: &mut Graph) -> Node {
-        graph.set_current_location(graph.location(self.load));
-        let (mut phis, mut unfinished) = (vec![None; self.joins.len()], Vec::new());
-        let mut value_of = |graph: &mut Graph, source, unfinished: &mut Vec<(usize, Node)>| match source {
-            Source::Join(index) => *phis[index].get_or_insert_with(|| {
-                let phi = graph.pinned(graph.block_of(self.joins[index].phi), Op::Phi, self.access.mode, &[]);
-                unfinished.push((index, phi));
-                phi
-            }),
-            Source::Access(node, offset) => self.extract(graph, node, offset),
-            _ => self.load_on_edge(graph),
-        };
-        let value = value_of(graph, self.first, &mut unfinished);
-        let mut made = Vec::new();
-        while let Some((index, phi)) = unfinished.pop() {
-            let inputs: SmallVec<[Node; 4]> = self.joins[index]
-                .sources
-                .iter()
-                .map(|&source| value_of(graph, source, &mut unfinished))
-                .collect();
-            graph.set_inputs(phi, &inputs);
-            made.push(phi);
+/// Returns the node that can stand for the load's value.
+pub(super) fn build_value(graph: &mut Graph, available: &AvailableValue) -> Node {
+    graph.set_current_location(graph.location(available.load));
+    let mut builder =
+        ValueBuilder { available, phis: vec![None; available.joins.len()], unfinished: Vec::new() };
+    let value = builder.value_from(graph, available.source);
+    let mut new_phis = Vec::new();
+    while let Some((join, phi)) = builder.unfinished.pop() {
+        let sources = &available.joins[join].sources;
+        let inputs: SmallVec<[Node; 4]> =
+            sources.iter().map(|&source| builder.value_from(graph, source)).collect();
+        graph.set_inputs(phi, &inputs);
+        new_phis.push(phi);
+    }
+    remove_trivial_phis(graph, new_phis, value)
+}
+
+struct ValueBuilder<'a> {
+    available: &'a AvailableValue,
+    /// For each join, the `Phi` of the value, once one is needed.
+    phis: Vec<Option<Node>>,
+    /// The `Phi`s that have no inputs yet, each after the position of its join.
+    unfinished: Vec<(usize, Node)>,
+}
+
+impl ValueBuilder<'_> {
+    fn value_from(&mut self, graph: &mut Graph, source: Source) -> Node {
+        match source {
+            Source::Access { provider, offset } => self.extract(graph, provider, offset),
+            Source::Join(join) => self.phi_at(graph, join),
+            Source::NewLoad(motion) => self.load_on_edge(graph, motion),
+            Source::Unavailable => unreachable!("the search has found the value on every path"),
         }
-        without_trivial_phis(graph, made, value)
     }
 
-    fn extract(&self, graph: &mut Graph, node: Node, offset: u64) -> Node {
-        let whole = match *graph.op(node) {
-            Op::Load(access) => graph.proj(node, Output::Value(0), access.mode),
+    fn phi_at(&mut self, graph: &mut Graph, join: usize) -> Node {
+        if let Some(phi) = self.phis[join] {
+            return phi;
+        }
+        let block = graph.block_of(self.available.joins[join].memory_phi);
+        let phi = graph.pinned(block, Op::Phi, self.available.access.mode, &[]);
+        self.phis[join] = Some(phi);
+        self.unfinished.push((join, phi));
+        phi
+    }
+
+    /// The wanted bytes, out of what a load, a store or a fill has moved. Every target has the low byte first.
+    fn extract(&self, graph: &mut Graph, provider: Node, offset: u64) -> Node {
+        let mode = self.available.access.mode;
+        let whole = match *graph.op(provider) {
+            Op::Load(access) => graph.proj(provider, Output::Value(0), access.mode),
             Op::FillMemory(_) => {
-                let byte = graph.as_i64(graph.input(node, 2)).expect("the byte is a constant") as u8;
-                let size = self.bytes.size.expect("the fill covers it") as usize;
-                graph.constant(Scalar::from_le_bytes(self.access.mode, &vec![byte; size]))
+                let [_memory, _destination, byte] = graph.operands(provider);
+                let byte = graph.as_i64(byte).expect("the byte is a constant") as u8;
+                let size = self.available.loaded.footprint().size.expect("the fill covers it") as usize;
+                graph.constant(Scalar::from_le_bytes(mode, &vec![byte; size]))
             }
-            _ => graph.input(node, 2),
+            _ => stored_value(graph, provider),
         };
-        if graph.mode(whole) == self.access.mode {
+        if graph.mode(whole) == mode {
             return whole;
         }
         let amount = graph.int(graph.mode(whole), 8 * offset as i64);
         let shifted = graph.lshr(whole, amount);
-        graph.resize(shifted, self.access.mode, Sign::Unsigned)
+        graph.resize(shifted, mode, Sign::Unsigned)
     }
 
-    fn load_on_edge(&self, graph: &mut Graph) -> Node {
-        let Join { phi, ref sources, .. } = self.joins[0];
-        let position =
-            sources.iter().position(|&source| source == Source::Edge).expect("an edge lacks the value");
-        let edge = graph.input(graph.block_of(phi), position);
-        let mut access = self.access;
-        if self.is_speculative(graph) {
+    /// Makes a copy of the load the last operation on an edge into the nearest join.
+    fn load_on_edge(&self, graph: &mut Graph, Motion { position, is_speculative }: Motion) -> Node {
+        let mut access = self.available.access;
+        if is_speculative {
+            // On a path that did not load them, the bytes may hold another type than the tag promises.
             access.tag = None;
         }
+        let memory_phi = self.available.joins[NEAREST].memory_phi;
+        let edge = graph.input(graph.block_of(memory_phi), position);
         let block = block_on_edge(graph, edge);
-        let load = graph.pinned(
-            block,
-            Op::Load(access),
-            Mode::Tuple,
-            &[graph.input(phi, position), graph.input(self.load, 1)],
-        );
+        let inputs = [graph.input(memory_phi, position), address_of(graph, self.available.load)];
+        let load = graph.pinned(block, Op::Load(access), Mode::Tuple, &inputs);
         let memory = graph.new_proj(load, Output::Memory, Mode::Memory);
-        graph.set_input(phi, position, memory);
-        graph.new_proj(load, Output::Value(0), self.access.mode)
+        graph.set_input(memory_phi, position, memory);
+        graph.new_proj(load, Output::Value(0), access.mode)
     }
 }
 
 /// Removes those of the new `Phi`s that merge one value, and returns what stands for `value` then.
-fn without_trivial_phis(graph: &mut Graph, mut phis: Vec<Node>, mut value: Node) -> Node {
-    while let Some((index, only)) =
-        (0..phis.len()).rev().find_map(|index| Some((index, graph.trivial_phi_value(phis[index])?)))
-    {
-        let phi = phis.swap_remove(index);
+fn remove_trivial_phis(graph: &mut Graph, mut phis: Vec<Node>, mut value: Node) -> Node {
+    // Removing one can make another trivial, so each search starts afresh.
+    while let Some(position) = phis.iter().rposition(|&phi| graph.trivial_phi_value(phi).is_some()) {
+        let phi = phis.swap_remove(position);
+        let only = graph.trivial_phi_value(phi).expect("it was found to be trivial");
         graph.replace(phi, only);
         if value == phi {
             value = only;

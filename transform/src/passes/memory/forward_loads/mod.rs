@@ -1,17 +1,69 @@
-//! Load forwarding: a load whose value is at hand on every path to it becomes that value.
+//! Store-to-load forwarding, redundant load elimination, and partial redundancy elimination (PRE) of loads. In LLVM
+//! these are the part of GVN that deals with memory.
 //!
-//! From each load, a search goes back along the memory chain, past what cannot write its bytes, to stores and loads
-//! of them. Where it passes `Phi`s of memory, the value gets `Phi`s too. If just one rarer edge into the nearest join
-//! lacks the value, the load moves to that edge: that is how invariant loads leave loops. Each search has a budget.
-//! A load from a known place in a read-only global needs none.
+//! A load whose value is *available* on every path to it becomes that value. A value is available after a store, a
+//! fill or another load of the same bytes, until something *clobbers* them, which means that it may write them.
+//!
+//! # The search
+//!
+//! Memory is a value in SSA form: each operation takes the memory that the one before it yields, and paths meet at a
+//! `Phi` of memory. So the past of a load is found by following its memory input, with no dataflow analysis. The
+//! [`search`] walks back over every operation that cannot clobber the load. It stops at one that provides the bytes,
+//! or at one that may clobber them. At a `Phi` it goes on along every input, and [`build`] later gives the value a
+//! `Phi` in the same block.
+//!
+//! ```text
+//! then:  %m1 = Store %m0, %p, 1             then:  %m1 = Store %m0, %p, 1
+//! else:  %m2, %old = Load %m0, %p           else:  %m2, %old = Load %m0, %p
+//! join:  %m3 = Phi %m1, %m2          =>     join:  %m3 = Phi %m1, %m2
+//!        %m4, %x = Load %m3, %p                    %x = Phi 1, %old
+//! ```
+//!
+//! A path that comes round a loop to a `Phi` which the search has already met brings that `Phi`'s own value. This is
+//! optimistic, and it is right because nothing on the way round clobbers the bytes.
+//!
+//! # Moving a load
+//!
+//! If exactly one edge into the nearest join lacks the value, a load on that edge makes it available on all of them.
+//! [`motion`] decides whether that is safe, and whether the edge is rarer than the load. This also takes an invariant
+//! load out of a loop: the backedge has the value, and only the entry lacks it.
+//!
+//! ```text
+//! entry:                                    entry: %m1, %x = Load %m0, %p
+//! loop:  %m = Phi %m0, %m3                  loop:  %m = Phi %m1, %m3
+//!        %m2, %x = Load %m, %p       =>            %m3 = Store %m, %other, %x
+//!        %m3 = Store %m2, %other, %x
+//! ```
+//!
+//! # Why it is right
+//!
+//! - Whatever the search passes comes before the load, so it may ask [`Aliases::may_clobber`] and use alias tags.
+//! - What it finds lies on the memory chain that leads to the load, or to an input of a `Phi`. It therefore dominates
+//!   that point, and its value can be used there.
+//! - Beyond a join, the address must be the same as at the load. So it must have been computed before the join: one
+//!   that depends on a `Phi` there, or on anything later, would be another address in an earlier iteration.
+//!
+//! # Where it gives up
+//!
+//! It does not translate an address through a `Phi`, piece a value together from several stores, look into a copy, or
+//! pass a `Sync`. It leaves volatile and atomic loads alone, and those with an exception edge. Each search has a
+//! budget, so the pass takes linear time.
+//!
+//! A load from a known place in a read-only global needs no search, and becomes a constant.
+//!
+//! [`Aliases::may_clobber`]: firth_analysis::Aliases::may_clobber
 
 mod build;
+mod motion;
 mod search;
 
+use std::sync::Arc;
+
+use firth_analysis::{Aliases, BlockId, Cfg, Dominators, Frequencies};
 use firth_irgraph::{Constant, Declarations, Graph, Node, Op, Opcode, Output};
 
-use self::search::{Facts, Search};
 use crate::toolkit::constant_memory::ConstantMemory;
+use crate::toolkit::memory::address_of;
 use crate::toolkit::worklist::Worklist;
 use crate::{GraphPass, PassContext, PassError};
 
@@ -33,23 +85,20 @@ impl GraphPass for ForwardLoads {
         }
         let before = graph.stamp();
         graph.remove_unreachable_blocks();
-        let (declarations, facts) = (context.declarations(), Facts::new(graph, context));
+        let facts = Facts::new(graph, context);
+        // Operands come before their users, so in `**p` the inner load is replaced before the outer is looked at.
         let mut worklist = Worklist::new(graph, facts.cfg.blocks().iter().copied());
         while let Some(node) = worklist.next(graph) {
             if graph.opcode(node).is_floating() {
-                // Loads through equal addresses are found only once those are one node.
-                if let Some(twin) = graph.find_twin(node).filter(|_| context.permit("expressions")) {
+                // Replacing a load can make two addresses equal, but the search sees that only once they are one node.
+                if let Some(twin) = graph.find_twin(node)
+                    && context.permit("expressions")
+                {
                     worklist.replace(graph, node, twin);
                 }
-            } else if let Some((old, constant)) =
-                constant_load(declarations, graph, node).filter(|_| context.permit("constants"))
+            } else if let Some(old) = replaceable_value(graph, node)
+                && let Some(new) = known_value(&facts, graph, context, node)
             {
-                let new = graph.materialise(declarations, constant).expect("it is no union");
-                worklist.replace(graph, old, new);
-                graph.remove_memory_operation(node);
-            } else if let Some(search) = Search::run(&facts, graph, node).filter(|_| context.permit("loads"))
-            {
-                let (old, new) = (search.value, search.build(graph));
                 worklist.replace(graph, old, new);
                 graph.remove_memory_operation(node);
             }
@@ -58,10 +107,69 @@ impl GraphPass for ForwardLoads {
     }
 }
 
-/// The value of a load from a read-only global, and the constant that it is.
-fn constant_load(declarations: &Declarations, graph: &Graph, load: Node) -> Option<(Node, Constant)> {
+/// The value of a node, if that is a load which does nothing but give it.
+fn replaceable_value(graph: &Graph, node: Node) -> Option<Node> {
+    let Op::Load(access) = graph.op(node) else { return None };
+    if !access.is_plain() || graph.has_exception_edge(node) {
+        return None;
+    }
+    graph.find_proj(node, Output::Value(0))
+}
+
+/// Finds or makes a node that can stand for the load's value.
+fn known_value(facts: &Facts, graph: &mut Graph, context: &mut PassContext, load: Node) -> Option<Node> {
+    if let Some(constant) = loaded_constant(facts.declarations, graph, load)
+        && context.permit("constants")
+    {
+        return Some(graph.materialise(facts.declarations, constant).expect("it is no union"));
+    }
+    let available = search::find_value(facts, graph, load)?;
+    context.permit("loads").then(|| build::build_value(graph, &available))
+}
+
+/// What a load from a read-only global gives.
+fn loaded_constant(declarations: &Declarations, graph: &Graph, load: Node) -> Option<Constant> {
     let Op::Load(access) = graph.op(load) else { return None };
-    let constant = ConstantMemory::at(declarations, graph, graph.input(load, 1))?.load(access.mode)?;
-    let value = graph.find_proj(load, Output::Value(0))?;
-    (access.is_plain() && !graph.has_exception_edge(load)).then_some((value, constant))
+    ConstantMemory::at(declarations, graph, address_of(graph, load))?.load(access.mode)
+}
+
+/// The analyses, as they were when the pass began.
+///
+/// The pass changes control flow in only one way: it puts a block on an edge, to hold a moved load. Computing the
+/// analyses again after each would take quadratic time, so these methods look through such blocks.
+struct Facts<'a> {
+    declarations: &'a Declarations,
+    aliases: Arc<Aliases>,
+    cfg: Arc<Cfg>,
+    dominators: Arc<Dominators>,
+    frequencies: Arc<Frequencies>,
+}
+
+impl<'a> Facts<'a> {
+    fn new(graph: &Graph, context: &PassContext<'a>) -> Self {
+        Self {
+            declarations: context.declarations(),
+            aliases: context.analysis(graph),
+            cfg: context.analysis(graph),
+            dominators: context.analysis(graph),
+            frequencies: context.analysis(graph),
+        }
+    }
+
+    /// The number of a block, or of the one before it if it has since been put on an edge.
+    fn block_id(&self, graph: &Graph, block: Node) -> Option<BlockId> {
+        self.cfg.id(block).or_else(|| self.cfg.id(graph.predecessors(block).next()?))
+    }
+
+    /// How often an edge is taken for each call of the function.
+    fn edge_frequency(&self, graph: &Graph, mut edge: Node) -> Option<f32> {
+        let block = graph.block_of(edge);
+        if self.cfg.id(block).is_none() {
+            // The block is new, and is entered by the edge that the analyses know.
+            [edge] = graph.operands(block);
+        }
+        let from = self.cfg.id(graph.block_of(edge))?;
+        let position = self.cfg.exits(from).iter().position(|&exit| exit == edge)?;
+        Some(self.frequencies.block(from) * self.frequencies.probabilities(from)[position])
+    }
 }

@@ -1,246 +1,277 @@
 //! The search back along the memory chain for the value of one load. Nothing here edits the graph.
+//!
+//! 1. Walk back from the load. If the walk ends at an operation that provides the bytes, that is the answer.
+//! 2. If it ends at a `Phi` of memory, that is the *nearest join*. Walk back from each of its inputs, and from those
+//!    of every further `Phi` that a walk ends at.
+//! 3. Assume that the value is available at each join. Then take that back for every join with an input that lacks
+//!    it, until nothing changes.
+//! 4. Look at the inputs of the nearest join. If all have the value, the load is redundant. If all but one do, it is
+//!    partially redundant, and may move to that edge.
 
-use std::sync::Arc;
+use firth_analysis::{BlockId, Effects, Footprint, LoadedBytes};
+use firth_irgraph::{Access, Graph, Mode, Node, Op, ops};
+use smallvec::{SmallVec, smallvec};
 
-use firth_analysis::{Aliases, BlockId, Cfg, Dominators, Effects, Footprint, Frequencies, LoadedBytes};
-use firth_irgraph::{Access, Declarations, Graph, Mode, Node, Op, Output, Symbol};
-use smallvec::SmallVec;
-
-use crate::PassContext;
+use super::Facts;
+use super::motion::{self, Motion};
+use crate::toolkit::memory::address_of;
 
 /// The links of memory, and the nodes of its address, that the search for one load may visit.
 const BUDGET: u32 = 160;
-/// A load moves only to an edge that is taken at most so often for each time that it runs now.
-const RARER: f32 = 0.7;
+/// The position of the nearest join, which is the first that the search meets.
+pub(super) const NEAREST: usize = 0;
 
-pub(super) struct Facts<'a> {
-    declarations: &'a Declarations,
-    aliases: Arc<Aliases>,
-    pub(super) cfg: Arc<Cfg>,
-    dominators: Arc<Dominators>,
-    frequencies: Arc<Frequencies>,
-}
-
-impl<'a> Facts<'a> {
-    pub(super) fn new(graph: &Graph, context: &PassContext<'a>) -> Self {
-        Self {
-            declarations: context.declarations(),
-            aliases: context.analysis(graph),
-            cfg: context.analysis(graph),
-            dominators: context.analysis(graph),
-            frequencies: context.analysis(graph),
-        }
-    }
-
-    /// The edge as it was when the facts were gathered, before a block was put on it.
-    fn original_edge(&self, graph: &Graph, edge: Node) -> Node {
-        let block = graph.block_of(edge);
-        if self.cfg.id(block).is_some() { edge } else { graph.input(block, 0) }
-    }
-
-    /// The number of a block, or of the one before it if it has since been put on an edge.
-    fn id(&self, graph: &Graph, block: Node) -> Option<BlockId> {
-        self.cfg.id(block).or_else(|| self.cfg.id(graph.predecessors(block).next()?))
-    }
-}
-
-/// Where the bytes that a memory value holds come from.
+/// Where the wanted bytes come from, in one value of memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Source {
-    /// So many bytes into what this load, store or fill moves.
-    Access(Node, u64),
-    /// The join at this position.
+    /// They lie `offset` bytes into what a load, a store or a fill has moved.
+    Access { provider: Node, offset: u64 },
+    /// They are those of the join at this position.
     Join(usize),
-    /// A load that is to be made on this edge.
-    Edge,
-    Unknown,
+    /// They are to be loaded on an edge into the nearest join.
+    NewLoad(Motion),
+    /// Something may have clobbered them, or the search has given up.
+    Unavailable,
 }
 
+/// A `Phi` of memory that the search has passed.
 pub(super) struct Join {
-    pub(super) phi: Node,
+    pub(super) memory_phi: Node,
+    /// The source for each of its inputs.
     pub(super) sources: SmallVec<[Source; 2]>,
-    is_complete: bool,
+    /// Whether every input has the value, as far as is known so far.
+    is_available: bool,
 }
 
-pub(super) struct Search<'a> {
-    facts: &'a Facts<'a>,
+/// How the value of a load can be had. No source that can be reached from the first is `Unavailable`.
+pub(super) struct AvailableValue {
     pub(super) load: Node,
-    pub(super) value: Node,
     pub(super) access: Access,
-    pub(super) bytes: Footprint,
-    loaded: LoadedBytes,
-    budget: u32,
-    /// The last block that the address needs, once that has been worked out.
-    address_block: Option<BlockId>,
-    /// Whether something that may not come back lies between the nearest join and the load.
-    may_be_skipped: bool,
-    pub(super) first: Source,
+    /// The bytes that the load reads.
+    pub(super) loaded: LoadedBytes,
+    /// The source in the memory that the load takes.
+    pub(super) source: Source,
     pub(super) joins: Vec<Join>,
 }
 
-impl<'a> Search<'a> {
-    /// The search for a node, if it is a load that can go.
-    pub(super) fn run(facts: &'a Facts<'a>, graph: &Graph, load: Node) -> Option<Self> {
-        let &Op::Load(access) = graph.op(load) else { return None };
-        let value = graph
-            .find_proj(load, Output::Value(0))
-            .filter(|_| access.is_plain() && !graph.has_exception_edge(load))?;
-        let loaded = LoadedBytes::of(facts.declarations, graph, load)?;
-        let (first, joins) = (Source::Unknown, Vec::new());
-        let mut search = Self {
-            facts,
-            load,
-            value,
-            access,
-            bytes: *loaded.footprint(),
-            loaded,
-            budget: BUDGET,
-            address_block: None,
-            may_be_skipped: false,
-            first,
-            joins,
-        };
-        search.first = search.follow(graph, graph.input(load, 0));
-        match search.first {
-            Source::Join(_) => search.explore(graph).map(|()| search),
-            Source::Access(..) => Some(search),
-            _ => None,
+/// Searches for the value of a plain load.
+pub(super) fn find_value(facts: &Facts, graph: &Graph, load: Node) -> Option<AvailableValue> {
+    let ops::Load { access, memory, .. } = graph.view(load)?;
+    let loaded = LoadedBytes::of(facts.declarations, graph, load)?;
+    let mut search = Search {
+        facts,
+        graph,
+        load,
+        mode: access.mode,
+        loaded,
+        budget: BUDGET,
+        address_block: None,
+        may_stop_before_load: false,
+        joins: Vec::new(),
+    };
+    let source = search.walk_back(memory);
+    match source {
+        Source::Access { .. } => {}
+        Source::Join(_) => {
+            search.walk_back_from_joins();
+            search.find_unavailable_joins();
+            search.complete_nearest_join()?;
         }
+        Source::NewLoad(_) | Source::Unavailable => return None,
+    }
+    Some(AvailableValue { load, access, loaded, source, joins: search.joins })
+}
+
+struct Search<'a> {
+    facts: &'a Facts<'a>,
+    graph: &'a Graph,
+    load: Node,
+    mode: Mode,
+    loaded: LoadedBytes,
+    /// The steps that are left.
+    budget: u32,
+    /// The first block in which the address is known, once that has been worked out.
+    address_block: Option<BlockId>,
+    /// Whether something that may not come back, such as a call, lies between the nearest join and the load.
+    may_stop_before_load: bool,
+    joins: Vec<Join>,
+}
+
+impl Search<'_> {
+    /// Takes steps from the budget, and tells whether it had so many.
+    fn spend(&mut self, steps: usize) -> bool {
+        let Some(left) = self.budget.checked_sub(steps as u32) else { return false };
+        self.budget = left;
+        true
     }
 
-    fn spend(&mut self) -> Option<()> {
-        self.budget = self.budget.checked_sub(1)?;
-        Some(())
-    }
-
-    fn follow(&mut self, graph: &Graph, mut memory: Node) -> Source {
-        while self.spend().is_some() {
+    /// Follows a value of memory back to the first operation or `Phi` that matters to the load.
+    fn walk_back(&mut self, mut memory: Node) -> Source {
+        let graph = self.graph;
+        while self.spend(1) {
             let node = graph.skip_proj(memory);
             match graph.op(node) {
-                Op::Phi => return self.join(graph, node).unwrap_or(Source::Unknown),
+                Op::Phi => return self.enter_join(node),
                 Op::Start | Op::NoMem | Op::Sync => break,
-                // Round a loop, the load's own value is what the joins will hold anyway.
+                // The walk has come round a loop. The load is about to go, so it cannot provide its own value, and
+                // what it reads here is what lies before it anyway.
                 _ if node == self.load => {}
-                _ if let Some(offset) = self.provided_by(graph, node) => return Source::Access(node, offset),
-                _ if self.facts.aliases.may_clobber(self.facts.declarations, graph, node, &self.loaded) => {
-                    break;
-                }
-                Op::Load(_) | Op::Store(_) | Op::Div(_) | Op::Mod(_) => {}
-                Op::Call(_) if Effects::of_call(self.facts.declarations, graph, node).is_removable() => {}
-                _ => self.may_be_skipped |= self.joins.is_empty(),
-            }
-            memory = graph.input(node, 0);
-        }
-        Source::Unknown
-    }
-
-    /// Where the wanted bytes lie within the value that a load, store or fill moves, if they can be had from that.
-    fn provided_by(&self, graph: &Graph, node: Node) -> Option<u64> {
-        if let Op::FillMemory(fill) = graph.op(node) {
-            let is_known = !fill.volatile
-                && self.access.mode.is_scalar()
-                && graph.as_const(graph.input(node, 2)).is_some();
-            return Footprint::of(self.facts.declarations, graph, node)?
-                .covers(&self.bytes)
-                .filter(|_| is_known);
-        }
-        let (Op::Load(other) | Op::Store(other)) = graph.op(node) else { return None };
-        let is_bytes = |mode: Mode| matches!(mode, Mode::Int(bits @ ..=64) if bits % 8 == 0);
-        let converts = other.mode == self.access.mode || is_bytes(other.mode) && is_bytes(self.access.mode);
-        let bytes = converts.then(|| Footprint::of(self.facts.declarations, graph, node))??;
-        bytes.covers(&self.bytes).filter(|_| other.is_plain() && !graph.has_exception_edge(node))
-    }
-
-    /// Beyond a join the address must mean the same, so it must be known before the join is entered.
-    fn join(&mut self, graph: &Graph, phi: Node) -> Option<Source> {
-        if let Some(known) = self.joins.iter().position(|join| join.phi == phi) {
-            return Some(Source::Join(known));
-        }
-        let (block, needed) = (self.facts.cfg.id(graph.block_of(phi))?, self.address_block(graph)?);
-        self.budget = self.budget.checked_sub(graph.inputs(phi).len() as u32)?;
-        (needed != block && self.facts.dominators.dominates(needed, block)).then(|| {
-            self.joins.push(Join { phi, sources: SmallVec::new(), is_complete: true });
-            Source::Join(self.joins.len() - 1)
-        })
-    }
-
-    fn address_block(&mut self, graph: &Graph) -> Option<BlockId> {
-        if self.address_block.is_none() {
-            let (mut last, mut pending) =
-                (BlockId::START, SmallVec::<[Node; 8]>::from_elem(graph.input(self.load, 1), 1));
-            while let Some(node) = pending.pop() {
-                self.spend()?;
-                match graph.opcode(node).is_floating() {
-                    true => pending.extend_from_slice(graph.inputs(node)),
-                    false if graph.has_exception_edge(graph.skip_proj(node)) => return None,
-                    // They all dominate the load, and along that path the numbers rise.
-                    false => last = last.max(self.facts.id(graph, graph.block_of(node))?),
+                _ => {
+                    if let Some(offset) = self.offset_in(node) {
+                        return Source::Access { provider: node, offset };
+                    }
+                    if self.facts.aliases.may_clobber(self.facts.declarations, graph, node, &self.loaded) {
+                        break;
+                    }
+                    let is_first_walk = self.joins.is_empty();
+                    if is_first_walk && !self.always_continues(node) {
+                        self.may_stop_before_load = true;
+                    }
                 }
             }
-            self.address_block = Some(last);
+            memory = graph.memory_input(node);
         }
+        Source::Unavailable
+    }
+
+    /// Whether the next operation in the block is certain to run after this one. A fault would be undefined.
+    fn always_continues(&self, operation: Node) -> bool {
+        match self.graph.op(operation) {
+            Op::Load(_) | Op::Store(_) | Op::Div(_) | Op::Mod(_) => true,
+            Op::Call(_) => Effects::of_call(self.facts.declarations, self.graph, operation).is_removable(),
+            _ => false,
+        }
+    }
+
+    /// Where the wanted bytes lie within what an operation has moved, if the value can be had from that.
+    fn offset_in(&self, operation: Node) -> Option<u64> {
+        let graph = self.graph;
+        let can_provide = match graph.op(operation) {
+            Op::FillMemory(fill) => {
+                let [_memory, _destination, byte] = graph.operands(operation);
+                !fill.volatile && self.mode.is_scalar() && graph.as_const(byte).is_some()
+            }
+            // A narrower integer can be shifted out of a wider one. Other modes must be the same.
+            Op::Load(other) | Op::Store(other) => {
+                other.is_plain() && (other.mode == self.mode || (is_bytes(other.mode) && is_bytes(self.mode)))
+            }
+            _ => false,
+        };
+        if !can_provide {
+            return None;
+        }
+        let offset =
+            Footprint::of(self.facts.declarations, graph, operation)?.covers(self.loaded.footprint())?;
+        // On its exception edge, an access has yielded its memory but has moved nothing.
+        (!graph.has_exception_edge(operation)).then_some(offset)
+    }
+
+    /// Notes a `Phi` of memory as a join, whose inputs are followed later.
+    fn enter_join(&mut self, memory_phi: Node) -> Source {
+        if let Some(known) = self.joins.iter().position(|join| join.memory_phi == memory_phi) {
+            return Source::Join(known);
+        }
+        let Some(block) = self.facts.cfg.id(self.graph.block_of(memory_phi)) else {
+            return Source::Unavailable;
+        };
+        let Some(address_block) = self.address_block() else { return Source::Unavailable };
+        if !self.spend(self.graph.inputs(memory_phi).len()) {
+            return Source::Unavailable;
+        }
+        let address_is_known_before =
+            address_block != block && self.facts.dominators.dominates(address_block, block);
+        if !address_is_known_before {
+            return Source::Unavailable;
+        }
+        self.joins.push(Join { memory_phi, sources: SmallVec::new(), is_available: true });
+        Source::Join(self.joins.len() - 1)
+    }
+
+    /// The last of the blocks of the pinned nodes that the address is computed from.
+    fn address_block(&mut self) -> Option<BlockId> {
+        if self.address_block.is_some() {
+            return self.address_block;
+        }
+        let graph = self.graph;
+        let mut last = BlockId::START;
+        let mut pending: SmallVec<[Node; 8]> = smallvec![address_of(graph, self.load)];
+        while let Some(node) = pending.pop() {
+            if !self.spend(1) {
+                return None;
+            }
+            if graph.opcode(node).is_floating() {
+                pending.extend_from_slice(graph.inputs(node));
+            } else if graph.has_exception_edge(graph.skip_proj(node)) {
+                // Its value exists only after its regular edge, not in every block that its own dominates.
+                return None;
+            } else {
+                // They all dominate the load, and along that path the numbers of the blocks rise.
+                last = last.max(self.facts.block_id(graph, graph.block_of(node))?);
+            }
+        }
+        self.address_block = Some(last);
         self.address_block
     }
 
-    /// Follows every edge of every join. It succeeds if the first join has the value, or can be given it.
-    fn explore(&mut self, graph: &Graph) -> Option<()> {
+    /// Finds the source for each input of each join. The list of joins grows meanwhile.
+    fn walk_back_from_joins(&mut self) {
+        let graph = self.graph;
         let mut next = 0;
         while let Some(join) = self.joins.get(next) {
-            self.joins[next].sources =
-                graph.inputs(join.phi).iter().map(|&memory| self.follow(graph, memory)).collect();
+            let memories = graph.inputs(join.memory_phi);
+            self.joins[next].sources = memories.iter().map(|&memory| self.walk_back(memory)).collect();
             next += 1;
         }
-        let is_lacking = |joins: &[Join], source: &Source| match *source {
-            Source::Join(index) => !joins[index].is_complete,
-            other => other == Source::Unknown,
-        };
-        let is_newly_lacking = |joins: &[Join], join: &Join| {
-            join.is_complete && join.sources.iter().any(|source| is_lacking(joins, source))
-        };
-        while let Some(index) =
-            (1..self.joins.len()).rev().find(|&index| is_newly_lacking(&self.joins, &self.joins[index]))
-        {
-            self.joins[index].is_complete = false;
+    }
+
+    fn lacks_value(&self, source: Source) -> bool {
+        match source {
+            Source::Join(position) => !self.joins[position].is_available,
+            Source::Unavailable => true,
+            Source::Access { .. } | Source::NewLoad(_) => false,
         }
-        let mut lacking = (0..self.joins[0].sources.len())
-            .filter(|&edge| is_lacking(&self.joins, &self.joins[0].sources[edge]));
-        match (lacking.next(), lacking.next()) {
-            (None, _) => Some(()),
-            (Some(edge), None) => {
-                self.is_worth_moving(graph, edge)?.then(|| self.joins[0].sources[edge] = Source::Edge)
+    }
+
+    /// Marks the joins to which some path does not bring the value.
+    ///
+    /// The nearest join is left out. Either it will have the value on every edge, or the search fails as a whole, so
+    /// a path that leads round to it may count on that.
+    fn find_unavailable_joins(&mut self) {
+        let mut has_changed = true;
+        while has_changed {
+            has_changed = false;
+            // Later joins mostly feed earlier ones, so this order settles quickly.
+            for position in (NEAREST + 1..self.joins.len()).rev() {
+                let join = &self.joins[position];
+                if join.is_available && join.sources.iter().any(|&source| self.lacks_value(source)) {
+                    self.joins[position].is_available = false;
+                    has_changed = true;
+                }
             }
-            _ => None,
         }
     }
 
-    /// Whether a load on an edge into the first join may run when the original would not have.
-    pub(super) fn is_speculative(&self, graph: &Graph) -> bool {
-        self.may_be_skipped || graph.block_of(self.joins[0].phi) != graph.block_of(self.load)
+    /// Succeeds if every edge into the nearest join has the value, if need be by a new load on one of them.
+    fn complete_nearest_join(&mut self) -> Option<()> {
+        let Join { memory_phi, ref sources, .. } = self.joins[NEAREST];
+        let mut lacking = (0..sources.len()).filter(|&position| self.lacks_value(sources[position]));
+        let Some(position) = lacking.next() else { return Some(()) };
+        if lacking.next().is_some() {
+            // Loads on several edges would make the code larger.
+            return None;
+        }
+        let join_block = self.graph.block_of(memory_phi);
+        let is_speculative = self.may_stop_before_load || join_block != self.graph.block_of(self.load);
+        let motion = Motion { position, is_speculative };
+        if !motion::is_safe_and_pays(self.facts, self.graph, self.load, join_block, motion) {
+            return None;
+        }
+        self.joins[NEAREST].sources[position] = Source::NewLoad(motion);
+        Some(())
     }
+}
 
-    fn is_worth_moving(&self, graph: &Graph, position: usize) -> Option<bool> {
-        let Facts { cfg, frequencies, .. } = self.facts;
-        let (join, block) = (graph.block_of(self.joins[0].phi), graph.block_of(self.load));
-        let edge = self.facts.original_edge(graph, graph.input(join, position));
-        let from = cfg.id(graph.block_of(edge))?;
-        let share = frequencies.probabilities(from)[cfg.exits(from).iter().position(|&exit| exit == edge)?];
-        let is_safe = !self.is_speculative(graph) || self.is_always_readable(graph);
-        Some(is_safe && frequencies.block(from) * share < RARER * frequencies.block(cfg.id(block)?))
-    }
-
-    /// Whether the bytes lie, suitably aligned, within a global that is certain to exist.
-    fn is_always_readable(&self, graph: &Graph) -> bool {
-        let &Op::SymConst(Symbol::Address(entity)) = graph.op(self.bytes.base) else { return false };
-        let data = self.facts.declarations.entity(entity);
-        let Some(layout) =
-            self.facts.declarations.types().layout(data.ty).filter(|_| data.as_global().is_some())
-        else {
-            return false;
-        };
-        let is_within = |offset: u64| {
-            self.bytes.size.is_some_and(|size| offset + size <= layout.size)
-                && data.align.unwrap_or(layout.align).at_offset(offset) >= self.access.align
-        };
-        !data.is_replaceable() && u64::try_from(self.bytes.offset).is_ok_and(is_within)
-    }
+/// Whether the mode is an integer of whole bytes that a shift can cheaply take apart.
+fn is_bytes(mode: Mode) -> bool {
+    matches!(mode, Mode::Int(bits @ ..=64) if bits % 8 == 0)
 }

@@ -1,130 +1,181 @@
 //! Narrow stores to adjacent bytes become one, if they store constants or the bytes of one number.
 //!
 //! Consecutive stores at different offsets from one base can be made in any order. So they are sorted by address,
-//! and neighbours that fill a word or half a word merge, in the place of the last of them.
+//! and neighbours that together fill a wider integer merge, in the place of the last of them to run.
 
 use firth_analysis::Footprint;
-use firth_irgraph::{Access, Declarations, Graph, Mode, Node, Op, Scalar, Sign};
+use firth_irgraph::{Access, Declarations, Graph, Mode, Node, Op, Scalar, Sign, ops};
 use smallvec::SmallVec;
 
-use super::Order;
+use super::{Field, may_widen};
 use crate::PassContext;
 use crate::toolkit::access_runs::access_runs;
+use crate::toolkit::memory::stored_value;
 
-/// The sizes of merged stores, best first. No wider constant fits in a register.
-const SIZES: [i64; 2] = [4, 2];
+/// The sizes of merged stores, best first. None is used that is wider than a word, as it would be split again.
+const SIZES: [u64; 3] = [8, 4, 2];
 
 #[derive(Clone, Copy)]
-struct Store {
+struct NarrowStore {
     node: Node,
     /// Its position in the run.
     turn: usize,
     base: Node,
+    /// The offset from the base of its first byte.
     start: i64,
-    end: i64,
+    size: u64,
+}
+
+impl NarrowStore {
+    fn new(declarations: &Declarations, graph: &Graph, node: Node, turn: usize) -> Self {
+        let bytes = Footprint::of(declarations, graph, node).expect("a store has a footprint");
+        Self {
+            node,
+            turn,
+            base: bytes.base,
+            start: bytes.offset,
+            size: bytes.size.expect("a scalar has a size"),
+        }
+    }
+
+    fn end(self) -> i64 {
+        self.start + self.size as i64
+    }
 }
 
 /// What a merged store writes.
 enum Content {
-    Bytes(SmallVec<[u8; 4]>),
-    /// The field of a number that begins at this bit.
-    Field(Node, Order, u64),
+    Constant(Vec<u8>),
+    FieldOf { number: Node, field: Field },
 }
 
 pub(super) fn merge(graph: &mut Graph, context: &mut PassContext) {
-    let is_store = |node| matches!(graph.op(node), Op::Store(access) if access.mode.is_scalar());
-    for run in access_runs(graph, is_store) {
-        let mut stores = describe(context.declarations(), graph, &run);
+    let runs =
+        access_runs(graph, |node| matches!(graph.op(node), Op::Store(access) if access.mode.is_scalar()));
+    for run in runs {
+        let numbered = run.iter().enumerate();
+        let mut stores: Vec<NarrowStore> = numbered
+            .map(|(turn, &node)| NarrowStore::new(context.declarations(), graph, node, turn))
+            .collect();
         for group in stores.chunk_by_mut(|one, other| one.base == other.base) {
             group.sort_by_key(|store| store.start);
-            if group.windows(2).all(|pair| pair[0].end <= pair[1].start) {
+            let are_disjoint = group.windows(2).all(|pair| pair[0].end() <= pair[1].start);
+            if are_disjoint {
                 merge_group(graph, context, group);
             }
         }
     }
 }
 
-fn describe(declarations: &Declarations, graph: &Graph, run: &[Node]) -> Vec<Store> {
-    let describe = |(turn, &node): (usize, &Node)| {
-        let bytes = Footprint::of(declarations, graph, node).expect("it is an access");
-        let end = bytes.offset + bytes.size.expect("a scalar has a size") as i64;
-        Store { node, turn, base: bytes.base, start: bytes.offset, end }
-    };
-    run.iter().enumerate().map(describe).collect()
+/// Goes through stores in the order of their addresses, and merges as many as it can from each on.
+fn merge_group(graph: &mut Graph, context: &mut PassContext, mut rest: &[NarrowStore]) {
+    while rest.len() > 1 {
+        if let Some((parts, content)) = widest_merge(graph, context, rest)
+            && context.permit("stores")
+        {
+            store_at_once(graph, parts, content);
+            rest = &rest[parts.len()..];
+        } else {
+            rest = &rest[1..];
+        }
+    }
 }
 
-fn merge_group(graph: &mut Graph, context: &mut PassContext, mut rest: &[Store]) {
-    while rest.len() > 1 {
-        let found = SIZES.into_iter().find_map(|size| {
-            let parts = filling(rest, size)?;
-            Some((parts, content(graph, parts)?))
-        });
-        let mut done = 1;
-        if let Some((parts, content)) = found.filter(|_| context.permit("stores")) {
-            store_at_once(graph, parts, content);
-            done = parts.len();
+fn widest_merge<'a>(
+    graph: &Graph,
+    context: &PassContext,
+    stores: &'a [NarrowStore],
+) -> Option<(&'a [NarrowStore], Content)> {
+    for size in SIZES.into_iter().filter(|&size| size <= context.target().word_bytes()) {
+        if let Some(parts) = first_stores_filling(stores, size)
+            && may_widen(graph, context, parts[0].node, size)
+            && let Some(content) = constant_content(graph, parts).or_else(|| field_content(graph, parts))
+        {
+            return Some((parts, content));
         }
-        rest = &rest[done..];
     }
+    None
 }
 
 /// The first two or more stores, if they fill exactly so many bytes.
-fn filling(stores: &[Store], size: i64) -> Option<&[Store]> {
-    let end = stores[0].start + size;
-    let parts = &stores[..stores.iter().take_while(|store| store.end <= end).count()];
-    (parts.len() > 1 && parts.iter().map(|store| store.end - store.start).sum::<i64>() == size)
-        .then_some(parts)
+fn first_stores_filling(stores: &[NarrowStore], size: u64) -> Option<&[NarrowStore]> {
+    let end = stores[0].start + size as i64;
+    let count = stores.iter().take_while(|store| store.end() <= end).count();
+    let parts = &stores[..count];
+    let filled: u64 = parts.iter().map(|store| store.size).sum();
+    (count > 1 && filled == size).then_some(parts)
 }
 
-fn content(graph: &Graph, parts: &[Store]) -> Option<Content> {
-    let value = |store: &Store| graph.input(store.node, 2);
-    let bytes = |store: &Store| {
-        let constant = graph.as_const(value(store)).filter(|it| matches!(it.mode(), Mode::Int(8 | 16)))?;
-        Some(constant.to_le_bytes((store.end - store.start) as usize))
-    };
-    if let Some(bytes) = parts.iter().map(bytes).collect::<Option<Vec<_>>>() {
-        return Some(Content::Bytes(bytes.concat().into()));
+fn constant_content(graph: &Graph, parts: &[NarrowStore]) -> Option<Content> {
+    let mut bytes = Vec::new();
+    for store in parts {
+        let constant = graph.as_const(stored_value(graph, store.node))?;
+        if !matches!(constant.mode(), Mode::Int(8 | 16 | 32)) {
+            return None;
+        }
+        bytes.extend(constant.to_le_bytes(store.size as usize));
     }
-    let sources: SmallVec<[(Node, u64); 4]> =
-        parts.iter().map(|it| byte_of(graph, value(it))).collect::<Option<_>>()?;
-    let shifts: SmallVec<[u64; 4]> = sources.iter().map(|source| source.1).collect();
-    let (order, shift) =
-        Order::of(&shifts).filter(|_| sources.iter().all(|source| source.0 == sources[0].0))?;
-    Some(Content::Field(sources[0].0, order, shift))
+    Some(Content::Constant(bytes))
 }
 
-/// The number that a byte is cut from, and the position of its lowest bit there.
-fn byte_of(graph: &Graph, byte: Node) -> Option<(Node, u64)> {
-    let mut number =
-        (*graph.op(byte) == Op::Trunc && graph.mode(byte) == Mode::I8).then(|| graph.input(byte, 0))?;
-    if *graph.op(number) == Op::And && graph.as_i64(graph.input(number, 1)) == Some(0xff) {
-        number = graph.input(number, 0);
+fn field_content(graph: &Graph, parts: &[NarrowStore]) -> Option<Content> {
+    let number = ByteOfNumber::new(graph, stored_value(graph, parts[0].node))?.number;
+    let mut shifts = SmallVec::<[u64; 8]>::new();
+    for store in parts {
+        let byte = ByteOfNumber::new(graph, stored_value(graph, store.node))?;
+        if byte.number != number {
+            return None;
+        }
+        shifts.push(byte.shift);
     }
-    if !matches!(graph.op(number), Op::LShr | Op::AShr) {
-        return Some((number, 0));
-    }
-    let (shift, bits) = (graph.as_const(graph.input(number, 1))?.to_u64()?, graph.mode(number).bits()?);
-    (shift <= u64::from(bits) - 8).then(|| (graph.input(number, 0), shift))
+    Some(Content::FieldOf { number, field: Field::of(&shifts)? })
 }
 
-fn store_at_once(graph: &mut Graph, parts: &[Store], content: Content) {
-    let (first, last) = (parts[0], parts.iter().max_by_key(|store| store.turn).expect("there are two").node);
-    let mode = Mode::Int(8 * (parts[parts.len() - 1].end - first.start) as u16);
-    let &Op::Store(narrow) = graph.op(first.node) else { unreachable!("the run has only stores") };
-    graph.set_current_location(graph.location(last));
+/// A byte that is cut from a wider integer, as by `(char)((number >> shift) & 0xff)`.
+struct ByteOfNumber {
+    number: Node,
+    shift: u64,
+}
+
+impl ByteOfNumber {
+    fn new(graph: &Graph, byte: Node) -> Option<Self> {
+        if graph.mode(byte) != Mode::I8 {
+            return None;
+        }
+        let ops::Trunc { mut operand, .. } = graph.view(byte)?;
+        if let Some(ops::And { left, right, .. }) = graph.view(operand)
+            && graph.as_i64(right) == Some(0xff)
+        {
+            operand = left;
+        }
+        let (Op::LShr | Op::AShr, &[number, amount]) = (graph.op(operand), graph.inputs(operand)) else {
+            return Some(Self { number: operand, shift: 0 });
+        };
+        let shift = graph.as_const(amount)?.to_u64()?;
+        // Beyond that, the byte has bits that the shift has filled in.
+        let max_shift = u64::from(graph.mode(number).bits()?) - 8;
+        (shift <= max_shift).then_some(Self { number, shift })
+    }
+}
+
+fn store_at_once(graph: &mut Graph, parts: &[NarrowStore], content: Content) {
+    let ops::Store { access: narrow, address, .. } =
+        graph.view(parts[0].node).expect("the run has only stores");
+    let last_to_run = parts.iter().max_by_key(|store| store.turn).expect("there are at least two").node;
+    let size: u64 = parts.iter().map(|store| store.size).sum();
+    let mode = Mode::Int(8 * size as u16);
+    graph.set_current_location(graph.location(last_to_run));
     let value = match content {
-        Content::Bytes(bytes) => graph.constant(Scalar::from_le_bytes(mode, &bytes)),
-        Content::Field(number, order, shift) => {
-            let amount = graph.int(graph.mode(number), shift as i64);
+        Content::Constant(bytes) => graph.constant(Scalar::from_le_bytes(mode, &bytes)),
+        Content::FieldOf { number, field } => {
+            let amount = graph.int(graph.mode(number), field.shift as i64);
             let shifted = graph.lshr(number, amount);
-            let field = graph.resize(shifted, mode, Sign::Unsigned);
-            if order == Order::HighFirst { graph.unary(Op::ByteSwap, field) } else { field }
+            let bits = graph.resize(shifted, mode, Sign::Unsigned);
+            field.reorder(graph, bits)
         }
     };
-    graph.insert_before(
-        last,
-        Op::Store(Access::new(mode, narrow.align)),
-        &[graph.input(first.node, 1), value],
-    );
-    parts.iter().for_each(|store| graph.remove_memory_operation(store.node));
+    graph.insert_before(last_to_run, Op::Store(Access::new(mode, narrow.align)), &[address, value]);
+    for store in parts {
+        graph.remove_memory_operation(store.node);
+    }
 }

@@ -1,61 +1,85 @@
 //! Rewriting an operation on a slot as loads and stores of the whole pieces that it touches.
+//!
+//! Reading part of a piece loads all of it and shifts. Writing part of one loads it, replaces those bits, and stores
+//! it again. Every target has the low byte first.
 
 use std::ops::Range;
 
 use firth_irgraph::{Access, Align, Graph, Mode, Node, Op, Output, Scalar, Sign};
+use smallvec::{SmallVec, smallvec};
 
-use super::split::{Piece, Touch, int_of};
+use super::split::{Piece, SlotUse, integer_of};
+use crate::toolkit::memory::{ADDRESS, set_memory_input, stored_value};
 
 /// Those bytes of a piece that an operation touches.
 pub(super) struct Part<'a> {
     pub(super) piece: &'a Piece,
+    /// The piece's new slot.
     pub(super) slot: Node,
     pub(super) bytes: Range<u64>,
 }
 
 impl Part<'_> {
+    fn is_whole(&self) -> bool {
+        self.bytes == self.piece.bytes
+    }
+
     fn mode(&self) -> Mode {
-        if self.bytes == self.piece.bytes { self.piece.mode } else { int_of(&self.bytes) }
+        if self.is_whole() { self.piece.mode } else { integer_of(&self.bytes) }
+    }
+
+    /// Which bits of the piece it is.
+    fn bits(&self) -> Range<u16> {
+        let start = self.piece.bytes.start;
+        8 * (self.bytes.start - start) as u16..8 * (self.bytes.end - start) as u16
     }
 }
 
-/// The loads and stores that take the place of one operation.
-pub(super) struct Chain<'a> {
+/// Makes the loads and stores that take the place of one operation.
+pub(super) struct Rewriter<'a> {
     graph: &'a mut Graph,
     operation: Node,
+    /// The memory after the last of them.
     memory: Node,
     index_mode: Mode,
 }
 
-impl<'a> Chain<'a> {
-    pub(super) fn before(graph: &'a mut Graph, operation: Node, index_mode: Mode) -> Self {
+impl<'a> Rewriter<'a> {
+    pub(super) fn of(graph: &'a mut Graph, operation: Node, index_mode: Mode) -> Self {
         graph.set_current_location(graph.location(operation));
-        Self { memory: graph.input(operation, 0), graph, operation, index_mode }
+        Self { memory: graph.memory_input(operation), graph, operation, index_mode }
     }
 
+    /// Replaces a load, a store, a copy or a fill, which touches these parts.
+    pub(super) fn rewrite(mut self, slot_use: &SlotUse, parts: &[Part]) {
+        let operation = self.operation;
+        match (self.graph.op(operation), parts) {
+            (&Op::Load(access), [part]) => {
+                if let Some(old) = self.graph.find_proj(operation, Output::Value(0)) {
+                    let new = self.read(part, access.mode);
+                    self.graph.replace(old, new);
+                }
+            }
+            (Op::Store(_), [part]) => self.write(part, stored_value(self.graph, operation)),
+            (&Op::CopyMemory(access), _) => {
+                for part in parts {
+                    self.copy(slot_use, part, access.align);
+                }
+            }
+            (Op::FillMemory(_), _) => {
+                for part in parts {
+                    self.fill(part);
+                }
+            }
+            _ => unreachable!("a load or a store lies within one piece"),
+        }
+        self.finish();
+    }
+
+    /// Puts what has been made in the operation's place in the memory chain.
     pub(super) fn finish(self) {
-        self.graph.set_input(self.operation, 0, self.memory);
+        set_memory_input(self.graph, self.operation, self.memory);
         self.graph.remove_memory_operation(self.operation);
-    }
-
-    fn access(&mut self, op: Op, operands: &[Node]) -> Node {
-        let tuple = self.graph.pinned(
-            self.graph.block_of(self.operation),
-            op,
-            Mode::Tuple,
-            &[&[self.memory], operands].concat(),
-        );
-        self.memory = self.graph.new_proj(tuple, Output::Memory, Mode::Memory);
-        tuple
-    }
-
-    fn load(&mut self, address: Node, align: Align, mode: Mode) -> Node {
-        let load = self.access(Op::Load(Access::new(mode, align)), &[address]);
-        self.graph.new_proj(load, Output::Value(0), mode)
-    }
-
-    fn store(&mut self, address: Node, align: Align, value: Node) {
-        self.access(Op::Store(Access::new(self.graph.mode(value), align)), &[address, value]);
     }
 
     pub(super) fn store_unknown(&mut self, slot: Node, mode: Mode) {
@@ -63,93 +87,108 @@ impl<'a> Chain<'a> {
         self.store(slot, Align::BYTE, unknown);
     }
 
-    /// The value's low bits as another scalar, filled with zeros if that is wider.
-    fn convert(&mut self, value: Node, to: Mode) -> Node {
-        let (from, index_mode) = (self.graph.mode(value), self.index_mode);
-        let as_int = |mode: Mode| mode.bits().map_or(index_mode, Mode::Int);
-        let cast = |graph: &mut Graph, value, op, mode| {
-            if graph.mode(value) == mode { value } else { graph.floating(op, mode, &[value]) }
-        };
-        if from == to {
-            return value;
+    /// The other side of the copy is another object, so the order of the parts does not matter.
+    fn copy(&mut self, slot_use: &SlotUse, part: &Part, align: Align) {
+        let [_memory, destination, source] = self.graph.operands(self.operation);
+        let slot_is_destination = slot_use.edge.position == ADDRESS;
+        let other = if slot_is_destination { source } else { destination };
+        let offset = part.bytes.start - slot_use.bytes.start;
+        let distance = self.graph.int(self.index_mode, offset as i64);
+        let address = self.graph.offset(other, distance);
+        if slot_is_destination {
+            let value = self.load(address, align.at_offset(offset), part.mode());
+            self.write(part, value);
+        } else {
+            let value = self.read(part, part.mode());
+            self.store(address, align.at_offset(offset), value);
         }
-        let bits =
-            cast(self.graph, value, if from == Mode::Ptr { Op::PtrToInt } else { Op::Bitcast }, as_int(from));
-        let bits = self.graph.resize(bits, as_int(to), Sign::Unsigned);
-        cast(self.graph, bits, if to == Mode::Ptr { Op::IntToPtr } else { Op::Bitcast }, to)
+    }
+
+    /// A product with `0x0101…` repeats the byte.
+    fn fill(&mut self, part: &Part) {
+        let [_memory, _destination, byte] = self.graph.operands(self.operation);
+        let mode = integer_of(&part.bytes);
+        let byte = self.graph.resize(byte, mode, Sign::Unsigned);
+        let size = (part.bytes.end - part.bytes.start) as usize;
+        let ones = self.graph.constant(Scalar::from_le_bytes(mode, &vec![1; size]));
+        let value = self.graph.mul(byte, ones);
+        self.write(part, value);
     }
 
     fn read(&mut self, part: &Part, mode: Mode) -> Node {
         let mut value = self.load(part.slot, Align::BYTE, part.piece.mode);
-        if part.bytes.start != part.piece.bytes.start {
-            let whole = int_of(&part.piece.bytes);
-            let (bits, amount) = (
-                self.convert(value, whole),
-                self.graph.int(whole, 8 * (part.bytes.start - part.piece.bytes.start) as i64),
-            );
+        if part.bits().start != 0 {
+            let whole = integer_of(&part.piece.bytes);
+            let bits = self.convert(value, whole);
+            let amount = self.graph.int(whole, part.bits().start.into());
             value = self.graph.lshr(bits, amount);
         }
         self.convert(value, mode)
     }
 
     fn write(&mut self, part: &Part, mut value: Node) {
-        if part.bytes != part.piece.bytes {
-            let (whole, old) =
-                (int_of(&part.piece.bytes), self.load(part.slot, Align::BYTE, part.piece.mode));
-            let [first, end] =
-                [part.bytes.start, part.bytes.end].map(|byte| 8 * (byte - part.piece.bytes.start) as u16);
-            let [below, up_to_end] =
-                [first, end].map(|count| self.graph.constant(Scalar::low_mask(whole, count)));
-            let above = self.graph.unary(Op::Not, up_to_end);
-            let (others, amount) = (self.graph.or(below, above), self.graph.int(whole, first.into()));
-            let (old, new) = (self.convert(old, whole), self.convert(value, whole));
-            let (kept, placed) = (self.graph.and(old, others), self.graph.shl(new, amount));
-            value = self.graph.or(kept, placed);
+        if !part.is_whole() {
+            value = self.insert_into_piece(part, value);
         }
         let value = self.convert(value, part.piece.mode);
         self.store(part.slot, Align::BYTE, value);
     }
 
-    pub(super) fn rewrite(mut self, touch: &Touch, parts: &[Part]) {
-        let operation = self.operation;
-        match *self.graph.op(operation) {
-            Op::Load(access) => {
-                if let Some(old) = self.graph.find_proj(operation, Output::Value(0)) {
-                    let new = self.read(&parts[0], access.mode);
-                    self.graph.replace(old, new);
-                }
-            }
-            Op::Store(_) => self.write(&parts[0], self.graph.input(operation, 2)),
-            Op::CopyMemory(access) => parts.iter().for_each(|part| self.copy(touch, part, access.align)),
-            _ => parts.iter().for_each(|part| self.fill(part)),
-        }
-        self.finish();
+    /// The piece as an integer, with the part's bits replaced by the value.
+    fn insert_into_piece(&mut self, part: &Part, value: Node) -> Node {
+        let whole = integer_of(&part.piece.bytes);
+        let old = self.load(part.slot, Align::BYTE, part.piece.mode);
+
+        let bits_below = self.graph.constant(Scalar::low_mask(whole, part.bits().start));
+        let bits_up_to_end = self.graph.constant(Scalar::low_mask(whole, part.bits().end));
+        let bits_above = self.graph.unary(Op::Not, bits_up_to_end);
+        let other_bits = self.graph.or(bits_below, bits_above);
+        let amount = self.graph.int(whole, part.bits().start.into());
+
+        let old = self.convert(old, whole);
+        let new = self.convert(value, whole);
+        let kept = self.graph.and(old, other_bits);
+        let placed = self.graph.shl(new, amount);
+        self.graph.or(kept, placed)
     }
 
-    /// The other side of the copy is another object, so the order of the parts does not matter.
-    fn copy(&mut self, touch: &Touch, part: &Part, align: Align) {
-        let (offset, is_destination) = (part.bytes.start - touch.bytes.start, touch.edge.position == 1);
-        let (other, distance) = (
-            self.graph.input(self.operation, 3 - touch.edge.position),
-            self.graph.int(self.index_mode, offset as i64),
-        );
-        let (address, align) = (self.graph.offset(other, distance), align.at_offset(offset));
-        if is_destination {
-            let value = self.load(address, align, part.mode());
-            self.write(part, value);
-        } else {
-            let value = self.read(part, part.mode());
-            self.store(address, align, value);
+    /// The value's low bits as another scalar, filled with zeros if that is wider.
+    fn convert(&mut self, mut value: Node, to: Mode) -> Node {
+        let from = self.graph.mode(value);
+        if from == to {
+            return value;
         }
+        if !from.is_int() {
+            let op = if from == Mode::Ptr { Op::PtrToInt } else { Op::Bitcast };
+            value = self.graph.floating(op, self.integer_as_wide_as(from), &[value]);
+        }
+        value = self.graph.resize(value, self.integer_as_wide_as(to), Sign::Unsigned);
+        if !to.is_int() {
+            let op = if to == Mode::Ptr { Op::IntToPtr } else { Op::Bitcast };
+            value = self.graph.floating(op, to, &[value]);
+        }
+        value
     }
 
-    fn fill(&mut self, part: &Part) {
-        let mode = int_of(&part.bytes);
-        let byte = self.graph.resize(self.graph.input(self.operation, 2), mode, Sign::Unsigned);
-        let ones = self
-            .graph
-            .constant(Scalar::from_le_bytes(mode, &vec![1; (part.bytes.end - part.bytes.start) as usize]));
-        let value = self.graph.mul(byte, ones);
-        self.write(part, value);
+    fn integer_as_wide_as(&self, mode: Mode) -> Mode {
+        mode.bits().map_or(self.index_mode, Mode::Int)
+    }
+
+    fn load(&mut self, address: Node, align: Align, mode: Mode) -> Node {
+        let load = self.append(Op::Load(Access::new(mode, align)), &[address]);
+        self.graph.new_proj(load, Output::Value(0), mode)
+    }
+
+    fn store(&mut self, address: Node, align: Align, value: Node) {
+        let access = Access::new(self.graph.mode(value), align);
+        self.append(Op::Store(access), &[address, value]);
+    }
+
+    fn append(&mut self, op: Op, operands: &[Node]) -> Node {
+        let mut inputs: SmallVec<[Node; 3]> = smallvec![self.memory];
+        inputs.extend_from_slice(operands);
+        let access = self.graph.pinned(self.graph.block_of(self.operation), op, Mode::Tuple, &inputs);
+        self.memory = self.graph.new_proj(access, Output::Memory, Mode::Memory);
+        access
     }
 }

@@ -1,12 +1,26 @@
-//! Scalar replacement of aggregates, in two steps: cut each slot that is accessed only at constant offsets into one
-//! slot for each scalar, and turn the slots that are only loaded and stored whole into SSA values.
+//! Scalar replacement of aggregates (SROA), and promotion of slots to SSA values (LLVM's mem2reg).
+//!
+//! 1. [`split`] cuts each slot that is accessed only at constant offsets into *pieces*, and gives each piece a slot.
+//! 2. [`accesses`] rewrites every operation on the old slot as loads and stores of whole pieces.
+//! 3. [`promote`] turns the new slots into SSA values.
+//!
+//! ```text
+//! %s = Slot struct [i32, i32]         %a = Slot i32, %b = Slot i32
+//! FillMemory %s, 0, 8            =>   Store %a, 0;  Store %b, 0        =>   %y = %x
+//! Store (Offset %s, 4), %x            Store %b, %x
+//! %y = Load (Offset %s, 4)            %y = Load %b
+//! ```
+//!
+//! The slot's type gives only its size. The pieces follow from how it is accessed, so unions need no special care.
 
 mod accesses;
 mod promote;
 mod split;
 
-use firth_irgraph::{Graph, Node, Op};
+use firth_irgraph::{Graph, Node, Opcode};
 
+use self::split::Plan;
+use crate::toolkit::memory::has_forks;
 use crate::{GraphPass, PassContext, PassError};
 
 /// The pass `replace-scalars`.
@@ -24,27 +38,25 @@ impl GraphPass for ReplaceScalars {
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let before = graph.stamp();
         let mut slots: Vec<Node> =
-            graph.body(graph.start_block()).filter(|&node| matches!(graph.op(node), Op::Slot(_))).collect();
+            graph.body(graph.start_block()).filter(|&node| graph.opcode(node) == Opcode::Slot).collect();
         if slots.is_empty() {
             return Ok(false);
         }
         slots.sort_by_key(|&slot| graph.number(slot));
-        let (mut scalars, mut has_forks) = (Vec::new(), None);
+
+        let memory_forks = has_forks(graph);
+        let mut new_slots = Vec::new();
         for slot in slots {
+            let Some(plan) = Plan::new(context.declarations(), graph, slot) else { continue };
             // Writing part of a piece reads the rest of it, which an unordered access may be writing.
-            let is_safe = |plan: &split::Plan| {
-                !plan.has_partial_touch()
-                    || !*has_forks
-                        .get_or_insert_with(|| graph.nodes().any(|node| *graph.op(node) == Op::Sync))
-            };
-            if let Some(plan) = split::Plan::new(context.declarations(), graph, slot)
-                .filter(is_safe)
-                .filter(|_| context.permit("slots"))
-            {
-                scalars.extend(plan.apply(context.declarations(), graph));
+            if memory_forks && plan.has_partial_use() {
+                continue;
+            }
+            if context.permit("slots") {
+                new_slots.extend(plan.apply(context.declarations(), graph));
             }
         }
-        promote::promote(graph, &scalars);
+        promote::promote(graph, &new_slots);
         Ok(graph.stamp() != before)
     }
 }

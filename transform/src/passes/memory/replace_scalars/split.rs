@@ -1,178 +1,254 @@
-//! Cutting a slot into pieces that are each loaded and stored whole, in one mode.
+//! Cutting a slot into pieces that can each be held in one value.
 //!
-//! Loads and stores that overlap fall into one piece, which is an integer unless they all agree. Copies and fills
-//! are cut along the pieces, and the bytes that only they touch become pieces too.
+//! Loads and stores that overlap fall into one piece, which is an integer unless they all agree on its mode. Copies
+//! and fills are cut along the pieces, and the bytes that only they touch become pieces too.
+//!
+//! ```text
+//! bytes        0   1   2   3   4   5   6   7   8   9   10  11
+//! accesses     [--- f32 ---]   [--- i32 ---]
+//!                                      [i16]
+//! a copy       [--------------------------------------------]
+//! pieces       [--- f32 ---]   [--- i32 ---]   [--- i32 ---]
+//! ```
 
 use std::ops::Range;
 
 use firth_irgraph::{Align, Declarations, Graph, Mode, Node, Op, Storage, Use};
 
-use super::accesses::{Chain, Part};
+use super::accesses::{Part, Rewriter};
+use crate::toolkit::memory::ADDRESS;
 
-/// The most bytes in a piece.
-const MAX_PIECE: u64 = 8;
-/// The most bytes in a copy or fill that is cut up.
-const MAX_COPY: u64 = 48;
+/// The most words in a piece that accesses of different modes share. Shifting within a wider one would cost more than
+/// memory does.
+const MAX_MIXED_PIECE_WORDS: u64 = 2;
+/// The most words in a copy or a fill that is cut up. Each becomes a load or a store, and a value to keep.
+const MAX_COPY_WORDS: u64 = 12;
+/// The most pieces that a `LifetimeStart` resets, which keeps the work linear if there are many of both.
+const MAX_RESET_PIECES: usize = 48;
+/// The sizes of the pieces that only copies and fills touch, best first. None is wider than a word of the target.
+const GAP_SIZES: [u64; 4] = [8, 4, 2, 1];
 
-/// An operation on some of the slot's bytes, through its input at this position.
-pub(super) struct Touch {
+/// An operation on some of the slot's bytes.
+pub(super) struct SlotUse {
+    /// The operation, and which of its inputs points into the slot.
     pub(super) edge: Use,
     pub(super) bytes: Range<u64>,
-    /// That of a load or store.
+    /// The mode of a load or a store. A copy or a fill has none.
     mode: Option<Mode>,
 }
 
+/// Bytes of the slot that will be one value.
 #[derive(Clone)]
 pub(super) struct Piece {
     pub(super) bytes: Range<u64>,
     pub(super) mode: Mode,
 }
 
+/// How one slot is to be cut.
 pub(super) struct Plan {
-    touches: Vec<Touch>,
-    markers: Vec<Node>,
+    uses: Vec<SlotUse>,
+    lifetime_markers: Vec<Node>,
     /// The slot and the addresses within it, each after the one that it is derived from.
     addresses: Vec<Node>,
+    /// In the order of their bytes, and not overlapping.
     pieces: Vec<Piece>,
 }
 
-pub(super) fn int_of(bytes: &Range<u64>) -> Mode {
+/// The integer that has so many bytes.
+pub(super) fn integer_of(bytes: &Range<u64>) -> Mode {
     Mode::Int(8 * (bytes.end - bytes.start) as u16)
 }
 
-fn describe(declarations: &Declarations, graph: &Graph, edge: Use, offset: u64) -> Option<Touch> {
-    let (size, mode) = match *graph.op(edge.user) {
-        _ if graph.has_exception_edge(edge.user) => return None,
-        Op::Load(access) | Op::Store(access)
-            if access.is_plain() && access.mode.is_scalar() && edge.position == 1 =>
-        {
-            (declarations.data_layout().bits(access.mode)?.div_ceil(8), Some(access.mode))
+impl SlotUse {
+    /// The use of an address so far into the slot, if it is one that can be rewritten.
+    fn new(declarations: &Declarations, graph: &Graph, edge: Use, offset: u64) -> Option<Self> {
+        if graph.has_exception_edge(edge.user) {
+            return None;
         }
-        Op::CopyMemory(access) | Op::FillMemory(access) if !access.volatile => {
-            (graph.as_const(graph.input(edge.user, 3))?.to_u64().filter(|&size| size <= MAX_COPY)?, None)
-        }
-        _ => return None,
-    };
-    Some(Touch { edge, bytes: offset..offset.checked_add(size)?, mode })
+        let (size, mode) = match *graph.op(edge.user) {
+            Op::Load(access) | Op::Store(access) if access.is_plain() && access.mode.is_scalar() => {
+                if edge.position != ADDRESS {
+                    // The address itself is stored, and so escapes.
+                    return None;
+                }
+                (declarations.data_layout().bits(access.mode)?.div_ceil(8), Some(access.mode))
+            }
+            Op::CopyMemory(access) | Op::FillMemory(access) if !access.volatile => {
+                let [_memory, _destination, _content, size] = graph.operands(edge.user);
+                let size = graph.as_const(size)?.to_u64()?;
+                if size > MAX_COPY_WORDS * word_bytes(declarations) {
+                    return None;
+                }
+                (size, None)
+            }
+            _ => return None,
+        };
+        Some(Self { edge, bytes: offset..offset.checked_add(size)?, mode })
+    }
+}
+
+fn word_bytes(declarations: &Declarations) -> u64 {
+    declarations.target().description().word_bytes()
 }
 
 impl Plan {
+    /// The plan for a slot, unless its address escapes or it is used in a way that cannot be rewritten.
     pub(super) fn new(declarations: &Declarations, graph: &Graph, slot: Node) -> Option<Self> {
+        let mut plan = Self::with_uses_of(declarations, graph, slot)?;
+        plan.uses.sort_by_key(|it| graph.number(it.edge.user));
+        let copies_to_itself = plan.uses.windows(2).any(|pair| pair[0].edge.user == pair[1].edge.user);
+        if copies_to_itself {
+            return None;
+        }
+        plan.cut_along_accesses(word_bytes(declarations))?;
+        plan.cut_along_copies(word_bytes(declarations))?;
+        Some(plan)
+    }
+
+    /// Follows the slot's address through constant offsets to all that uses it.
+    fn with_uses_of(declarations: &Declarations, graph: &Graph, slot: Node) -> Option<Self> {
         let Op::Slot(storage) = graph.op(slot) else { return None };
         let size = declarations.types().layout(storage.ty)?.size;
-        let mut plan =
-            Self { touches: Vec::new(), markers: Vec::new(), addresses: Vec::new(), pieces: Vec::new() };
+        let mut plan = Self {
+            uses: Vec::new(),
+            lifetime_markers: Vec::new(),
+            addresses: Vec::new(),
+            pieces: Vec::new(),
+        };
         let mut pending = vec![(slot, 0u64)];
         while let Some((address, offset)) = pending.pop() {
             plan.addresses.push(address);
             for edge in graph.uses(address) {
                 match graph.op(edge.user) {
-                    Op::Offset => pending.push((
-                        edge.user,
-                        offset.checked_add_signed(graph.as_i64(graph.input(edge.user, 1))?)?,
-                    )),
-                    Op::LifetimeStart | Op::LifetimeEnd => plan.markers.push(edge.user),
-                    _ => plan.touches.push(
-                        describe(declarations, graph, edge, offset)
-                            .filter(|touch| touch.bytes.end <= size)?,
-                    ),
+                    Op::Offset => {
+                        let [_base, distance] = graph.operands(edge.user);
+                        pending.push((edge.user, offset.checked_add_signed(graph.as_i64(distance)?)?));
+                    }
+                    Op::LifetimeStart | Op::LifetimeEnd => plan.lifetime_markers.push(edge.user),
+                    _ => {
+                        let slot_use = SlotUse::new(declarations, graph, edge, offset)?;
+                        if slot_use.bytes.end > size {
+                            return None;
+                        }
+                        plan.uses.push(slot_use);
+                    }
                 }
             }
         }
-        plan.touches.sort_by_key(|touch| graph.number(touch.edge.user));
-        let copies_to_itself = plan.touches.windows(2).any(|pair| pair[0].edge.user == pair[1].edge.user);
-        plan.cut().filter(|()| !copies_to_itself).map(|()| plan)
+        Some(plan)
     }
 
-    /// Whether an operation begins or ends within a piece.
-    pub(super) fn has_partial_touch(&self) -> bool {
-        let is_inside = |byte: u64| {
-            let next = self.pieces.partition_point(|piece| piece.bytes.end <= byte);
-            self.pieces.get(next).is_some_and(|piece| piece.bytes.start < byte)
-        };
-        self.touches.iter().any(|touch| is_inside(touch.bytes.start) || is_inside(touch.bytes.end))
-    }
-
-    fn cut(&mut self) -> Option<()> {
+    /// Makes a piece of each group of overlapping loads and stores. It fails if one would be too wide.
+    fn cut_along_accesses(&mut self, word_bytes: u64) -> Option<()> {
         let mut accesses: Vec<Piece> = self
-            .touches
+            .uses
             .iter()
-            .filter_map(|touch| Some(Piece { bytes: touch.bytes.clone(), mode: touch.mode? }))
+            .filter_map(|it| Some(Piece { bytes: it.bytes.clone(), mode: it.mode? }))
             .collect();
-        accesses.sort_by_key(|piece| piece.bytes.start);
+        accesses.sort_by_key(|access| access.bytes.start);
         for access in accesses {
-            match self.pieces.last_mut().filter(|last| last.bytes.end > access.bytes.start) {
-                Some(last) if last.bytes == access.bytes && last.mode == access.mode => {}
-                Some(last) => {
-                    last.bytes.end = last.bytes.end.max(access.bytes.end);
-                    last.mode =
-                        (last.bytes.end - last.bytes.start <= MAX_PIECE).then(|| int_of(&last.bytes))?;
+            let Some(last) = self.pieces.last_mut().filter(|last| last.bytes.end > access.bytes.start) else {
+                self.pieces.push(access);
+                continue;
+            };
+            if last.bytes != access.bytes || last.mode != access.mode {
+                last.bytes.end = last.bytes.end.max(access.bytes.end);
+                if last.bytes.end - last.bytes.start > MAX_MIXED_PIECE_WORDS * word_bytes {
+                    return None;
                 }
-                None => self.pieces.push(access),
+                last.mode = integer_of(&last.bytes);
             }
         }
-        let copied: Vec<Range<u64>> = self
-            .touches
-            .iter()
-            .filter(|touch| touch.mode.is_none())
-            .map(|touch| touch.bytes.clone())
-            .collect();
-        copied.iter().for_each(|bytes| self.fill_gaps(bytes.clone()));
-        // A copy moves all the bits of each byte, which an integer of another width would not keep.
-        let keeps_its_bytes = |piece: &Piece| piece.mode.bits().is_none_or(|bits| bits % 8 == 0);
-        (copied.is_empty() || self.pieces.iter().all(keeps_its_bytes)).then_some(())
+        Some(())
     }
 
-    fn fill_gaps(&mut self, mut bytes: Range<u64>) {
+    /// Makes pieces of the bytes that only copies and fills touch. It fails if a piece could not carry its bytes.
+    fn cut_along_copies(&mut self, word_bytes: u64) -> Option<()> {
+        let copied: Vec<Range<u64>> =
+            self.uses.iter().filter(|it| it.mode.is_none()).map(|it| it.bytes.clone()).collect();
+        if copied.is_empty() {
+            return Some(());
+        }
+        for bytes in copied {
+            self.fill_gaps(bytes, word_bytes);
+        }
+        // A copy moves all the bits of each byte, which a piece such as an `i1` would not keep.
+        self.pieces.iter().all(|piece| piece.mode.bits().is_none_or(|bits| bits % 8 == 0)).then_some(())
+    }
+
+    fn fill_gaps(&mut self, mut bytes: Range<u64>, word_bytes: u64) {
         while !bytes.is_empty() {
-            let next = self.pieces.partition_point(|piece| piece.bytes.end <= bytes.start);
-            let room = self
-                .pieces
-                .get(next)
-                .map_or(bytes.end, |piece| piece.bytes.start.min(bytes.end))
-                .saturating_sub(bytes.start);
+            let next = self.first_piece_ending_after(bytes.start);
+            let gap_end = self.pieces.get(next).map_or(bytes.end, |piece| piece.bytes.start.min(bytes.end));
+            let room = gap_end.saturating_sub(bytes.start).min(word_bytes);
             if let Some(size) =
-                [4, 2, 1].into_iter().find(|&size| size <= room && bytes.start.is_multiple_of(size))
+                GAP_SIZES.into_iter().find(|&size| size <= room && bytes.start.is_multiple_of(size))
             {
                 let gap = bytes.start..bytes.start + size;
-                self.pieces.insert(next, Piece { mode: int_of(&gap), bytes: gap });
+                self.pieces.insert(next, Piece { mode: integer_of(&gap), bytes: gap });
             }
+            // That is the new piece, or else one that already holds the first byte.
             bytes.start = self.pieces[next].bytes.end;
         }
     }
 
-    /// Replaces the slot, and returns the new ones.
+    /// The position of the piece that holds a byte, or else of the first one beyond it.
+    fn first_piece_ending_after(&self, byte: u64) -> usize {
+        self.pieces.partition_point(|piece| piece.bytes.end <= byte)
+    }
+
+    /// Whether an operation begins or ends within a piece.
+    pub(super) fn has_partial_use(&self) -> bool {
+        self.uses
+            .iter()
+            .any(|it| self.is_inside_a_piece(it.bytes.start) || self.is_inside_a_piece(it.bytes.end))
+    }
+
+    fn is_inside_a_piece(&self, boundary: u64) -> bool {
+        self.pieces
+            .get(self.first_piece_ending_after(boundary))
+            .is_some_and(|piece| piece.bytes.start < boundary)
+    }
+
+    /// Replaces the slot, and returns the new ones, each with the mode in which it is loaded and stored.
     pub(super) fn apply(self, declarations: &Declarations, graph: &mut Graph) -> Vec<(Node, Mode)> {
-        let new_slot = |piece: &Piece| {
+        let mut slots = Vec::with_capacity(self.pieces.len());
+        for piece in &self.pieces {
+            // It will never be in memory, so its alignment does not matter.
             let storage = Storage::stack(declarations.types().of_mode(piece.mode), Align::BYTE);
-            (graph.pinned(graph.start_block(), Op::Slot(storage), Mode::Ptr, &[]), piece.mode)
-        };
-        let slots: Vec<(Node, Mode)> = self.pieces.iter().map(new_slot).collect();
-        let index_mode = declarations.data_layout().index_mode();
-        for touch in &self.touches {
-            let first = self.pieces.partition_point(|piece| piece.bytes.end <= touch.bytes.start);
-            let within = self.pieces[first..]
-                .iter()
-                .zip(&slots[first..])
-                .take_while(|(piece, _)| piece.bytes.start < touch.bytes.end);
-            let parts = within.map(|(piece, &(slot, _))| Part {
-                piece,
-                slot,
-                bytes: piece.bytes.start.max(touch.bytes.start)..piece.bytes.end.min(touch.bytes.end),
-            });
-            let parts: Vec<Part> = parts.filter(|part| !part.bytes.is_empty()).collect();
-            Chain::before(graph, touch.edge.user, index_mode).rewrite(touch, &parts);
+            slots.push((graph.pinned(graph.start_block(), Op::Slot(storage), Mode::Ptr, &[]), piece.mode));
         }
-        for &marker in &self.markers {
+        let index_mode = declarations.data_layout().index_mode();
+        for slot_use in &self.uses {
+            let parts = self.parts_in(&slot_use.bytes, &slots);
+            Rewriter::of(graph, slot_use.edge.user, index_mode).rewrite(slot_use, &parts);
+        }
+        for &marker in &self.lifetime_markers {
             // Otherwise a piece that is only ever written in part would seem to live round any enclosing loop.
-            let resets = *graph.op(marker) == Op::LifetimeStart && slots.len() <= MAX_COPY as usize;
-            let mut chain = Chain::before(graph, marker, index_mode);
+            let resets = *graph.op(marker) == Op::LifetimeStart && slots.len() <= MAX_RESET_PIECES;
+            let mut rewriter = Rewriter::of(graph, marker, index_mode);
             if resets {
-                slots.iter().for_each(|&(slot, mode)| chain.store_unknown(slot, mode));
+                for &(slot, mode) in &slots {
+                    rewriter.store_unknown(slot, mode);
+                }
             }
-            chain.finish();
+            rewriter.finish();
         }
         graph.kill_all(&self.addresses);
         slots
+    }
+
+    /// What these bytes have of each piece.
+    fn parts_in(&self, bytes: &Range<u64>, slots: &[(Node, Mode)]) -> Vec<Part<'_>> {
+        let first = self.first_piece_ending_after(bytes.start);
+        let mut parts = Vec::new();
+        for (piece, &(slot, _)) in self.pieces[first..].iter().zip(&slots[first..]) {
+            let shared = piece.bytes.start.max(bytes.start)..piece.bytes.end.min(bytes.end);
+            if shared.is_empty() {
+                break;
+            }
+            parts.push(Part { piece, slot, bytes: shared });
+        }
+        parts
     }
 }

@@ -1,0 +1,44 @@
+//! Whether a load may move to the one edge into a join that lacks its value, and whether that pays.
+
+use firth_analysis::Footprint;
+use firth_irgraph::{Declarations, Graph, Node, Op, Symbol};
+
+use super::Facts;
+
+/// A load moves only to an edge that is taken less than so often for each time that it runs now. The margin below 1
+/// pays for the register that holds the value, and for the jump that a new block on the edge may need.
+const MAX_RELATIVE_FREQUENCY: f32 = 0.7;
+
+/// A move of a load to an edge.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Motion {
+    /// The position of the edge among the join's inputs.
+    pub(super) position: usize,
+    /// Whether the new load may run when the old one would not have, because a branch or a call lies between them.
+    pub(super) is_speculative: bool,
+}
+
+pub(super) fn is_safe_and_pays(facts: &Facts, graph: &Graph, load: Node, join: Node, motion: Motion) -> bool {
+    if motion.is_speculative && !cannot_fault(facts.declarations, graph, load) {
+        return false;
+    }
+    let Some(on_edge) = facts.edge_frequency(graph, graph.input(join, motion.position)) else { return false };
+    let Some(block) = facts.cfg.id(graph.block_of(load)) else { return false };
+    on_edge < MAX_RELATIVE_FREQUENCY * facts.frequencies.block(block)
+}
+
+/// Whether the load's bytes lie, as aligned as it says, within a global that is certain to exist.
+fn cannot_fault(declarations: &Declarations, graph: &Graph, load: Node) -> bool {
+    let Op::Load(access) = graph.op(load) else { return false };
+    let Some(bytes) = Footprint::of(declarations, graph, load) else { return false };
+    let &Op::SymConst(Symbol::Address(entity)) = graph.op(bytes.base) else { return false };
+    let data = declarations.entity(entity);
+    // A weak global may be absent, or have another size.
+    if data.as_global().is_none() || data.is_replaceable() {
+        return false;
+    }
+    let Some(layout) = declarations.types().layout(data.ty) else { return false };
+    let (Ok(offset), Some(size)) = (u64::try_from(bytes.offset), bytes.size) else { return false };
+    let align = data.align.unwrap_or(layout.align).at_offset(offset);
+    offset + size <= layout.size && align >= access.align
+}
