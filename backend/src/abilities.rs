@@ -1,11 +1,6 @@
 //! What a caller may ask before it compiles, so that it can take another way.
 
-use firth_irgraph::{Graph, Op, Program, Target};
-
-/// Whether [`compile`](crate::compile()) generates code for this target.
-pub fn has_back_end(target: Target) -> bool {
-    target == Target::Arm32
-}
+use firth_irgraph::{Graph, Op, Program};
 
 /// Whether the program has assembly text in it. It can then be written only as [assembly](crate::Format::Assembly).
 pub fn needs_assembler(program: &Program) -> bool {

@@ -1,78 +1,34 @@
-//! The back end's phases, in order.
+//! The back end's phases, in order. Only [`code_generator`] names a target: the rest goes through [`Backend`].
 
 use std::cmp::Reverse;
-use std::fmt;
-use std::sync::Arc;
 
-use firth_irgraph::{Declarations, Entity, Graph, Linkage, Program};
+use firth_irgraph::{Declarations, Entity, Function, Graph, Linkage, Program, Target};
 use firth_transform::{
-    Driver, Failure, FunctionRunner, GraphPass, LoweringOptions, Pass, PassError, check_lowered, lowerings,
+    Driver, Failure, FunctionRunner, LoweringOptions, Pass, PassError, check_lowered_for, lowerings,
     program_lowerings,
 };
 use rayon::iter::{ParallelBridge, ParallelIterator};
 
-use crate::arm32::emit::{self, AssembledFunction, FunctionCode};
-use crate::arm32::{self, Selected};
-use crate::machine::{Flow, Liveness, NextUses};
+use crate::arm32::Arm32;
+use crate::atomics::LowerAtomics;
+use crate::call_checks::{self, Warning};
+use crate::machine::{Flow, Liveness, MachineFunction, NextUses};
+use crate::must_tail::{self, IsolateMustTailCalls};
 use crate::object::FileOptions;
 use crate::regalloc::{self, Allocation};
-use crate::{Cpu, EmitError, Format, FurthestUse, ListScheduler, Listing, Scheduler, Spiller};
-
-/// How to generate code. Start from the default and set fields, as the example of [`compile`] does.
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct Options {
-    /// What kind of file to write. The default is an object.
-    pub format: Format,
-    /// The core to generate code for.
-    pub cpu: Cpu,
-    /// Whether to spend time on better code, as by moving it out of loops and scheduling it. The default is on.
-    pub optimise: bool,
-    /// Whether each function gets a section of its own, as with `-ffunction-sections`, so that the linker's
-    /// `--gc-sections` can drop those that are unused. The default is off.
-    pub function_sections: bool,
-    /// Whether each variable gets a section of its own, as with `-fdata-sections`. The default is off.
-    pub data_sections: bool,
-    /// Takes the place of `place-code`. It must leave no unreachable block and no unused floating node, give every
-    /// other floating node a block, and call [`Graph::mark_placed`].
-    pub placement: Option<Arc<dyn GraphPass>>,
-    /// Orders the instructions within blocks, when optimising.
-    pub scheduler: Arc<dyn Scheduler>,
-    /// Decides which values are in registers.
-    pub spiller: Arc<dyn Spiller>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            format: Format::Object,
-            cpu: Cpu::default(),
-            optimise: true,
-            function_sections: false,
-            data_sections: false,
-            placement: None,
-            scheduler: Arc::new(ListScheduler),
-            spiller: Arc::new(FurthestUse),
-        }
-    }
-}
-
-impl fmt::Debug for Options {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Options")
-            .field("format", &self.format)
-            .field("cpu", &self.cpu)
-            .field("optimise", &self.optimise)
-            .field("function_sections", &self.function_sections)
-            .field("data_sections", &self.data_sections)
-            .finish_non_exhaustive()
-    }
-}
+use crate::target::{Backend, LoweredFunction, SelectedCode};
+use crate::{EmitError, Listing, Options};
 
 /// Why a program could not be compiled.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// Firth cannot generate code for the program's target.
+    #[error("Firth has no back end for {0}: write LLVM IR with `firth opt --emit llvm`, and compile that")]
+    NoBackend(Target),
+    /// The program as a whole asks for something that the back end cannot give. The message names it.
+    #[error("{0}")]
+    Unsupported(String),
     /// A lowering or a phase failed.
     #[error(transparent)]
     Pass(#[from] Failure),
@@ -81,8 +37,18 @@ pub enum Error {
     Emit(#[from] EmitError),
 }
 
-/// Compiles a program, by default to an object for ARM32, with one task for each function on the current rayon pool.
-/// The result is the same on any number of threads, but each release may choose other instructions.
+/// What [`compile_with_warnings`] gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// The object or the assembly.
+    pub bytes: Vec<u8>,
+    /// What the program's author should be told, in the order of the functions.
+    pub warnings: Vec<Warning>,
+}
+
+/// Compiles a program for its target, by default to an object, with one task for each function on the current rayon
+/// pool. The result is the same on any number of threads, but each release may choose other instructions.
 ///
 /// The driver times, verifies and observes the lowerings and the phases; it does not optimise the program. A panic in
 /// one of them, or in a scheduler or spiller of your own, becomes an [`Error::Pass`].
@@ -106,30 +72,18 @@ pub enum Error {
 /// assert!(text.contains("mul"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn compile(mut program: Program, options: &Options, driver: &Driver) -> Result<Vec<u8>, Error> {
-    driver.run(&program_lowerings().into_iter().collect(), &mut program)?;
-    let (declarations, graphs) = program.split_mut();
-    let is_emitted =
-        |&function: &Entity| declarations.entity(function).linkage != Linkage::AvailableExternally;
-    let mut tasks: Vec<(usize, Graph)> = declarations
-        .entities()
-        .filter(is_emitted)
-        .filter_map(|function| graphs.remove(function))
-        .enumerate()
-        .collect();
-    // The largest go first, so that no thread is left with one at the end.
-    tasks.sort_by_key(|(_, graph)| Reverse(graph.node_count()));
-    let generator = Generator::new(declarations, options, driver);
-    let mut results: Vec<_> = tasks
-        .into_iter()
-        .par_bridge()
-        .map(|(position, graph)| (position, generator.generate(graph)))
-        .collect();
-    results.sort_by_key(|(position, _)| *position);
-    let functions = results.into_iter().map(|(_, result)| result).collect::<Result<_, _>>()?;
-    let &Options { format, function_sections, data_sections, .. } = options;
-    let file = FileOptions { format, function_sections, data_sections };
-    Ok(emit::write(declarations, functions, &file).map_err(EmitError)?)
+pub fn compile(program: Program, options: &Options, driver: &Driver) -> Result<Vec<u8>, Error> {
+    compile_with_warnings(program, options, driver).map(|compiled| compiled.bytes)
+}
+
+/// Does what [`compile`] does, and also reports each call that is left of a function with a
+/// [warning](firth_irgraph::CallDiagnostic::Warning).
+pub fn compile_with_warnings(
+    program: Program,
+    options: &Options,
+    driver: &Driver,
+) -> Result<Compiled, Error> {
+    code_generator(program.target(), options)?.compile(program, options, driver)
 }
 
 /// The code that [`compile`] gives each of these functions, as a listing. One without a graph, or that is named
@@ -148,33 +102,110 @@ pub fn compile(mut program: Program, options: &Options, driver: &Driver) -> Resu
 /// # Ok::<(), firth_backend::Error>(())
 /// ```
 pub fn list(
-    mut program: Program,
+    program: Program,
     functions: &[Entity],
     options: &Options,
     driver: &Driver,
 ) -> Result<Vec<Listing>, Error> {
-    driver.run(&program_lowerings().into_iter().collect(), &mut program)?;
-    let (declarations, graphs) = program.split_mut();
-    let generator = Generator { names_nodes: true, ..Generator::new(declarations, options, driver) };
-    let list = |graph: Graph| {
-        let mut runner = driver.runner(declarations, graph.function());
-        let code = generator.finished_code(graph, &mut runner)?;
-        Ok(emit::list(declarations, &code).map_err(EmitError)?)
-    };
-    functions.iter().filter_map(|&function| graphs.remove(function)).map(list).collect()
+    code_generator(program.target(), options)?.list(program, functions, options, driver)
+}
+
+/// Whether [`compile`] generates code for this target.
+pub fn has_back_end(target: Target) -> bool {
+    code_generator(target, &Options::default()).is_ok()
+}
+
+/// Chooses the back end.
+fn code_generator(target: Target, options: &Options) -> Result<Box<dyn CodeGenerator>, Error> {
+    match target {
+        Target::Arm32 => Ok(Box::new(Arm32 { cpu: options.cpu })),
+        other => Err(Error::NoBackend(other)),
+    }
+}
+
+/// All the phases of a [`Backend`] together. It hides the back end's types, so that one can be chosen at run time.
+trait CodeGenerator {
+    fn compile(&self, program: Program, options: &Options, driver: &Driver) -> Result<Compiled, Error>;
+
+    fn list(
+        &self,
+        program: Program,
+        functions: &[Entity],
+        options: &Options,
+        driver: &Driver,
+    ) -> Result<Vec<Listing>, Error>;
+}
+
+impl<B: Backend> CodeGenerator for B {
+    fn compile(&self, mut program: Program, options: &Options, driver: &Driver) -> Result<Compiled, Error> {
+        lower_program(self, &mut program, driver)?;
+        let (declarations, graphs) = program.split_mut();
+        let mut tasks: Vec<(usize, Graph)> = declarations
+            .entities()
+            .filter(|&entity| declarations.entity(entity).linkage != Linkage::AvailableExternally)
+            .filter_map(|entity| graphs.remove(entity))
+            .enumerate()
+            .collect();
+        // The largest go first, so that no thread is left with one at the end.
+        tasks.sort_by_key(|(_, graph)| Reverse(graph.node_count()));
+
+        let phases = Phases::new(self, declarations, options, driver);
+        let tasks = tasks.into_iter().par_bridge();
+        let mut results: Vec<_> = tasks.map(|(position, graph)| (position, phases.assemble(graph))).collect();
+        results.sort_by_key(|&(position, _)| position);
+
+        let mut functions = Vec::with_capacity(results.len());
+        let mut warnings = Vec::new();
+        for (_, result) in results {
+            let function = result?;
+            functions.push(function.code);
+            warnings.extend(function.warnings);
+        }
+        let &Options { format, function_sections, data_sections, .. } = options;
+        let file = FileOptions { format, function_sections, data_sections };
+        let bytes = self.write(declarations, functions, &file)?;
+        Ok(Compiled { bytes, warnings })
+    }
+
+    fn list(
+        &self,
+        mut program: Program,
+        functions: &[Entity],
+        options: &Options,
+        driver: &Driver,
+    ) -> Result<Vec<Listing>, Error> {
+        lower_program(self, &mut program, driver)?;
+        let (declarations, graphs) = program.split_mut();
+        let phases = Phases { names_nodes: true, ..Phases::new(self, declarations, options, driver) };
+        let mut listings = Vec::new();
+        for graph in functions.iter().filter_map(|&function| graphs.remove(function)) {
+            let mut runner = driver.runner(declarations, graph.function());
+            let finished = phases.finish(graph, &mut runner)?;
+            listings.push(Backend::list(self, declarations, &finished.code)?);
+        }
+        Ok(listings)
+    }
+}
+
+/// Runs the lowerings that add entities, and so cannot be part of one function's task.
+fn lower_program<B: Backend>(backend: &B, program: &mut Program, driver: &Driver) -> Result<(), Error> {
+    backend.check_program(program).map_err(Error::Unsupported)?;
+    let mut passes = program_lowerings();
+    let atomics = LowerAtomics { widest: B::WIDEST_ATOMIC };
+    if atomics.has_work(program) {
+        passes.push(Pass::program(atomics));
+    }
+    Ok(driver.run(&passes.into_iter().collect(), program)?)
 }
 
 /// The lowerings, with the target's own passes before the two that fix the blocks and what is in them.
-fn graph_passes(options: &Options) -> Vec<Pass> {
+fn graph_passes(backend: &impl Backend, options: &Options, optimise: bool) -> Vec<Pass> {
     let mut lowering = LoweringOptions::default();
-    lowering.optimise = options.optimise;
+    lowering.optimise = optimise;
     let mut passes = lowerings(lowering);
-    let position_of = |name, passes: &[Pass]| {
-        passes.iter().position(|pass| pass.name() == name).expect("it is among the lowerings")
-    };
-    if options.optimise {
+    if optimise {
         let position = position_of("split-critical-edges", &passes);
-        passes.splice(position..position, arm32::preparations());
+        passes.splice(position..position, backend.preparations());
     }
     if let Some(placement) = &options.placement {
         let position = position_of("place-code", &passes);
@@ -183,57 +214,121 @@ fn graph_passes(options: &Options) -> Vec<Pass> {
     passes
 }
 
-struct Generator<'a> {
+fn position_of(name: &str, passes: &[Pass]) -> usize {
+    passes.iter().position(|pass| pass.name() == name).expect("it is among the lowerings")
+}
+
+/// One function's code in some form, and what is to be said about it.
+struct Generated<Code> {
+    code: Code,
+    warnings: Vec<Warning>,
+}
+
+/// What the tasks of one compilation share.
+struct Phases<'a, B> {
+    backend: &'a B,
     declarations: &'a Declarations,
     options: &'a Options,
     driver: &'a Driver<'a>,
-    passes: Vec<Pass>,
+    optimising_passes: Vec<Pass>,
+    plain_passes: Vec<Pass>,
+    /// Whether the program has a function that should not be called.
+    checks_calls: bool,
     /// Whether each instruction is to know its node.
     names_nodes: bool,
 }
 
-impl<'a> Generator<'a> {
-    fn new(declarations: &'a Declarations, options: &'a Options, driver: &'a Driver<'a>) -> Self {
-        Self { declarations, options, driver, passes: graph_passes(options), names_nodes: false }
+impl<'a, B: Backend> Phases<'a, B> {
+    fn new(
+        backend: &'a B,
+        declarations: &'a Declarations,
+        options: &'a Options,
+        driver: &'a Driver<'a>,
+    ) -> Self {
+        Self {
+            backend,
+            declarations,
+            options,
+            driver,
+            optimising_passes: graph_passes(backend, options, true),
+            plain_passes: graph_passes(backend, options, false),
+            checks_calls: call_checks::has_work(declarations),
+            names_nodes: false,
+        }
     }
 
-    fn generate(&self, graph: Graph) -> Result<AssembledFunction, Failure> {
+    /// Runs all the phases.
+    fn assemble(&self, graph: Graph) -> Result<Generated<B::Assembled>, Failure> {
         let mut runner = self.driver.runner(self.declarations, graph.function());
-        let code = self.finished_code(graph, &mut runner)?;
-        runner.phase("assemble", |_| {
-            emit::assemble(self.declarations, code, self.options.format).map_err(PassError::new)
-        })
+        let Generated { code, warnings } = self.finish(graph, &mut runner)?;
+        let code = runner.phase("assemble", |_| {
+            self.backend.assemble(self.declarations, code, self.options.format).map_err(PassError::new)
+        })?;
+        Ok(Generated { code, warnings })
     }
 
-    fn finished_code(&self, graph: Graph, runner: &mut FunctionRunner) -> Result<FunctionCode, Failure> {
-        let function = graph.function();
-        let mut selected = self.select(graph, runner)?;
-        let liveness = runner.phase("liveness", |_| Ok(Liveness::new(&selected.machine)))?;
-        if self.options.optimise {
+    /// Runs all the phases but the last.
+    fn finish(
+        &self,
+        mut graph: Graph,
+        runner: &mut FunctionRunner,
+    ) -> Result<Generated<B::Finished>, Failure> {
+        let attributes = self.declarations.entity(graph.function()).as_function();
+        let attributes = attributes.expect("only a function has a graph");
+        let optimise = self.options.optimise && !attributes.no_optimise;
+        self.lower(&mut graph, optimise, runner)?;
+
+        // The lowerings have removed the calls that a constant condition rules out, and those must not be reported.
+        let mut warnings = Vec::new();
+        if self.checks_calls {
+            warnings = runner.phase("check-calls", |_| call_checks::check(self.declarations, &graph))?;
+        }
+
+        let mut selected = self.select(graph, attributes, optimise, runner)?;
+        let liveness = runner.phase("liveness", |_| Ok(Liveness::new(selected.machine())))?;
+        if optimise {
             runner.phase("schedule", |_| {
-                let order = self.options.scheduler.schedule(&selected.machine, &liveness);
-                selected.machine.reorder(&order).map_err(PassError::new)
+                let order = self.options.scheduler.schedule(selected.machine(), &liveness);
+                selected.machine_mut().reorder(&order).map_err(PassError::new)
             })?;
             runner.dump("schedule", &selected.dump(self.declarations));
         }
-        let allocation = self.allocate(&selected, &liveness, runner)?;
-        let finish = |_: &mut _| {
-            arm32::finish(function, &selected, &allocation, self.options.optimise).map_err(PassError::new)
-        };
-        runner.phase("finish", finish)
+        let allocation = self.allocate(selected.machine(), &liveness, runner)?;
+        let code = runner.phase("finish", |_| self.backend.finish(&selected, &allocation))?;
+        Ok(Generated { code, warnings })
     }
 
-    fn select(&self, mut graph: Graph, runner: &mut FunctionRunner) -> Result<Selected, Failure> {
-        for pass in self.passes.iter().filter_map(Pass::as_graph) {
-            runner.run(pass, &mut graph)?;
+    fn lower(&self, graph: &mut Graph, optimise: bool, runner: &mut FunctionRunner) -> Result<(), Failure> {
+        if must_tail::calls(graph).next().is_some() {
+            runner.run(&IsolateMustTailCalls, graph)?;
         }
+        let passes = if optimise { &self.optimising_passes } else { &self.plain_passes };
+        for pass in passes.iter().filter_map(Pass::as_graph) {
+            runner.run(pass, graph)?;
+        }
+        Ok(())
+    }
+
+    /// It takes the graph, so that its memory is free before allocation begins.
+    fn select(
+        &self,
+        graph: Graph,
+        attributes: &Function,
+        optimise: bool,
+        runner: &mut FunctionRunner,
+    ) -> Result<B::Selected, Failure> {
         let selected = runner.phase("select", |context| {
             if self.driver.options().verify_each {
-                check_lowered(&graph).map_err(PassError::new)?;
+                check_lowered_for(self.declarations.target(), &graph).map_err(PassError::new)?;
             }
-            let flow = Flow::new(context.analyses(), self.declarations, &graph);
-            arm32::select(self.declarations, &graph, flow, self.options, self.names_nodes)
-                .map_err(PassError::new)
+            self.backend.select(LoweredFunction {
+                declarations: self.declarations,
+                graph: &graph,
+                attributes,
+                flow: Flow::new(context.analyses(), self.declarations, &graph),
+                optimise,
+                names_nodes: self.names_nodes,
+            })
         })?;
         runner.dump("select", &selected.dump(self.declarations));
         Ok(selected)
@@ -241,11 +336,10 @@ impl<'a> Generator<'a> {
 
     fn allocate(
         &self,
-        selected: &Selected,
+        machine: &MachineFunction,
         liveness: &Liveness,
         runner: &mut FunctionRunner,
     ) -> Result<Allocation, Failure> {
-        let machine = &selected.machine;
         let (next_uses, plan) = runner.phase("spill", |_| {
             let next_uses = NextUses::new(machine, liveness);
             let plan = self.options.spiller.plan(machine, liveness, &next_uses);

@@ -6,21 +6,29 @@
 
 mod abilities;
 mod arm32;
+mod atomics;
 mod block_order;
+mod call_checks;
 mod compile;
 mod lifetimes;
 mod listing;
+mod locals;
 pub mod machine;
+mod must_tail;
 mod node_order;
 mod object;
+mod options;
 mod per_block;
 mod regalloc;
 mod schedule;
+mod target;
 
 pub use self::object::{EmitError, Format};
-pub use abilities::{has_back_end, needs_assembler};
+pub use abilities::needs_assembler;
 pub use arm32::cpu::{Cpu, UnknownCpu};
-pub use compile::{Error, Options, compile, list};
+pub use call_checks::Warning;
+pub use compile::{Compiled, Error, compile, compile_with_warnings, has_back_end, list};
 pub use listing::{ListedBlock, ListedLine, Listing, Purpose};
+pub use options::Options;
 pub use regalloc::{FurthestUse, SpillPlan, Spiller, Transfer};
 pub use schedule::{ListScheduler, Scheduler};

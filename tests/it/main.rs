@@ -3,12 +3,14 @@
 mod bad_input;
 mod built;
 mod cc;
+mod code_generation;
 mod command_line;
 mod compile;
 mod corpus;
 mod debugging;
 mod export;
 mod files;
+mod frames;
 mod fuzz;
 mod inline_assembly;
 mod instruction_forms;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::inst::{FloatOp, FloatUnaryOp, Kind, Precision};
+use super::inst::{FloatOp, FloatUnaryOp, Kind};
 
 /// An ARM32 core. It decides which optional instructions code may use, such as division, and what the scheduler waits
 /// for. It does not change the calling convention or the [classes](crate::machine::Class) of registers.
@@ -36,8 +36,19 @@ struct Latencies {
     float_add: u8,
     float_multiply: [u8; 2],
     float_divide: [u8; 2],
-    to_core: u8,
+    float_to_core: u8,
 }
+
+/// A middle way among the cores, from which each of them differs in a few.
+const GENERIC: Latencies = Latencies {
+    load: 3,
+    multiply: 3,
+    divide: 12,
+    float_add: 4,
+    float_multiply: [4, 5],
+    float_divide: [15, 25],
+    float_to_core: 3,
+};
 
 impl Cpu {
     /// Every core that this release knows.
@@ -53,34 +64,46 @@ impl Cpu {
         }
     }
 
+    /// Whether it has `sdiv` and `udiv`.
     pub(super) fn divides(self) -> bool {
         matches!(self, Self::CortexA7 | Self::CortexA15)
     }
 
     fn latencies(self) -> Latencies {
-        let (load, multiply, divide, float_add, float_multiply, float_divide, to_core) = match self {
-            Self::Generic => (3, 3, 12, 4, [4, 5], [15, 25], 3),
-            Self::CortexA7 => (2, 3, 12, 4, [4, 7], [18, 32], 2),
-            Self::CortexA9 => (3, 4, 12, 4, [5, 6], [15, 25], 2),
-            Self::CortexA15 => (4, 4, 12, 4, [5, 5], [18, 32], 5),
-        };
-        Latencies { load, multiply, divide, float_add, float_multiply, float_divide, to_core }
+        match self {
+            Self::Generic => GENERIC,
+            Self::CortexA7 => Latencies {
+                load: 2,
+                float_multiply: [4, 7],
+                float_divide: [18, 32],
+                float_to_core: 2,
+                ..GENERIC
+            },
+            Self::CortexA9 => Latencies { multiply: 4, float_multiply: [5, 6], float_to_core: 2, ..GENERIC },
+            Self::CortexA15 => Latencies {
+                load: 4,
+                multiply: 4,
+                float_multiply: [5, 5],
+                float_divide: [18, 32],
+                float_to_core: 5,
+                ..GENERIC
+            },
+        }
     }
 
     /// The cycles until the instruction's result can be used.
     pub(super) fn latency(self, kind: &Kind) -> u8 {
         let cycles = self.latencies();
-        let of = |both: [u8; 2], precision: Precision| both[precision as usize];
         match *kind {
             Kind::Float { op: FloatOp::Div, precision, .. }
             | Kind::FloatUnary { op: FloatUnaryOp::Sqrt, precision, .. } => {
-                of(cycles.float_divide, precision)
+                cycles.float_divide[precision as usize]
             }
             Kind::Float { op: FloatOp::Add | FloatOp::Sub, .. } | Kind::Convert { .. } => cycles.float_add,
             Kind::Float { op: FloatOp::Mul | FloatOp::NegMul, precision, .. } => {
-                of(cycles.float_multiply, precision)
+                cycles.float_multiply[precision as usize]
             }
-            Kind::Float { precision, .. } => of(cycles.float_multiply, precision) + cycles.float_add,
+            Kind::Float { precision, .. } => cycles.float_multiply[precision as usize] + cycles.float_add,
             Kind::Div { .. } => cycles.divide,
             Kind::Load { .. } => cycles.load,
             Kind::FloatLoad { .. } => cycles.load + 1,
@@ -89,7 +112,7 @@ impl Cpu {
             | Kind::MulLong { .. }
             | Kind::MulHigh { .. }
             | Kind::MulHalves { .. } => cycles.multiply,
-            Kind::SingleToCore { .. } | Kind::DoubleToCore { .. } => cycles.to_core,
+            Kind::SingleToCore { .. } | Kind::DoubleToCore { .. } => cycles.float_to_core,
             _ => 1,
         }
     }

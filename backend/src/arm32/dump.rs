@@ -15,16 +15,9 @@ use crate::machine::{Instruction, Value};
 /// Comments begin in this column, unless the line is longer.
 const COMMENT_COLUMN: usize = 36;
 
-impl Selected {
-    /// The text is made only when it is displayed.
-    pub(crate) fn dump<'a>(&'a self, declarations: &'a Declarations) -> impl Display + 'a {
-        Dump { selected: self, declarations }
-    }
-}
-
-struct Dump<'a> {
-    selected: &'a Selected,
-    declarations: &'a Declarations,
+pub(super) struct Dump<'a> {
+    pub(super) selected: &'a Selected,
+    pub(super) declarations: &'a Declarations,
 }
 
 impl Display for Dump<'_> {
@@ -79,12 +72,12 @@ impl Dump<'_> {
 
     fn code(&self, code: &Code) -> String {
         match code {
-            Code::Plain(inst) | Code::Invoke(inst, _) => self.inst(inst),
+            Code::Plain(inst) | Code::Invoke(inst, _) | Code::UnmergeableCall(inst) => self.inst(inst),
             Code::Either(first, second) => format!("{}; {}", self.inst(first), self.inst(second)),
             Code::Framed(inst, area) => format!("{} in the {}", self.inst(inst), area_name(*area)),
             Code::Word(rd, value) => format!("mov {rd}, #{value:#x}"),
             Code::SetStack(address) => format!("set the stack to {address}"),
-            Code::Retry(body) => body.iter().map(|inst| self.inst(inst)).collect::<Vec<_>>().join("; "),
+            Code::Loop(body) => body.iter().map(|inst| self.inst(inst)).collect::<Vec<_>>().join("; "),
             Code::Assembly(template) => template.to_string(),
             Code::Nothing => "receive".into(),
             Code::Exit(exit) => self.exit(*exit),
@@ -125,9 +118,9 @@ impl Dump<'_> {
             }
             Exit::Indirect(address) => format!("bx {address}"),
             Exit::Return => "return".into(),
-            Exit::TailCall(Some(callee)) => format!("tail call {}", self.symbol(callee)),
-            Exit::TailCall(None) => "tail call through ip".into(),
-            Exit::Stop => "unreachable".into(),
+            Exit::TailCall { callee: Some(callee), .. } => format!("tail call {}", self.symbol(callee)),
+            Exit::TailCall { callee: None, .. } => "tail call through ip".into(),
+            Exit::Unreachable => "unreachable".into(),
         }
     }
 }
@@ -138,6 +131,7 @@ fn area_name(area: Area) -> &'static str {
         Area::Dynamic => "dynamic allocations",
         Area::Spills => "spill slots",
         Area::Locals => "locals",
+        Area::FrameRecord => "frame record",
         Area::ReturnAddress => "saved return address",
         Area::Incoming => "incoming arguments",
     }

@@ -1,17 +1,106 @@
 //! The ARMv7-A target: A32 instructions, VFPv3-D16, and position-independent code for hard-float Linux.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `inst` | The instructions, their effects, their text and their encoding |
+//! | `registers`, `abi`, `probes`, `cpu`, `subtarget` | Register roles, the calling convention, stack probes, cores, features |
+//! | `code`, `template` | What `select` hands to `finish`: instructions on virtual registers, and pseudo-instructions |
+//! | `prepare`, `select`, `finish`, `emit` | The phases, in order |
 
 mod abi;
 mod code;
 pub(crate) mod cpu;
 mod dump;
-pub(crate) mod emit;
+mod emit;
 mod finish;
 mod inst;
 mod prepare;
+mod probes;
 mod registers;
 mod select;
+mod subtarget;
+mod template;
 
-pub(crate) use self::code::Selected;
-pub(crate) use self::finish::finish;
-pub(crate) use self::prepare::preparations;
-pub(crate) use self::select::select;
+use std::fmt::Display;
+
+use firth_irgraph::Declarations;
+use firth_transform::{Pass, PassError};
+
+use self::code::Selected;
+use self::cpu::Cpu;
+use self::dump::Dump;
+use self::emit::{AssembledFunction, FunctionCode};
+use self::subtarget::Subtarget;
+use crate::machine::MachineFunction;
+use crate::object::FileOptions;
+use crate::regalloc::Allocation;
+use crate::target::{Backend, LoweredFunction, SelectedCode};
+use crate::{EmitError, Format, Listing};
+
+/// The back end for [`Target::Arm32`](firth_irgraph::Target::Arm32).
+pub(crate) struct Arm32 {
+    pub(crate) cpu: Cpu,
+}
+
+impl Backend for Arm32 {
+    type Selected = Selected;
+    type Finished = FunctionCode;
+    type Assembled = AssembledFunction;
+
+    /// `ldrexd` and `strexd` move two words.
+    const WIDEST_ATOMIC: u64 = 8;
+
+    fn check_program(&self, declarations: &Declarations) -> Result<(), String> {
+        subtarget::check_program(declarations)
+    }
+
+    fn preparations(&self) -> Vec<Pass> {
+        prepare::preparations().into()
+    }
+
+    fn select(&self, function: LoweredFunction) -> Result<Selected, PassError> {
+        let location = function.declarations.entity(function.graph.function()).location;
+        let subtarget = Subtarget::new(self.cpu, function.attributes);
+        select::select(function, subtarget.map_err(|message| PassError::new(message).at(location))?)
+    }
+
+    fn finish(&self, selected: &Selected, allocation: &Allocation) -> Result<FunctionCode, PassError> {
+        finish::finish(selected, allocation).map_err(PassError::new)
+    }
+
+    fn assemble(
+        &self,
+        declarations: &Declarations,
+        code: FunctionCode,
+        format: Format,
+    ) -> Result<AssembledFunction, EmitError> {
+        emit::assemble(declarations, code, format).map_err(EmitError)
+    }
+
+    fn list(&self, declarations: &Declarations, code: &FunctionCode) -> Result<Listing, EmitError> {
+        emit::list(declarations, code).map_err(EmitError)
+    }
+
+    fn write(
+        &self,
+        declarations: &Declarations,
+        functions: Vec<AssembledFunction>,
+        options: &FileOptions,
+    ) -> Result<Vec<u8>, EmitError> {
+        emit::write(declarations, functions, options).map_err(EmitError)
+    }
+}
+
+impl SelectedCode for Selected {
+    fn machine(&self) -> &MachineFunction {
+        &self.machine
+    }
+
+    fn machine_mut(&mut self) -> &mut MachineFunction {
+        &mut self.machine
+    }
+
+    fn dump<'a>(&'a self, declarations: &'a Declarations) -> impl Display + 'a {
+        Dump { selected: self, declarations }
+    }
+}

@@ -13,6 +13,17 @@ use firth_irgraph::{Declarations, Entity, Linkage, Symbol};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Label(pub(crate) u32);
 
+impl Label {
+    /// The label of the block at this position.
+    pub(crate) fn of_block(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 /// Something whose address the linker fixes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Sym {

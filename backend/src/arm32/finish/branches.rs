@@ -1,9 +1,26 @@
-//! Removing branches: skipping empty blocks, and turning short ones into conditional instructions.
+//! Removing branches: skipping empty blocks, and if-conversion to conditional instructions.
+//!
+//! Almost any A32 instruction can have a condition, so a branch round a few of them is needless:
+//!
+//! ```text
+//!     cmp r0, #0            cmp   r0, #0            cmp r0, #1            cmp   r0, #1
+//!     beq join       =>     ldrne r1, [r0]          beq far        =>     cmpne r0, #7
+//!     ldr r1, [r0]                                  cmp r0, #7            beq   far
+//! join:                                             beq far
+//! ```
+//!
+//! An instruction whose condition fails still takes its turn. So each rewrite weighs the instructions that it would
+//! waste, by the blocks' frequencies, against the branches that it saves.
 
-use super::{Block, Body, are_at_most};
+use smallvec::{SmallVec, smallvec};
+
+use super::{Block, Body, ENTRY, are_at_most};
 use crate::arm32::code::Exit;
 use crate::arm32::emit::Item;
-use crate::arm32::inst::{CompareOp, Condition, Inst, Kind, Label, Operand2};
+use crate::arm32::inst::{CompareOp, Condition, Inst, Kind, Label, Operand2, compare};
+
+/// The most instructions in a block that is made conditional.
+const LONGEST_ARM: usize = 8;
 
 /// Conditional instructions may cost this many more executed instructions than the branch that they replace,
 /// since they are shorter and cannot be mispredicted.
@@ -12,12 +29,31 @@ const PREDICATION_SLACK: f32 = 0.5;
 /// The same for a second test that is made conditional on the first.
 const CHAINING_SLACK: f32 = 0.2;
 
+/// A block that a branch enters, and the condition under which it does.
+#[derive(Clone, Copy)]
+struct Arm {
+    block: Label,
+    cond: Condition,
+}
+
+/// The arms of a branch that can be made conditional, and the block where its two sides meet.
+struct Conversion {
+    arms: SmallVec<[Arm; 2]>,
+    join: Label,
+}
+
+/// The comparison and the exit of a block, written so that they can follow another block's test.
+struct ChainedTest {
+    comparison: Kind,
+    exit: Exit,
+}
+
 fn can_be_conditional(items: &[Item]) -> bool {
-    let is_fit = |item: &Item| match item {
-        Item::Inst(inst) => inst.is_predicable() && !inst.sets_flags() && !inst.reads_flags(),
-        other => other.is_origin(),
-    };
-    are_at_most(items, 8) && items.iter().all(is_fit)
+    are_at_most(items, LONGEST_ARM)
+        && items.iter().all(|item| match item {
+            Item::Inst(inst) => inst.is_predicable() && !inst.sets_flags() && !inst.reads_flags(),
+            other => other.is_origin(),
+        })
 }
 
 impl Block {
@@ -26,162 +62,193 @@ impl Block {
         self.items.iter().rposition(|item| !item.is_origin())
     }
 
-    /// This block's comparison and exit, written so that it goes to `far` whenever `skipping` holds.
-    fn chained(&self, skipping: Condition, far: Label) -> Option<(Kind, Exit)> {
+    /// This block's test, written so that it also goes to `far` if it is skipped with flags that meet `skipped`.
+    fn chained_test(&self, skipped: Condition, far: Label) -> Option<ChainedTest> {
         let Exit::Branch { cond, taken, otherwise } = self.exit else { return None };
-        let (cond, otherwise) = match far {
+        let (mut to_far, otherwise) = match far {
             _ if far == taken => (cond, otherwise),
             _ if far == otherwise => (cond.inverse(), taken),
             _ => return None,
         };
         let last = self.last_position()?;
-        let Item::Inst(Inst { cond: Condition::Al, kind: test @ Kind::Compare { op, rn, operand } }) =
-            self.items[last]
-        else {
+        let Item::Inst(Inst { cond: Condition::Al, kind: mut comparison }) = self.items[last] else {
             return None;
         };
-        let swapped = match (op, operand) {
-            (CompareOp::Cmp, Operand2::Reg(rm)) => {
-                cond.swapped().map(|cond| (Kind::Compare { op, rn: rm, operand: Operand2::Reg(rn) }, cond))
-            }
-            _ => None,
-        };
-        let (test, cond) = [(test, cond)].into_iter().chain(swapped).find(|form| skipping.implies(form.1))?;
-        can_be_conditional(&self.items[..last])
-            .then_some((test, Exit::Branch { cond, taken: far, otherwise }))
+        let Kind::Compare { op, rn, operand } = comparison else { return None };
+        if !skipped.implies(to_far) {
+            // With its operands exchanged, the comparison needs another condition, which may do.
+            let (CompareOp::Cmp, Operand2::Reg(rm)) = (op, operand) else { return None };
+            comparison = compare(rm, Operand2::Reg(rn));
+            to_far = to_far.swapped().filter(|&swapped| skipped.implies(swapped))?;
+        }
+        let exit = Exit::Branch { cond: to_far, taken: far, otherwise };
+        can_be_conditional(&self.items[..last]).then_some(ChainedTest { comparison, exit })
     }
 }
 
 impl Body {
-    /// Sends every edge into an empty block on to where that goes. Returns how many edges enter each block.
-    pub(super) fn skip_empty_blocks(&mut self) -> Vec<u32> {
-        let mut onward: Vec<Label> = (0..self.blocks.len() as u32).map(Label).collect();
+    /// Sends every edge into an empty block on to where that goes, and counts the edges that then enter each block.
+    pub(super) fn skip_empty_blocks(&mut self) {
+        let mut onward: Vec<Label> = self.labels().collect();
         // Going backwards resolves forward chains at once. A chain that turns back ends at a loop's header.
-        for (index, block) in self.blocks.iter().enumerate().skip(1).rev() {
-            if let (false, Exit::Jump(target)) = (block.has_code(), block.exit) {
-                onward[index] = onward[target.0 as usize];
+        for label in self.labels().rev().filter(|&label| label != ENTRY) {
+            if let Exit::Jump(target) = self[label].exit
+                && !self[label].has_code()
+            {
+                onward[label.index()] = onward[target.index()];
             }
         }
-        let forward = |label: &mut Label| *label = onward[label.0 as usize];
-        self.blocks.iter_mut().flat_map(|block| block.exit.targets_mut()).for_each(forward);
-        self.jump_tables
+        let exits = self.blocks.iter_mut().flat_map(|block| block.exit.targets_mut());
+        let tables = self
+            .jump_tables
             .iter_mut()
-            .flat_map(|table| table.targets.iter_mut().chain([&mut table.default]))
-            .for_each(forward);
-        self.symbol_labels.iter_mut().for_each(|(_, label)| forward(label));
-        self.handlers.sites.iter_mut().for_each(|site| forward(&mut site.pad));
-        self.count_entries()
+            .flat_map(|table| table.targets.iter_mut().chain([&mut table.default]));
+        let address_taken = self.symbol_labels.iter_mut().map(|(_, label)| label);
+        let landing_pads = self.handlers.sites.iter_mut().map(|site| &mut site.pad);
+        exits
+            .chain(tables)
+            .chain(address_taken)
+            .chain(landing_pads)
+            .for_each(|label| *label = onward[label.index()]);
+        self.count_entries();
     }
 
-    fn count_entries(&self) -> Vec<u32> {
-        let mut entries = vec![0; self.blocks.len()];
+    fn count_entries(&mut self) {
+        for block in &mut self.blocks {
+            block.entries = 0;
+        }
         let mut pending: Vec<Label> = self.roots().collect();
-        while let Some(Label(index)) = pending.pop() {
-            entries[index as usize] += 1;
-            match self.blocks[index as usize].exit {
-                _ if entries[index as usize] > 1 => {}
+        while let Some(label) = pending.pop() {
+            self[label].entries += 1;
+            if self[label].entries > 1 {
+                continue;
+            }
+            match self[label].exit {
                 Exit::Jump(target) => pending.push(target),
                 Exit::Branch { taken, otherwise, .. } => pending.extend([taken, otherwise]),
                 Exit::Table { table, .. } => pending.extend(self.jump_tables[table as usize].labels()),
                 _ => {}
             }
         }
-        entries
     }
 
     /// Replaces branches round short blocks by conditional execution, and appends blocks to their only predecessor.
-    pub(super) fn predicate(&mut self, entries: &mut [u32]) {
-        for index in 0..self.blocks.len() {
-            while entries[index] > 0
-                && (self.flatten_branch(index, entries)
-                    || self.append_successor(index, entries)
-                    || self.chain_tests(index, entries).is_some())
-            {}
+    pub(super) fn convert_ifs(&mut self) {
+        for label in self.labels() {
+            // Each rewrite gives the block another exit, which may allow the next.
+            while self[label].entries > 0 {
+                if !(self.try_predicate_arms(label)
+                    || self.try_append_successor(label)
+                    || self.try_chain_tests(label))
+                {
+                    break;
+                }
+            }
         }
     }
 
-    fn append_successor(&mut self, index: usize, entries: &mut [u32]) -> bool {
-        let Exit::Jump(Label(next)) = self.blocks[index].exit else { return false };
-        let next = next as usize;
-        if next <= index || entries[next] != 1 || self.blocks[next].has_frame != self.blocks[index].has_frame
+    fn try_append_successor(&mut self, label: Label) -> bool {
+        let Exit::Jump(next) = self[label].exit else { return false };
+        if next.index() <= label.index()
+            || self[next].entries != 1
+            || self[next].has_frame != self[label].has_frame
         {
             return false;
         }
-        let items = std::mem::take(&mut self.blocks[next].items);
-        self.blocks[index].items.extend(items);
-        self.blocks[index].exit = self.blocks[next].exit;
-        entries[next] = 0;
+        let items = std::mem::take(&mut self[next].items);
+        self[label].items.extend(items);
+        self[label].exit = self[next].exit;
+        self[next].entries = 0;
         true
     }
 
-    /// The number of instructions in a block that can be made conditional, and the block that it goes on to.
-    fn as_arm(&self, label: Label, entries: &[u32]) -> Option<(usize, Label)> {
-        let block @ Block { items, exit: Exit::Jump(join), .. } = &self.blocks[label.0 as usize] else {
-            return None;
-        };
-        (entries[label.0 as usize] == 1 && can_be_conditional(items)).then(|| (block.length(), *join))
+    /// The share of the runs of a block that go on to this successor, which has no other predecessor.
+    fn share(&self, successor: Label, of: Label) -> f32 {
+        (self[successor].frequency / self[of].frequency).min(1.0)
     }
 
-    /// Moves a block's instructions to the end of another, under a condition.
-    fn append_conditionally(&mut self, index: usize, Label(arm): Label, cond: Condition) {
-        let items = std::mem::take(&mut self.blocks[arm as usize].items);
-        self.blocks[index].items.extend(items.into_iter().map(|item| match item {
-            Item::Inst(inst) => Item::Inst(inst.kind.when(cond)),
-            other => other,
-        }));
-    }
-
-    /// `cmp; beq far; cmp; beq far` becomes `cmp; cmpne; beq far`. If the second comparison is skipped, the flags
-    /// of the first must send the second branch the same way.
-    fn chain_tests(&mut self, index: usize, entries: &mut [u32]) -> Option<()> {
-        let Exit::Branch { cond, taken, otherwise } = self.blocks[index].exit else { return None };
-        let (skipping, second, (test, exit)) = [(cond, taken, otherwise), (cond.inverse(), otherwise, taken)]
-            .into_iter()
-            .filter(|&(_, _, second)| second.0 as usize != index && entries[second.0 as usize] == 1)
-            .find_map(|(cond, far, second)| {
-                Some((cond, second, self.blocks[second.0 as usize].chained(cond, far)?))
-            })?;
-        let block = &self.blocks[second.0 as usize];
-        let share = (block.frequency / self.blocks[index].frequency).min(1.0);
-        if (1.0 - share) * block.length() as f32 > share + CHAINING_SLACK {
-            return None;
+    /// Moves an arm's instructions to the end of the block that branches to it. The arm is then dead.
+    fn absorb_arm(&mut self, label: Label, arm: Arm) {
+        let mut items = std::mem::take(&mut self[arm.block].items);
+        for item in &mut items {
+            if let Item::Inst(inst) = item {
+                inst.cond = arm.cond;
+            }
         }
-        let last = block.last_position()?;
-        self.blocks[second.0 as usize].items[last] = Item::Inst(test.into());
-        self.append_conditionally(index, second, skipping.inverse());
-        entries[second.0 as usize] = 0;
-        entries[(if second == taken { otherwise } else { taken }).0 as usize] -= 1;
-        self.blocks[index].exit = exit;
-        Some(())
+        self[label].items.append(&mut items);
+        self[arm.block].entries = 0;
     }
 
-    fn flatten_branch(&mut self, index: usize, entries: &mut [u32]) -> bool {
-        let Exit::Branch { cond, taken, otherwise } = self.blocks[index].exit else { return false };
-        let (join, arms): (Label, &[(Label, Condition)]) =
-            match [taken, otherwise].map(|label| self.as_arm(label, entries)) {
-                _ if taken == otherwise => (taken, &[]),
-                [Some((_, join)), _] if join == otherwise => (join, &[(taken, cond)]),
-                [_, Some((_, join))] if join == taken => (join, &[(otherwise, cond.inverse())]),
-                [Some((_, join)), Some((_, other))] if join == other => {
-                    (join, &[(taken, cond), (otherwise, cond.inverse())])
-                }
-                _ => return false,
-            };
-        let share =
-            |label: Label| (self.blocks[label.0 as usize].frequency / self.blocks[index].frequency).min(1.0);
-        let wasted = |&(label, _): &(Label, Condition)| {
-            self.as_arm(label, entries).map_or(0.0, |arm| arm.0 as f32) * (1.0 - share(label))
+    /// The block that this one jumps to, if it has one predecessor and can be made conditional.
+    fn join_after(&self, label: Label) -> Option<Label> {
+        let block = &self[label];
+        let Exit::Jump(join) = block.exit else { return None };
+        (block.entries == 1 && can_be_conditional(&block.items)).then_some(join)
+    }
+
+    /// Recognises a triangle or a diamond below the block.
+    fn conversion(&self, label: Label) -> Option<Conversion> {
+        let Exit::Branch { cond, taken, otherwise } = self[label].exit else { return None };
+        let if_taken = Arm { block: taken, cond };
+        let if_not = Arm { block: otherwise, cond: cond.inverse() };
+        let (arms, join) = match (self.join_after(taken), self.join_after(otherwise)) {
+            _ if taken == otherwise => (smallvec![], taken),
+            (Some(join), _) if join == otherwise => (smallvec![if_taken], join),
+            (_, Some(join)) if join == taken => (smallvec![if_not], join),
+            (Some(join), Some(other_join)) if join == other_join => (smallvec![if_taken, if_not], join),
+            _ => return None,
         };
-        let jump_over_other_arm = if arms.len() == 2 { share(taken).min(share(otherwise)) } else { 0.0 };
-        if arms.iter().map(wasted).sum::<f32>() > 1.0 + jump_over_other_arm + PREDICATION_SLACK {
+        Some(Conversion { arms, join })
+    }
+
+    fn try_predicate_arms(&mut self, label: Label) -> bool {
+        let Some(Conversion { arms, join }) = self.conversion(label) else { return false };
+        let wasted: f32 = arms
+            .iter()
+            .map(|arm| self[arm.block].length() as f32 * (1.0 - self.share(arm.block, label)))
+            .sum();
+        // The branch goes. In a diamond, so does the jump from the rarer arm over the other.
+        let mut saved = 1.0;
+        if let [first, second] = arms[..] {
+            saved += self.share(first.block, label).min(self.share(second.block, label));
+        }
+        if wasted > saved + PREDICATION_SLACK {
             return false;
         }
-        for &(arm, cond) in arms {
-            entries[arm.0 as usize] = 0;
-            self.append_conditionally(index, arm, cond);
+        for arm in arms {
+            self.absorb_arm(label, arm);
         }
-        entries[join.0 as usize] -= 1;
-        self.blocks[index].exit = Exit::Jump(join);
+        self[join].entries -= 1;
+        self[label].exit = Exit::Jump(join);
         true
+    }
+
+    /// Joins two tests that branch to the same far block. If the second comparison is skipped, the flags of the first
+    /// must send the second branch the same way.
+    fn try_chain_tests(&mut self, label: Label) -> bool {
+        let Exit::Branch { cond, taken, otherwise } = self[label].exit else { return false };
+        let sides = [
+            (taken, Arm { block: otherwise, cond: cond.inverse() }),
+            (otherwise, Arm { block: taken, cond }),
+        ];
+        for (far, second) in sides {
+            if second.block == label || self[second.block].entries != 1 {
+                continue;
+            }
+            let Some(test) = self[second.block].chained_test(second.cond.inverse(), far) else { continue };
+            // The first branch goes whenever the second block runs, and that block is wasted whenever it would not.
+            let share = self.share(second.block, label);
+            let wasted = (1.0 - share) * self[second.block].length() as f32;
+            if wasted > share + CHAINING_SLACK {
+                return false;
+            }
+            let last = self[second.block].last_position().expect("the block ends with its comparison");
+            self[second.block].items[last] = Item::Inst(test.comparison.into());
+            self.absorb_arm(label, second);
+            self[far].entries -= 1;
+            self[label].exit = test.exit;
+            return true;
+        }
+        false
     }
 }

@@ -1,65 +1,57 @@
-//! From allocated steps to real instructions, block by block.
+//! From the allocator's steps to real instructions, block by block.
+//!
+//! A step either runs a selected instruction, whose virtual registers are replaced and whose pseudo-instruction is
+//! expanded, or copies a value: between registers, to or from a spill slot, or from a constant's recipe.
+
+use firth_analysis::BlockId;
 
 use super::frame::Frame;
-use super::{Block, Body, FIRST_INNER_LABEL};
+use super::{Block, Body, InnerLabels};
 use crate::arm32::code::{Area, Code, Exit, Selected};
 use crate::arm32::emit::{Handlers, Item, Origin};
 use crate::arm32::inst::{
-    Address, FloatUnaryOp, Inst, Kind, Label, Operand2, Precision, Reg, Width, add_immediate, mov,
-    move_immediate,
+    Address, FloatUnaryOp, Inst, Kind, Operand2, Precision, Reg, add_immediate, load_word, mov, move_word,
+    store_word,
 };
-use crate::machine::{Class, Instruction, Role};
+use crate::machine::{Class, Instruction, Role, Value};
 use crate::regalloc::{Allocation, Place, Slot, Source, Step};
 
 pub(super) fn expand(selected: &Selected, allocation: &Allocation, frame: &Frame) -> Body {
-    let flow = selected.machine.flow();
     let mut expander = Expander {
         selected,
         allocation,
         frame,
         items: Vec::new(),
-        exit: Exit::Stop,
+        exit: Exit::Unreachable,
         origin: Origin::default(),
         handlers: selected.handlers.clone(),
-        next_label: FIRST_INNER_LABEL,
+        labels: InnerLabels::default(),
     };
-    let expand_block = |block| {
-        let steps = &allocation.blocks[block];
-        expander.origin = Origin::default();
-        expander.items.reserve_exact(steps.len() - 1);
-        // Copies and reloads belong to the line of the instruction that they prepare for.
-        for steps in steps.split_inclusive(|step| matches!(step, Step::Run(_))) {
-            if let Some(Step::Run(instruction)) = steps.last() {
-                expander.locate(instruction);
-            }
-            steps.iter().for_each(|step| expander.step(step));
-        }
-        Block {
-            items: std::mem::take(&mut expander.items),
-            exit: expander.exit,
-            frequency: flow.frequency(block),
-            has_frame: true,
-        }
-    };
+    let blocks = selected.machine.flow().blocks().map(|block| expander.expand_block(block)).collect();
     Body {
-        blocks: flow.blocks().map(expand_block).collect(),
+        blocks,
         jump_tables: selected.jump_tables.clone(),
         symbol_labels: selected.symbol_labels.clone(),
         handlers: expander.handlers,
+        inner_labels: expander.labels,
     }
 }
 
 struct Expander<'a> {
     selected: &'a Selected,
     allocation: &'a Allocation,
-    frame: &'a Frame,
+    frame: &'a Frame<'a>,
+    /// The current block's code so far.
     items: Vec<Item>,
+    /// The current block's exit, once its terminator has been expanded.
     exit: Exit,
+    /// The latest origin among the items.
     origin: Origin,
     handlers: Handlers,
-    next_label: u32,
+    labels: InnerLabels,
 }
 
+/// A float is always moved as a whole D register, whatever its precision.
 fn copy(class: Class, rd: Reg, rm: Reg) -> Kind {
     match class {
         Class::Integer => mov(rd, Operand2::Reg(rm)),
@@ -67,7 +59,8 @@ fn copy(class: Class, rd: Reg, rm: Reg) -> Kind {
     }
 }
 
-fn is_idle(inst: &Inst) -> bool {
+/// Whether the instruction copies a register to itself.
+fn is_identity(inst: &Inst) -> bool {
     match inst.kind {
         Kind::Move { invert: false, set_flags: false, rd, operand: Operand2::Reg(rm) }
         | Kind::FloatUnary { op: FloatUnaryOp::Move, rd, rm, .. } => rd == rm,
@@ -81,135 +74,174 @@ fn renamed(mut inst: Inst, physical: &impl Fn(Reg) -> Reg) -> Inst {
 }
 
 impl Expander<'_> {
-    fn push(&mut self, inst: impl Into<Inst>) {
-        self.items.extend(Some(inst.into()).filter(|inst| !is_idle(inst)).map(Item::Inst));
+    fn expand_block(&mut self, block: BlockId) -> Block {
+        let steps = &self.allocation.blocks[block];
+        self.origin = Origin::default();
+        // Most steps become one item, and the terminator becomes none.
+        self.items.reserve_exact(steps.len() - 1);
+        // Copies and reloads belong to the line of the instruction that they prepare for.
+        for group in steps.split_inclusive(|step| matches!(step, Step::Run(_))) {
+            if let Some(Step::Run(instruction)) = group.last() {
+                self.note_origin(instruction);
+            }
+            for step in group {
+                self.expand_step(step);
+            }
+        }
+        Block {
+            items: std::mem::take(&mut self.items),
+            exit: self.exit,
+            frequency: self.selected.machine.flow().frequency(block),
+            has_frame: true,
+            entries: 0,
+        }
     }
 
-    fn step(&mut self, step: &Step) {
+    fn push(&mut self, inst: impl Into<Inst>) {
+        let inst = inst.into();
+        if !is_identity(&inst) {
+            self.items.push(Item::Inst(inst));
+        }
+    }
+
+    fn note_origin(&mut self, instruction: &Instruction) {
+        let (code, mut origin) = self.code_of(instruction.code);
+        // A jump alone is not worth a line of its own.
+        if matches!(code, Code::Exit(Exit::Jump(_))) {
+            origin.location = self.origin.location;
+        }
+        if origin != self.origin {
+            self.origin = origin;
+            self.items.push(Item::Origin(origin));
+        }
+    }
+
+    fn expand_step(&mut self, step: &Step) {
         if let Some(origin) = self.origin.of_step(self.selected, step) {
             self.items.push(Item::Origin(origin));
         }
         match *step {
-            Step::Run(instruction) => self.run(&instruction),
-            Step::Copy { class, from, to, .. } => match (from, to) {
-                (Source::Place(Place::Register(from)), Place::Register(to)) => {
-                    self.push(copy(class, to.into(), from.into()))
-                }
-                (Source::Place(Place::Register(from)), Place::Slot(slot)) => {
-                    self.access_slot(class, from.into(), slot, true)
-                }
-                (Source::Place(Place::Slot(slot)), Place::Register(to)) => {
-                    self.access_slot(class, to.into(), slot, false)
-                }
-                (Source::Constant(value), Place::Register(to)) => {
-                    let recipe = self.selected.machine.recipe(value).expect("it is a constant");
-                    self.code(&self.selected.codes[recipe.code as usize].0, &|reg| {
-                        if reg == value.into() { to.into() } else { reg }
-                    });
-                }
-                _ => unreachable!("one side of a copy is a register"),
-            },
+            Step::Run(instruction) => self.expand_instruction(&instruction),
+            Step::Copy { class, from, to, .. } => self.expand_copy(class, from, to),
         }
     }
 
-    fn access_slot(&mut self, class: Class, rt: Reg, slot: Slot, is_store: bool) {
-        let (base, offset, precision) = (Reg::SP, self.frame.slot_offset(slot), Precision::Double);
-        let kind = match (class, is_store) {
-            (Class::Integer, true) => {
-                Kind::Store { width: Width::Word, rt, address: Address::mergeable(base, offset) }
+    fn expand_copy(&mut self, class: Class, from: Source, to: Place) {
+        match (from, to) {
+            (Source::Place(Place::Register(from)), Place::Register(to)) => {
+                self.push(copy(class, to.into(), from.into()))
             }
-            (Class::Integer, false) => {
-                Kind::Load { width: Width::Word, rt, address: Address::mergeable(base, offset) }
-            }
-            (Class::Float, true) => Kind::FloatStore { precision, rt, base, offset },
-            (Class::Float, false) => Kind::FloatLoad { precision, rt, base, offset },
+            (Source::Place(Place::Register(from)), Place::Slot(slot)) => self.spill(class, from.into(), slot),
+            (Source::Place(Place::Slot(slot)), Place::Register(to)) => self.reload(class, to.into(), slot),
+            (Source::Constant(value), Place::Register(to)) => self.rematerialise(value, to.into()),
+            (_, Place::Slot(_)) => unreachable!("one side of a copy is a register"),
+        }
+    }
+
+    fn spill(&mut self, class: Class, rt: Reg, slot: Slot) {
+        let offset = self.frame.slot_offset(slot);
+        let store = match class {
+            Class::Integer => store_word(rt, Address::mergeable(Reg::SP, offset)),
+            Class::Float => Kind::FloatStore { precision: Precision::Double, rt, base: Reg::SP, offset },
         };
-        self.frame.reach(Area::Spills, kind, |inst| self.items.push(Item::Inst(inst)));
+        self.frame.write_access(Area::Spills, store, &mut self.items);
     }
 
-    fn locate(&mut self, instruction: &Instruction) {
-        let (code, origin) = &self.selected.codes[instruction.code as usize];
-        // A jump alone is not worth a line of its own.
-        let is_jump = matches!(code, Code::Exit(Exit::Jump(_)));
-        let origin =
-            Origin { location: if is_jump { self.origin.location } else { origin.location }, ..*origin };
-        if std::mem::replace(&mut self.origin, origin) != origin {
-            self.items.push(Item::Origin(origin));
-        }
+    fn reload(&mut self, class: Class, rt: Reg, slot: Slot) {
+        let offset = self.frame.slot_offset(slot);
+        let load = match class {
+            Class::Integer => load_word(rt, Address::mergeable(Reg::SP, offset)),
+            Class::Float => Kind::FloatLoad { precision: Precision::Double, rt, base: Reg::SP, offset },
+        };
+        self.frame.write_access(Area::Spills, load, &mut self.items);
     }
 
-    fn run(&mut self, instruction: &Instruction) {
+    fn rematerialise(&mut self, value: Value, rd: Reg) {
+        let recipe = self.selected.machine.recipe(value).expect("it is a constant");
+        let (code, _) = self.code_of(recipe.code);
+        self.expand_code(code, &|reg| if reg == value.into() { rd } else { reg });
+    }
+
+    fn expand_instruction(&mut self, instruction: &Instruction) {
         let machine = &self.selected.machine;
-        let (operands, registers) = (machine.operands(instruction), self.allocation.registers(instruction));
-        let (code, _) = &self.selected.codes[instruction.code as usize];
-        for (index, operand) in
-            operands.iter().enumerate().filter(|(_, operand)| operand.role == Role::Update)
-        {
-            self.push(copy(
-                machine.class(operand.value),
-                registers[index].into(),
-                registers[index - 1].into(),
-            ));
+        let operands = machine.operands(instruction);
+        let registers = self.allocation.registers(instruction);
+        // A result that the instruction modifies starts as a copy of the operand before it.
+        for (index, operand) in operands.iter().enumerate() {
+            if operand.role == Role::Update {
+                self.push(copy(
+                    machine.class(operand.value),
+                    registers[index].into(),
+                    registers[index - 1].into(),
+                ));
+            }
         }
-        let physical = |reg: Reg| match operands.iter().position(|operand| reg == operand.value.into()) {
-            Some(index) => registers[index].into(),
-            None => reg,
-        };
-        self.code(code, &physical);
+        let (code, _) = self.code_of(instruction.code);
+        self.expand_code(code, &|reg| {
+            let position = operands.iter().position(|operand| reg == operand.value.into());
+            position.map_or(reg, |index| registers[index].into())
+        });
     }
 
-    fn code(&mut self, code: &Code, physical: &impl Fn(Reg) -> Reg) {
+    /// `physical` gives the register that each virtual one has here, and leaves a physical one as it is.
+    fn expand_code(&mut self, code: &Code, physical: &impl Fn(Reg) -> Reg) {
         match *code {
             Code::Plain(inst) => self.push(renamed(inst, physical)),
-            Code::Either(first, second) => {
-                [second, first].into_iter().for_each(|inst| self.push(renamed(inst, physical)))
+            // Only one of the two runs, so either may overwrite what the other reads.
+            Code::Either(if_true, if_false) => {
+                self.push(renamed(if_false, physical));
+                self.push(renamed(if_true, physical));
             }
             Code::Framed(inst, area) => {
-                self.frame.reach(area, renamed(inst, physical).kind, |inst| self.items.push(Item::Inst(inst)))
+                self.frame.write_access(area, renamed(inst, physical).kind, &mut self.items)
             }
             Code::Invoke(call, site) => {
-                let span = self.two_labels();
-                self.items.extend([Item::Label(span[0]), Item::Inst(call), Item::Label(span[1])]);
-                self.handlers.sites[site as usize].span = span;
+                let before = self.labels.fresh();
+                let after = self.labels.fresh();
+                self.items.extend([Item::Label(before), Item::Inst(call), Item::Label(after)]);
+                self.handlers.sites[site as usize].span = [before, after];
             }
-            Code::Word(rd, value) => self.word(physical(rd), value),
-            Code::SetStack(top) => add_immediate(Reg::SP, physical(top), -self.frame.bottom(Area::Dynamic).1)
-                .for_each(|kind| self.push(kind)),
-            Code::Retry(ref body) => self.retry(body, physical),
+            // Tail merging stops at a label.
+            Code::UnmergeableCall(call) => {
+                self.items.extend([Item::Inst(call), Item::Label(self.labels.fresh())])
+            }
+            Code::Word(rd, value) => move_word(physical(rd), value).for_each(|kind| self.push(kind)),
+            Code::SetStack(top) => {
+                let below_top = self.frame.offset_of(Area::Dynamic);
+                add_immediate(Reg::SP, physical(top), -below_top).for_each(|kind| self.push(kind));
+            }
+            Code::Loop(ref body) => {
+                self.labels.write_loop(body.iter().map(|&inst| renamed(inst, physical)), &mut self.items);
+            }
             Code::Assembly(ref template) => self.items.push(Item::Assembly(template.render(physical))),
             Code::Nothing => {}
-            Code::Exit(Exit::Table { cond, index, table }) => {
-                self.exit = Exit::Table { cond, index: physical(index), table }
-            }
-            Code::Exit(Exit::Indirect(address)) => self.exit = Exit::Indirect(physical(address)),
-            Code::Exit(exit) => self.exit = exit,
+            Code::Exit(exit) => self.expand_exit(exit, physical),
         }
     }
 
-    fn word(&mut self, rd: Reg, value: u32) {
-        match move_immediate(rd, value) {
-            Some(kind) => self.push(kind),
-            None => {
-                self.push(Kind::Movw { rd, value: value as u16 });
-                self.push(Kind::Movt { rd, value: (value >> 16) as u16 });
-            }
+    fn expand_exit(&mut self, mut exit: Exit, physical: &impl Fn(Reg) -> Reg) {
+        self.frame.write_guard_check(exit, &mut self.items);
+        match &mut exit {
+            Exit::Table { index: reg, .. } | Exit::Indirect(reg) => *reg = physical(*reg),
+            Exit::TailCall { stack_size, .. } => self.hand_over_arguments(*stack_size),
+            _ => {}
         }
+        self.exit = exit;
     }
 
-    fn two_labels(&mut self) -> [Label; 2] {
-        self.next_label += 2;
-        [Label(self.next_label - 2), Label(self.next_label - 1)]
-    }
-
-    fn retry(&mut self, body: &[Inst], physical: &impl Fn(Reg) -> Reg) {
-        let labels = self.two_labels();
-        self.items.push(Item::Label(labels[0]));
-        for mut inst in body.iter().map(|&inst| renamed(inst, physical)) {
-            if let Kind::Branch { target } = &mut inst.kind {
-                *target = labels[target.0 as usize];
-            }
-            self.push(inst);
+    /// Copies a tail call's stack arguments over the function's own, through `lr`, which the epilogue restores.
+    fn hand_over_arguments(&mut self, bytes: u32) {
+        for offset in (0..bytes as i32).step_by(4) {
+            let address = Address::at(Reg::SP, offset);
+            self.frame.write_access(Area::Outgoing, load_word(Reg::LR, address), &mut self.items);
+            self.frame.write_access(Area::Incoming, store_word(Reg::LR, address), &mut self.items);
         }
-        self.items.push(Item::Label(labels[1]));
+    }
+}
+
+impl<'a> Expander<'a> {
+    fn code_of(&self, number: u32) -> (&'a Code, Origin) {
+        let (code, origin) = &self.selected.codes[number as usize];
+        (code, *origin)
     }
 }

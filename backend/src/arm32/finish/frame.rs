@@ -1,195 +1,290 @@
-//! The stack frame: its layout, prologue and epilogue, and how to reach any place in it.
+//! The stack frame: its layout, its prologue and epilogue, and how to reach any place in it.
 //!
-//! From the caller's `sp` downwards: argument registers that need an address, saved core registers, saved VFP
-//! registers, locals, spill slots, dynamic allocations, and the arguments of calls.
+//! ```text
+//! stack arguments                 Area::Incoming      <- the caller's sp
+//! argument registers              only those that need an address: `va_start`, or an object passed by value
+//! lr                              Area::ReturnAddress
+//! r11                             Area::FrameRecord   <- r11, if there is a frame record
+//! other callee-saved registers    core, then VFP
+//! locals                          Area::Locals        with the stack protector's guard above the arrays
+//! spill slots                     Area::Spills
+//! dynamic allocations             Area::Dynamic
+//! arguments of calls              Area::Outgoing      <- sp
+//! ```
+//!
+//! Everything is reached from `sp`, unless the function allocates at run time. Then the outgoing arguments move down
+//! with `sp`, and the rest is reached from r11. Without a frame record, r11 holds what `sp` was after the prologue.
 
 use smallvec::SmallVec;
 
-use crate::arm32::code::{Area, FrameNeeds};
+use super::InnerLabels;
+use crate::arm32::code::{Area, FrameNeeds, Selected};
 use crate::arm32::emit::{FrameNote, Item};
 use crate::arm32::inst::{Inst, Kind, Offset, Operand2, Reg, RegList, add_immediate, mov};
-use crate::arm32::registers::{CALL_CLOBBERED, FRAME_POINTER};
-use crate::machine::{Class, RegisterSet};
-use crate::regalloc::Slot;
+use crate::arm32::probes::MOST_UNPROBED;
+use crate::arm32::registers::{
+    ARGUMENT_REGISTERS, CALL_CLOBBERED, FIRST_CALLEE_SAVED_DOUBLE, FRAME_POINTER, STACK_ALIGN,
+};
+use crate::machine::Class;
+use crate::regalloc::{Allocation, Slot};
 
-pub(super) struct Frame {
-    home_size: u32,
+/// It keeps every offset, and the sum of any two, within an `i32`.
+const LARGEST_FRAME: u64 = 1 << 30;
+
+/// A register that an epilogue may use when `ip` is taken. It is saved for that.
+pub(super) const STAND_IN_FOR_IP: Reg = Reg::core(4);
+
+pub(super) struct Frame<'a> {
+    pub(super) needs: &'a FrameNeeds,
     saved_core: RegList,
     /// So many registers from d8 on are saved.
     saved_doubles: u8,
-    /// What lies below the saved registers.
+    /// The bytes below the saved registers, dynamic allocations aside.
     size: u32,
     outgoing_size: u32,
+    /// How far the locals are above the bottom.
     locals_offset: u32,
+    /// Where each spill slot is in its area.
     slot_offsets: Vec<u32>,
-    has_frame_pointer: bool,
+    /// Whether the prologue probes the bytes that it allocates.
+    is_probed: bool,
 }
 
-const FIRST_SAVED_DOUBLE: u8 = 8;
-
-impl Frame {
-    pub(super) fn new(needs: &FrameNeeds, slots: &[Class], used: RegisterSet) -> Result<Self, String> {
-        let preserved = used - CALL_CLOBBERED;
-        let mut saved_core: RegList = preserved.iter().map(Reg::from).filter(|reg| reg.is_core()).collect();
-        saved_core.0 |= u16::from(needs.moves_stack) << FRAME_POINTER.0;
-        // With anything to pop, popping `pc` too saves the separate return.
-        let saves_lr = saved_core.0 != 0 || used.contains(Reg::LR.into()) || needs.reads_return_address;
-        saved_core.0 |= u16::from(saves_lr) << Reg::LR.0;
-        let last_double = preserved.highest().map(Reg::from).filter(|reg| reg.is_double());
-        let (slot_offsets, spills_size) = lay_out_slots(slots);
-        let outgoing_size = u64::from(needs.outgoing_size).next_multiple_of(8);
-        let locals_offset =
-            outgoing_size + if needs.locals_size > 0 { spills_size.next_multiple_of(8) } else { spills_size };
+impl<'a> Frame<'a> {
+    pub(super) fn new(selected: &'a Selected, allocation: &Allocation) -> Result<Self, String> {
+        let needs = &selected.needs;
+        let (slot_offsets, spills_size) = lay_out_spill_slots(&allocation.slots);
+        let outgoing_size = u64::from(needs.outgoing_size).next_multiple_of(STACK_ALIGN.into());
+        let mut locals_offset = outgoing_size + spills_size;
+        if needs.locals_size > 0 {
+            locals_offset = locals_offset.next_multiple_of(STACK_ALIGN.into());
+        }
         let size = (locals_offset + needs.locals_size).next_multiple_of(4);
-        if size > 1 << 30 {
+        if size > LARGEST_FRAME {
             return Err(format!("the stack frame of {size} bytes is larger than 1 GiB"));
         }
         let mut frame = Self {
-            home_size: needs.home_size,
-            saved_core,
-            saved_doubles: last_double.map_or(0, |last| last.number() as u8 + 1 - FIRST_SAVED_DOUBLE),
+            needs,
+            saved_core: RegList::default(),
+            saved_doubles: 0,
             size: size as u32,
             outgoing_size: outgoing_size as u32,
             locals_offset: locals_offset as u32,
             slot_offsets,
-            has_frame_pointer: needs.moves_stack,
+            is_probed: selected.subtarget.probes_stack && size > MOST_UNPROBED.into(),
         };
-        if needs.has_calls || needs.moves_stack || size > 0 {
-            frame.align(if needs.leaves_through_ip { FRAME_POINTER } else { Reg::IP });
+        frame.choose_saved_registers(allocation);
+        if needs.has_calls || needs.aligns_stack || needs.moves_stack || size > 0 {
+            frame.align();
         }
         Ok(frame)
     }
 
-    /// Keeps `sp` a multiple of 8. Saving one more register costs no instruction.
-    fn align(&mut self, last_spare: Reg) {
-        if self.total_size().is_multiple_of(8) {
+    fn choose_saved_registers(&mut self, allocation: &Allocation) {
+        let needs = self.needs;
+        for reg in (allocation.used - CALL_CLOBBERED).iter().map(Reg::from) {
+            if reg.is_core() {
+                self.saved_core.insert(reg);
+            } else {
+                // `vpush` takes a range, and the registers come in ascending order.
+                self.saved_doubles = reg.number() as u8 + 1 - FIRST_CALLEE_SAVED_DOUBLE;
+            }
+        }
+        if needs.moves_stack || needs.has_frame_record {
+            self.saved_core.insert(FRAME_POINTER);
+        }
+        if needs.guard.is_some() && needs.tail_calls_through_ip {
+            self.saved_core.insert(STAND_IN_FOR_IP);
+        }
+        let borrows_lr = needs.saves_lr || needs.guard.is_some() || self.is_probed;
+        // With anything to pop, popping `pc` too saves the separate return.
+        if borrows_lr || allocation.used.contains(Reg::LR.into()) || !self.saved_core.is_empty() {
+            self.saved_core.insert(Reg::LR);
+        }
+    }
+
+    /// Keeps `sp` a multiple of 8. If nothing is allocated, saving one more register does so without an instruction.
+    fn align(&mut self) {
+        if self.total_size().is_multiple_of(STACK_ALIGN) {
             return;
         }
-        match (4..=last_spare.0).find(|&number| !self.saved_core.contains(Reg::core(number))) {
-            Some(spare) if self.size == 0 && self.saved_core.0 != 0 => self.saved_core.0 |= 1 << spare,
+        let spare = (4..=Reg::IP.number()).map(Reg::core).find(|&reg| self.can_pad_with(reg));
+        match spare {
+            Some(spare) if self.size == 0 && !self.saved_core.is_empty() => self.saved_core.insert(spare),
             _ => self.size += 4,
         }
     }
 
+    fn can_pad_with(&self, reg: Reg) -> bool {
+        let needs = self.needs;
+        // Popping `ip` would lose the target of a tail call, and it would lie between the words of a frame record.
+        let is_ip_barred = needs.tail_calls_through_ip || needs.has_frame_record;
+        let is_barred = needs.untouchable.contains(reg.into()) || (reg == Reg::IP && is_ip_barred);
+        !is_barred && !self.saved_core.contains(reg)
+    }
+
+    /// How far the bottom is below the caller's `sp`.
     fn total_size(&self) -> u32 {
-        self.size + 8 * u32::from(self.saved_doubles) + 4 * self.saved_core.0.count_ones() + self.home_size
+        self.size + 8 * u32::from(self.saved_doubles) + self.saved_core.bytes() + self.needs.home_size
+    }
+
+    /// Whether there is a frame, and other code may run before it is built. The guard and the probes need `ip`, which
+    /// is free only on entry.
+    pub(super) fn can_be_shrink_wrapped(&self) -> bool {
+        let needs = self.needs;
+        let must_come_first =
+            needs.home_size > 0 || needs.is_always_built || needs.guard.is_some() || self.is_probed;
+        self.total_size() > 0 && !must_come_first
     }
 
     pub(super) fn slot_offset(&self, slot: Slot) -> i32 {
         self.slot_offsets[slot.0 as usize] as i32
     }
 
-    /// The bottom of an area, as a register and an offset.
-    pub(super) fn bottom(&self, area: Area) -> (Reg, i32) {
-        let fixed = if self.has_frame_pointer { FRAME_POINTER } else { Reg::SP };
-        let (base, offset) = match area {
-            Area::Outgoing => (Reg::SP, 0),
-            Area::Dynamic => (Reg::SP, self.outgoing_size),
-            Area::Spills => (fixed, self.outgoing_size),
-            Area::Locals => (fixed, self.locals_offset),
-            Area::ReturnAddress => (fixed, self.total_size() - self.home_size - 4),
-            Area::Incoming => (fixed, self.total_size()),
+    /// How far an area is above `sp` as the prologue leaves it.
+    pub(super) fn offset_of(&self, area: Area) -> i32 {
+        let above_saved_registers = self.total_size() - self.needs.home_size;
+        let offset = match area {
+            Area::Outgoing => 0,
+            Area::Dynamic | Area::Spills => self.outgoing_size,
+            Area::Locals => self.locals_offset,
+            Area::FrameRecord => above_saved_registers - 8,
+            Area::ReturnAddress => above_saved_registers - 4,
+            Area::Incoming => self.total_size(),
         };
-        (base, offset as i32)
+        offset as i32
     }
 
-    /// Whether there is a frame, and other code may run before it is built.
-    pub(super) fn may_come_late(&self) -> bool {
-        self.total_size() > 0 && self.home_size == 0
+    /// How far the frame pointer is above `sp` as the prologue leaves it.
+    fn frame_pointer_offset(&self) -> i32 {
+        if self.needs.has_frame_record { self.offset_of(Area::FrameRecord) } else { 0 }
     }
 
-    pub(super) fn prologue(&self) -> Vec<Item> {
-        let mut items = Vec::new();
-        let mut step = |kinds: &mut dyn Iterator<Item = Kind>, note| {
-            items.extend(kinds.map(|kind| Item::Inst(kind.into())));
-            items.push(Item::Frame(note));
-        };
-        if self.home_size > 0 {
-            let regs = (4 - self.home_size / 4..4).map(Reg::core).collect();
-            step(&mut [Kind::Push { regs }].into_iter(), FrameNote::Allocate(self.home_size));
+    /// The register and displacement for a place that is so far above `sp` as the prologue leaves it.
+    fn fixed_place(&self, offset: i32) -> (Reg, i32) {
+        if self.needs.moves_stack {
+            (FRAME_POINTER, offset - self.frame_pointer_offset())
+        } else {
+            (Reg::SP, offset)
         }
-        if self.saved_core.0 != 0 {
-            step(
-                &mut [Kind::Push { regs: self.saved_core }].into_iter(),
-                FrameNote::SaveCore(self.saved_core),
-            );
+    }
+
+    /// The bottom of an area, as a register and a displacement.
+    fn bottom(&self, area: Area) -> (Reg, i32) {
+        match area {
+            Area::Outgoing | Area::Dynamic => (Reg::SP, self.offset_of(area)),
+            _ => self.fixed_place(self.offset_of(area)),
         }
-        if let (first, count @ 1..) = (FIRST_SAVED_DOUBLE, self.saved_doubles) {
-            step(&mut [Kind::FloatPush { first, count }].into_iter(), FrameNote::SaveFloat { first, count });
+    }
+
+    /// Appends the prologue. After each step comes a note for the unwinder.
+    pub(super) fn write_prologue(&self, items: &mut Vec<Item>, labels: &mut InnerLabels) {
+        let needs = self.needs;
+        if needs.home_size > 0 {
+            let first = ARGUMENT_REGISTERS - needs.home_size / 4;
+            let regs = (first..ARGUMENT_REGISTERS).map(Reg::core).collect();
+            append(items, [Kind::Push { regs }]);
+            items.push(Item::Frame(FrameNote::Allocate(needs.home_size)));
+        }
+        if !self.saved_core.is_empty() {
+            append(items, [Kind::Push { regs: self.saved_core }]);
+            items.push(Item::Frame(FrameNote::SaveCore(self.saved_core)));
+        }
+        if needs.has_frame_record {
+            // The record is the last two registers that were pushed.
+            append(items, add_immediate(FRAME_POINTER, Reg::SP, self.saved_core.bytes() as i32 - 8));
+        }
+        if self.saved_doubles > 0 {
+            let (first, count) = (FIRST_CALLEE_SAVED_DOUBLE, self.saved_doubles);
+            append(items, [Kind::FloatPush { first, count }]);
+            items.push(Item::Frame(FrameNote::SaveFloat { first, count }));
+        }
+        if self.is_probed {
+            self.write_probes(self.size, items, labels);
         }
         if self.size > 0 {
-            step(&mut add_immediate(Reg::SP, Reg::SP, -(self.size as i32)), FrameNote::Allocate(self.size));
+            append(items, add_immediate(Reg::SP, Reg::SP, -(self.size as i32)));
+            items.push(Item::Frame(FrameNote::Allocate(self.size)));
         }
-        if self.has_frame_pointer {
-            let note = FrameNote::SetFramePointer { reg: FRAME_POINTER, offset: 0 };
-            step(&mut [mov(FRAME_POINTER, Operand2::Reg(Reg::SP))].into_iter(), note);
+        if needs.moves_stack {
+            if !needs.has_frame_record {
+                append(items, [mov(FRAME_POINTER, Operand2::Reg(Reg::SP))]);
+            }
+            let offset = self.frame_pointer_offset() as u32;
+            items.push(Item::Frame(FrameNote::SetFramePointer { reg: FRAME_POINTER, offset }));
         }
-        items
+        self.write_guard(items);
     }
 
     /// The instructions that give up the frame and leave with `jump`, or do just what it would.
     pub(super) fn epilogue(&self, jump: Kind) -> SmallVec<[Kind; 4]> {
-        let mut kinds: SmallVec<[Kind; 4]> =
-            add_immediate(Reg::SP, self.bottom(Area::Locals).0, self.size as i32).collect();
-        kinds.extend(
-            (self.saved_doubles > 0)
-                .then_some(Kind::FloatPop { first: FIRST_SAVED_DOUBLE, count: self.saved_doubles }),
-        );
-        if self.saved_core.0 != 0 && self.home_size == 0 && jump == (Kind::BranchReg { rm: Reg::LR }) {
-            kinds.push(Kind::Pop {
-                regs: self.saved_core.iter().map(|reg| if reg == Reg::LR { Reg::PC } else { reg }).collect(),
-            });
+        let (base, displacement) = self.fixed_place(self.size as i32);
+        let mut kinds: SmallVec<[Kind; 4]> = add_immediate(Reg::SP, base, displacement).collect();
+        if self.saved_doubles > 0 {
+            kinds.push(Kind::FloatPop { first: FIRST_CALLEE_SAVED_DOUBLE, count: self.saved_doubles });
+        }
+        let is_return = jump == Kind::BranchReg { rm: Reg::LR };
+        if is_return && !self.saved_core.is_empty() && self.needs.home_size == 0 {
+            let regs = self.saved_core.iter().map(|reg| if reg == Reg::LR { Reg::PC } else { reg });
+            kinds.push(Kind::Pop { regs: regs.collect() });
             return kinds;
         }
-        kinds.extend((self.saved_core.0 != 0).then_some(Kind::Pop { regs: self.saved_core }));
-        kinds.extend(add_immediate(Reg::SP, Reg::SP, self.home_size as i32));
+        if !self.saved_core.is_empty() {
+            kinds.push(Kind::Pop { regs: self.saved_core });
+        }
+        kinds.extend(add_immediate(Reg::SP, Reg::SP, self.needs.home_size as i32));
         kinds.push(jump);
         kinds
     }
 
-    /// Rewrites an access or an address in an area into real instructions, however far away the area is.
-    pub(super) fn reach(&self, area: Area, kind: Kind, mut emit: impl FnMut(Inst)) {
+    /// Appends the real instructions for an access or an address in an area, however far away that is. LLVM calls
+    /// this eliminating a frame index. It changes no flags.
+    pub(super) fn write_access(&self, area: Area, kind: Kind, items: &mut Vec<Item>) {
         let (base, bottom) = self.bottom(area);
         if let Kind::Alu { rd, operand: Operand2::Imm(offset), .. } = kind {
-            return add_immediate(rd, base, bottom.wrapping_add(offset as i32))
-                .for_each(|kind| emit(kind.into()));
+            return append(items, add_immediate(rd, base, bottom.wrapping_add(offset as i32)));
         }
         let offset = bottom.wrapping_add(access_offset(kind));
-        if let Some(near) = rebased(kind, base, offset) {
-            return emit(near.into());
+        if let Some(access) = rebased(kind, base, offset) {
+            return append(items, [access]);
         }
-        // A load has its own destination to compute the address in; any other access borrows a register.
-        let (scratch, is_borrowed) = match kind {
-            Kind::Load { rt, .. } => (rt, false),
-            Kind::Store { rt: Reg::IP, .. } => (Reg::core(0), true),
-            _ => (Reg::IP, true),
-        };
-        let regs = RegList::from_iter([scratch]);
-        let offset = offset.wrapping_add(if is_borrowed && base == Reg::SP { 4 } else { 0 });
-        let split = |near: i32| Some((offset - near, rebased(kind, scratch, near)?));
-        let (far, access) = [offset % 4096, offset % 1024, offset % 256, 0]
-            .into_iter()
-            .find_map(split)
-            .expect("0 always fits");
-        let (push, pop) = is_borrowed.then_some((Kind::Push { regs }, Kind::Pop { regs })).unzip();
-        push.into_iter()
-            .chain(add_immediate(scratch, base, far))
-            .chain([access])
-            .chain(pop)
-            .for_each(|kind| emit(kind.into()));
+        // A load has its own destination to compute the address in.
+        if let Kind::Load { rt, .. } = kind {
+            return write_far_access(kind, rt, base, offset, items);
+        }
+        // Any other access borrows a register. Pushing that moves `sp`.
+        let borrowed = if matches!(kind, Kind::Store { rt: Reg::IP, .. }) { Reg::R0 } else { Reg::IP };
+        let regs = RegList::from_iter([borrowed]);
+        let offset = if base == Reg::SP { offset.wrapping_add(4) } else { offset };
+        append(items, [Kind::Push { regs }]);
+        write_far_access(kind, borrowed, base, offset, items);
+        append(items, [Kind::Pop { regs }]);
     }
 }
 
-/// Doubles come first, as their offsets are the shortest. Returns each slot's offset and their total size.
-fn lay_out_slots(slots: &[Class]) -> (Vec<u32>, u64) {
+pub(super) fn append(items: &mut Vec<Item>, kinds: impl IntoIterator<Item = Kind>) {
+    items.extend(kinds.into_iter().map(|kind| Item::Inst(Inst::from(kind))));
+}
+
+/// Computes in `scratch` the part of the address that the access cannot hold.
+fn write_far_access(access: Kind, scratch: Reg, base: Reg, offset: i32, items: &mut Vec<Item>) {
+    let near = Offset::nearest(offset, |near| rebased(access, scratch, near).is_some());
+    append(items, add_immediate(scratch, base, offset - near));
+    append(items, rebased(access, scratch, near));
+}
+
+/// Each slot's offset, and their total size. Doubles come first, as `vldr` reaches less far than `ldr`.
+fn lay_out_spill_slots(slots: &[Class]) -> (Vec<u32>, u64) {
     let doubles = slots.iter().filter(|&&class| class == Class::Float).count() as u32;
-    let mut next = [8 * doubles, 0];
-    let place = |&class: &Class| {
-        let offset = next[class as usize];
-        next[class as usize] += if class == Class::Float { 8 } else { 4 };
-        offset
-    };
-    (slots.iter().map(place).collect(), next[Class::Integer as usize].into())
+    let mut next_double = 0;
+    let mut next_word = 8 * doubles;
+    let mut offsets = Vec::with_capacity(slots.len());
+    for &class in slots {
+        let (next, size) = if class == Class::Float { (&mut next_double, 8) } else { (&mut next_word, 4) };
+        offsets.push(*next);
+        *next += size;
+    }
+    (offsets, next_word.into())
 }
 
 fn access_offset(kind: Kind) -> i32 {
@@ -208,11 +303,13 @@ fn access_offset(kind: Kind) -> i32 {
 fn rebased(mut kind: Kind, new_base: Reg, new_offset: i32) -> Option<Kind> {
     let fits = match &mut kind {
         Kind::FloatLoad { base, offset, .. } | Kind::FloatStore { base, offset, .. } => {
-            (*base, *offset) = (new_base, new_offset);
+            *base = new_base;
+            *offset = new_offset;
             Offset::Imm(new_offset).fits_float()
         }
         Kind::Load { width, address, .. } | Kind::Store { width, address, .. } => {
-            (address.base, address.offset) = (new_base, Offset::Imm(new_offset));
+            address.base = new_base;
+            address.offset = Offset::Imm(new_offset);
             address.offset.fits(*width)
         }
         _ => false,

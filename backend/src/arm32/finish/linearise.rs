@@ -1,111 +1,144 @@
-//! Putting the blocks in order, with the jumps that this order needs.
+//! Putting the blocks in order, with the jumps and epilogues that this order needs.
+//!
+//! [`order_blocks`] chooses the order. This module tells it what each fall-through would save, and then writes the
+//! blocks out. A block that is only a one-instruction return is not written: its predecessors return themselves, under
+//! their own condition, as in `bxeq lr`.
 
 use smallvec::{SmallVec, smallvec};
 
-use super::frame::Frame;
-use super::{Block, Body};
+use super::frame::{Frame, append};
+use super::{Block, Body, ENTRY};
 use crate::arm32::code::Exit;
 use crate::arm32::emit::{Item, JumpTable};
 use crate::arm32::inst::{Condition, Kind, Label, Reg};
 use crate::block_order::{Edge, order_blocks};
 
-struct Writer<'a> {
-    items: Vec<Item>,
-    frame: &'a Frame,
-    /// For each block that does nothing but leave the function, the one instruction that its predecessors have instead.
-    inlined: Vec<Option<Kind>>,
-}
+/// Either edge of a branch saves as much as the other by falling through. This share of an edge's own frequency is
+/// added, so that the likelier one wins.
+const TIE_BREAK: f32 = 0.01;
 
 impl Block {
     /// The instructions that leave the function, if it ends here.
     fn epilogue(&self, frame: &Frame) -> SmallVec<[Kind; 4]> {
         let jump = match self.exit {
             Exit::Return => Kind::BranchReg { rm: Reg::LR },
-            Exit::TailCall(None) => Kind::BranchReg { rm: Reg::IP },
-            Exit::TailCall(Some(callee)) => Kind::TailCall { callee },
+            Exit::TailCall { callee: None, .. } => Kind::BranchReg { rm: Reg::IP },
+            Exit::TailCall { callee: Some(callee), .. } => Kind::TailCall { callee },
             _ => return SmallVec::new(),
         };
         if self.has_frame { frame.epilogue(jump) } else { smallvec![jump] }
     }
+
+    /// The one instruction that the block is, if it does nothing but leave the function.
+    fn as_lone_exit(&self, frame: &Frame) -> Option<Kind> {
+        if self.has_code() {
+            return None;
+        }
+        match self.epilogue(frame)[..] {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
 }
 
 impl Body {
-    /// The blocks without a frame come first, and then `builder`, which is what unwinding information expects.
-    pub(super) fn linearise(&mut self, frame: &Frame, builder: Label, entries: &[u32]) -> Vec<Item> {
-        let inlined = self.inlined_exits(frame);
-        let is_written = |index: usize| entries[index] > 0 && inlined[index].is_none();
-        let frequencies: Vec<f32> = self.blocks.iter().map(|block| block.frequency).collect();
-        let mut order = order_blocks(&frequencies, self.edges(entries, is_written));
-        order.retain(|&index| is_written(index));
-        if builder != Label(0) {
-            order.sort_by_key(|&index| {
-                (self.blocks[index].has_frame, self.blocks[index].has_frame && index != builder.0 as usize)
-            });
-        }
-        let capacity = self.blocks.iter().map(|block| block.items.len() + 2).sum::<usize>() + 16;
-        let mut writer = Writer { items: Vec::with_capacity(capacity), frame, inlined };
-        self.symbol_labels.sort_by_key(|(_, label)| label.0);
-        for (position, &index) in order.iter().enumerate() {
-            writer.items.extend(self.symbol_labels_of(index));
-            writer.items.push(Item::Label(Label(index as u32)));
-            writer.items.append(&mut self.blocks[index].items);
-            writer.exit(&self.blocks[index], order.get(position + 1).map(|&next| Label(next as u32)));
+    /// All the function's items in their final order.
+    pub(super) fn linearise(&mut self, frame: &Frame, prologue_block: Label) -> Vec<Item> {
+        let lone_exits = self.lone_exits(frame);
+        let is_written: Vec<bool> = self
+            .blocks
+            .iter()
+            .zip(&lone_exits)
+            .map(|(block, lone)| block.entries > 0 && lone.is_none())
+            .collect();
+        let order = self.order(&is_written, prologue_block);
+
+        // Each block adds a label and, as a rule, one instruction for its exit.
+        let capacity = self.blocks.iter().map(|block| block.items.len() + 2).sum();
+        let mut writer = Writer { items: Vec::with_capacity(capacity), frame, lone_exits };
+        self.symbol_labels.sort_by_key(|(_, label)| label.index());
+        for (position, &label) in order.iter().enumerate() {
+            writer.items.extend(self.symbol_labels_of(label));
+            writer.items.push(Item::Label(label));
+            writer.items.append(&mut self[label].items);
+            writer.write_exit(&self[label], order.get(position + 1).copied());
         }
         writer.items
     }
 
-    /// What [`Writer::inlined`] holds. A block that is entered other than by a plain branch must stay.
-    fn inlined_exits(&self, frame: &Frame) -> Vec<Option<Kind>> {
-        let only_instruction = |block: &Block| match block.has_code() {
-            false if let [only] = block.epilogue(frame)[..] => Some(only),
-            _ => None,
-        };
-        let mut inlined: Vec<Option<Kind>> = self.blocks.iter().map(only_instruction).collect();
-        for label in self.jump_tables.iter().flat_map(JumpTable::labels).chain(self.roots()) {
-            inlined[label.0 as usize] = None;
+    fn order(&self, is_written: &[bool], prologue_block: Label) -> Vec<Label> {
+        let frequencies: Vec<f32> = self.blocks.iter().map(|block| block.frequency).collect();
+        let order = order_blocks(&frequencies, self.fall_through_edges(is_written));
+        let mut order: Vec<Label> =
+            order.into_iter().filter(|&index| is_written[index]).map(Label::of_block).collect();
+        if prologue_block != ENTRY {
+            // Debug information expects the blocks without a frame, then the prologue, and then the rest.
+            order.sort_by_key(|&label| match self[label].has_frame {
+                false => 0,
+                true if label == prologue_block => 1,
+                true => 2,
+            });
         }
-        inlined
+        order
+    }
+
+    /// What [`Writer::lone_exits`] holds. A block that is entered other than by a plain branch must stay.
+    fn lone_exits(&self, frame: &Frame) -> Vec<Option<Kind>> {
+        let mut exits: Vec<Option<Kind>> =
+            self.blocks.iter().map(|block| block.as_lone_exit(frame)).collect();
+        for label in self.jump_tables.iter().flat_map(JumpTable::labels).chain(self.roots()) {
+            exits[label.index()] = None;
+        }
+        exits
     }
 
     /// The items that give a block its symbolic labels, which must be sorted by their blocks.
-    fn symbol_labels_of(&self, block: usize) -> impl Iterator<Item = Item> {
-        let first = self.symbol_labels.partition_point(|(_, label)| (label.0 as usize) < block);
-        let own = self.symbol_labels[first..].iter().take_while(move |(_, label)| label.0 as usize == block);
+    fn symbol_labels_of(&self, block: Label) -> impl Iterator<Item = Item> {
+        let first = self.symbol_labels.partition_point(|(_, label)| label.index() < block.index());
+        let own = self.symbol_labels[first..].iter().take_while(move |&&(_, label)| label == block);
         own.map(|&(number, _)| Item::SymbolLabel(number))
     }
 
-    /// A branch with neither successor next to it needs a jump too, on its rarer side.
-    fn edges(&self, entries: &[u32], is_written: impl Fn(usize) -> bool) -> Vec<Edge> {
+    /// The edges that could fall through, each with the jumps that this would save.
+    fn fall_through_edges(&self, is_written: &[bool]) -> Vec<Edge> {
         let mut edges = Vec::new();
-        for (from, block) in self.blocks.iter().enumerate().filter(|&(from, _)| is_written(from)) {
+        for (from, block) in self.blocks.iter().enumerate().filter(|&(from, _)| is_written[from]) {
             match block.exit {
-                Exit::Jump(target) => {
-                    edges.push(Edge { from, to: target.0 as usize, saving: block.frequency })
-                }
+                Exit::Jump(target) => edges.push(Edge { from, to: target.index(), saving: block.frequency }),
                 Exit::Branch { taken, otherwise, .. } => {
-                    let [first, second] = [taken.0 as usize, otherwise.0 as usize];
-                    let own = |to: usize| {
-                        (entries[to] == 1).then(|| self.blocks[to].frequency.min(block.frequency))
-                    };
-                    let first_share = own(first)
-                        .or(own(second).map(|other| block.frequency - other))
-                        .unwrap_or(block.frequency / 2.0);
-                    let shares = [first_share, block.frequency - first_share];
-                    let saving = |share: f32| shares[0].min(shares[1]) + 0.01 * share;
-                    edges.extend([first, second].into_iter().zip(shares).map(|(to, share)| Edge {
-                        from,
-                        to,
-                        saving: saving(share),
-                    }));
+                    let if_taken = self.frequency_taken(block, taken, otherwise);
+                    let if_not = block.frequency - if_taken;
+                    // A branch with neither successor next to it needs a jump too, on its rarer side.
+                    let saving = if_taken.min(if_not);
+                    edges.push(Edge { from, to: taken.index(), saving: saving + TIE_BREAK * if_taken });
+                    edges.push(Edge { from, to: otherwise.index(), saving: saving + TIE_BREAK * if_not });
                 }
                 _ => {}
             }
         }
         edges.retain(|edge| {
-            is_written(edge.to) && self.blocks[edge.from].has_frame == self.blocks[edge.to].has_frame
+            is_written[edge.to] && self.blocks[edge.from].has_frame == self.blocks[edge.to].has_frame
         });
         edges
     }
+
+    /// How often a block's branch is taken. A successor that has no other predecessor tells.
+    fn frequency_taken(&self, block: &Block, taken: Label, otherwise: Label) -> f32 {
+        if self[taken].entries == 1 {
+            self[taken].frequency.min(block.frequency)
+        } else if self[otherwise].entries == 1 {
+            block.frequency - self[otherwise].frequency.min(block.frequency)
+        } else {
+            block.frequency / 2.0
+        }
+    }
+}
+
+struct Writer<'a> {
+    items: Vec<Item>,
+    frame: &'a Frame<'a>,
+    /// For each block that does nothing but leave the function, the one instruction that its predecessors have instead.
+    lone_exits: Vec<Option<Kind>>,
 }
 
 impl Writer<'_> {
@@ -113,31 +146,33 @@ impl Writer<'_> {
         self.items.push(Item::Inst(kind.when(cond)));
     }
 
-    fn go(&mut self, target: Label, cond: Condition, next: Option<Label>) {
-        if let Some(leave) = self.inlined[target.0 as usize] {
-            self.push(leave, cond);
+    /// Goes to a block, unless it is the `next`.
+    fn write_jump(&mut self, target: Label, cond: Condition, next: Option<Label>) {
+        if let Some(exit) = self.lone_exits[target.index()] {
+            self.push(exit, cond);
         } else if Some(target) != next {
             self.push(Kind::Branch { target }, cond);
         }
     }
 
-    fn exit(&mut self, block: &Block, next: Option<Label>) {
+    fn write_exit(&mut self, block: &Block, next: Option<Label>) {
         match block.exit {
-            Exit::Jump(target) => self.go(target, Condition::Al, next),
+            Exit::Jump(target) => self.write_jump(target, Condition::Al, next),
             Exit::Branch { cond, taken, otherwise } => {
-                // The conditional branch takes the side that goes back, which is likely a loop's.
-                let swap = Some(taken) == next || Some(otherwise) != next && otherwise.0 < taken.0;
-                let (cond, taken, otherwise) =
-                    if swap { (cond.inverse(), otherwise, taken) } else { (cond, taken, otherwise) };
-                self.go(taken, cond, None);
-                self.go(otherwise, Condition::Al, next);
+                // If neither side is next, the conditional branch takes the earlier, which is likely a loop's header.
+                let is_otherwise_better = Some(otherwise) != next && otherwise.index() < taken.index();
+                if Some(taken) == next || is_otherwise_better {
+                    self.write_jump(otherwise, cond.inverse(), None);
+                    self.write_jump(taken, Condition::Al, next);
+                } else {
+                    self.write_jump(taken, cond, None);
+                    self.write_jump(otherwise, Condition::Al, next);
+                }
             }
             Exit::Table { cond, index, table } => self.push(Kind::JumpTable { index, table }, cond),
             Exit::Indirect(rm) => self.push(Kind::BranchReg { rm }, Condition::Al),
-            Exit::Return | Exit::TailCall(_) => {
-                self.items.extend(block.epilogue(self.frame).into_iter().map(|kind| Item::Inst(kind.into())))
-            }
-            Exit::Stop => {}
+            Exit::Return | Exit::TailCall { .. } => append(&mut self.items, block.epilogue(self.frame)),
+            Exit::Unreachable => {}
         }
     }
 }

@@ -1,4 +1,13 @@
-//! Merging accesses to neighbouring words into `ldrd`, `strd`, `ldm` and `stm`.
+//! Merging accesses to neighbouring words into `ldrd`, `strd`, `ldm` and `stm`, as LLVM's load/store optimiser does.
+//!
+//! ```text
+//! ldr r2, [r0]               ldm r0, {r2, r5}
+//! add r1, r1, #1      =>     add r1, r1, #1
+//! ldr r5, [r0, #4]
+//! ```
+//!
+//! These instructions fault at an address that is no multiple of 4, so only an access that is
+//! [mergeable](Address::is_mergeable) takes part. Lower addresses must go with lower registers.
 
 use smallvec::SmallVec;
 
@@ -13,109 +22,129 @@ use crate::arm32::inst::{
 struct Run {
     is_load: bool,
     base: Reg,
+    /// The offset of the first word.
     start: i32,
     regs: RegList,
 }
 
 impl Run {
+    /// What an instruction accesses, if it may be part of a longer run.
     fn of(inst: Inst) -> Option<Self> {
-        let at = |address: Address, regs: &[Reg]| match address {
-            Address { base, offset: Offset::Imm(start), indexing: Indexing::Offset, is_mergeable: true } => {
-                Some((base, start, regs.iter().copied().collect()))
+        if inst.cond != Condition::Al {
+            return None;
+        }
+        match inst.kind {
+            Kind::Load { width: Width::Word, rt, address } => Self::at(address, &[rt], true),
+            Kind::Store { width: Width::Word, rt, address } => Self::at(address, &[rt], false),
+            Kind::LoadPair { rt, rt2, address } => Self::at(address, &[rt, rt2], true),
+            Kind::StorePair { rt, rt2, address } => Self::at(address, &[rt, rt2], false),
+            Kind::LoadMultiple { mode, base, regs, .. } => {
+                Some(Self { is_load: true, base, start: start_of(mode, regs), regs })
+            }
+            Kind::StoreMultiple { mode, base, regs, .. } => {
+                Some(Self { is_load: false, base, start: start_of(mode, regs), regs })
             }
             _ => None,
+        }
+    }
+
+    fn at(address: Address, regs: &[Reg], is_load: bool) -> Option<Self> {
+        let Address { base, offset: Offset::Imm(start), indexing: Indexing::Offset, is_mergeable: true } =
+            address
+        else {
+            return None;
         };
-        let (base, start, regs) = match inst.kind {
-            _ if inst.cond != Condition::Al => return None,
-            Kind::Load { width: Width::Word, rt, address }
-            | Kind::Store { width: Width::Word, rt, address } => at(address, &[rt])?,
-            Kind::LoadPair { rt, rt2, address } | Kind::StorePair { rt, rt2, address } => {
-                at(address, &[rt, rt2])?
-            }
-            Kind::LoadMultiple { mode, base, regs, .. } | Kind::StoreMultiple { mode, base, regs, .. } => {
-                (base, start_of(mode, regs), regs)
-            }
-            _ => return None,
-        };
-        Some(Self { is_load: inst.reads_memory(), base, start, regs })
+        Some(Self { is_load, base, start, regs: regs.iter().copied().collect() })
     }
 
     fn end(self) -> i32 {
-        self.start + size_of(self.regs)
+        self.start + self.regs.bytes() as i32
     }
 
     /// The one instruction that does what both do, if there is one.
     fn merge(self, other: Self) -> Option<Kind> {
         let (lower, upper) = if self.start < other.start { (self, other) } else { (other, self) };
-        let is_next = (lower.is_load, lower.base, lower.end()) == (upper.is_load, upper.base, upper.start);
-        let ascends = lower.regs.0.ilog2() < upper.regs.0.trailing_zeros();
-        (is_next && ascends).then(|| Self { regs: RegList(lower.regs.0 | upper.regs.0), ..lower }.encode())?
+        let is_next =
+            lower.is_load == upper.is_load && lower.base == upper.base && lower.end() == upper.start;
+        if !is_next || lower.regs.highest() >= upper.regs.lowest() {
+            return None;
+        }
+        Self { regs: RegList(lower.regs.0 | upper.regs.0), ..lower }.instruction()
     }
 
-    fn encode(self) -> Option<Kind> {
+    fn instruction(self) -> Option<Kind> {
         let Self { is_load, base, start, regs } = self;
-        let (address, first) = (Address::mergeable(base, start), regs.0.trailing_zeros());
-        if regs.0 >> first == 0b11 && first % 2 == 0 && address.offset.fits_pair() {
-            let (rt, rt2) = (Reg::core(first), Reg::core(first + 1));
+        let address = Address::mergeable(base, start);
+        let rt = regs.lowest();
+        let rt2 = regs.highest();
+        let is_pair = rt.number().is_multiple_of(2) && rt2 == rt.plus(1);
+        if is_pair && address.offset.fits_pair() {
             return Some(if is_load {
                 Kind::LoadPair { rt, rt2, address }
             } else {
                 Kind::StorePair { rt, rt2, address }
             });
         }
+        // `ldm` and `stm` have no offset, so the run must begin or end at the base, or one word from it.
         let modes = [MultipleMode::Ia, MultipleMode::Ib, MultipleMode::Da, MultipleMode::Db];
         let mode = modes.into_iter().find(|&mode| start_of(mode, regs) == start)?;
-        Some(match is_load {
-            true => Kind::LoadMultiple { mode, base, write_back: false, regs },
-            false => Kind::StoreMultiple { mode, base, write_back: false, regs },
+        Some(if is_load {
+            Kind::LoadMultiple { mode, base, write_back: false, regs }
+        } else {
+            Kind::StoreMultiple { mode, base, write_back: false, regs }
         })
     }
 
-    /// Whether the run, whose registers these are, may change places with the instruction.
-    fn passes(self, touched: Touched, inst: Inst) -> bool {
-        let is_apart =
-            |other: Self| other.base == self.base && (other.end() <= self.start || self.end() <= other.start);
-        let may_share_memory = inst.writes_memory() || inst.reads_memory() && !self.is_load;
-        !touched.conflicts_with(Touched::by(inst))
-            && (!may_share_memory || Self::of(inst).is_some_and(is_apart))
+    fn is_apart_from(self, other: Self) -> bool {
+        other.base == self.base && (other.end() <= self.start || self.end() <= other.start)
+    }
+
+    /// Whether the access that this run is may change places with all of these instructions.
+    fn can_cross(self, access: Inst, others: &[Inst]) -> bool {
+        let touched = Touched::by(access);
+        others.iter().all(|&other| {
+            let may_depend_on_memory = other.writes_memory() || (other.reads_memory() && !self.is_load);
+            let is_independent =
+                !may_depend_on_memory || Self::of(other).is_some_and(|run| self.is_apart_from(run));
+            is_independent && !touched.conflicts_with(Touched::by(other))
+        })
     }
 }
 
-fn size_of(regs: RegList) -> i32 {
-    4 * regs.0.count_ones() as i32
-}
-
+/// The offset from the base of the first word that `ldm` or `stm` accesses.
 fn start_of(mode: MultipleMode, regs: RegList) -> i32 {
+    let bytes = regs.bytes() as i32;
     match mode {
         MultipleMode::Ia => 0,
         MultipleMode::Ib => 4,
-        MultipleMode::Da => 4 - size_of(regs),
-        MultipleMode::Db => -size_of(regs),
+        MultipleMode::Da => 4 - bytes,
+        MultipleMode::Db => -bytes,
     }
 }
 
-/// Merges the access with an earlier one, at either's place, and leaves a `nop` at the other's.
-pub(super) fn merge_accesses(done: &mut [Item], current: &mut Inst) -> Option<()> {
-    let run = Run::of(*current)?;
+/// Merges the access with an earlier one, at either's place, and leaves a `nop` at the other's. Tells whether it did.
+pub(super) fn try_merge_accesses(before: &mut [Item], current: &mut Inst) -> bool {
+    let Some(run) = Run::of(*current) else { return false };
     let mut between = SmallVec::<[Inst; 16]>::new();
-    for earlier in recent(done) {
+    for earlier in recent(before) {
         if Touched::by(*earlier).writes(run.base) {
-            return None;
+            return false;
         }
-        if let Some((other, merged)) = Run::of(*earlier).and_then(|other| Some((other, other.merge(run)?))) {
-            let moves =
-                |run: Run, inst: Inst| between.iter().all(|&crossed| run.passes(Touched::by(inst), crossed));
-            let (kept, dropped) = if moves(run, *current) {
+        if let Some(earlier_run) = Run::of(*earlier)
+            && let Some(merged) = earlier_run.merge(run)
+        {
+            let (kept, dropped) = if run.can_cross(*current, &between) {
                 (earlier, current)
-            } else if moves(other, *earlier) {
+            } else if earlier_run.can_cross(*earlier, &between) {
                 (current, earlier)
             } else {
-                return None;
+                return false;
             };
-            (kept.kind, dropped.kind) = (merged, Kind::Nop);
-            return Some(());
+            kept.kind = merged;
+            dropped.kind = Kind::Nop;
+            return true;
         }
         between.push(*earlier);
     }
-    None
+    false
 }

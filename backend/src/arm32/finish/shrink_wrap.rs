@@ -1,7 +1,16 @@
 //! Shrink-wrapping: building the frame only on the paths that need it.
 //!
-//! The prologue goes in the one block that dominates all need for a frame and is in no loop. Paths with and
-//! without a frame must not meet again, so the little that they share is copied.
+//! The prologue goes in the one block that dominates all need for a frame and is in no loop. An early return then
+//! costs no push and no pop:
+//!
+//! ```text
+//! push  {r4, lr}              cmp  r0, #0
+//! cmp   r0, #0                bxeq lr
+//! popeq {r4, pc}      =>      push {r4, lr}
+//! ...                         ...
+//! ```
+//!
+//! Paths with and without a frame must not meet again, so the few blocks that they share are copied.
 
 use firth_analysis::BlockId;
 
@@ -9,71 +18,96 @@ use super::window::Touched;
 use super::{Block, Body};
 use crate::arm32::code::Exit;
 use crate::arm32::emit::Item;
-use crate::arm32::inst::{Label, Reg};
+use crate::arm32::inst::Label;
 use crate::arm32::registers::SCRATCH;
 use crate::machine::Flow;
 
-/// The most instructions, and blocks, that may be copied.
+/// The most instructions that may be copied. An empty block counts as one.
 const MOST_COPIED: usize = 6;
+
 /// It pays only if the frame is needed on at most this share of the calls.
-const OFTEN: f32 = 0.85;
+const GREATEST_FRAMED_SHARE: f32 = 0.85;
 
 impl Block {
+    /// Whether it makes a call, or touches `sp` or a register that must be saved.
     fn needs_frame(&self) -> bool {
-        let is_saved = |reg: Reg| !SCRATCH.contains(reg.into());
-        let needs_frame = |item: &Item| match item {
-            Item::Inst(inst) => inst.is_call() || u64::from(Touched::by(*inst).all()) & !SCRATCH.0 != 0,
-            Item::Origin(_) => false,
+        if let Exit::Table { index: reg, .. } | Exit::Indirect(reg) = self.exit
+            && !SCRATCH.contains(reg.into())
+        {
+            return true;
+        }
+        self.code().any(|item| match item {
+            Item::Inst(inst) => inst.is_call() || !Touched::by(*inst).is_within(SCRATCH),
             _ => true,
-        };
-        matches!(self.exit, Exit::Table { index: reg, .. } | Exit::Indirect(reg) if is_saved(reg))
-            || self.items.iter().any(needs_frame)
+        })
     }
 }
 
 impl Body {
-    /// Takes the frame from the blocks that can do without, and returns the one that must build it.
+    /// Takes the frame from the blocks that can do without, and returns the one that must build it. It changes nothing
+    /// if that would not pay.
     pub(super) fn shrink_wrap(&mut self, flow: &Flow) -> Option<Label> {
-        let needy = flow.blocks().filter(|block| self.blocks[block.index()].needs_frame());
-        let mut first = needy.reduce(|first, block| flow.dominators.common(first, block))?;
-        while flow.loops.depth(first) > 0 {
-            first = flow.dominators.immediate(first)?;
+        let prologue_block = self.latest_prologue_block(flow)?;
+        let framed_share = flow.frequency(prologue_block);
+        if framed_share > GREATEST_FRAMED_SHARE {
+            return None;
         }
-        let framed = Some(flow.dominators.subtree(first)).filter(|_| flow.frequency(first) <= OFTEN)?;
-        let shared = self.shared_blocks(flow, first)?;
-        self.blocks.iter_mut().for_each(|block| block.has_frame = false);
-        let first_copy = self.blocks.len();
-        for &block in &shared {
-            let original = &self.blocks[block.index()];
-            self.blocks
-                .push(Block { frequency: original.frequency * flow.frequency(first), ..original.clone() });
+        let shared = self.shared_blocks(flow, prologue_block)?;
+
+        // The blocks that the prologue dominates have a frame, and so does a copy of each shared block.
+        let dominated =
+            flow.dominators.subtree(prologue_block).iter().filter(|&&block| block != flow.cfg.end());
+        let mut framed: Vec<Label> = dominated.map(|block| Label::of_block(block.index())).collect();
+        let mut copies = Vec::new();
+        for block in shared {
+            let original = Label::of_block(block.index());
+            let frequency = self[original].frequency * framed_share;
+            let copy = self.add_block(Block { frequency, ..self[original].clone() });
+            copies.push((original, copy));
+            framed.push(copy);
         }
-        let framed = framed.iter().filter(|&&block| block != flow.cfg.end()).map(|block| block.index());
-        for index in framed.chain(first_copy..self.blocks.len()) {
-            self.blocks[index].has_frame = true;
-            for target in self.blocks[index].exit.targets_mut() {
-                let position = shared.iter().position(|block| block.index() == target.0 as usize);
-                *target = position.map_or(*target, |position| Label((first_copy + position) as u32));
+
+        for block in &mut self.blocks {
+            block.has_frame = false;
+        }
+        for label in framed {
+            self[label].has_frame = true;
+            for target in self[label].exit.targets_mut() {
+                if let Some(&(_, copy)) = copies.iter().find(|(original, _)| original == target) {
+                    *target = copy;
+                }
             }
         }
-        Some(Label(first.index() as u32))
+        Some(Label::of_block(prologue_block.index()))
     }
 
-    /// The blocks that can be reached both through `first` and without it, if they are few and simple.
-    fn shared_blocks(&self, flow: &Flow, first: BlockId) -> Option<Vec<BlockId>> {
-        let (mut shared, mut size) = (Vec::new(), 0);
-        let mut pending: Vec<BlockId> = flow.dominators.subtree(first).to_vec();
+    /// The last block outside all loops that dominates every block that needs a frame.
+    fn latest_prologue_block(&self, flow: &Flow) -> Option<BlockId> {
+        let needy = flow.blocks().filter(|block| self.blocks[block.index()].needs_frame());
+        let mut dominator = needy.reduce(|dominator, block| flow.dominators.common(dominator, block))?;
+        while flow.loops.depth(dominator) > 0 {
+            dominator = flow.dominators.immediate(dominator)?;
+        }
+        Some(dominator)
+    }
+
+    /// The blocks that can be reached both through the prologue and without it, if they are few and simple.
+    fn shared_blocks(&self, flow: &Flow, prologue_block: BlockId) -> Option<Vec<BlockId>> {
+        let mut shared = Vec::new();
+        let mut size = 0;
+        let mut pending: Vec<BlockId> = flow.dominators.subtree(prologue_block).to_vec();
         while let Some(block) = pending.pop() {
             for &next in flow.successors(block) {
-                if !flow.dominators.dominates(first, next) && !shared.contains(&next) {
-                    let code = &self.blocks[next.index()];
-                    size += code.length().max(1);
-                    if size > MOST_COPIED || matches!(code.exit, Exit::Table { .. } | Exit::Indirect(_)) {
-                        return None;
-                    }
-                    shared.push(next);
-                    pending.push(next);
+                if flow.dominators.dominates(prologue_block, next) || shared.contains(&next) {
+                    continue;
                 }
+                let code = &self.blocks[next.index()];
+                size += code.length().max(1);
+                if size > MOST_COPIED || matches!(code.exit, Exit::Table { .. } | Exit::Indirect(_)) {
+                    return None;
+                }
+                shared.push(next);
+                pending.push(next);
             }
         }
         shared.sort_unstable();

@@ -2,21 +2,27 @@
 
 use crate::arm32::emit::Item;
 use crate::arm32::inst::{Inst, Kind, Reg, Role};
+use crate::machine::RegisterSet;
 
-/// How many items back a rewrite looks.
+/// How many items back a rewrite looks. The limit keeps the peepholes linear in the length of a block.
 const WINDOW: usize = 16;
 
 /// The registers that an instruction reads and those that it writes, with a bit for each.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Touched {
-    pub(super) read: u32,
+    read: u32,
     pub(super) written: u32,
+}
+
+fn bit(reg: Reg) -> u32 {
+    debug_assert!(reg.virtual_index().is_none());
+    1 << reg.0
 }
 
 impl Touched {
     /// What a call reads and writes is left out.
     pub(super) fn by(mut inst: Inst) -> Self {
-        let sp = 1 << Reg::SP.0;
+        let sp = bit(Reg::SP);
         let mut touched = match inst.kind {
             Kind::LoadMultiple { regs, .. } => Self { read: 0, written: regs.0.into() },
             Kind::StoreMultiple { regs, .. } => Self { read: regs.0.into(), written: 0 },
@@ -24,28 +30,42 @@ impl Touched {
             Kind::Push { regs } => Self { read: sp | u32::from(regs.0), written: sp },
             _ => Self::default(),
         };
-        inst.visit_regs(|reg, role| {
-            touched.read |= u32::from(role != Role::Def) << reg.0;
-            touched.written |= u32::from(role != Role::Use) << reg.0;
+        inst.visit_regs(|&mut reg, role| {
+            if role != Role::Def {
+                touched.read |= bit(reg);
+            }
+            if role != Role::Use {
+                touched.written |= bit(reg);
+            }
         });
         touched
     }
 
+    fn all(self) -> u32 {
+        self.read | self.written
+    }
+
     pub(super) fn writes(self, reg: Reg) -> bool {
-        self.written >> reg.0 & 1 != 0
+        self.written & bit(reg) != 0
     }
 
     pub(super) fn touches(self, reg: Reg) -> bool {
-        self.all() >> reg.0 & 1 != 0
+        self.all() & bit(reg) != 0
     }
 
-    pub(super) fn all(self) -> u32 {
-        self.read | self.written
+    /// Whether it touches no register outside the set.
+    pub(super) fn is_within(self, registers: RegisterSet) -> bool {
+        (RegisterSet(self.all().into()) - registers).is_empty()
+    }
+
+    /// Whether it writes a register that the other reads.
+    pub(super) fn overwrites(self, other: Self) -> bool {
+        self.written & other.read != 0
     }
 
     /// Whether the two instructions must keep their order for the sake of a register.
     pub(super) fn conflicts_with(self, other: Self) -> bool {
-        self.written & other.all() | other.written & self.read != 0
+        self.overwrites(other) || other.overwrites(self) || self.written & other.written != 0
     }
 }
 

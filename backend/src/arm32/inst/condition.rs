@@ -31,14 +31,25 @@ impl Condition {
 
     /// The condition that holds when this one does not. Panics for `Al`.
     pub(crate) fn inverse(self) -> Self {
+        // The encodings of opposite conditions differ in their lowest bit.
         Self::ALL[self as usize ^ 1]
     }
 
     /// The condition that tests the same after a comparison of the operands in the other order, if one does.
     pub(crate) fn swapped(self) -> Option<Self> {
         use Condition::*;
-        let pairs = [(Eq, Eq), (Ne, Ne), (Hs, Ls), (Lo, Hi), (Ge, Le), (Lt, Gt)];
-        pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == self).map(|pair| pair.1)
+        Some(match self {
+            Eq | Ne => self,
+            Hs => Ls,
+            Ls => Hs,
+            Lo => Hi,
+            Hi => Lo,
+            Ge => Le,
+            Le => Ge,
+            Lt => Gt,
+            Gt => Lt,
+            Mi | Pl | Vs | Vc | Al => return None,
+        })
     }
 
     /// Whether `other` holds of any flags of which this does.

@@ -1,6 +1,8 @@
 //! What an instruction reads and writes: registers, flags, memory and the program counter.
 
-use super::{Address, AluOp, Condition, FloatOp, Half, Indexing, Inst, Kind, Offset, Operand2, Reg};
+use super::{
+    Address, AluOp, Condition, FloatOp, FloatUnaryOp, Half, Indexing, Inst, Kind, Offset, Operand2, Reg,
+};
 
 /// What an instruction does with a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,6 +15,10 @@ pub(crate) enum Role {
 
 use Role::{Def, Modify, Use};
 
+fn modify_if(modifies: bool, otherwise: Role) -> Role {
+    if modifies { Modify } else { otherwise }
+}
+
 impl Inst {
     /// Visits every register field, in the order of the assembly syntax.
     ///
@@ -21,7 +27,6 @@ impl Inst {
     #[inline]
     pub(crate) fn visit_regs(&mut self, mut visit: impl FnMut(&mut Reg, Role)) {
         let def = if self.cond == Condition::Al { Def } else { Modify };
-        let modify_if = |modifies: bool, otherwise| if modifies { Modify } else { otherwise };
         macro_rules! each {
             ($($reg:expr => $role:expr),*) => {{ $(visit($reg, $role);)* }};
         }
@@ -115,6 +120,7 @@ impl Inst {
             | Kind::ClearExclusive
             | Kind::Barrier
             | Kind::Undefined { .. }
+            | Kind::Breakpoint
             | Kind::Nop
             | Kind::Branch { .. }
             | Kind::Call { .. }
@@ -137,11 +143,7 @@ impl Inst {
 
     /// Whether it depends on the core's or the VFP's flags.
     pub(crate) fn reads_flags(&self) -> bool {
-        self.cond != Condition::Al
-            || matches!(
-                self.kind,
-                Kind::Alu { op: AluOp::Adc | AluOp::Sbc | AluOp::Rsc, .. } | Kind::FloatFlags
-            )
+        self.cond != Condition::Al || self.kind.consumes_flags()
     }
 
     /// Whether it may read memory that can change, which literals and the GOT cannot.
@@ -184,6 +186,7 @@ impl Inst {
                     | Kind::ClearExclusive
                     | Kind::Barrier
                     | Kind::Undefined { .. }
+                    | Kind::Breakpoint
             )
     }
 
@@ -196,7 +199,11 @@ impl Inst {
     pub(crate) fn is_predicable(&self) -> bool {
         !matches!(
             self.kind,
-            Kind::ClearExclusive | Kind::Barrier | Kind::Preload { .. } | Kind::Undefined { .. }
+            Kind::ClearExclusive
+                | Kind::Barrier
+                | Kind::Preload { .. }
+                | Kind::Undefined { .. }
+                | Kind::Breakpoint
         )
     }
 
@@ -210,6 +217,22 @@ impl Inst {
             _ => false,
         };
         !jumps || self.cond != Condition::Al
+    }
+}
+
+impl Kind {
+    /// Whether flags are among its operands, as the carry is for `adc`.
+    pub(crate) fn consumes_flags(&self) -> bool {
+        matches!(self, Self::Alu { op: AluOp::Adc | AluOp::Sbc | AluOp::Rsc, .. } | Self::FloatFlags)
+    }
+
+    /// The register that it does nothing but copy.
+    pub(crate) fn copied_register(&self) -> Option<Reg> {
+        match *self {
+            Self::Move { invert: false, operand: Operand2::Reg(rm), .. }
+            | Self::FloatUnary { op: FloatUnaryOp::Move, rm, .. } => Some(rm),
+            _ => None,
+        }
     }
 }
 

@@ -1,5 +1,8 @@
 //! Instructions as A32 machine code. Where there is a choice of encodings, it is the GNU assembler's.
 //!
+//! Each encoding is the instruction's fixed bits, in hexadecimal as the architecture manual gives them, joined with its
+//! fields. `r(reg, 12)` is a core register's number at bit 12, `d` is the same for a D register, and `bit` is one flag.
+//!
 //! An operand that does not fit is a bug in an earlier phase. It panics, and is never cut down to size.
 
 use firth_irgraph::Sign;
@@ -11,8 +14,13 @@ use super::{
 
 /// The distance field of a branch to itself. It is also the addend that a call's relocation needs.
 const BRANCH_TO_SELF: u32 = 0x00ff_fffe;
+/// The bits of a branch that hold its distance, in words.
+const DISTANCE_FIELD: u32 = 0x00ff_ffff;
+/// That field reaches so many bytes in either direction.
+const BRANCH_REACH: i32 = 1 << 25;
 /// The bit that says an offset is added, not subtracted.
 const UP: u32 = 1 << 23;
+/// The bit that tells a load from a store.
 const LOAD: u32 = 1 << 20;
 
 impl Inst {
@@ -27,9 +35,8 @@ impl Inst {
 
     /// The machine code of a branch or call, changed to go so many bytes from `pc`, if that is in reach.
     pub(crate) fn retarget(branch: u32, from_pc: i32) -> Option<u32> {
-        (-1 << 25..1 << 25)
-            .contains(&from_pc)
-            .then_some(branch & 0xff00_0000 | (from_pc >> 2) as u32 & 0x00ff_ffff)
+        let distance = (from_pc >> 2) as u32 & DISTANCE_FIELD;
+        (-BRANCH_REACH..BRANCH_REACH).contains(&from_pc).then_some((branch & !DISTANCE_FIELD) | distance)
     }
 }
 
@@ -126,6 +133,7 @@ impl Kind {
                 0xf050_f000 | Address { offset, ..Address::at(base, 0) }.encode_long()?
             }
             Self::Undefined { code } => 0x07f0_00f0 | split(code.into(), 4, 8),
+            Self::Breakpoint => 0x0120_0070,
             Self::Nop => 0x0320_f000,
             Self::ThreadPointer { rd } => 0x0e1d_0f70 | r(rd, 12)?,
 
@@ -176,6 +184,7 @@ fn bit(set: bool, position: u32) -> u32 {
     u32::from(set) << position
 }
 
+/// A bit that is set for the signed form. Where the manual clears it instead, the caller joins it with `^`.
 fn signed(sign: Sign, position: u32) -> u32 {
     bit(sign == Sign::Signed, position)
 }
@@ -196,9 +205,12 @@ fn d(reg: Reg, position: u32) -> Option<u32> {
 
 /// A value whose low bits stay where they are, while the rest move up to `position`.
 fn split(value: u32, low_bits: u32, position: u32) -> u32 {
-    value >> low_bits << position | value & ((1 << low_bits) - 1)
+    let low = value & ((1 << low_bits) - 1);
+    let high = value >> low_bits;
+    (high << position) | low
 }
 
+/// The registers of a multiplication or a division, which lie elsewhere than those of other instructions.
 fn product(rd: Reg, rn: Reg, rm: Reg) -> Option<u32> {
     Some(r(rd, 16)? | r(rm, 8)? | r(rn, 0)?)
 }
@@ -208,14 +220,18 @@ fn bit_field(rd: Reg, rn: Reg, lsb: u8, width: u8) -> Option<u32> {
     fits.then_some(r(rd, 12)? | u32::from(lsb) << 7 | r(rn, 0)?)
 }
 
+/// Only the first of a pair of registers is encoded.
 fn pair(rt: Reg, rt2: Reg, position: u32) -> Option<u32> {
-    r(rt, position).filter(|_| rt.0.is_multiple_of(2) && rt2.0 == rt.0 + 1 && rt != Reg::LR)
+    let is_pair = rt.number().is_multiple_of(2) && rt2 == rt.plus(1) && rt != Reg::LR;
+    if is_pair { r(rt, position) } else { None }
 }
 
+/// The range of a `vpush` or `vpop`. Its length is counted in words.
 fn doubles(first: u8, count: u8) -> Option<u32> {
     (count > 0 && first.saturating_add(count) <= 16).then(|| u32::from(first) << 12 | u32::from(count) << 1)
 }
 
+/// The size field of an exclusive access.
 fn exclusive(width: Width) -> u32 {
     match width {
         Width::Word => 0,
@@ -224,6 +240,7 @@ fn exclusive(width: Width) -> u32 {
     }
 }
 
+/// A store of one core register. With [`LOAD`] it is a load.
 fn transfer(width: Width, rt: Reg, address: Address) -> Option<u32> {
     let access = match width {
         _ if address.indexing != Indexing::Offset && rt == address.base => return None,

@@ -15,7 +15,9 @@ mod operand;
 mod operation;
 mod register;
 
-pub(crate) use build::{add_immediate, alu, mov, move_immediate};
+pub(crate) use build::{
+    add_immediate, alu, compare, load_word, mov, move_immediate, move_word, shifted, store_word,
+};
 pub(crate) use condition::Condition;
 pub(crate) use effects::Role;
 use firth_irgraph::Sign;
@@ -30,7 +32,7 @@ pub(crate) use crate::object::{Label, Sym};
 /// An instruction, which runs if its condition holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Inst {
-    /// It is `Al` for `clrex`, `dmb`, `pld` and `udf`: see [`Inst::is_predicable`].
+    /// It is `Al` for `clrex`, `dmb`, `pld`, `udf` and `bkpt`: see [`Inst::is_predicable`].
     pub(crate) cond: Condition,
     pub(crate) kind: Kind,
 }
@@ -116,6 +118,8 @@ pub(crate) enum Kind {
     Preload { base: Reg, offset: Offset },
     /// `udf`.
     Undefined { code: u16 },
+    /// `bkpt #0`, which Linux reports as `SIGTRAP`.
+    Breakpoint,
     /// `nop`.
     Nop,
     /// Reads the thread pointer from coprocessor 15.

@@ -41,9 +41,10 @@ impl Operand2 {
 
     /// The rotation and the byte. Of several encodings, assemblers take the one that rotates least.
     pub(crate) fn encode_immediate(value: u32) -> Option<u32> {
-        (0..16).find_map(|half| {
-            let byte = value.rotate_left(2 * half);
-            (byte < 256).then_some(half << 8 | byte)
+        // The encoding holds half the rotation.
+        (0..16).find_map(|half_rotation| {
+            let byte = value.rotate_left(2 * half_rotation);
+            (byte <= 0xff).then_some((half_rotation << 8) | byte)
         })
     }
 }
@@ -56,10 +57,23 @@ pub(crate) enum Offset {
 }
 
 impl Offset {
+    /// Immediate offsets are smaller than this for words and unsigned bytes.
+    pub(crate) const WORD_REACH: i32 = 4096;
+    /// The same for `vldr` and `vstr`.
+    pub(crate) const FLOAT_REACH: i32 = 1024;
+    /// The same for halves, signed bytes and pairs.
+    pub(crate) const SHORT_REACH: i32 = 256;
+
+    /// As much of an offset as an access can hold, so that what is left to add is a round number.
+    pub(crate) fn nearest(offset: i32, fits: impl Fn(i32) -> bool) -> i32 {
+        let remainders = [Self::WORD_REACH, Self::FLOAT_REACH, Self::SHORT_REACH].map(|reach| offset % reach);
+        remainders.into_iter().find(|&near| fits(near)).unwrap_or(0)
+    }
+
     /// Whether a load of this width, or a store of this unsigned width, can have the offset.
     pub(crate) fn fits(self, width: Width) -> bool {
         match (width, self) {
-            (Width::U8 | Width::Word, Self::Imm(offset)) => offset.unsigned_abs() < 4096,
+            (Width::U8 | Width::Word, Self::Imm(offset)) => offset.unsigned_abs() < Self::WORD_REACH as u32,
             (Width::U8 | Width::Word, Self::Reg { .. }) => true,
             _ => self.fits_pair(),
         }
@@ -68,14 +82,14 @@ impl Offset {
     /// Whether `ldrd` and `strd` can have the offset.
     pub(crate) fn fits_pair(self) -> bool {
         match self {
-            Self::Imm(offset) => offset.unsigned_abs() < 256,
+            Self::Imm(offset) => offset.unsigned_abs() < Self::SHORT_REACH as u32,
             Self::Reg { shift, .. } => shift.amount == 0,
         }
     }
 
     /// Whether `vldr` and `vstr` can have the offset.
     pub(crate) fn fits_float(self) -> bool {
-        matches!(self, Self::Imm(offset) if offset % 4 == 0 && offset.unsigned_abs() < 1024)
+        matches!(self, Self::Imm(offset) if offset % 4 == 0 && offset.unsigned_abs() < Self::FLOAT_REACH as u32)
     }
 }
 
@@ -111,6 +125,12 @@ impl Address {
         Self { is_mergeable: true, ..Self::at(base, offset) }
     }
 
+    /// The address so many bytes further on. The offset must be an immediate.
+    pub(crate) fn plus(self, bytes: i32) -> Self {
+        let Offset::Imm(offset) = self.offset else { unreachable!("the offset is a register") };
+        Self { offset: Offset::Imm(offset.wrapping_add(bytes)), ..self }
+    }
+
     /// `[base, index, shift]`
     pub(crate) fn indexed(base: Reg, index: Reg, shift: Shift) -> Self {
         Self { base, offset: Offset::Reg { index, subtract: false, shift }, ..Self::at(base, 0) }
@@ -128,13 +148,21 @@ impl FloatImmediate {
             Precision::Single => f32::from_bits(bits as u32).into(),
             Precision::Double => f64::from_bits(bits),
         };
-        let candidate = Self((value.to_bits() >> 56 & 0x80 | value.to_bits() >> 48 & 0x7f) as u8);
+        // Take the bits that an immediate has, and see whether they give the same float again.
+        let top = value.to_bits() >> 48;
+        let sign = (top >> 8) & 0x80;
+        let exponent_and_fraction = top & 0x7f;
+        let candidate = Self((sign | exponent_and_fraction) as u8);
         (candidate.value() == value).then_some(candidate)
     }
 
+    /// It follows the manual's `VFPExpandImm`, building the top 16 bits of a double.
     pub(crate) fn value(self) -> f64 {
         let byte = u64::from(self.0);
-        let exponent = if byte & 0x40 == 0 { 0x4000 } else { 0x3fc0 };
-        f64::from_bits(((byte & 0x80) << 8 | exponent | byte & 0x3f) << 48)
+        let sign = (byte & 0x80) << 8;
+        // One bit stands for all the upper bits of the exponent.
+        let upper_exponent = if byte & 0x40 == 0 { 0x4000 } else { 0x3fc0 };
+        let rest = byte & 0x3f;
+        f64::from_bits((sign | upper_exponent | rest) << 48)
     }
 }

@@ -53,6 +53,35 @@ pub(crate) enum Width {
 }
 
 impl Width {
+    /// The width of so many bits, if an access can have it.
+    pub(crate) fn new(bits: u16, sign: Sign) -> Option<Self> {
+        Some(match (bits, sign) {
+            (8, Sign::Unsigned) => Self::U8,
+            (8, Sign::Signed) => Self::I8,
+            (16, Sign::Unsigned) => Self::U16,
+            (16, Sign::Signed) => Self::I16,
+            (32, _) => Self::Word,
+            _ => return None,
+        })
+    }
+
+    /// The greatest unsigned width of no more than so many bytes, which are at least one.
+    pub(crate) fn at_most(bytes: u32) -> Self {
+        match bytes {
+            ..2 => Self::U8,
+            2..4 => Self::U16,
+            4.. => Self::Word,
+        }
+    }
+
+    pub(crate) fn bytes(self) -> u32 {
+        match self {
+            Self::U8 | Self::I8 => 1,
+            Self::U16 | Self::I16 => 2,
+            Self::Word => 4,
+        }
+    }
+
     /// As many bits, extended with zeros.
     pub(crate) fn unsigned(self) -> Self {
         match self {

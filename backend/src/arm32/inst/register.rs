@@ -7,6 +7,10 @@ use std::fmt;
 pub(crate) struct Reg(pub(crate) u32);
 
 impl Reg {
+    pub(crate) const R0: Self = Self(0);
+    pub(crate) const R1: Self = Self(1);
+    pub(crate) const R2: Self = Self(2);
+    pub(crate) const R3: Self = Self(3);
     pub(crate) const IP: Self = Self(12);
     pub(crate) const SP: Self = Self(13);
     pub(crate) const LR: Self = Self(14);
@@ -27,6 +31,11 @@ impl Reg {
     /// `v<index>`.
     pub(crate) const fn virt(index: u32) -> Self {
         Self(Self::PHYSICAL + index)
+    }
+
+    /// The register so many after this one.
+    pub(crate) const fn plus(self, count: usize) -> Self {
+        Self(self.0 + count as u32)
     }
 
     pub(crate) const fn is_core(self) -> bool {
@@ -74,7 +83,32 @@ pub(crate) struct RegList(pub(crate) u16);
 
 impl RegList {
     pub(crate) fn contains(self, reg: Reg) -> bool {
-        reg.is_core() && self.0 >> reg.0 & 1 != 0
+        reg.is_core() && self.0 & (1 << reg.0) != 0
+    }
+
+    pub(crate) fn insert(&mut self, reg: Reg) {
+        debug_assert!(reg.is_core());
+        self.0 |= 1 << reg.0;
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The room that the registers take in memory.
+    pub(crate) fn bytes(self) -> u32 {
+        4 * self.0.count_ones()
+    }
+
+    /// The first register of a list that is not empty.
+    pub(crate) fn lowest(self) -> Reg {
+        debug_assert!(!self.is_empty());
+        Reg::core(self.0.trailing_zeros())
+    }
+
+    /// The last register of a list that is not empty.
+    pub(crate) fn highest(self) -> Reg {
+        Reg::core(self.0.ilog2())
     }
 
     /// The registers, lowest first.
@@ -84,13 +118,17 @@ impl RegList {
 
     /// The register, if there is exactly one.
     pub(crate) fn single(self) -> Option<Reg> {
-        self.0.is_power_of_two().then(|| Reg::core(self.0.trailing_zeros()))
+        self.0.is_power_of_two().then(|| self.lowest())
     }
 }
 
 impl FromIterator<Reg> for RegList {
     fn from_iter<I: IntoIterator<Item = Reg>>(regs: I) -> Self {
-        Self(regs.into_iter().fold(0, |bits, reg| bits | 1 << reg.0))
+        let mut list = Self::default();
+        for reg in regs {
+            list.insert(reg);
+        }
+        list
     }
 }
 

@@ -1,13 +1,16 @@
-//! Integer arithmetic on words, with shifts and constants folded into the flexible second operand.
+//! Integer arithmetic on words.
+//!
+//! Most A32 instructions have a *flexible second operand*: an immediate, or a register that may be shifted. So
+//! `a + (b << 2)` is one `add`. Only the second operand is flexible, so the patterns exchange the two where that folds
+//! more, and turn `sub` into `rsb` to make up for it.
 
 use firth_irgraph::{Mode, Node, Op};
 
 use super::Selector;
-use crate::arm32::inst::{AluOp, Kind, Operand2, Reg, Shift, ShiftOp, UnaryOp, alu, mov};
+use crate::arm32::inst::{AluOp, Kind, Operand2, Reg, Shift, ShiftOp, UnaryOp, alu, mov, shifted};
 
-pub(super) fn shifted(reg: Reg, op: ShiftOp, amount: u32) -> Operand2 {
-    Operand2::Shifted(reg, Shift { op, amount: amount as u8 })
-}
+/// The position of `rn` among the operands of a [`Kind::Alu`], after `rd`.
+const FIRST_SOURCE: usize = 1;
 
 impl Selector<'_> {
     /// The direction of a shift of one word.
@@ -22,34 +25,43 @@ impl Selector<'_> {
         (self.bits(node) <= 32).then_some(op)
     }
 
-    /// The operand and the shift of a shift by a constant that is not worth a register of its own.
+    /// The operand and the shift of a shift by a constant. Such a shift is free as part of another instruction, so it
+    /// is folded into each user, unless one has already asked for its register.
     pub(super) fn constant_shift(&self, node: Node) -> Option<(Node, Shift)> {
-        let op = self.shift_op(node).filter(|_| !self.is_used(node))?;
+        let op = self.shift_op(node)?;
+        if self.is_used(node) {
+            return None;
+        }
         let [value, amount] = self.graph.operands(node);
-        Some((value, Shift { op, amount: self.immediate(amount)? as u8 & 31 }))
+        let amount = self.immediate(amount)? % 32;
+        Some((value, Shift { op, amount: amount as u8 }))
     }
 
+    /// A shift node as a second operand.
     fn shift_operand(&mut self, node: Node, op: ShiftOp) -> Operand2 {
         let [value, amount] = self.graph.operands(node);
+        let rm = self.reg(value);
         match self.immediate(amount) {
-            Some(amount) => shifted(self.reg(value), op, amount & 31),
-            None => Operand2::ShiftedByReg(self.reg(value), op, self.reg(amount)),
+            Some(amount) => shifted(rm, op, amount % 32),
+            None => Operand2::ShiftedByReg(rm, op, self.reg(amount)),
         }
     }
 
     /// The shift that a part of the node is, if its user should perform it.
     fn foldable_shift(&self, node: Node, index: usize) -> Option<(Node, ShiftOp)> {
-        let (node, _) = self.origin(node, index)?;
-        let op = self.shift_op(node)?;
-        (self.constant_shift(node).is_some() || self.is_exclusive(node)).then_some((node, op))
+        let shift = self.source_node(node, index)?;
+        let op = self.shift_op(shift)?;
+        let pays = self.constant_shift(shift).is_some() || self.can_fold(shift);
+        pays.then_some((shift, op))
     }
 
+    /// A one-part value as a second operand.
     pub(super) fn operand2(&mut self, node: Node) -> Operand2 {
-        self.part_operand(node, 0)
+        self.part_operand2(node, 0)
     }
 
     /// A part as a shifted register or an immediate if it can be, and else as its register.
-    pub(super) fn part_operand(&mut self, node: Node, index: usize) -> Operand2 {
+    pub(super) fn part_operand2(&mut self, node: Node, index: usize) -> Operand2 {
         if let Some((shift, op)) = self.foldable_shift(node, index) {
             return self.shift_operand(shift, op);
         }
@@ -57,99 +69,129 @@ impl Selector<'_> {
         immediate.unwrap_or_else(|| Operand2::Reg(self.part(node, index)))
     }
 
-    /// Whether the second operand of an instruction can hold a part that would else take an instruction.
-    pub(super) fn is_absorbed(&self, node: Node, index: usize) -> bool {
+    /// Whether a part that would take an instruction takes none as a second operand.
+    pub(super) fn folds_into_operand2(&self, node: Node, index: usize) -> bool {
         self.part_immediate(node, index).and_then(Operand2::immediate).is_some()
             || self.foldable_shift(node, index).is_some()
     }
 
-    /// Whether the left operand is the one that the second operand of an instruction can absorb.
-    pub(super) fn prefers_swap(&self, left: Node, right: Node) -> bool {
-        self.is_absorbed(left, 0) && !self.is_absorbed(right, 0)
+    /// Whether only the left operand would gain from being the second.
+    pub(super) fn should_swap(&self, left: Node, right: Node) -> bool {
+        self.folds_into_operand2(left, 0) && !self.folds_into_operand2(right, 0)
     }
 
-    /// `rd = left op right`, or `rd = right reversed left` if that folds more.
-    fn binary(&mut self, rd: Reg, [op, reversed]: [AluOp; 2], left: Node, right: Node) -> Kind {
-        let (op, left, right) =
-            if self.prefers_swap(left, right) { (reversed, right, left) } else { (op, left, right) };
-        alu(op, rd, self.reg(left), self.operand2(right))
+    /// `rd = left op right`, with the operands exchanged if that folds more.
+    fn binary(&mut self, op: AluOp, rd: Reg, left: Node, right: Node) -> Kind {
+        if self.should_swap(left, right) {
+            let reversed = if op == AluOp::Sub { AluOp::Rsb } else { op };
+            return self.in_order(reversed, rd, right, left);
+        }
+        self.in_order(op, rd, left, right)
     }
 
-    /// The one instruction for a sum or a difference.
-    fn sum(&mut self, rd: Reg, node: Node) -> Kind {
+    /// `rd = first op second`.
+    fn in_order(&mut self, op: AluOp, rd: Reg, first: Node, second: Node) -> Kind {
+        let rn = self.reg(first);
+        alu(op, rd, rn, self.operand2(second))
+    }
+
+    /// The one instruction for a `Sub`.
+    fn difference(&mut self, rd: Reg, left: Node, right: Node) -> Kind {
+        match self.fold_product(right) {
+            Some([rn, rm]) => Kind::MulAdd { subtract: true, rd, rn, rm, ra: self.reg(left) },
+            None => self.binary(AluOp::Sub, rd, left, right),
+        }
+    }
+
+    /// The one instruction for an `Add` or an `Offset`.
+    fn sum(&mut self, rd: Reg, left: Node, right: Node) -> Kind {
+        if let Some(value) = self.signed_immediate(right) {
+            if let Some(operand) = Operand2::immediate(value as u32) {
+                return alu(AluOp::Add, rd, self.reg(left), operand);
+            }
+            if let Some(operand) = Operand2::immediate(value.wrapping_neg() as u32) {
+                return alu(AluOp::Sub, rd, self.reg(left), operand);
+            }
+        }
+        for (term, other) in [(right, left), (left, right)] {
+            if let Some([rn, rm]) = self.fold_product(term) {
+                return Kind::MulAdd { subtract: false, rd, rn, rm, ra: self.reg(other) };
+            }
+        }
+        if let Some(subtrahend) = self.operand_of(right, &Op::Neg) {
+            return self.binary(AluOp::Sub, rd, left, subtrahend);
+        }
+        for (term, other) in [(right, left), (left, right)] {
+            if let Some(kind) = self.add_extended(rd, other, term) {
+                return kind;
+            }
+        }
+        self.binary(AluOp::Add, rd, left, right)
+    }
+
+    fn sum_or_difference(&mut self, rd: Reg, node: Node) -> Kind {
         let [left, right] = self.graph.operands(node);
         if *self.graph.op(node) == Op::Sub {
-            return match self.product(right) {
-                Some((rn, rm)) => Kind::MulAdd { subtract: true, rd, rn, rm, ra: self.reg(left) },
-                None => self.binary(rd, [AluOp::Sub, AluOp::Rsb], left, right),
-            };
-        }
-        let with = |op, value: i32| Some((op, Operand2::immediate(value as u32)?));
-        let immediate = self
-            .signed_immediate(right)
-            .and_then(|value| with(AluOp::Add, value).or(with(AluOp::Sub, value.wrapping_neg())));
-        if let Some((op, operand)) = immediate {
-            alu(op, rd, self.reg(left), operand)
-        } else if let Some(((rn, rm), other)) =
-            self.product(right).zip(Some(left)).or_else(|| self.product(left).zip(Some(right)))
-        {
-            Kind::MulAdd { subtract: false, rd, rn, rm, ra: self.reg(other) }
-        } else if *self.graph.op(right) == Op::Neg {
-            self.binary(rd, [AluOp::Sub, AluOp::Rsb], left, self.graph.input(right, 0))
-        } else if let Some(kind) =
-            self.add_extended(rd, left, right).or_else(|| self.add_extended(rd, right, left))
-        {
-            kind
+            self.difference(rd, left, right)
         } else {
-            self.binary(rd, [AluOp::Add; 2], left, right)
+            self.sum(rd, left, right)
         }
     }
 
     pub(super) fn select_sum(&mut self, node: Node) {
+        let [left, _right] = self.graph.operands(node);
         let rd = self.destination(node);
-        let kind = self.sum(rd, node);
+        let kind = self.sum_or_difference(rd, node);
+        self.emit(kind);
         // An address that stays in its register can be computed by the access, which writes it back. A loop's
         // variable that does needs no copy.
-        let (graph, left) = (self.graph, self.graph.input(node, 0));
-        let is_update = *graph.op(node) == Op::Offset || graph.users(node).take(8).any(|user| user == left);
-        self.emit(kind).in_place = if is_update && matches!(kind, Kind::Alu { .. }) { 0b10 } else { 0 };
+        let is_update = *self.graph.op(node) == Op::Offset || self.steps(node, left);
+        if is_update && matches!(kind, Kind::Alu { .. }) {
+            self.prefer_in_place(FIRST_SOURCE);
+        }
     }
 
-    /// The one instruction for a node that only the current one needs, if it has one that may be conditional.
-    pub(super) fn as_instruction(&mut self, rd: Reg, node: Node) -> Option<Kind> {
+    /// The one instruction that computes a node, if the node can be folded and the instruction made conditional.
+    pub(super) fn as_single_instruction(&mut self, rd: Reg, node: Node) -> Option<Kind> {
         let graph = self.graph;
-        if !matches!(graph.mode(node), Mode::I32 | Mode::Ptr) || !self.is_exclusive(node) {
+        if !matches!(graph.mode(node), Mode::I32 | Mode::Ptr) || !self.can_fold(node) {
             return None;
         }
-        let is_short = |this: &Self| {
-            this.immediate(graph.input(node, 1)).is_none_or(|mask| Operand2::immediate(mask).is_some())
-        };
-        Some(match graph.op(node) {
-            Op::Offset if graph.inputs(graph.input(node, 0)).is_empty() => return None,
-            Op::Add | Op::Sub | Op::Offset => self.sum(rd, node),
-            Op::And | Op::Or | Op::Xor if is_short(self) => self.bitwise(rd, node),
-            Op::Neg => alu(AluOp::Rsb, rd, self.reg(graph.input(node, 0)), Operand2::Imm(0)),
-            _ => return None,
-        })
+        match (graph.op(node), graph.inputs(node)) {
+            (Op::Offset, &[base, _]) if self.is_fixed_address(base) => None,
+            (Op::Add | Op::Sub | Op::Offset, _) => Some(self.sum_or_difference(rd, node)),
+            (Op::And | Op::Or | Op::Xor, &[_, right]) => {
+                let needs_constant =
+                    self.immediate(right).is_some_and(|mask| Operand2::immediate(mask).is_none());
+                if needs_constant { None } else { Some(self.bitwise(rd, node)) }
+            }
+            (Op::Neg, &[operand]) => Some(alu(AluOp::Rsb, rd, self.reg(operand), Operand2::Imm(0))),
+            _ => None,
+        }
     }
 
+    /// The one instruction for an `And`, an `Or` or an `Xor`.
     fn bitwise(&mut self, rd: Reg, node: Node) -> Kind {
         let [left, right] = self.graph.operands(node);
-        let complement = |node| (*self.graph.op(node) == Op::Not).then(|| self.graph.input(node, 0));
-        match (self.graph.op(node), complement(left), complement(right)) {
-            (Op::Or, ..) => self.binary(rd, [AluOp::Orr; 2], left, right),
-            (Op::Xor, ..) => self.binary(rd, [AluOp::Eor; 2], left, right),
-            (_, _, Some(cleared)) => alu(AluOp::Bic, rd, self.reg(left), self.operand2(cleared)),
-            (_, Some(cleared), _) => alu(AluOp::Bic, rd, self.reg(right), self.operand2(cleared)),
-            _ => self.binary(rd, [AluOp::And; 2], left, right),
+        match self.graph.op(node) {
+            Op::Or => self.binary(AluOp::Orr, rd, left, right),
+            Op::Xor => self.binary(AluOp::Eor, rd, left, right),
+            _ if let Some(cleared) = self.operand_of(right, &Op::Not) => {
+                self.in_order(AluOp::Bic, rd, left, cleared)
+            }
+            _ if let Some(cleared) = self.operand_of(left, &Op::Not) => {
+                self.in_order(AluOp::Bic, rd, right, cleared)
+            }
+            _ => self.binary(AluOp::And, rd, left, right),
         }
     }
 
     pub(super) fn select_bitwise(&mut self, node: Node) {
-        let (rd, [left, right]) = (self.destination(node), self.graph.operands(node));
+        let [left, right] = self.graph.operands(node);
+        let rd = self.destination(node);
         let is_done = match self.graph.op(node) {
-            Op::And => self.immediate(right).is_some_and(|mask| self.select_mask(rd, left, mask)),
-            Op::Or => self.insert_bits(rd, left, right) || self.insert_bits(rd, right, left),
+            Op::And => self.immediate(right).is_some_and(|mask| self.try_mask(rd, left, mask)),
+            Op::Or => self.try_insert_bits(rd, left, right) || self.try_insert_bits(rd, right, left),
             _ => false,
         };
         if !is_done {
@@ -167,23 +209,25 @@ impl Selector<'_> {
     }
 
     pub(super) fn select_unary(&mut self, node: Node) {
-        let (rd, operand) = (self.destination(node), self.graph.input(node, 0));
+        let [operand] = self.graph.operands(node);
+        let rd = self.destination(node);
         let kind = match self.graph.op(node) {
             Op::Not if self.graph.mode(node) == Mode::I1 => {
                 alu(AluOp::Eor, rd, self.reg(operand), Operand2::Imm(1))
             }
             Op::Not => Kind::Move { invert: true, set_flags: false, rd, operand: self.operand2(operand) },
             Op::Neg => alu(AluOp::Rsb, rd, self.reg(operand), Operand2::Imm(0)),
+            // Only a truncation to `i1` has an instruction.
             Op::Trunc => alu(AluOp::And, rd, self.reg(operand), Operand2::Imm(1)),
             Op::Clz => Kind::Unary { op: UnaryOp::Clz, rd, rm: self.reg(operand) },
             Op::ByteSwap => Kind::Unary { op: UnaryOp::Rev, rd, rm: self.reg(operand) },
             Op::BitReverse => Kind::Unary { op: UnaryOp::Rbit, rd, rm: self.reg(operand) },
-            // What remains is `Ctz`.
-            _ => {
+            Op::Ctz => {
                 let rm = self.reg(operand);
-                let reversed = self.word(|rd| Kind::Unary { op: UnaryOp::Rbit, rd, rm });
+                let reversed = self.emit_word(|rd| Kind::Unary { op: UnaryOp::Rbit, rd, rm });
                 Kind::Unary { op: UnaryOp::Clz, rd, rm: reversed }
             }
+            other => unreachable!("{other:?} is no unary operation"),
         };
         self.emit(kind);
     }

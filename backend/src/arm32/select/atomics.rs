@@ -1,152 +1,183 @@
 //! Atomic operations, as loops of exclusive loads and stores between barriers.
 //!
+//! ```text
+//!         dmb ish                 (if it releases)
+//! retry:  ldrex r0, [address]
+//!         adds  r2, r0, operand
+//!         strex ip, r2, [address]
+//!         cmp   ip, #0
+//!         bne   retry
+//!         dmb ish                 (if it acquires)
+//! ```
+//!
 //! A spill inside such a loop could make it fail for ever, so allocation sees each as one instruction. It loads
 //! the old value into r0 and r1 and builds the new one in r2 and r3, since the doubleword forms need pairs.
+//!
+//! Only aligned integers and addresses of up to 64 bits get here: [`crate::atomics`] has rewritten the rest.
 
 use firth_irgraph::{Access, MemoryOrder, Node, Sign, Update};
 
 use super::Selector;
-use super::extension::{extend, width};
+use super::extension::extend;
 use super::output::{Operands, read, written_to};
 use super::values::Regs;
-use crate::arm32::code::Code;
-use crate::arm32::inst::{AluOp, CompareOp, Condition, Inst, Kind, Label, Operand2, Reg, mov};
+use crate::arm32::code::{Code, LOOP_END, LOOP_START};
+use crate::arm32::inst::{AluOp, Condition, Inst, Kind, Operand2, Reg, Width, compare, mov};
+use crate::arm32::registers::set_of;
 use crate::machine::Effect;
 
-const OLD: [Reg; 2] = [Reg::core(0), Reg::core(1)];
-const NEW: [Reg; 2] = [Reg::core(2), Reg::core(3)];
+const OLD: [Reg; 2] = [Reg::R0, Reg::R1];
+const NEW: [Reg; 2] = [Reg::R2, Reg::R3];
+/// Zero if the exclusive store has succeeded.
 const STATUS: Reg = Reg::IP;
 
-fn load_exclusive(bits: u16, base: Reg) -> Inst {
-    let narrow = width(bits, Sign::Unsigned).map(|width| Kind::LoadExclusive { width, rt: OLD[0], base });
-    narrow.unwrap_or(Kind::LoadExclusivePair { rt: OLD[0], rt2: OLD[1], base }).into()
+/// The body of a loop that accesses so many bits at `base`.
+struct ExclusiveLoop {
+    bits: u16,
+    base: Reg,
+    body: Vec<Inst>,
 }
 
-fn store_or_retry(bits: u16, base: Reg) -> [Inst; 3] {
-    let narrow = width(bits, Sign::Unsigned).map(|width| Kind::StoreExclusive {
-        width,
-        status: STATUS,
-        rt: NEW[0],
-        base,
-    });
-    [
-        narrow.unwrap_or(Kind::StoreExclusivePair { status: STATUS, rt: NEW[0], rt2: NEW[1], base }).into(),
-        Kind::Compare { op: CompareOp::Cmp, rn: STATUS, operand: Operand2::Imm(0) }.into(),
-        Kind::Branch { target: Label(0) }.when(Condition::Ne),
-    ]
-}
-
-fn set_new(words: &[Reg], cond: Condition) -> impl Iterator<Item = Inst> {
-    NEW.into_iter().zip(words).map(move |(rd, &rm)| mov(rd, Operand2::Reg(rm)).when(cond))
-}
-
-/// `NEW = left op operand`, word by word. The flags carry from one to the next.
-fn combine(ops: [AluOp; 2], left: [Reg; 2], operand: &[Reg]) -> impl Iterator<Item = Inst> {
-    let word = move |(index, &rm): (usize, &Reg)| Kind::Alu {
-        op: ops[index],
-        set_flags: true,
-        rd: NEW[index],
-        rn: left[index],
-        operand: Operand2::Reg(rm),
-    };
-    operand.iter().enumerate().map(word).map(Inst::from)
-}
-
-fn compute_new(update: Update, bits: u16, operand: &[Reg], body: &mut Vec<Inst>) {
-    match update {
-        Update::Add => body.extend(combine([AluOp::Add, AluOp::Adc], OLD, operand)),
-        Update::Sub => body.extend(combine([AluOp::Sub, AluOp::Sbc], OLD, operand)),
-        Update::And | Update::Nand => body.extend(combine([AluOp::And; 2], OLD, operand)),
-        Update::Or => body.extend(combine([AluOp::Orr; 2], OLD, operand)),
-        Update::Xor => body.extend(combine([AluOp::Eor; 2], OLD, operand)),
-        Update::Min(sign) | Update::Max(sign) => {
-            body.extend((bits < 32).then(|| Inst::from(extend(NEW[0], OLD[0], bits, sign))));
-            body.extend(combine([AluOp::Sub, AluOp::Sbc], if bits < 32 { NEW } else { OLD }, operand));
-            let less = if sign == Sign::Signed { Condition::Lt } else { Condition::Lo };
-            let keep = if update == Update::Min(sign) { less } else { less.inverse() };
-            body.extend(set_new(&OLD[..operand.len()], keep).chain(set_new(operand, keep.inverse())));
-        }
-        Update::Exchange => body.extend(set_new(operand, Condition::Al)),
-        other => unreachable!("{other:?} is missing here"),
-    }
-    if update == Update::Nand {
-        let invert = |&rd: &Reg| {
-            Inst::from(Kind::Move { invert: true, set_flags: false, rd, operand: Operand2::Reg(rd) })
+impl ExclusiveLoop {
+    /// Begins with the load of the old value.
+    fn new(bits: u16, base: Reg) -> Self {
+        let load = match Width::new(bits, Sign::Unsigned) {
+            Some(width) => Kind::LoadExclusive { width, rt: OLD[0], base },
+            None => Kind::LoadExclusivePair { rt: OLD[0], rt2: OLD[1], base },
         };
-        body.extend(NEW[..operand.len()].iter().map(invert));
+        Self { bits, base, body: vec![load.into()] }
     }
+
+    fn push(&mut self, inst: impl Into<Inst>) {
+        self.body.push(inst.into());
+    }
+
+    /// Ends with the store of the new value, and goes round again if another thread has come between.
+    fn store_or_retry(&mut self) {
+        let base = self.base;
+        self.push(match Width::new(self.bits, Sign::Unsigned) {
+            Some(width) => Kind::StoreExclusive { width, status: STATUS, rt: NEW[0], base },
+            None => Kind::StoreExclusivePair { status: STATUS, rt: NEW[0], rt2: NEW[1], base },
+        });
+        self.push(compare(STATUS, Operand2::Imm(0)));
+        self.push(Kind::Branch { target: LOOP_START }.when(Condition::Ne));
+    }
+
+    fn set_new(&mut self, words: &[Reg], cond: Condition) {
+        for (rd, &rm) in NEW.into_iter().zip(words) {
+            self.push(mov(rd, Operand2::Reg(rm)).when(cond));
+        }
+    }
+
+    /// `NEW = left op operand`, with an operation for each word. The flags carry from one to the next.
+    fn combine(&mut self, ops: [AluOp; 2], left: [Reg; 2], operand: &[Reg]) {
+        for (word, &rm) in operand.iter().enumerate() {
+            let operand = Operand2::Reg(rm);
+            self.push(Kind::Alu { op: ops[word], set_flags: true, rd: NEW[word], rn: left[word], operand });
+        }
+    }
+
+    fn compute_new(&mut self, update: Update, operand: &[Reg]) {
+        match update {
+            Update::Exchange => self.set_new(operand, Condition::Al),
+            Update::Add => self.combine([AluOp::Add, AluOp::Adc], OLD, operand),
+            Update::Sub => self.combine([AluOp::Sub, AluOp::Sbc], OLD, operand),
+            Update::And => self.combine([AluOp::And; 2], OLD, operand),
+            Update::Or => self.combine([AluOp::Orr; 2], OLD, operand),
+            Update::Xor => self.combine([AluOp::Eor; 2], OLD, operand),
+            Update::Nand => {
+                self.combine([AluOp::And; 2], OLD, operand);
+                for &rd in &NEW[..operand.len()] {
+                    self.push(Kind::Move { invert: true, set_flags: false, rd, operand: Operand2::Reg(rd) });
+                }
+            }
+            Update::Min(sign) => self.choose(sign, less(sign), operand),
+            Update::Max(sign) => self.choose(sign, less(sign).inverse(), operand),
+            other => unreachable!("{other:?} is missing here"),
+        }
+    }
+
+    /// Keeps the old value if its comparison with the operand meets the condition, and else takes the operand.
+    fn choose(&mut self, sign: Sign, keeps_old: Condition, operand: &[Reg]) {
+        let mut compared = OLD;
+        if self.bits < 32 {
+            self.push(extend(NEW[0], OLD[0], self.bits, sign));
+            compared = NEW;
+        }
+        self.combine([AluOp::Sub, AluOp::Sbc], compared, operand);
+        self.set_new(&OLD[..operand.len()], keeps_old);
+        self.set_new(operand, keeps_old.inverse());
+    }
+}
+
+fn less(sign: Sign) -> Condition {
+    if sign == Sign::Signed { Condition::Lt } else { Condition::Lo }
 }
 
 impl Selector<'_> {
-    pub(super) fn fence(&mut self) {
-        self.emit(Kind::Barrier);
-    }
-
     pub(super) fn fence_before(&mut self, order: Option<MemoryOrder>) {
         if matches!(order, Some(MemoryOrder::Release | MemoryOrder::AcquireRelease | MemoryOrder::Sequential))
         {
-            self.fence();
+            self.emit(Kind::Barrier);
         }
     }
 
     pub(super) fn fence_after(&mut self, order: Option<MemoryOrder>) {
         if matches!(order, Some(MemoryOrder::Acquire | MemoryOrder::AcquireRelease | MemoryOrder::Sequential))
         {
-            self.fence();
+            self.emit(Kind::Barrier);
         }
     }
 
-    fn emit_retry(&mut self, body: Vec<Inst>, uses: impl IntoIterator<Item = Reg>, results: &[Reg]) {
-        let results = results.iter().zip(OLD).map(|(&result, old)| written_to(result, old));
-        let operands: Operands = uses.into_iter().map(read).chain(results).collect();
-        let clobbers = OLD.into_iter().chain(NEW).chain([STATUS]).map(Into::into).collect();
-        self.emit_code(Code::Retry(body), &operands, Effect::Barrier, clobbers);
-    }
-
+    /// Only `ldrexd` loads two words indivisibly.
     pub(super) fn load_atomic_pair(&mut self, results: &[Reg], pointer: Node) {
-        let base = self.reg(pointer);
-        self.emit_retry(vec![load_exclusive(64, base), Kind::ClearExclusive.into()], [base], results);
+        let mut code = ExclusiveLoop::new(64, self.reg(pointer));
+        code.push(Kind::ClearExclusive);
+        self.emit_exclusive(code, &[], results);
     }
 
-    /// The value's words, extended if it is narrow.
-    fn atomic_operand(&mut self, node: Node, sign: Sign) -> Regs {
-        if self.bits(node) < 32 { Regs::from_elem(self.extended(node, sign), 1) } else { self.regs(node) }
-    }
-
+    /// Selects an `AtomicUpdate`, or a `Store`, which has the same inputs.
     pub(super) fn select_atomic_update(&mut self, node: Node, update: Update, access: Access) {
-        let [_, pointer, operand] = self.graph.operands(node);
+        let [_memory, pointer, operand] = self.graph.operands(node);
         let sign = if let Update::Min(sign) | Update::Max(sign) = update { sign } else { Sign::Unsigned };
-        let (bits, base, operand) =
-            (self.bits(operand), self.reg(pointer), self.atomic_operand(operand, sign));
-        let mut body = vec![load_exclusive(bits, base)];
-        compute_new(update, bits, &operand, &mut body);
-        body.extend(store_or_retry(bits, base));
-        self.emit_fenced(node, access, body, operand.into_iter().chain([base]));
+        let mut code = ExclusiveLoop::new(self.bits(operand), self.reg(pointer));
+        let operand = self.extended_regs(operand, sign);
+        code.compute_new(update, &operand);
+        code.store_or_retry();
+        self.emit_between_fences(node, access, code, &operand);
     }
 
     pub(super) fn select_compare_exchange(&mut self, node: Node, access: Access) {
-        let [_, pointer, expected, replacement] = self.graph.operands(node);
-        let (bits, base) = (self.bits(expected), self.reg(pointer));
-        let (expected, replacement) = (self.atomic_operand(expected, Sign::Unsigned), self.regs(replacement));
-        let mut body = vec![load_exclusive(bits, base)];
-        for ((rn, &rm), cond) in OLD.into_iter().zip(&expected).zip([Condition::Al, Condition::Eq]) {
-            body.push(Kind::Compare { op: CompareOp::Cmp, rn, operand: Operand2::Reg(rm) }.when(cond));
+        let [_memory, pointer, expected, replacement] = self.graph.operands(node);
+        let mut code = ExclusiveLoop::new(self.bits(expected), self.reg(pointer));
+        // A narrow exclusive load extends with zeros.
+        let expected = self.extended_regs(expected, Sign::Unsigned);
+        let replacement = self.regs(replacement);
+
+        code.push(compare(OLD[0], Operand2::Reg(expected[0])));
+        if let Some(&high) = expected.get(1) {
+            code.push(compare(OLD[1], Operand2::Reg(high)).when(Condition::Eq));
         }
-        body.push(Kind::Branch { target: Label(1) }.when(Condition::Ne));
-        body.extend(set_new(&replacement, Condition::Al).chain(store_or_retry(bits, base)));
-        self.emit_fenced(node, access, body, expected.into_iter().chain(replacement).chain([base]));
+        code.push(Kind::Branch { target: LOOP_END }.when(Condition::Ne));
+        code.set_new(&replacement, Condition::Al);
+        code.store_or_retry();
+
+        let inputs: Regs = expected.into_iter().chain(replacement).collect();
+        self.emit_between_fences(node, access, code, &inputs);
     }
 
-    fn emit_fenced(
-        &mut self,
-        node: Node,
-        access: Access,
-        body: Vec<Inst>,
-        uses: impl IntoIterator<Item = Reg>,
-    ) {
+    fn emit_between_fences(&mut self, node: Node, access: Access, code: ExclusiveLoop, inputs: &[Reg]) {
         let results = self.results(node, access.mode);
         self.fence_before(access.order);
-        self.emit_retry(body, uses, &results);
+        self.emit_exclusive(code, inputs, &results);
         self.fence_after(access.order);
+    }
+
+    fn emit_exclusive(&mut self, code: ExclusiveLoop, inputs: &[Reg], results: &[Reg]) {
+        let mut operands: Operands = inputs.iter().copied().map(read).collect();
+        operands.push(read(code.base));
+        operands.extend(results.iter().zip(OLD).map(|(&result, old)| written_to(result, old)));
+        let clobbers = set_of(OLD) | set_of(NEW) | set_of([STATUS]);
+        self.emit_code(Code::Loop(code.body), &operands, Effect::Barrier, clobbers);
     }
 }

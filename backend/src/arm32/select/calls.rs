@@ -1,286 +1,220 @@
-//! Calls: moving values to and from the places that the calling convention gives them.
+//! Calls, from the caller's side.
+//!
+//! A call is one instruction with a fixed use for each argument register and a fixed definition for each result
+//! register. It clobbers the caller-saved registers. Stack arguments are stored before it into the outgoing area,
+//! which is part of the frame, so `sp` does not move round a call.
 
-use firth_irgraph::{Align, CallSite, Extension, Mode, Node, Op, Parameter, Sign, Symbol};
+use firth_irgraph::{Align, CallRules, CallSite, Entity, Node, Op, Signature, Symbol};
+use firth_transform::PassError;
 
 use super::Selector;
-use super::arithmetic::shifted;
-use super::constants::Fixed;
-use super::memory::Unit;
-use super::output::{Operands, read_from, written_to};
-use super::values::Regs;
-use crate::arm32::abi::{self, Arguments, Part, Spot};
+use super::constants::Constant;
+use super::marshal::{Fixups, StoredPart};
+use super::output::{Operands, read_from, read_from_r0_on};
+use crate::arm32::abi::{self, Argument, Assigner, Assignment, Part, Returned, Span, Variant};
 use crate::arm32::code::{Area, Code};
-use crate::arm32::inst::{Address, AluOp, Half, Kind, Operand2, Precision, Reg, ShiftOp, Sym, Width, alu};
+use crate::arm32::inst::{Address, AluOp, Kind, Operand2, Reg, ShiftOp, Sym, Width, alu, shifted};
 use crate::arm32::registers::CALL_CLOBBERED;
 use crate::machine::{Class, Effect, Operand};
+use crate::must_tail;
 
-/// An object passed by value is copied word by word if no more than this many bytes go on the stack.
-const INLINE_COPY: u32 = 64;
+/// An object passed by value is copied word by word if no more than this many bytes go on the stack. Beyond that,
+/// calling `memcpy` is shorter.
+const LARGEST_INLINE_COPY: u32 = 64;
 
-/// Where a call's result comes back.
-enum Returned {
-    Registers(abi::Spots),
-    /// At this offset.
-    Locals(i32),
+/// A call whose arguments are in place.
+pub(super) struct PreparedCall {
+    /// Without one, the address is in `ip`.
+    pub(super) callee: Option<Sym>,
+    pub(super) operands: Operands,
+    /// So many bytes of arguments are in the outgoing area.
+    pub(super) stack_size: u32,
 }
 
-impl Selector<'_> {
-    pub(super) fn emit_call(&mut self, call: Kind, operands: &[Operand]) {
+impl PreparedCall {
+    pub(super) fn instruction(&self) -> Kind {
+        match self.callee {
+            Some(callee) => Kind::Call { callee },
+            None => Kind::CallReg { rm: Reg::IP },
+        }
+    }
+}
+
+impl<'a> Selector<'a> {
+    pub(super) fn signature_of(&self, site: &CallSite) -> &'a Signature {
+        self.declarations.types().signature(site.signature).expect("a call has a function type")
+    }
+
+    pub(super) fn emit_call(&mut self, code: Code, operands: &[Operand]) {
         self.needs.has_calls = true;
-        self.emit_code(Code::Plain(call.into()), operands, Effect::Barrier, CALL_CLOBBERED);
+        self.emit_code(code, operands, Effect::Barrier, CALL_CLOBBERED);
     }
 
-    pub(super) fn select_call(&mut self, node: Node, site: &CallSite) {
-        let (call, mut operands) = self.pass_arguments(node, site);
-        let unpacking = self.expect_result(node, site, &mut operands);
-        self.emit_call(call, &operands);
-        unpacking.into_iter().for_each(|(area, kind)| _ = self.emit_in(area, kind));
+    /// Calls a function of the C library or of the compiler's runtime.
+    pub(super) fn call_routine(&mut self, name: &'static str, operands: &[Operand]) {
+        self.emit_call(Code::Plain(Kind::Call { callee: Sym::Runtime(name) }.into()), operands);
     }
 
-    /// The mode of a call's result, and where that comes back, if it has one.
-    fn returned(&mut self, node: Node, site: &CallSite) -> Option<(Mode, Returned)> {
-        let types = self.declarations.types();
-        let signature = types.signature(site.signature)?;
-        let mode = types.mode(signature.result?.ty)?;
-        if let Some(spots) = Arguments::of(signature).result(types, mode) {
-            return Some((mode, Returned::Registers(spots)));
+    pub(super) fn select_call(&mut self, node: Node, site: &CallSite) -> Result<(), PassError> {
+        if site.rules.contains(CallRules::MUST_TAIL) {
+            return Err(must_tail::refusal(self.graph, node, "its block does not return"));
         }
-        let size = 8 * self.part_count(mode) as u64;
-        let buffer = self.result_buffers.get(&node).copied().unwrap_or_else(|| self.reserve_local(size, 8));
-        self.result_buffers.insert(node, buffer);
-        Some((mode, Returned::Locals(buffer)))
+        let mut call = self.prepare_call(node, site);
+        let fixups = self.receive_result(node, site, &mut call.operands);
+        let inst = call.instruction().into();
+        let code = if self.may_merge(node, site) { Code::Plain(inst) } else { Code::UnmergeableCall(inst) };
+        self.emit_call(code, &call.operands);
+        self.emit_fixups(fixups);
+        Ok(())
     }
 
-    /// Puts the arguments in place, and returns the call instruction with its uses.
-    pub(super) fn pass_arguments(&mut self, node: Node, site: &CallSite) -> (Kind, Operands) {
-        let (graph, types) = (self.graph, self.declarations.types());
-        let signature = types.signature(site.signature).expect("a call has a function type");
-        let (mut arguments, mut operands) = (Arguments::of(signature), Operands::new());
+    fn may_merge(&self, call: Node, site: &CallSite) -> bool {
+        let callee =
+            self.graph.direct_callee(call).and_then(|callee| self.declarations.entity(callee).as_function());
+        !site.rules.contains(CallRules::NO_MERGE) && !callee.is_some_and(|callee| callee.no_merge)
+    }
+
+    /// Puts the arguments in place.
+    pub(super) fn prepare_call(&mut self, call: Node, site: &CallSite) -> PreparedCall {
+        let types = self.declarations.types();
+        let signature = self.signature_of(site);
+        let returned = Returned::of(types, signature);
+        let mut operands = Operands::new();
         self.returns_twice |= site.returns_twice;
-        if let Some((_, Returned::Locals(buffer))) = self.returned(node, site) {
-            let address = self.fixed(Fixed::Frame(Area::Locals, buffer));
-            self.send(&arguments.value(types, Mode::Ptr), &[address], &mut operands);
+
+        if returned == Returned::InMemory {
+            let address = if site.rules.contains(CallRules::MUST_TAIL) {
+                self.own_result_address()
+            } else {
+                let buffer = self.result_buffer(call, signature);
+                let address = self.constant(Constant::Frame(Area::Locals, buffer));
+                self.source_for_copy(address)
+            };
+            operands.push(read_from(address, Reg::R0));
         }
-        for (parameter, &argument) in signature.parameters.iter().zip(&graph.inputs(node)[2..]) {
-            self.pass(parameter, argument, &mut arguments, &mut operands);
-        }
-        self.needs.outgoing_size = self.needs.outgoing_size.max(arguments.stack_size());
-        (self.call_to(graph.input(node, 1), &mut operands), operands)
-    }
 
-    /// Adds the operands for a call's result, and returns the instructions that must follow.
-    pub(super) fn expect_result(
-        &mut self,
-        node: Node,
-        site: &CallSite,
-        operands: &mut Operands,
-    ) -> Vec<(Option<Area>, Kind)> {
-        let Some((mode, returned)) = self.returned(node, site) else { return Vec::new() };
-        let mut results = self.results(node, mode);
-        let result =
-            self.declarations.types().signature(site.signature).and_then(|signature| signature.result);
-        let masks =
-            self.mask_booleans(mode, result.map_or(Extension::None, |result| result.extension), &mut results);
-        let mut unpacking: Vec<_> = match returned {
-            Returned::Registers(spots) => {
-                self.expect(&spots, &results, operands).into_iter().map(|kind| (None, kind)).collect()
-            }
-            Returned::Locals(buffer) => {
-                let load = |((part, offset), rt)| {
-                    (Some(Area::Locals), Unit::from(part).load(rt, Address::at(Reg::SP, buffer + offset)))
-                };
-                self.parts_in_memory(mode).zip(results).map(load).collect()
-            }
-        };
-        unpacking.extend(masks.into_iter().map(|kind| (None, kind)));
-        unpacking
-    }
-
-    /// The parts of a result that is returned through memory, each with its offset.
-    pub(super) fn parts_in_memory(&self, mode: Mode) -> impl Iterator<Item = (Part, i32)> + use<> {
-        abi::parts(self.declarations.types(), mode).into_iter().scan(0u32, |end, part| {
-            let offset = end.next_multiple_of(part.bytes());
-            *end = offset + part.bytes();
-            Some((part, offset as i32))
-        })
-    }
-
-    fn call_to(&mut self, callee: Node, operands: &mut Operands) -> Kind {
-        match *self.graph.op(callee) {
-            Op::SymConst(Symbol::Address(entity))
-                if self.declarations.entity(entity).as_global().is_none() =>
-            {
-                Kind::Call { callee: Sym::Entity(entity) }
-            }
-            _ => {
-                operands.push(read_from(self.reg(callee), Reg::IP));
-                Kind::CallReg { rm: Reg::IP }
+        let mut assigner = Assigner::for_parameters(signature, &returned);
+        for (parameter, &argument) in signature.parameters.iter().zip(self.graph.call_arguments(call)) {
+            match assigner.parameter(types, parameter) {
+                Argument::Value(assignments) => {
+                    let regs = self.outgoing(argument, parameter.extension);
+                    self.send(&assignments, &regs, &mut operands);
+                }
+                Argument::Object { span, size, align } => {
+                    self.pass_object(argument, span, size, align, &mut operands)
+                }
             }
         }
+        let stack_size = assigner.stack_size();
+        self.needs.outgoing_size = self.needs.outgoing_size.max(stack_size);
+
+        let address = self.graph.callee_address(call);
+        let callee = self.as_function_symbol(address).map(Sym::Entity);
+        if callee.is_none() {
+            operands.push(read_from(self.reg(address), Reg::IP));
+        }
+        PreparedCall { callee, operands, stack_size }
     }
 
-    fn pass(
-        &mut self,
-        parameter: &Parameter,
-        argument: Node,
-        arguments: &mut Arguments,
-        operands: &mut Operands,
-    ) {
+    fn as_function_symbol(&self, address: Node) -> Option<Entity> {
+        let Op::SymConst(Symbol::Address(entity)) = *self.graph.op(address) else { return None };
+        self.declarations.entity(entity).as_global().is_none().then_some(entity)
+    }
+
+    /// The offset among the locals at which a call gets a result that is too large for registers.
+    fn result_buffer(&mut self, call: Node, signature: &Signature) -> i32 {
+        if let Some(&buffer) = self.result_buffers.get(&call) {
+            return buffer;
+        }
         let types = self.declarations.types();
-        match parameter.by_value {
-            Some((ty, align)) => {
-                let size = types.layout(ty).map_or(0, |layout| layout.size as u32);
-                self.pass_object(argument, size, align, arguments, operands);
-            }
-            None => {
-                let regs = self.outgoing(argument, parameter.extension);
-                let spots = arguments.aligned_value(types, self.graph.mode(argument), parameter.stack_align);
-                self.send(&spots, &regs, operands);
-            }
-        }
+        let mode = abi::result_mode(types, signature).expect("the call has a result");
+        // No part takes more than eight bytes, padding included.
+        let size = 8 * abi::passed_parts(types, mode).len() as u64;
+        let buffer = self.reserve_local(size);
+        self.result_buffers.insert(call, buffer);
+        buffer
     }
 
-    /// The registers of an argument or result, extended as promised.
-    pub(super) fn outgoing(&mut self, node: Node, extension: Extension) -> Regs {
-        match extension {
-            Extension::Zero if self.bits(node) < 32 => {
-                Regs::from_elem(self.extended(node, Sign::Unsigned), 1)
-            }
-            Extension::Sign if self.bits(node) < 32 => Regs::from_elem(self.extended(node, Sign::Signed), 1),
-            _ => self.regs(node),
+    /// Adds the definitions for a call's result, and returns the instructions that must follow.
+    pub(super) fn receive_result(&mut self, call: Node, site: &CallSite, operands: &mut Operands) -> Fixups {
+        let types = self.declarations.types();
+        let signature = self.signature_of(site);
+        let mut fixups = Fixups::default();
+        let (Some(result), Some(mode)) = (signature.result, abi::result_mode(types, signature)) else {
+            return fixups;
+        };
+        let regs = self.results(call, mode);
+        let passed = self.incoming(mode, result.extension, &regs, &mut fixups);
+        if let Returned::InRegisters(assignments) = Returned::of(types, signature) {
+            self.receive(&assignments, &passed, operands, &mut fixups);
+            return fixups;
         }
+        let buffer = self.result_buffer(call, signature);
+        for (StoredPart { unit, offset }, rt) in self.parts_in_memory(mode).into_iter().zip(passed) {
+            fixups.moves.push((Some(Area::Locals), unit.load(rt, Address::at(Reg::SP, buffer + offset))));
+        }
+        fixups
     }
 
-    fn pass_object(
-        &mut self,
-        address: Node,
-        size: u32,
-        align: Align,
-        arguments: &mut Arguments,
-        operands: &mut Operands,
-    ) {
-        let (source, span) = (self.reg(address), arguments.object(size, align));
+    /// Copies an object that is passed by value to its registers and its place on the stack.
+    fn pass_object(&mut self, address: Node, span: Span, size: u32, align: Align, operands: &mut Operands) {
+        let source = self.reg(address);
         let on_stack = size.saturating_sub(span.in_registers);
-        if on_stack > INLINE_COPY {
+        let mut copied_by_words = size;
+        if on_stack > LARGEST_INLINE_COPY {
             let destination = self.new_reg(Class::Integer);
             self.emit_moving_address(destination, Area::Outgoing, span.stack_offset as i32);
-            let rest = self.word(|rd| alu(AluOp::Add, rd, source, Operand2::Imm(span.in_registers)));
-            let regs = [destination, rest, self.word_constant(on_stack)];
-            let operands: Operands =
-                regs.into_iter().zip(0..).map(|(reg, number)| read_from(reg, Reg::core(number))).collect();
-            self.emit_call(Kind::Call { callee: Sym::Runtime("memcpy") }, &operands);
+            let rest = self.emit_word(|rd| alu(AluOp::Add, rd, source, Operand2::Imm(span.in_registers)));
+            let count = self.word_constant(on_stack);
+            self.call_routine("memcpy", &read_from_r0_on([destination, rest, count]));
+            copied_by_words = span.in_registers;
         }
-        for offset in (0..if on_stack > INLINE_COPY { span.in_registers } else { size }).step_by(4) {
-            let word = self.load_bytes(source, offset as i32, size - offset);
-            self.send(&[(Part::Word, span.spot(offset))], &[word], operands);
-        }
-    }
-
-    /// Loads a word, but no more than `available` bytes: the object may end at the end of a page.
-    fn load_bytes(&mut self, base: Reg, offset: i32, available: u32) -> Reg {
-        let mut load = |width, extra| {
-            self.word(|rt| Kind::Load { width, rt, address: Address::at(base, offset + extra) })
-        };
-        match available {
-            1 => load(Width::U8, 0),
-            2 => load(Width::U16, 0),
-            3 => {
-                let (low, high) = (load(Width::U16, 0), load(Width::U8, 2));
-                self.word(|rd| alu(AluOp::Orr, rd, low, shifted(high, ShiftOp::Lsl, 16)))
-            }
-            _ => load(Width::Word, 0),
+        let widest = self.widest_access(align);
+        for offset in (0..copied_by_words).step_by(4) {
+            // The object may end at the end of a page, so nothing beyond it is read.
+            let word = self.load_bytes(source, offset, (size - offset).min(4), widest);
+            self.send(&[Assignment { part: Part::Word, place: span.place(offset) }], &[word], operands);
         }
     }
 
-    /// Stores the parts that go on the stack, and adds an operand for each register that is passed.
-    pub(super) fn send(&mut self, spots: &[(Part, Spot)], regs: &[Reg], operands: &mut Operands) {
-        for (&(part, spot), &rm) in spots.iter().zip(regs) {
-            match (part, spot) {
-                (_, Spot::Stack(offset)) => {
-                    self.emit_in(
-                        Some(Area::Outgoing),
-                        Unit::from(part).store(rm, Address::mergeable(Reg::SP, offset as i32)),
-                    );
+    /// Gathers up to four bytes in a word, by loads of at most `widest` bytes.
+    fn load_bytes(&mut self, base: Reg, offset: u32, count: u32, widest: u32) -> Reg {
+        let mut gathered = None;
+        let mut done = 0;
+        while done < count {
+            let width = Width::at_most((count - done).min(widest));
+            let address = Address::at(base, (offset + done) as i32);
+            let piece = self.emit_word(|rt| Kind::Load { width, rt, address });
+            gathered = Some(match gathered {
+                None => piece,
+                Some(low) => {
+                    self.emit_word(|rd| alu(AluOp::Orr, rd, low, shifted(piece, ShiftOp::Lsl, 8 * done)))
                 }
-                (_, Spot::HighHalf(double)) => {
-                    let low = operands.iter_mut().find(|operand| operand.fixed == Some(double.into()));
-                    let low = low.expect("a high half is taken after the low one");
-                    let rd = self.new_reg(Class::Float);
-                    self.emit_update(
-                        Kind::MoveHalf { rd, to: Half::High, rm, from: Half::Low },
-                        &[low.value.into()],
-                    );
-                    *low = read_from(rd, double);
-                }
-                (Part::Float(Precision::Single), Spot::Register(core)) if core.is_core() => {
-                    operands.push(read_from(self.word(|rd| Kind::SingleToCore { rd, rm }), core));
-                }
-                (Part::Float(Precision::Double), Spot::Register(core)) if core.is_core() => {
-                    let [low, high] = [(); 2].map(|()| self.new_reg(Class::Integer));
-                    self.emit(Kind::DoubleToCore { low, high, rm });
-                    operands.extend([read_from(low, core), read_from(high, Reg(core.0 + 1))]);
-                }
-                (_, Spot::Register(physical)) => operands.push(read_from(self.for_copying(rm), physical)),
-            }
+            });
+            done += width.bytes();
         }
+        gathered.expect("there is at least one byte")
     }
 
-    /// Adds an operand for each register that is received, and returns the instructions that must follow to get
-    /// the parts into `regs`. Parts on the stack are left to the caller.
-    pub(super) fn expect(
-        &mut self,
-        spots: &[(Part, Spot)],
-        regs: &[Reg],
-        operands: &mut Operands,
-    ) -> Vec<Kind> {
-        let mut unpacking = Vec::new();
-        for (&(part, spot), &rd) in spots.iter().zip(regs) {
-            let mut receive = |core: Reg| {
-                let word = self.new_reg(Class::Integer);
-                operands.push(written_to(word, core));
-                word
-            };
-            match (part, spot) {
-                (_, Spot::Stack(_)) => {}
-                (_, Spot::HighHalf(double)) => {
-                    let whole = operands
-                        .iter()
-                        .find(|operand| !operand.is_use() && operand.fixed == Some(double.into()));
-                    let rm = whole.expect("a high half is taken after the low one").value.into();
-                    unpacking.push(Kind::MoveHalf { rd, to: Half::Low, rm, from: Half::High });
-                }
-                (Part::Float(Precision::Single), Spot::Register(core)) if core.is_core() => {
-                    unpacking.push(Kind::CoreToSingle { rd, rm: receive(core) });
-                }
-                (Part::Float(Precision::Double), Spot::Register(core)) if core.is_core() => {
-                    unpacking.push(Kind::CoreToDouble {
-                        rd,
-                        low: receive(core),
-                        high: receive(Reg(core.0 + 1)),
-                    });
-                }
-                (_, Spot::Register(physical)) => operands.push(written_to(rd, physical)),
-            }
-        }
-        unpacking
-    }
-
-    /// Computes a node by calling a routine on its data inputs. The run-time ABI's own take no VFP registers.
-    pub(super) fn select_routine(&mut self, node: Node, name: &'static str, uses_vfp: bool) {
-        let (graph, types) = (self.graph, self.declarations.types());
-        let (mut arguments, mut operands) = (Arguments::new(uses_vfp), Operands::new());
+    /// Computes a node by calling a routine on its data inputs. The run-time ABI's own follow the base standard.
+    pub(super) fn select_as_routine(&mut self, node: Node, name: &'static str, variant: Variant) {
+        let graph = self.graph;
+        let types = self.declarations.types();
+        let mut assigner = Assigner::new(variant);
+        let mut operands = Operands::new();
         for &input in graph.inputs(node).iter().filter(|&&input| graph.mode(input).is_data()) {
             let regs = self.regs(input);
-            self.send(&arguments.value(types, graph.mode(input)), &regs, &mut operands);
+            self.send(&assigner.value(types, graph.mode(input)), &regs, &mut operands);
         }
-        let mut unpacking = Vec::new();
-        if graph.mode(node).is_data() {
-            let (spots, results) =
-                (Arguments::new(uses_vfp).value(types, graph.mode(node)), self.destinations(node));
-            unpacking = self.expect(&spots, &results, &mut operands);
+        let mut fixups = Fixups::default();
+        let mode = graph.mode(node);
+        if mode.is_data() {
+            let assignments = Assigner::new(variant).value(types, mode);
+            let results = self.destinations(node);
+            self.receive(&assignments, &results, &mut operands, &mut fixups);
         }
-        self.emit_call(Kind::Call { callee: Sym::Runtime(name) }, &operands);
-        unpacking.into_iter().for_each(|kind| _ = self.emit(kind));
+        self.call_routine(name, &operands);
+        self.emit_fixups(fixups);
     }
 
     pub(super) fn select_library_call(&mut self, node: Node) {
@@ -288,8 +222,9 @@ impl Selector<'_> {
             Op::CopyMemory(access) if access.may_overlap => "memmove",
             Op::CopyMemory(_) => "memcpy",
             Op::FillMemory(_) => "memset",
-            _ => "free",
+            Op::Free => "free",
+            other => unreachable!("{other:?} is no function of the library"),
         };
-        self.select_routine(node, name, false);
+        self.select_as_routine(node, name, Variant::Base);
     }
 }

@@ -1,12 +1,15 @@
-//! Conditions. Flags are never kept: each user of a comparison makes it again, straight before it reads them.
+//! Comparisons, and what reads them: branches, truth values and `Mux`.
+//!
+//! The flags are never kept as a value. Each user of a comparison makes it again, straight before it reads them, and
+//! `finish` removes the repeats that turn out to be needless.
 
 use firth_irgraph::{Domain, Mode, Node, Op, Relation};
 
 use super::Selector;
-use super::arithmetic::shifted;
-use super::constants::precision;
+use super::floats::precision;
 use crate::arm32::inst::{
-    AluOp, CompareOp, Condition, FloatUnaryOp, Kind, Operand2, Reg, ShiftOp, UnaryOp, mov, move_immediate,
+    AluOp, CompareOp, Condition, FloatUnaryOp, Kind, Operand2, Reg, ShiftOp, UnaryOp, compare, mov,
+    move_immediate, shifted,
 };
 
 /// The condition that holds after `cmp`, or after `vcmp` and `vmrs`. Two float relations have none.
@@ -34,42 +37,68 @@ fn integer_condition(relation: Relation) -> Condition {
     condition_code(relation).expect("every integer relation has a condition")
 }
 
+/// A comparison with a constant that one instruction can make.
+struct ImmediateTest {
+    op: CompareOp,
+    operand: Operand2,
+    cond: Condition,
+}
+
+impl ImmediateTest {
+    fn new(relation: Relation, value: u32) -> Option<Self> {
+        Self::exactly(relation, value).or_else(|| {
+            let (relation, value) = with_neighbour(relation, value)?;
+            Self::exactly(relation, value)
+        })
+    }
+
+    fn exactly(relation: Relation, value: u32) -> Option<Self> {
+        let cond = integer_condition(relation);
+        if let Some(operand) = Operand2::immediate(value) {
+            return Some(Self { op: CompareOp::Cmp, operand, cond });
+        }
+        let operand = Operand2::immediate(value.wrapping_neg())?;
+        Some(Self { op: CompareOp::Cmn, operand, cond })
+    }
+}
+
 /// The same test against the neighbouring constant, as `x < 257` is `x <= 256`.
 fn with_neighbour(relation: Relation, value: u32) -> Option<(Relation, u32)> {
-    let signed = |step| (value as i32).checked_add(step).map(|value| value as u32);
-    match relation {
-        Relation::ULT => Some((Relation::ULE, value.checked_sub(1)?)),
-        Relation::UGE => Some((Relation::UGT, value.checked_sub(1)?)),
-        Relation::ULE => Some((Relation::ULT, value.checked_add(1)?)),
-        Relation::UGT => Some((Relation::UGE, value.checked_add(1)?)),
-        Relation::SLT => Some((Relation::SLE, signed(-1)?)),
-        Relation::SGE => Some((Relation::SGT, signed(-1)?)),
-        Relation::SLE => Some((Relation::SLT, signed(1)?)),
-        Relation::SGT => Some((Relation::SGE, signed(1)?)),
-        _ => None,
-    }
+    let signed = value as i32;
+    Some(match relation {
+        Relation::ULT => (Relation::ULE, value.checked_sub(1)?),
+        Relation::UGE => (Relation::UGT, value.checked_sub(1)?),
+        Relation::ULE => (Relation::ULT, value.checked_add(1)?),
+        Relation::UGT => (Relation::UGE, value.checked_add(1)?),
+        Relation::SLT => (Relation::SLE, signed.checked_sub(1)? as u32),
+        Relation::SGE => (Relation::SGT, signed.checked_sub(1)? as u32),
+        Relation::SLE => (Relation::SLT, signed.checked_add(1)? as u32),
+        Relation::SGT => (Relation::SGE, signed.checked_add(1)? as u32),
+        _ => return None,
+    })
 }
 
 impl Selector<'_> {
     /// Sets the flags from an `i1`, and returns the condition that stands for true.
     ///
     /// Ask for the operands of the instruction that reads the flags before this: an address may take a call.
-    pub(super) fn test(&mut self, node: Node) -> Condition {
-        let graph = self.graph;
-        let (node, is_inverted) =
-            if *graph.op(node) == Op::Not { (graph.input(node, 0), true) } else { (node, false) };
-        let cond = match *graph.op(node) {
-            Op::Cmp(relation) => self.compare(relation, graph.input(node, 0), graph.input(node, 1)),
-            Op::Trunc => self.test_against(CompareOp::Tst, graph.input(node, 0), 1),
-            _ => self.test_against(CompareOp::Cmp, node, 0),
+    pub(super) fn set_flags_from(&mut self, condition: Node) -> Condition {
+        let negated = self.operand_of(condition, &Op::Not);
+        let node = negated.unwrap_or(condition);
+        let cond = match (self.graph.op(node), self.graph.inputs(node)) {
+            (&Op::Cmp(relation), &[left, right]) => self.compare(relation, left, right),
+            (Op::Trunc, &[word]) => {
+                let rn = self.reg(word);
+                self.emit(Kind::Compare { op: CompareOp::Tst, rn, operand: Operand2::Imm(1) });
+                Condition::Ne
+            }
+            _ => {
+                let rn = self.reg(node);
+                self.emit(compare(rn, Operand2::Imm(0)));
+                Condition::Ne
+            }
         };
-        if is_inverted { cond.inverse() } else { cond }
-    }
-
-    fn test_against(&mut self, op: CompareOp, node: Node, value: u32) -> Condition {
-        let rn = self.reg(node);
-        self.emit(Kind::Compare { op, rn, operand: Operand2::Imm(value) });
-        Condition::Ne
+        if negated.is_some() { cond.inverse() } else { cond }
     }
 
     fn compare(&mut self, relation: Relation, left: Node, right: Node) -> Condition {
@@ -79,119 +108,126 @@ impl Selector<'_> {
         if self.graph.mode(left) == Mode::I64 {
             return self.compare_wide(relation, left, right);
         }
-        if let Some(cond) =
-            self.immediate(right).and_then(|value| self.compare_with_constant(relation, left, value))
-        {
-            return cond;
+        if let Some(value) = self.immediate(right) {
+            if value == 0 && relation.is_equality() && self.try_test_bits(left) {
+                return integer_condition(relation);
+            }
+            if let Some(ImmediateTest { op, operand, cond }) = ImmediateTest::new(relation, value) {
+                let rn = self.reg(left);
+                self.emit(Kind::Compare { op, rn, operand });
+                return cond;
+            }
         }
-        integer_condition(if self.compare_nodes(CompareOp::Cmp, left, right) {
-            relation.swapped()
-        } else {
-            relation
-        })
+        let is_swapped = self.compare_words(CompareOp::Cmp, left, right);
+        integer_condition(if is_swapped { relation.swapped() } else { relation })
     }
 
     /// Compares two words, and tells whether it exchanged them.
-    fn compare_nodes(&mut self, op: CompareOp, left: Node, right: Node) -> bool {
-        let swap = self.prefers_swap(left, right);
-        let (left, right) = if swap { (right, left) } else { (left, right) };
-        let kind = Kind::Compare { op, rn: self.reg(left), operand: self.operand2(right) };
-        self.emit(kind);
-        swap
-    }
-
-    fn compare_with_constant(&mut self, relation: Relation, left: Node, value: u32) -> Option<Condition> {
-        if value == 0 && relation.is_equality() && *self.graph.op(left) == Op::And && !self.is_used(left) {
-            let [first, second] = self.graph.operands(left);
-            let is_cheap = self
-                .immediate(second)
-                .map_or(self.is_exclusive(left), |mask| Operand2::immediate(mask).is_some());
-            if is_cheap {
-                self.compare_nodes(CompareOp::Tst, first, second);
-                return Some(integer_condition(relation));
-            }
-        }
-        let encode = |(relation, value): (Relation, u32)| {
-            let with = |op, value| Some((relation, op, Operand2::immediate(value)?));
-            with(CompareOp::Cmp, value).or(with(CompareOp::Cmn, value.wrapping_neg()))
-        };
-        let (relation, op, operand) =
-            encode((relation, value)).or_else(|| encode(with_neighbour(relation, value)?))?;
-        let rn = self.reg(left);
+    fn compare_words(&mut self, op: CompareOp, left: Node, right: Node) -> bool {
+        let is_swapped = self.should_swap(left, right);
+        let (first, second) = if is_swapped { (right, left) } else { (left, right) };
+        let rn = self.reg(first);
+        let operand = self.operand2(second);
         self.emit(Kind::Compare { op, rn, operand });
-        Some(integer_condition(relation))
+        is_swapped
     }
 
-    /// A subtraction with borrow leaves no usable zero flag, so only `<` and `>=` can be tested.
-    fn compare_wide(&mut self, relation: Relation, left: Node, right: Node) -> Condition {
-        let swap = matches!(relation, Relation::ULE | Relation::UGT | Relation::SLE | Relation::SGT);
-        let (rn, operand) =
-            ([0, 1].map(|index| self.part(left, index)), [0, 1].map(|index| self.part_operand(right, index)));
-        let ops = if swap { [AluOp::Rsb, AluOp::Rsc] } else { [AluOp::Sub, AluOp::Sbc] };
-        for (index, op) in ops.into_iter().enumerate() {
-            self.word(|rd| Kind::Alu { op, set_flags: true, rd, rn: rn[index], operand: operand[index] });
+    /// Compares an `And` with zero by `tst`, if the node is one and that pays, and tells whether it did.
+    fn try_test_bits(&mut self, node: Node) -> bool {
+        if *self.graph.op(node) != Op::And || self.is_used(node) {
+            return false;
         }
-        integer_condition(if swap { relation.swapped() } else { relation })
+        let [value, mask] = self.graph.operands(node);
+        let pays = match self.immediate(mask) {
+            Some(mask) => Operand2::immediate(mask).is_some(),
+            None => self.can_fold(node),
+        };
+        if pays {
+            self.compare_words(CompareOp::Tst, value, mask);
+        }
+        pays
+    }
+
+    /// A subtraction with borrow leaves no usable zero flag, so only `<` and `>=` can be tested. The other two orders
+    /// subtract the other way round.
+    fn compare_wide(&mut self, relation: Relation, left: Node, right: Node) -> Condition {
+        let is_swapped = matches!(relation, Relation::ULE | Relation::UGT | Relation::SLE | Relation::SGT);
+        let ops = if is_swapped { [AluOp::Rsb, AluOp::Rsc] } else { [AluOp::Sub, AluOp::Sbc] };
+        let left = self.words(left);
+        let right = self.word_operands(right);
+        for word in 0..2 {
+            self.emit_word(|rd| Kind::Alu {
+                op: ops[word],
+                set_flags: true,
+                rd,
+                rn: left[word],
+                operand: right[word],
+            });
+        }
+        integer_condition(if is_swapped { relation.swapped() } else { relation })
     }
 
     fn compare_floats(&mut self, relation: Relation, left: Node, right: Node) -> Condition {
         let is_zero = self.graph.as_const(right).is_some_and(|value| value.to_f64() == Some(0.0));
-        let (rn, rm) = (self.reg(left), (!is_zero).then(|| self.reg(right)));
+        let rn = self.reg(left);
+        let rm = if is_zero { None } else { Some(self.reg(right)) };
         self.emit(Kind::FloatCompare { precision: precision(self.graph.mode(left)), rn, rm });
         self.emit(Kind::FloatFlags);
-        condition_code(relation).unwrap_or_else(|| {
-            // Turn "unordered" into "equal" by comparing any register with itself.
-            let any = Reg::core(0);
-            self.emit(
-                Kind::Compare { op: CompareOp::Cmp, rn: any, operand: Operand2::Reg(any) }
-                    .when(Condition::Vs),
-            );
-            if relation == Relation::FUEQ { Condition::Eq } else { Condition::Ne }
-        })
+        if let Some(cond) = condition_code(relation) {
+            return cond;
+        }
+        // What is left is "unordered or equal" and its opposite. Comparing any register with itself, if the floats
+        // are unordered, turns that into "equal".
+        self.emit(compare(Reg::R0, Operand2::Reg(Reg::R0)).when(Condition::Vs));
+        if relation == Relation::FUEQ { Condition::Eq } else { Condition::Ne }
     }
 
-    pub(super) fn select_comparison(&mut self, node: Node) {
-        let (rd, [left, right]) = (self.destination(node), self.graph.operands(node));
-        let is_against_zero =
-            matches!(self.graph.mode(left), Mode::I32 | Mode::Ptr) && self.immediate(right) == Some(0);
-        match (self.graph.op(node), is_against_zero.then(|| self.reg(left))) {
-            (&Op::Cmp(Relation::SLT), Some(rm)) => _ = self.emit(mov(rd, shifted(rm, ShiftOp::Lsr, 31))),
-            (&Op::Cmp(Relation::EQ), Some(rm)) => {
-                let zeros = self.word(|rd| Kind::Unary { op: UnaryOp::Clz, rd, rm });
-                self.emit(mov(rd, shifted(zeros, ShiftOp::Lsr, 5)));
-            }
-            (&Op::Cmp(Relation::NE), Some(rm)) if *self.graph.op(left) != Op::And => {
-                let cond = self.test(node);
-                self.emit_either(cond, mov(rd, Operand2::Imm(1)), mov(rd, Operand2::Reg(rm)));
-            }
-            _ => {
-                let cond = self.test(node);
-                self.emit_either(cond, mov(rd, Operand2::Imm(1)), mov(rd, Operand2::Imm(0)));
+    /// Puts a comparison's outcome in a register, as 0 or 1.
+    pub(super) fn select_comparison(&mut self, node: Node, relation: Relation) {
+        let [left, right] = self.graph.operands(node);
+        let rd = self.destination(node);
+        let mut if_false = Operand2::Imm(0);
+        if matches!(self.graph.mode(left), Mode::I32 | Mode::Ptr) && self.immediate(right) == Some(0) {
+            let rm = self.reg(left);
+            match relation {
+                Relation::SLT => return self.emit(mov(rd, shifted(rm, ShiftOp::Lsr, 31))),
+                Relation::EQ => {
+                    // Only zero has 32 leading zeros, and only 32 has bit 5 set.
+                    let zeros = self.emit_word(|rd| Kind::Unary { op: UnaryOp::Clz, rd, rm });
+                    return self.emit(mov(rd, shifted(zeros, ShiftOp::Lsr, 5)));
+                }
+                // If the test fails the word itself is 0, and it may be in the result's register already.
+                Relation::NE if *self.graph.op(left) != Op::And => if_false = Operand2::Reg(rm),
+                _ => {}
             }
         }
+        let cond = self.set_flags_from(node);
+        self.emit_either(cond, mov(rd, Operand2::Imm(1)), mov(rd, if_false));
     }
 
     pub(super) fn select_mux(&mut self, node: Node) {
-        let (rd, [condition, if_true, if_false]) = (self.destination(node), self.graph.operands(node));
-        let (if_true, if_false) = (self.copy(rd, if_true), self.copy(rd, if_false));
-        let cond = self.test(condition);
+        let [condition, if_true, if_false] = self.graph.operands(node);
+        let rd = self.destination(node);
+        let if_true = self.move_to(rd, if_true);
+        let if_false = self.move_to(rd, if_false);
+        let cond = self.set_flags_from(condition);
         self.emit_either(cond, if_true, if_false);
     }
 
     /// One instruction that puts the node's value in `rd`.
-    fn copy(&mut self, rd: Reg, node: Node) -> Kind {
-        match self.graph.mode(node) {
-            mode if mode.is_float() => Kind::FloatUnary {
+    fn move_to(&mut self, rd: Reg, node: Node) -> Kind {
+        let mode = self.graph.mode(node);
+        if mode.is_float() {
+            return Kind::FloatUnary {
                 op: FloatUnaryOp::Move,
                 precision: precision(mode),
                 rd,
                 rm: self.reg(node),
-            },
-            _ => self
-                .immediate(node)
-                .and_then(|value| move_immediate(rd, value))
-                .or_else(|| self.as_instruction(rd, node))
-                .unwrap_or_else(|| mov(rd, self.operand2(node))),
+            };
         }
+        if let Some(kind) = self.immediate(node).and_then(|value| move_immediate(rd, value)) {
+            return kind;
+        }
+        self.as_single_instruction(rd, node).unwrap_or_else(|| mov(rd, self.operand2(node)))
     }
 }

@@ -1,32 +1,28 @@
 //! Integers narrower than a word.
 //!
 //! The upper bits of their registers are unspecified, except that an `i1` is 0 or 1. Where it is known what they
-//! are, as after a load, extending takes no instruction.
+//! are, as after a load, extending takes no instruction. That is a small known-bits analysis on registers, not on
+//! values, so it must agree with what the other patterns emit.
 
 use firth_irgraph::{Extension, Mode, Node, Op, Output, Sign};
+use smallvec::smallvec;
 
-use super::Selector;
-use crate::arm32::abi;
+use super::values::Regs;
+use super::{Selector, USERS_SEARCHED};
 use crate::arm32::inst::{AluOp, Kind, Operand2, Reg, Width, alu};
-use crate::machine::Class;
 
 /// How far below a node its upper bits are looked for.
-const DEPTH: u32 = 3;
+const SEARCH_DEPTH: u32 = 3;
 
-pub(super) fn width(bits: u16, sign: Sign) -> Option<Width> {
-    Some(match (bits, sign) {
-        (8, Sign::Unsigned) => Width::U8,
-        (8, Sign::Signed) => Width::I8,
-        (16, Sign::Unsigned) => Width::U16,
-        (16, Sign::Signed) => Width::I16,
-        (32, _) => Width::Word,
-        _ => return None,
-    })
-}
+/// The inputs of a `Phi` are looked at only if there are at most so many.
+const MOST_PHI_INPUTS: usize = 8;
+
+/// The bits that a count of zeros in a word, at most 32, can have.
+const BITS_OF_A_COUNT: u16 = 6;
 
 /// Extends the lowest bits of `rm` to a word.
 pub(super) fn extend(rd: Reg, rm: Reg, bits: u16, sign: Sign) -> Kind {
-    match width(bits, sign) {
+    match Width::new(bits, sign) {
         Some(from) => Kind::Extend { from, rd, add: None, rm, rotate: 0 },
         None if sign == Sign::Unsigned && bits < 8 => alu(AluOp::And, rd, rm, Operand2::Imm((1 << bits) - 1)),
         None => Kind::BitExtract { sign, rd, rn: rm, lsb: 0, width: bits as u8 },
@@ -34,6 +30,7 @@ pub(super) fn extend(rd: Reg, rm: Reg, bits: u16, sign: Sign) -> Kind {
 }
 
 impl Selector<'_> {
+    /// The width of an integer, a float or an address.
     pub(super) fn bits(&self, node: Node) -> u16 {
         self.graph.mode(node).bits().unwrap_or(32)
     }
@@ -41,112 +38,110 @@ impl Selector<'_> {
     /// Whether a part of an integer is already what extending the integer would make it.
     pub(super) fn is_extended(&self, node: Node, part: usize, sign: Sign) -> bool {
         let bits = self.bits(node);
+        let is_whole_word = part < usize::from(bits / 32);
         match sign {
-            _ if usize::from(bits / 32) > part => true,
+            _ if is_whole_word => true,
             _ if bits > 32 => false,
             Sign::Unsigned => self.active_bits(node) <= bits,
             Sign::Signed => self.active_bits(node) < bits || self.given_extension(node) == Extension::Sign,
         }
     }
 
-    /// A bound on the position of the highest set bit in the node's register, counted from 1.
+    /// How many of the low bits of the node's register may be set.
     pub(super) fn active_bits(&self, node: Node) -> u16 {
-        self.active_bits_within(node, DEPTH)
+        self.active_bits_within(node, SEARCH_DEPTH)
     }
 
     fn active_bits_within(&self, node: Node, depth: u32) -> u16 {
         let graph = self.graph;
-        let of = |position| {
-            depth
-                .checked_sub(1)
-                .map_or(32, |depth| self.active_bits_within(graph.input(node, position), depth))
-        };
-        match graph.op(node) {
-            _ if graph.mode(node) == Mode::I1 => 1,
-            _ if self.bits(node) > 32 => 32,
-            Op::Const(value) => value.to_u64().map_or(32, |bits| 64 - bits.leading_zeros() as u16),
-            Op::Trunc => of(0),
-            Op::ZExt => of(0).min(self.bits(graph.input(node, 0))),
-            Op::And => of(0).min(of(1)),
-            Op::Or | Op::Xor => of(0).max(of(1)),
-            Op::LShr => of(0)
-                .saturating_sub(graph.as_i64(graph.input(node, 1)).map_or(0, |amount| amount as u16 & 31)),
-            Op::Mux => of(1).max(of(2)),
-            Op::Phi if self.bits(node) < 32 && graph.inputs(node).len() <= 8 => {
-                (0..graph.inputs(node).len()).map(of).max().unwrap_or(32)
+        if graph.mode(node) == Mode::I1 {
+            return 1;
+        }
+        if self.bits(node) > 32 {
+            return 32;
+        }
+        let of = |input: Node| if depth == 0 { 32 } else { self.active_bits_within(input, depth - 1) };
+        match (graph.op(node), graph.inputs(node)) {
+            (Op::Const(value), _) => value.to_u64().map_or(32, |bits| 64 - bits.leading_zeros() as u16),
+            (Op::Trunc, &[operand]) => of(operand),
+            (Op::ZExt, &[operand]) => of(operand).min(self.bits(operand)),
+            (Op::And, &[left, right]) => of(left).min(of(right)),
+            (Op::Or | Op::Xor, &[left, right]) => of(left).max(of(right)),
+            (Op::LShr, &[value, amount]) => {
+                let least_amount = graph.as_i64(amount).map_or(0, |amount| amount as u16 % 32);
+                of(value).saturating_sub(least_amount)
             }
-            Op::Clz | Op::Ctz => 6,
-            Op::Proj(_) if self.given_extension(node) == Extension::Zero => self.bits(node),
+            (Op::Mux, &[_condition, if_true, if_false]) => of(if_true).max(of(if_false)),
+            (Op::Phi, inputs) if self.bits(node) < 32 && inputs.len() <= MOST_PHI_INPUTS => {
+                inputs.iter().copied().map(of).max().unwrap_or(32)
+            }
+            (Op::Clz | Op::Ctz, _) => BITS_OF_A_COUNT,
+            (Op::Proj(_), _) if self.given_extension(node) == Extension::Zero => self.bits(node),
             _ => 32,
         }
     }
 
     /// How the load, the caller or the callee that yields this value has extended it.
     fn given_extension(&self, node: Node) -> Extension {
-        let (graph, types) = (self.graph, self.declarations.types());
-        let &Op::Proj(Output::Value(index)) = graph.op(node) else {
-            return if *graph.op(node) == Op::SExt { Extension::Sign } else { Extension::None };
+        let graph = self.graph;
+        let index = match *graph.op(node) {
+            Op::Proj(Output::Value(index)) => index,
+            Op::SExt => return Extension::Sign,
+            _ => return Extension::None,
         };
-        match graph.op(graph.input(node, 0)) {
+        match graph.op(graph.skip_proj(node)) {
             _ if graph.mode(node) == Mode::I1 => Extension::Zero,
             Op::Load(_) if self.load_sign(node) == Sign::Signed => Extension::Sign,
             Op::Load(_) | Op::AtomicUpdate(_) | Op::CompareExchange(_) => Extension::Zero,
-            Op::Start => self.declarations.signature(graph.function()).parameters[index as usize].extension,
-            Op::Call(site) => types
-                .signature(site.signature)
-                .and_then(|signature| signature.result)
-                .map_or(Extension::None, |result| result.extension),
+            Op::Start => self.own_signature().parameters[index as usize].extension,
+            Op::Call(site) => {
+                self.signature_of(site).result.map_or(Extension::None, |result| result.extension)
+            }
             _ => Extension::None,
         }
     }
 
-    /// Another function makes an `i1` 0 or 1 only if it promises to. Puts a new register in the place of each
-    /// other one in an arriving value, and returns the instructions that fill the old ones from those.
-    pub(super) fn mask_booleans(&mut self, mode: Mode, extension: Extension, regs: &mut [Reg]) -> Vec<Kind> {
-        let (mut masks, mut part) = (Vec::new(), 0);
-        for leaf in abi::leaves(self.declarations.types(), mode) {
-            if leaf == Mode::I1 && (mode, extension) != (Mode::I1, Extension::Zero) {
-                let arriving = self.new_reg(Class::Integer);
-                masks.push(extend(std::mem::replace(&mut regs[part], arriving), arriving, 1, Sign::Unsigned));
-            }
-            part += self.part_count(leaf);
-        }
-        masks
-    }
-
     /// A load extends with the sign if its first few users want that and none wants zeros.
     pub(super) fn load_sign(&self, value: Node) -> Sign {
-        let is_used_by = |op: Op| self.graph.users(value).take(8).any(|user| *self.graph.op(user) == op);
-        if self.bits(value) < 32 && is_used_by(Op::SExt) && !is_used_by(Op::ZExt) {
-            Sign::Signed
-        } else {
-            Sign::Unsigned
-        }
+        let is_signed =
+            self.bits(value) < 32 && self.has_user(value, &Op::SExt) && !self.has_user(value, &Op::ZExt);
+        if is_signed { Sign::Signed } else { Sign::Unsigned }
     }
 
-    /// A register with an integer of at most a word, extended to a word.
-    pub(super) fn extended(&mut self, node: Node, sign: Sign) -> Reg {
+    fn has_user(&self, node: Node, op: &Op) -> bool {
+        self.graph.users(node).take(USERS_SEARCHED).any(|user| self.graph.op(user) == op)
+    }
+
+    /// The registers of a scalar, extended to a word if it is narrower.
+    pub(super) fn extended_regs(&mut self, node: Node, sign: Sign) -> Regs {
+        let bits = self.bits(node);
+        if bits >= 32 {
+            return self.regs(node);
+        }
+        // The register of a narrow constant is extended with zeros.
         if sign == Sign::Signed
             && let Some(value) = self.signed_immediate(node)
         {
-            return self.word_constant(value as u32);
+            return smallvec![self.word_constant(value as u32)];
         }
-        let (reg, bits) = (self.reg(node), self.bits(node));
-        if self.is_extended(node, 0, sign) { reg } else { self.word(|rd| extend(rd, reg, bits, sign)) }
+        let reg = self.reg(node);
+        if self.is_extended(node, 0, sign) {
+            return smallvec![reg];
+        }
+        smallvec![self.emit_word(|rd| extend(rd, reg, bits, sign))]
     }
 
     /// Only the part in which the operand ends needs an instruction.
     pub(super) fn select_extension(&mut self, node: Node) {
-        let graph = self.graph;
-        let sign = if *graph.op(node) == Op::SExt { Sign::Signed } else { Sign::Unsigned };
-        let operand = graph.input(node, 0);
-        let (part, bits) = (usize::from(self.bits(operand) / 32), self.bits(operand) % 32);
+        let [operand] = self.graph.operands(node);
+        let sign = if *self.graph.op(node) == Op::SExt { Sign::Signed } else { Sign::Unsigned };
+        let part = usize::from(self.bits(operand) / 32);
+        let bits = self.bits(operand) % 32;
         let rd = self.destinations(node)[part];
         if part == 0
             && let Some(kind) = self.extract_bits(rd, operand, bits, sign)
         {
-            self.emit(kind);
-            return;
+            return self.emit(kind);
         }
         let rm = self.part(operand, part);
         self.emit(extend(rd, rm, bits, sign));

@@ -1,13 +1,54 @@
 //! Floating point on the VFP, and in library routines where it has no instruction.
 
-use firth_irgraph::{MathFunction, Mode, Node, Op, Sign};
+use firth_irgraph::{Declarations, Graph, MathFunction, Mode, Node, Op, Sign, Types};
+use firth_transform::PassError;
 
 use super::Selector;
-use super::constants::precision;
+use crate::arm32::abi::{self, Variant};
 use crate::arm32::inst::{Conversion, FloatOp, FloatUnaryOp, Kind, Precision, Reg};
 use crate::machine::Class;
 
-macro_rules! single_precision_names {
+/// The precision of an `f32` or an `f64`. [`check_formats`] has refused the others.
+pub(super) fn precision(mode: Mode) -> Precision {
+    debug_assert!(matches!(mode, Mode::F32 | Mode::F64));
+    if mode == Mode::F32 { Precision::Single } else { Precision::Double }
+}
+
+/// Refuses a function that has a float other than `f32` and `f64`. Even a parameter or a result that is not used
+/// counts, since it decides where the others go.
+pub(super) fn check_formats(declarations: &Declarations, graph: &Graph) -> Result<(), PassError> {
+    let types = declarations.types();
+    let own_location = declarations.entity(graph.function()).location;
+    for parameter in &declarations.signature(graph.function()).parameters {
+        check_mode(types, types.mode(parameter.ty)).map_err(|error| error.at(own_location))?;
+    }
+    for node in graph.nodes() {
+        let mode = match graph.call_site(node) {
+            Some(site) => types.signature(site.signature).and_then(|callee| abi::result_mode(types, callee)),
+            None => Some(graph.mode(node)),
+        };
+        check_mode(types, mode).map_err(|error| error.at(graph.location(node).or(own_location)))?;
+    }
+    Ok(())
+}
+
+#[inline]
+fn check_mode(types: &Types, mode: Option<Mode>) -> Result<(), PassError> {
+    let is_foreign = |mode: &Mode| matches!(mode, Mode::F16 | Mode::F80 | Mode::F128);
+    let foreign = match mode {
+        Some(compound @ (Mode::Vector(_) | Mode::Aggregate(_))) => {
+            abi::scalars(types, compound).find(is_foreign)
+        }
+        scalar => scalar.filter(is_foreign),
+    };
+    match foreign {
+        Some(mode) => Err(PassError::new(format!("{mode} is not supported on ARM32, which has f32 and f64"))),
+        None => Ok(()),
+    }
+}
+
+/// A routine's name must be static, so the names with `f` are put together while Firth is compiled.
+macro_rules! single_precision_name {
     ($function:expr, $($name:literal)*) => {
         match $function.name() {
             $($name => concat!($name, "f"),)*
@@ -19,7 +60,7 @@ macro_rules! single_precision_names {
 fn library_name(function: MathFunction, precision: Precision) -> &'static str {
     match precision {
         Precision::Double => function.name(),
-        Precision::Single => single_precision_names!(
+        Precision::Single => single_precision_name!(
             function, "sqrt" "floor" "ceil" "trunc" "round" "rint" "sin" "cos" "tan" "asin" "acos" "atan" "sinh" "cosh"
             "tanh" "exp" "exp2" "exp10" "log" "log2" "log10" "atan2" "pow" "fmod" "fmin" "fmax" "fma"
         ),
@@ -27,44 +68,59 @@ fn library_name(function: MathFunction, precision: Precision) -> &'static str {
 }
 
 impl Selector<'_> {
-    /// The registers of the factors of a product that only the current node needs.
-    fn float_product(&mut self, node: Node) -> Option<[Reg; 2]> {
-        let is_product = *self.graph.op(node) == Op::FMul && self.is_exclusive(node);
-        is_product.then(|| self.graph.operands(node).map(|factor| self.reg(factor)))
+    /// The registers of the factors, if the node is a product that can be folded.
+    fn fold_float_product(&mut self, node: Node) -> Option<[Reg; 2]> {
+        if *self.graph.op(node) != Op::FMul || !self.can_fold(node) {
+            return None;
+        }
+        Some(self.graph.operands(node).map(|factor| self.reg(factor)))
     }
 
-    /// Adds a product to a sum or takes it away, and tells whether it was one. `vmla` rounds as two steps would.
-    fn accumulate_float(&mut self, node: Node, op: FloatOp, sum: Node, product: Node) -> bool {
-        let Some([rn, rm]) = self.float_product(product) else { return false };
-        let (rd, old) = (self.destination(node), self.reg(sum));
-        self.emit_update(Kind::Float { op, precision: precision(self.graph.mode(node)), rd, rn, rm }, &[old]);
+    /// Adds `term` to `sum` or takes it away, if it is a product, and tells whether it was. `vmla` and `vmls` are not
+    /// fused: they round as the two steps would.
+    fn try_accumulate_float(&mut self, node: Node, op: FloatOp, sum: Node, term: Node) -> bool {
+        let Some([rn, rm]) = self.fold_float_product(term) else { return false };
+        let precision = precision(self.graph.mode(node));
+        let rd = self.destination(node);
+        let old = self.reg(sum);
+        self.emit_update(Kind::Float { op, precision, rd, rn, rm }, &[old]);
         true
     }
 
     pub(super) fn select_float_binary(&mut self, node: Node) {
         let [left, right] = self.graph.operands(node);
         let op = match self.graph.op(node) {
-            Op::FAdd if self.accumulate_float(node, FloatOp::MulAdd, left, right) => return,
-            Op::FAdd if self.accumulate_float(node, FloatOp::MulAdd, right, left) => return,
-            Op::FSub if self.accumulate_float(node, FloatOp::MulSub, left, right) => return,
             Op::FAdd => FloatOp::Add,
             Op::FSub => FloatOp::Sub,
             Op::FMul => FloatOp::Mul,
-            _ => FloatOp::Div,
+            Op::FDiv => FloatOp::Div,
+            other => unreachable!("{other:?} is no binary operation on floats"),
         };
-        let (rd, [rn, rm]) =
-            (self.destination(node), self.graph.operands(node).map(|operand| self.reg(operand)));
-        self.emit(Kind::Float { op, precision: precision(self.graph.mode(node)), rd, rn, rm });
+        let is_done = match op {
+            FloatOp::Add => {
+                self.try_accumulate_float(node, FloatOp::MulAdd, left, right)
+                    || self.try_accumulate_float(node, FloatOp::MulAdd, right, left)
+            }
+            FloatOp::Sub => self.try_accumulate_float(node, FloatOp::MulSub, left, right),
+            _ => false,
+        };
+        if !is_done {
+            let rd = self.destination(node);
+            let rn = self.reg(left);
+            let rm = self.reg(right);
+            self.emit(Kind::Float { op, precision: precision(self.graph.mode(node)), rd, rn, rm });
+        }
     }
 
+    /// Selects a negation, an absolute value, a square root or a change of precision.
     pub(super) fn select_float_unary(&mut self, node: Node) {
-        let (rd, operand) = (self.destination(node), self.graph.input(node, 0));
+        let [operand] = self.graph.operands(node);
         let precision = precision(self.graph.mode(node));
+        let rd = self.destination(node);
         if *self.graph.op(node) == Op::FNeg
-            && let Some([rn, rm]) = self.float_product(operand)
+            && let Some([rn, rm]) = self.fold_float_product(operand)
         {
-            self.emit(Kind::Float { op: FloatOp::NegMul, precision, rd, rn, rm });
-            return;
+            return self.emit(Kind::Float { op: FloatOp::NegMul, precision, rd, rn, rm });
         }
         let rm = self.reg(operand);
         self.emit(match (self.graph.op(node), precision) {
@@ -77,50 +133,57 @@ impl Selector<'_> {
     }
 
     pub(super) fn select_math(&mut self, node: Node, function: MathFunction) {
-        match function {
-            MathFunction::Sqrt => self.select_float_unary(node),
-            _ => self.select_routine(node, library_name(function, precision(self.graph.mode(node))), true),
+        if function == MathFunction::Sqrt {
+            return self.select_float_unary(node);
         }
+        let name = library_name(function, precision(self.graph.mode(node)));
+        self.select_as_routine(node, name, Variant::Vfp);
     }
 
     pub(super) fn select_int_to_float(&mut self, node: Node, sign: Sign) {
-        let (operand, precision) = (self.graph.input(node, 0), precision(self.graph.mode(node)));
+        let [operand] = self.graph.operands(node);
+        let precision = precision(self.graph.mode(node));
         if self.graph.mode(operand) == Mode::I64 {
-            let names = if sign == Sign::Signed {
-                ["__aeabi_l2f", "__aeabi_l2d"]
-            } else {
-                ["__aeabi_ul2f", "__aeabi_ul2d"]
+            let name = match (sign, precision) {
+                (Sign::Signed, Precision::Single) => "__aeabi_l2f",
+                (Sign::Signed, Precision::Double) => "__aeabi_l2d",
+                (Sign::Unsigned, Precision::Single) => "__aeabi_ul2f",
+                (Sign::Unsigned, Precision::Double) => "__aeabi_ul2d",
             };
-            return self.select_routine(node, names[precision as usize], false);
+            return self.select_as_routine(node, name, Variant::Base);
         }
-        let (rd, rm) = (self.destination(node), self.reg(operand));
-        let rm = self.temporary(Class::Float, |rd| Kind::CoreToSingle { rd, rm });
+        // `vcvt` takes its integer from a VFP register.
+        let rd = self.destination(node);
+        let word = self.reg(operand);
+        let rm = self.emit_to_new(Class::Float, |rd| Kind::CoreToSingle { rd, rm: word });
         self.emit(Kind::Convert { conversion: Conversion::IntToFloat(sign, precision), rd, rm });
     }
 
     pub(super) fn select_float_to_int(&mut self, node: Node, sign: Sign) {
-        let operand = self.graph.input(node, 0);
+        let [operand] = self.graph.operands(node);
         let precision = precision(self.graph.mode(operand));
         if self.graph.mode(node) == Mode::I64 {
-            let names = if sign == Sign::Signed {
-                ["__aeabi_f2lz", "__aeabi_d2lz"]
-            } else {
-                ["__aeabi_f2ulz", "__aeabi_d2ulz"]
+            let name = match (sign, precision) {
+                (Sign::Signed, Precision::Single) => "__aeabi_f2lz",
+                (Sign::Signed, Precision::Double) => "__aeabi_d2lz",
+                (Sign::Unsigned, Precision::Single) => "__aeabi_f2ulz",
+                (Sign::Unsigned, Precision::Double) => "__aeabi_d2ulz",
             };
-            return self.select_routine(node, names[precision as usize], false);
+            return self.select_as_routine(node, name, Variant::Base);
         }
-        let (rd, rm) = (self.destination(node), self.reg(operand));
-        let rm = self.temporary(Class::Float, |rd| Kind::Convert {
-            conversion: Conversion::FloatToInt(sign, precision),
-            rd,
-            rm,
-        });
+        // `vcvt` leaves its integer in a VFP register.
+        let rd = self.destination(node);
+        let float = self.reg(operand);
+        let conversion = Conversion::FloatToInt(sign, precision);
+        let rm = self.emit_to_new(Class::Float, |rd| Kind::Convert { conversion, rd, rm: float });
         self.emit(Kind::SingleToCore { rd, rm });
     }
 
+    /// Moves a float's bits to or from core registers.
     pub(super) fn select_bitcast(&mut self, node: Node) {
-        let operand = self.graph.input(node, 0);
-        let (to, from) = (self.destinations(node), self.regs(operand));
+        let [operand] = self.graph.operands(node);
+        let to = self.destinations(node);
+        let from = self.regs(operand);
         self.emit(match (self.graph.mode(node), self.graph.mode(operand)) {
             (Mode::F64, _) => Kind::CoreToDouble { rd: to[0], low: from[0], high: from[1] },
             (Mode::F32, _) => Kind::CoreToSingle { rd: to[0], rm: from[0] },

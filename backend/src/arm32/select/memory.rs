@@ -1,14 +1,31 @@
 //! Loads and stores, with address arithmetic folded into the addressing mode.
+//!
+//! | Address | Mode |
+//! |---|---|
+//! | A `Slot` plus a constant | `[sp, #offset]`, completed when the frame is known |
+//! | Any address plus a constant | `[base, #offset]`, after an `add` for the part that does not fit |
+//! | An address plus or minus an index, perhaps scaled | `[base, ±index, lsl #n]` |
+//!
+//! Pre- and post-indexing, `ldrd` and `ldm` depend on the registers, so `finish` makes them.
 
-use firth_irgraph::{Access, Mode, Node, Op, Output, Sign, Update};
+use firth_irgraph::{Access, Align, Mode, Node, Op, Output, Sign, Update, ops};
 
 use super::Selector;
-use super::constants::precision;
-use super::extension::width;
+use super::floats::precision;
 use crate::arm32::abi::Part;
 use crate::arm32::code::{Area, value_of};
 use crate::arm32::inst::{Address, Kind, Offset, Precision, Reg, Shift, Width, add_immediate, alu};
 use crate::machine::{Effect, Mate};
+
+/// So many of the latest accesses are searched for the other half of a pair.
+const PAIR_SEARCH: usize = 4;
+
+/// So many constant offsets in a row are added up. Only a graph that was not folded has more than one.
+const LONGEST_OFFSET_CHAIN: usize = 4;
+
+/// A guess at the bytes of spill slots and outgoing arguments that will lie below the locals. If they take more, a
+/// folded access to a local only gets longer.
+const BELOW_LOCALS: i32 = 128;
 
 /// What one instruction moves between a register and memory.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +47,7 @@ impl Unit {
     fn of(mode: Mode, sign: Sign) -> Self {
         match mode {
             Mode::F32 | Mode::F64 => Self::Float(precision(mode)),
-            _ => Self::Core(width(mode.bits().unwrap_or(32), sign).expect("other widths are lowered")),
+            _ => Self::Core(Width::new(mode.bits().unwrap_or(32), sign).expect("other widths are lowered")),
         }
     }
 
@@ -42,192 +59,222 @@ impl Unit {
     }
 
     pub(super) fn load(self, rt: Reg, address: Address) -> Kind {
-        match (self, address.offset) {
-            (Self::Core(width), _) => Kind::Load { width, rt, address },
-            (Self::Float(precision), Offset::Imm(offset)) => {
-                Kind::FloatLoad { precision, rt, base: address.base, offset }
+        match self {
+            Self::Core(width) => Kind::Load { width, rt, address },
+            Self::Float(precision) => {
+                Kind::FloatLoad { precision, rt, base: address.base, offset: float_offset(address) }
             }
-            _ => unreachable!("the VFP has no register offsets"),
         }
     }
 
     pub(super) fn store(self, rt: Reg, address: Address) -> Kind {
-        match self.load(rt, address) {
-            Kind::FloatLoad { precision, rt, base, offset } => {
-                Kind::FloatStore { precision, rt, base, offset }
+        match self {
+            Self::Core(width) => Kind::Store { width, rt, address },
+            Self::Float(precision) => {
+                Kind::FloatStore { precision, rt, base: address.base, offset: float_offset(address) }
             }
-            Kind::Load { width, rt, address } => Kind::Store { width, rt, address },
-            _ => unreachable!("it is a load"),
         }
     }
 }
 
-/// A load or a store of one word.
+fn float_offset(address: Address) -> i32 {
+    let Offset::Imm(offset) = address.offset else { unreachable!("the VFP has no register offsets") };
+    offset
+}
+
+/// An addressing mode, and the part of the frame that its base stands for, if any.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    pub(super) address: Address,
+    pub(super) area: Option<Area>,
+}
+
+/// A plain load or store of an aligned word, at a constant offset from a base.
 #[derive(Clone, Copy)]
 pub(super) struct WordAccess {
     is_load: bool,
     area: Option<Area>,
-    address: Address,
+    base: Reg,
+    offset: i32,
     rt: Reg,
 }
 
-/// So many accesses are searched for the other half of a pair.
-const PAIR_SEARCH: usize = 4;
-
-/// Room for the spill slots and outgoing arguments that will lie below the locals. If they take more, a
-/// folded access to a local only gets longer.
-const BELOW_LOCALS: i32 = 128;
+impl WordAccess {
+    /// Whether one instruction could make both accesses, given the right registers.
+    fn is_next_to(&self, other: &Self) -> bool {
+        (self.is_load, self.area, self.base) == (other.is_load, other.area, other.base)
+            && self.offset.abs_diff(other.offset) == 4
+            && self.rt != other.rt
+    }
+}
 
 impl Selector<'_> {
-    /// The addressing mode for a pointer, and the part of the frame that its base stands for.
-    fn address(&mut self, pointer: Node, unit: Unit) -> (Address, Option<Area>) {
-        let graph = self.graph;
-        let (mut base, mut offset) = (pointer, 0i32);
-        // Unfolded graphs have chains of constant offsets.
-        for _ in 0..4 {
-            let Some(step) = (*graph.op(base) == Op::Offset)
-                .then(|| self.signed_immediate(graph.input(base, 1)))
-                .flatten()
-            else {
-                break;
-            };
-            let (next, sum) = (graph.input(base, 0), offset.wrapping_add(step));
-            if self.is_better_base(base, next, unit.allows(Offset::Imm(sum))) {
-                break;
-            }
-            (base, offset) = (next, sum);
-        }
-        if let Some(local) = self.slot_offset(base, offset)
-            && unit.allows(Offset::Imm(local.saturating_add(BELOW_LOCALS)))
-        {
-            return (Address::at(Reg::SP, local), Some(Area::Locals));
-        }
-        let address = match offset {
-            0 => self.indexed_address(base, unit),
-            _ if unit.allows(Offset::Imm(offset)) => None,
-            _ if self.is_used(pointer) || graph.inputs(base).is_empty() => {
-                Some(Address::at(self.reg(pointer), 0))
-            }
-            _ => None,
-        };
-        let address = address.unwrap_or_else(|| {
-            let base = self.reg(base);
-            self.displaced(base, offset, unit)
-        });
-        (address, None)
-    }
-
-    /// Whether an access should start from `sum`, which is `origin` plus a constant, rather than from that.
-    fn is_better_base(&self, sum: Node, origin: Node, reaches_from_origin: bool) -> bool {
-        let graph = self.graph;
-        if !self.optimise || graph.inputs(origin).is_empty() || graph.only_user(sum).is_some() {
-            return false;
-        }
-        // A stepped pointer may take the register of its old value only if the access does not need that.
-        let takes_over = || !self.is_used(origin) || graph.users(sum).take(8).any(|user| user == origin);
-        !reaches_from_origin || self.is_here(sum) && self.is_used(sum) && takes_over()
-    }
-
-    /// Notes that a plain access to an aligned word may merge with a neighbour, whose register should be next to its own.
-    fn offer_pair(&mut self, access: Access, this: WordAccess) -> Address {
-        let WordAccess { address, rt, .. } = this;
-        let is_plain_word =
-            access.is_plain() && access.align.bytes() >= 4 && matches!(access.mode, Mode::I32 | Mode::Ptr);
-        let (true, Offset::Imm(offset)) = (is_plain_word && self.optimise, address.offset) else {
-            return address;
-        };
-        let is_single = |reg: Reg| self.out.values[value_of(reg).index()].mate.is_none();
-        let neighbour = |other: &WordAccess| {
-            let is_alike =
-                (other.is_load, other.area, other.address.base) == (this.is_load, this.area, address.base);
-            let is_upper = other.address.offset == Offset::Imm(offset + 4);
-            let is_next = is_upper || other.address.offset == Offset::Imm(offset - 4);
-            (is_alike && is_next && other.rt != rt && is_single(other.rt) && is_single(rt))
-                .then_some((other.rt, is_upper))
-        };
-        if let Some((other, is_upper)) = self.word_accesses.iter().rev().take(PAIR_SEARCH).find_map(neighbour)
-        {
-            self.out.values[value_of(rt).index()].mate = Some(Mate { value: value_of(other), is_upper });
-            self.out.values[value_of(other).index()].mate =
-                Some(Mate { value: value_of(rt), is_upper: !is_upper });
-        }
-        self.word_accesses.push(this);
-        Address::mergeable(address.base, offset)
-    }
-
-    fn indexed_address(&mut self, pointer: Node, unit: Unit) -> Option<Address> {
-        let graph = self.graph;
-        // A sum that is at hand anyway takes one register where its terms would take two.
-        if *graph.op(pointer) != Op::Offset || self.is_used(pointer) || self.is_hoisted(pointer) {
-            return None;
-        }
-        let [base, index] = graph.operands(pointer);
-        let subtract = *graph.op(index) == Op::Neg;
-        let index = if subtract { graph.input(index, 0) } else { index };
-        let allows = |shift| unit.allows(Offset::Reg { index: Reg::SP, subtract, shift });
-        let scaled = self.constant_shift(index);
-        let (index, shift) = match scaled {
-            Some((_, shift)) if allows(shift) => scaled?,
-            // Otherwise the shift would take an instruction, where it could be part of the addition.
-            None if allows(Shift::NONE) => (index, Shift::NONE),
-            _ => return None,
-        };
-        let (base, index) = (self.reg(base), self.reg(index));
-        Some(Address { base, offset: Offset::Reg { index, subtract, shift }, ..Address::at(base, 0) })
-    }
-
-    fn is_hoisted(&self, node: Node) -> bool {
-        let block = self.graph.block(node).and_then(|block| self.flow.cfg.id(block));
-        block.is_some_and(|block| self.flow.loops.depth(block) < self.flow.loops.depth(self.block))
-    }
-
-    /// An address at any distance from a register.
-    pub(super) fn displaced(&mut self, mut base: Reg, offset: i32, unit: Unit) -> Address {
-        let near = [offset, offset % 4096, offset % 1024, offset % 256]
-            .into_iter()
-            .find(|&near| unit.allows(Offset::Imm(near)));
-        let near = near.unwrap_or(0);
-        for step in add_immediate(Reg::IP, Reg::IP, offset - near) {
-            let Kind::Alu { op, operand, .. } = step else { unreachable!("it adds or subtracts") };
-            base = self.word(|rd| alu(op, rd, base, operand));
-        }
-        Address::at(base, near)
-    }
-
     pub(super) fn select_load(&mut self, node: Node, access: Access) {
+        let ops::Load { address: pointer, .. } = self.graph.view(node).expect("it is a Load");
         let value = self.graph.find_proj(node, Output::Value(0));
         if access.is_plain() && !value.is_some_and(|value| self.is_used(value)) {
             return;
         }
-        let (results, pointer) = (self.results(node, access.mode), self.graph.input(node, 1));
+        let results = self.results(node, access.mode);
+        // The lowerings split any other access to an `i64`.
         if access.mode == Mode::I64 {
             self.load_atomic_pair(&results, pointer);
         } else {
-            let unit = Unit::of(access.mode, value.map_or(Sign::Unsigned, |value| self.load_sign(value)));
-            let (address, area) = self.address(pointer, unit);
-            let address =
-                self.offer_pair(access, WordAccess { is_load: true, area, address, rt: results[0] });
-            let load = self.emit_in(area, unit.load(results[0], address));
-            load.effect = if access.is_plain() { Effect::Reads } else { Effect::Writes };
+            let rt = results[0];
+            let sign = value.map_or(Sign::Unsigned, |value| self.load_sign(value));
+            let unit = Unit::of(access.mode, sign);
+            let mut target = self.match_address(pointer, unit);
+            self.offer_for_pairing(access, &mut target, rt, true);
+            self.emit_in(target.area, unit.load(rt, target.address));
+            if !access.is_plain() {
+                self.out.latest().effect = Effect::Writes;
+            }
         }
         self.fence_after(access.order);
     }
 
     pub(super) fn select_store(&mut self, node: Node, access: Access) {
+        // Only `strexd` stores two words indivisibly, and it needs an `ldrexd` before it.
         if access.mode == Mode::I64 {
             return self.select_atomic_update(node, Update::Exchange, access);
         }
-        let [_, pointer, value] = self.graph.operands(node);
-        let (unit, rt) = (Unit::of(access.mode, Sign::Unsigned), self.reg(value));
-        let (address, area) = self.address(pointer, unit);
-        let address = self.offer_pair(access, WordAccess { is_load: false, area, address, rt });
+        let [_memory, pointer, value] = self.graph.operands(node);
+        let unit = Unit::of(access.mode, Sign::Unsigned);
+        let rt = self.reg(value);
+        let mut target = self.match_address(pointer, unit);
+        self.offer_for_pairing(access, &mut target, rt, false);
         self.fence_before(access.order);
-        self.emit_in(area, unit.store(rt, address));
+        self.emit_in(target.area, unit.store(rt, target.address));
         self.fence_after(access.order);
     }
 
     pub(super) fn select_prefetch(&mut self, node: Node) {
-        let base = self.reg(self.graph.input(node, 1));
-        self.emit(Kind::Preload { base, offset: Offset::Imm(0) }).effect = Effect::Writes;
+        let [_memory, address] = self.graph.operands(node);
+        let base = self.reg(address);
+        self.emit(Kind::Preload { base, offset: Offset::Imm(0) });
+        // It has no result, so only an effect keeps it.
+        self.out.latest().effect = Effect::Writes;
+    }
+
+    /// The most bytes that one access may take at an address with this alignment.
+    pub(super) fn widest_access(&self, align: Align) -> u32 {
+        if self.subtarget.strict_align { align.bytes().min(4) as u32 } else { 4 }
+    }
+
+    /// Chooses the addressing mode for a pointer.
+    fn match_address(&mut self, pointer: Node, unit: Unit) -> Target {
+        let (base, offset) = self.base_and_offset(pointer, unit);
+        if let Some(local) = self.slot_offset(base, offset)
+            && unit.allows(Offset::Imm(local.saturating_add(BELOW_LOCALS)))
+        {
+            return Target { address: Address::at(Reg::SP, local), area: Some(Area::Locals) };
+        }
+        if offset == 0
+            && let Some(address) = self.indexed_address(base, unit)
+        {
+            return Target { address, area: None };
+        }
+        // If the offset does not fit, the whole pointer may be at hand anyway, or be a constant.
+        let is_too_far = !unit.allows(Offset::Imm(offset));
+        let address = if is_too_far && (self.is_used(pointer) || self.is_fixed_address(base)) {
+            Address::at(self.reg(pointer), 0)
+        } else {
+            let base = self.reg(base);
+            self.displaced(base, offset, unit)
+        };
+        Target { address, area: None }
+    }
+
+    /// Strips constant offsets from a pointer, for as long as that pays.
+    fn base_and_offset(&self, pointer: Node, unit: Unit) -> (Node, i32) {
+        let mut base = pointer;
+        let mut offset = 0i32;
+        for _ in 0..LONGEST_OFFSET_CHAIN {
+            let Some((inner, step)) = self.as_constant_offset(base) else { break };
+            let total = offset.wrapping_add(step);
+            if self.is_better_base(base, inner, unit.allows(Offset::Imm(total))) {
+                break;
+            }
+            base = inner;
+            offset = total;
+        }
+        (base, offset)
+    }
+
+    /// Whether an access should start from `sum`, which is `inner` plus a constant, rather than from `inner`.
+    fn is_better_base(&self, sum: Node, inner: Node, reaches_from_inner: bool) -> bool {
+        if !self.optimise || self.is_fixed_address(inner) || self.graph.only_user(sum).is_some() {
+            return false;
+        }
+        if !reaches_from_inner {
+            return true;
+        }
+        // A stepped pointer may take the register of its old value only if the access does not need that.
+        let is_computed_anyway = self.is_in_block(sum) && self.is_used(sum);
+        is_computed_anyway && (!self.is_used(inner) || self.steps(sum, inner))
+    }
+
+    /// `[base, ±index, shift]`, if the pointer is such a sum and the unit has that mode.
+    fn indexed_address(&mut self, pointer: Node, unit: Unit) -> Option<Address> {
+        // A sum that is at hand anyway takes one register where its terms would take two.
+        if *self.graph.op(pointer) != Op::Offset || self.is_used(pointer) || self.is_hoisted(pointer) {
+            return None;
+        }
+        let [base, distance] = self.graph.operands(pointer);
+        let negated = self.operand_of(distance, &Op::Neg);
+        let subtract = negated.is_some();
+        let scaled = negated.unwrap_or(distance);
+        let (index, shift) = self.constant_shift(scaled).unwrap_or((scaled, Shift::NONE));
+        // A shift that the mode lacks would take an instruction, where it could be part of the addition.
+        if !unit.allows(Offset::Reg { index: Reg::IP, subtract, shift }) {
+            return None;
+        }
+        let base = self.reg(base);
+        let index = self.reg(index);
+        Some(Address { offset: Offset::Reg { index, subtract, shift }, ..Address::at(base, 0) })
+    }
+
+    /// Whether the node is computed outside the current block's loop.
+    fn is_hoisted(&self, node: Node) -> bool {
+        let block = self.graph.block(node).and_then(|block| self.flow.cfg.id(block));
+        block.is_some_and(|block| self.flow.loops.depth(block) < self.flow.loops.depth(self.block))
+    }
+
+    /// An address at any distance from a register. What the addressing mode cannot hold is added first.
+    pub(super) fn displaced(&mut self, mut base: Reg, offset: i32, unit: Unit) -> Address {
+        let near = Offset::nearest(offset, |near| unit.allows(Offset::Imm(near)));
+        // Only the steps' operations and constants count, since each result needs a new virtual register.
+        for step in add_immediate(Reg::IP, Reg::IP, offset - near) {
+            let Kind::Alu { op, operand, .. } = step else { unreachable!("it adds or subtracts") };
+            base = self.emit_word(|rd| alu(op, rd, base, operand));
+        }
+        Address::at(base, near)
+    }
+
+    /// Marks a plain access to an aligned word as one that may merge with a neighbour. If there is such a neighbour, the
+    /// allocator is asked to give the two values a pair of registers, which `ldrd` and `strd` need.
+    fn offer_for_pairing(&mut self, access: Access, target: &mut Target, rt: Reg, is_load: bool) {
+        let is_aligned_word = access.align.bytes() >= 4 && matches!(access.mode, Mode::I32 | Mode::Ptr);
+        if !self.optimise || !access.is_plain() || !is_aligned_word {
+            return;
+        }
+        let Address { base, offset: Offset::Imm(offset), .. } = target.address else { return };
+        target.address = Address::mergeable(base, offset);
+
+        let this = WordAccess { is_load, area: target.area, base, offset, rt };
+        let mut latest = self.word_accesses.iter().rev().take(PAIR_SEARCH);
+        let neighbour = latest.find(|other| this.is_next_to(other) && self.is_unpaired(other.rt));
+        if let Some(&other) = neighbour
+            && self.is_unpaired(rt)
+        {
+            let is_upper = other.offset > offset;
+            self.out.info_mut(rt).mate = Some(Mate { value: value_of(other.rt), is_upper });
+            self.out.info_mut(other.rt).mate = Some(Mate { value: value_of(rt), is_upper: !is_upper });
+        }
+        self.word_accesses.push(this);
+    }
+
+    fn is_unpaired(&self, reg: Reg) -> bool {
+        self.out.info(reg).mate.is_none()
     }
 }

@@ -1,7 +1,20 @@
-//! Instruction selection, by matching on a lowered and placed graph.
+//! Instruction selection, by greedy pattern matching on a lowered and placed graph.
 //!
-//! Blocks and their nodes are visited last first. A node is selected only if it has an effect or a later
-//! instruction reads its register, so a node that all its users fold into their operands costs nothing.
+//! Blocks and their nodes are visited last first, so a node's users have their turn before it does. Each user either
+//! asks for the node's virtual register, or folds the node into its own instruction. When the node's turn comes, it is
+//! selected only if it has an effect or some instruction reads its register:
+//!
+//! ```text
+//! %scaled  = Shl %index, 2            (nothing reads its register)
+//! %address = Offset %base, %scaled    (nothing reads its register)
+//! %value   = Load %address            ldr v2, [v0, v1, lsl #2]
+//! ```
+//!
+//! So folding is always safe: a folded node that has another user is simply computed for that one too.
+//! [`Selector::is_used`] and [`Selector::can_fold`] only decide whether it pays.
+//!
+//! `values` says which registers hold a node, `constants` how constants are rematerialised, and `output` how
+//! instructions are collected. Each other module has the patterns for one family of operations.
 
 mod arithmetic;
 mod assembly;
@@ -14,57 +27,69 @@ mod control;
 mod exceptions;
 mod extension;
 mod floats;
+mod marshal;
 mod memory;
 mod output;
+mod packing;
 mod parameters;
 mod products;
 mod provenance;
 mod stack;
+mod symbols;
 mod tail_calls;
 mod values;
 mod wide;
 
 use firth_analysis::BlockId;
-use firth_irgraph::{Declarations, Graph, Mode, Node, NodeMap, NodeSet, Op};
+use firth_irgraph::{Declarations, FramePointer, Function, Graph, Mode, Node, NodeMap, NodeSet, Op};
+use firth_transform::PassError;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub(super) use self::assembly::Template;
 use self::constants::Constants;
 use self::output::Output;
-use self::stack::LocalSlot;
 use super::code::{FrameNeeds, Selected};
 use super::emit::{Handlers, JumpTable, Origin};
-use super::inst::{Label, Reg};
-use super::registers::register_file;
-use crate::machine::{Flow, MachineFunction};
+use super::inst::{Kind, Label, Reg};
+use super::registers::{FRAME_POINTER, STACK_ALIGN, register_file, set_of};
+use super::subtarget::Subtarget;
+use crate::locals::{LocalSlot, Locals};
+use crate::machine::{Flow, MachineFunction, RegisterSet};
 use crate::node_order::NodeOrder;
-use crate::{Cpu, Options};
+use crate::target::LoweredFunction;
 
-/// Why a node cannot be compiled.
-type Refusal = String;
+/// What `udf` carries for a trap, by Linux's convention.
+const TRAP_CODE: u16 = 0xfdee;
+
+/// A search among a node's users stops after so many, which keeps selection linear.
+const USERS_SEARCHED: usize = 8;
 
 struct Selector<'a> {
     declarations: &'a Declarations,
     graph: &'a Graph,
+    attributes: &'a Function,
     flow: &'a Flow,
-    cpu: Cpu,
+    subtarget: Subtarget,
     optimise: bool,
     /// Whether each instruction is to know its node.
     names_nodes: bool,
+
+    /// The block that is being selected.
     block: BlockId,
     /// The nodes that have had their turn.
-    passed: NodeSet,
-    /// For a node whose instruction also yields a later node's result, that later node.
-    deferred: FxHashMap<Node, Node>,
-    /// The latest accesses of the block that could be halves of a pair.
+    visited: NodeSet,
+    /// For a node whose instruction also yields a later node's result, that later node. A quotient and its remainder
+    /// are such a pair, and so are the halves of a product.
+    partners: FxHashMap<Node, Node>,
+    /// The latest accesses of the block that could be halves of an `ldrd` or `strd`.
     word_accesses: Vec<memory::WordAccess>,
+
     out: Output,
     /// The first of each node's consecutive virtual registers.
     registers: NodeMap<Option<Reg>>,
     constants: Constants,
     slots: NodeMap<LocalSlot>,
-    /// Where to leave a result that is too large for registers.
+    /// Holds the address at which to leave a result that is too large for registers.
     result_address: Option<Reg>,
     /// Where among the locals each call with such a result gets it.
     result_buffers: FxHashMap<Node, i32>,
@@ -72,61 +97,54 @@ struct Selector<'a> {
     needs: FrameNeeds,
     jump_tables: Vec<JumpTable>,
     symbol_labels: Vec<(u32, Label)>,
+    /// Whether the function calls one that returns twice, such as `setjmp`.
     returns_twice: bool,
 }
 
-pub(crate) fn select(
-    declarations: &Declarations,
-    graph: &Graph,
-    flow: Flow,
-    options: &Options,
-    names_nodes: bool,
-) -> Result<Selected, Refusal> {
-    let mut selector = Selector::new(declarations, graph, &flow, options, names_nodes);
-    selector.lay_out_slots();
+pub(super) fn select(function: LoweredFunction, subtarget: Subtarget) -> Result<Selected, PassError> {
+    let graph = function.graph;
+    floats::check_formats(function.declarations, graph)?;
+    let mut selector = Selector::new(&function, subtarget);
+    selector.adopt_locals(Locals::new(&function, STACK_ALIGN.into()));
     let mut order = NodeOrder::new(graph);
-    for block in flow.blocks().rev() {
+    for block in function.flow.blocks().rev() {
         selector.block = block;
-        selector.select_block(order.of(graph, flow.cfg.node(block)))?;
+        selector.select_block(order.of(graph, function.flow.cfg.node(block)))?;
     }
-    selector.check_frame_pointer()?;
-    let provenance = names_nodes.then(|| selector.provenance());
+    let unavailable = selector.settle_frame_pointer()?;
+    let provenance = function.names_nodes.then(|| selector.provenance());
+
     let Selector { out, needs, handlers, jump_tables, symbol_labels, returns_twice, .. } = selector;
     let Output { blocks, operands, values, codes, .. } = out;
-    let registers = register_file(needs.has_calls, needs.moves_stack);
     let machine = MachineFunction {
         function: graph.function(),
-        flow,
-        registers,
+        flow: function.flow,
+        registers: register_file(needs.has_calls, unavailable),
         blocks,
         operands,
         values,
         returns_twice,
-        optimise: options.optimise,
+        optimise: function.optimise,
     };
-    Ok(Selected { machine, codes, needs, handlers, jump_tables, symbol_labels, provenance })
+    Ok(Selected { machine, codes, subtarget, needs, handlers, jump_tables, symbol_labels, provenance })
 }
 
 impl<'a> Selector<'a> {
-    fn new(
-        declarations: &'a Declarations,
-        graph: &'a Graph,
-        flow: &'a Flow,
-        options: &Options,
-        names_nodes: bool,
-    ) -> Self {
+    fn new(function: &'a LoweredFunction, subtarget: Subtarget) -> Self {
+        let graph = function.graph;
         Self {
-            declarations,
+            declarations: function.declarations,
             graph,
-            flow,
-            cpu: options.cpu,
-            optimise: options.optimise,
-            names_nodes,
+            attributes: function.attributes,
+            flow: &function.flow,
+            subtarget,
+            optimise: function.optimise,
+            names_nodes: function.names_nodes,
             block: BlockId::new(0),
-            passed: NodeSet::new(graph),
-            deferred: FxHashMap::default(),
+            visited: NodeSet::new(graph),
+            partners: FxHashMap::default(),
             word_accesses: Vec::new(),
-            out: Output::new(graph, flow.block_count()),
+            out: Output::new(graph, function.flow.block_count()),
             registers: NodeMap::new(graph),
             constants: Constants::default(),
             slots: NodeMap::default(),
@@ -140,28 +158,35 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn select_block(&mut self, nodes: &[Node]) -> Result<(), Refusal> {
+    /// Selects the current block, whose nodes these are, from its end to its start.
+    fn select_block(&mut self, nodes: &[Node]) -> Result<(), PassError> {
         let graph = self.graph;
         let block = self.flow.cfg.node(self.block);
-        let terminator = graph.terminator(block).ok_or("a block has no terminator")?;
-        self.out.origin = self.origin_of_code(terminator);
+        let terminator =
+            graph.terminator(block).ok_or_else(|| PassError::new("a block has no terminator"))?;
         self.word_accesses.clear();
-        self.select_terminator(terminator)?;
+
+        self.out.origin = self.origin_of(terminator);
+        self.select_terminator(terminator, nodes)?;
         self.commit();
+
         for &node in nodes.iter().rev() {
-            if self.passed.insert(node) && node != graph.start() && self.is_needed(node) {
-                self.out.origin = self.origin_of_code(node);
+            let is_new = self.visited.insert(node);
+            if is_new && node != graph.start() && self.is_needed(node) {
+                self.out.origin = self.origin_of(node);
                 self.select_node(node)?;
                 self.commit();
             }
         }
+
         if block == graph.start_block() {
             let location = self.declarations.entity(graph.function()).location;
-            self.out.origin = Origin { location, ..self.origin_of_code(graph.start()) };
+            self.out.origin = Origin { location, ..self.origin_of(graph.start()) };
             self.receive_parameters();
         }
         self.receive_from_invoke(block);
         self.commit();
+
         let parameters: SmallVec<[Reg; 16]> =
             self.data_phis(block).map(|phi| self.destination(phi)).collect();
         self.out.finish_block(self.block, &parameters);
@@ -169,14 +194,16 @@ impl<'a> Selector<'a> {
     }
 
     fn is_needed(&self, node: Node) -> bool {
-        !self.graph.opcode(node).is_floating() || self.is_used(node) || self.deferred.contains_key(&node)
+        !self.graph.opcode(node).is_floating() || self.is_used(node) || self.partners.contains_key(&node)
     }
 
-    fn select_node(&mut self, node: Node) -> Result<(), Refusal> {
-        let is_wide = |node| self.graph.mode(node) == Mode::I64;
-        match *self.graph.op(node) {
+    fn select_node(&mut self, node: Node) -> Result<(), PassError> {
+        let graph = self.graph;
+        match *graph.op(node) {
             Op::Slot(_) | Op::Sync | Op::LifetimeStart | Op::LifetimeEnd => {}
-            Op::Add | Op::Sub | Op::Neg | Op::Mul | Op::Shl | Op::LShr | Op::AShr if is_wide(node) => {
+            Op::Add | Op::Sub | Op::Neg | Op::Mul | Op::Shl | Op::LShr | Op::AShr
+                if graph.mode(node) == Mode::I64 =>
+            {
                 self.select_wide(node)
             }
             Op::Add | Op::Offset | Op::Sub => self.select_sum(node),
@@ -189,7 +216,7 @@ impl<'a> Selector<'a> {
             }
             Op::ZExt | Op::SExt => self.select_extension(node),
             Op::Div(sign) | Op::Mod(sign) => self.select_division(node, sign),
-            Op::Cmp(_) => self.select_comparison(node),
+            Op::Cmp(relation) => self.select_comparison(node, relation),
             Op::Mux => self.select_mux(node),
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => self.select_float_binary(node),
             Op::FNeg | Op::FAbs | Op::FConv => self.select_float_unary(node),
@@ -203,20 +230,45 @@ impl<'a> Selector<'a> {
             Op::Prefetch => self.select_prefetch(node),
             Op::AtomicUpdate(atomic) => self.select_atomic_update(node, atomic.update, atomic.access),
             Op::CompareExchange(access) => self.select_compare_exchange(node, access),
-            Op::Fence(_) => self.fence(),
+            Op::Fence(_) => self.emit(Kind::Barrier),
             Op::Asm(ref assembly) => self.select_assembly(node, assembly)?,
-            Op::Trap => self.select_trap(),
+            Op::Trap => self.emit(Kind::Undefined { code: TRAP_CODE }),
+            Op::DebugTrap => self.emit(Kind::Breakpoint),
             Op::Alloc(storage) => self.select_alloc(node, storage)?,
-            Op::StackSave | Op::StackRestore => self.select_stack_mark(node),
-            Op::FrameAddress | Op::ReturnAddress => self.select_frame_query(node),
+            Op::StackSave => self.select_stack_save(node),
+            Op::StackRestore => self.select_stack_restore(node),
+            Op::FrameAddress => self.select_frame_address(node),
+            Op::ReturnAddress => self.select_return_address(node),
             Op::VaStart => self.select_va_start(node),
-            Op::Call(ref site) => self.select_call(node, site),
-            _ => return Err(self.unsupported(node)),
+            Op::Call(ref site) => self.select_call(node, site)?,
+            _ => return Err(self.unsupported("", node)),
         }
         Ok(())
     }
 
-    fn origin_of_code(&self, node: Node) -> Origin {
+    /// Decides what becomes of r11, which depends on all that has been selected. Returns the registers that the
+    /// allocator must leave alone.
+    fn settle_frame_pointer(&mut self) -> Result<RegisterSet, PassError> {
+        let needs = &mut self.needs;
+        let policy = self.attributes.frame_pointer;
+        needs.is_always_built |= policy >= FramePointer::All;
+        needs.has_frame_record |=
+            policy >= FramePointer::All || (policy == FramePointer::NonLeaf && needs.has_calls);
+
+        let mut unavailable = self.subtarget.reserved;
+        let sets_frame_pointer = needs.moves_stack || needs.has_frame_record;
+        if sets_frame_pointer && unavailable.contains(FRAME_POINTER.into()) {
+            return Err(PassError::new("r11 is reserved, but this function needs it as its frame pointer"));
+        }
+        if sets_frame_pointer || policy != FramePointer::Omit {
+            unavailable |= set_of([FRAME_POINTER]);
+        }
+        needs.untouchable = unavailable;
+        self.check_assembly_avoids(unavailable)?;
+        Ok(unavailable)
+    }
+
+    fn origin_of(&self, node: Node) -> Origin {
         Origin {
             location: self.graph.location(node),
             node: self.names_nodes.then(|| self.graph.number(node)),
@@ -224,7 +276,11 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn unsupported(&self, node: Node) -> Refusal {
-        format!("{} {} is not supported on ARM", self.graph.opcode(node), self.graph.number(node))
+    /// The error for a node, or for the aspect of it that `prefix` names.
+    fn unsupported(&self, prefix: &str, node: Node) -> PassError {
+        let graph = self.graph;
+        let message =
+            format!("{prefix}{} {} is not supported on ARM", graph.opcode(node), graph.number(node));
+        PassError::new(message).at(graph.location(node))
     }
 }

@@ -1,86 +1,106 @@
-//! Multiplication and division of words.
+//! Multiplication and division.
+//!
+//! One `umull` gives both halves of a product, and one division gives both the quotient and the remainder, but the
+//! graph has a node for each result. The two nodes are *partners*. Selection meets the later one first, which only
+//! notes itself in [`Selector::partners`]. The earlier one then emits the instruction for both.
 
 use firth_irgraph::{Mode, Node, Op, Output, Sign};
 
 use super::Selector;
-use super::arithmetic::shifted;
-use super::output::{Operands, read_from, written_to};
-use crate::arm32::inst::{AluOp, Half, Kind, Reg, ShiftOp, Sym, alu};
+use super::output::{read_from_r0_on, written_to};
+use crate::arm32::inst::{AluOp, Half, Kind, Reg, ShiftOp, alu, shifted};
 use crate::machine::Class;
 
-/// So many users of an operand are searched for a node's sibling.
-const SIBLING_SEARCH: usize = 16;
+/// So many users of an operand are searched for a node's partner.
+const PARTNER_SEARCH: usize = 16;
+
+/// A product by a constant as one instruction: `x + (x << amount)` or `(x << amount) - x`.
+struct ShiftAndAdd {
+    op: AluOp,
+    amount: u32,
+}
+
+/// A division, and which of its results are wanted.
+struct Division {
+    sign: Sign,
+    dividend: Node,
+    divisor: Node,
+    quotient: Option<Node>,
+    remainder: Option<Node>,
+}
 
 impl Selector<'_> {
-    /// Another node of this block that is still to be selected, has the same last two inputs, and is wanted.
-    fn sibling(&self, node: Node, is_wanted: impl Fn(Node) -> bool) -> Option<Node> {
+    /// Leaves the node's result to a partner that comes earlier in the block, and tells whether there is one.
+    fn leave_to_partner(&mut self, node: Node, is_counterpart: impl Fn(&Op) -> bool) -> bool {
+        // A node that a later one relies on cannot pass the work on again.
+        if self.partners.contains_key(&node) {
+            return false;
+        }
         let graph = self.graph;
-        let operands = |node| graph.inputs(node).last_chunk::<2>();
-        graph.users(operands(node)?[0]).take(SIBLING_SEARCH).find(|&other| {
-            is_wanted(other)
-                && operands(other) == operands(node)
-                && self.is_here(other)
-                && !self.passed.contains(other)
-                && !self.deferred.contains_key(&other)
-        })
+        // A division has the memory before these two.
+        let Some(operands @ &[left, _right]) = graph.inputs(node).last_chunk::<2>() else { return false };
+        let partner = graph.users(left).take(PARTNER_SEARCH).find(|&other| {
+            is_counterpart(graph.op(other))
+                && graph.inputs(other).ends_with(operands)
+                && self.is_in_block(other)
+                && !self.visited.contains(other)
+                && !self.partners.contains_key(&other)
+        });
+        let Some(partner) = partner else { return false };
+        self.partners.insert(partner, node);
+        true
     }
 
-    /// Leaves the node's result to a sibling that comes earlier, if there is one, and tells whether it did.
-    fn defer(&mut self, node: Node, is_sibling: impl Fn(&Self, Node) -> bool) -> bool {
-        let sibling = self.sibling(node, |other| is_sibling(self, other));
-        let sibling = sibling.filter(|_| !self.deferred.contains_key(&node));
-        sibling.map(|sibling| self.deferred.insert(sibling, node)).is_some()
-    }
-
-    /// The factors of a product that only the current node needs, and that takes a real multiplication.
-    pub(super) fn product(&mut self, node: Node) -> Option<(Reg, Reg)> {
-        let is_product = *self.graph.op(node) == Op::Mul
-            && self.is_exclusive(node)
-            && !self.deferred.contains_key(&node)
-            && self.shifted_sum(node).is_none();
-        let [left, right] = is_product.then(|| self.graph.operands(node))?;
-        Some((self.reg(left), self.reg(right)))
+    /// The registers of the factors, if the node is a product that can be folded and takes a real multiplication.
+    pub(super) fn fold_product(&mut self, node: Node) -> Option<[Reg; 2]> {
+        let is_foldable = *self.graph.op(node) == Op::Mul
+            && self.can_fold(node)
+            && !self.partners.contains_key(&node)
+            && self.as_shift_and_add(node).is_none();
+        if !is_foldable {
+            return None;
+        }
+        Some(self.graph.operands(node).map(|factor| self.reg(factor)))
     }
 
     /// How to multiply by one more or less than a power of two.
-    fn shifted_sum(&self, product: Node) -> Option<(AluOp, u32)> {
-        let factor = self.immediate(self.graph.input(product, 1))?;
-        let near = |op, power: u32| power.is_power_of_two().then(|| (op, power.ilog2()));
-        near(AluOp::Add, factor.wrapping_sub(1)).or(near(AluOp::Rsb, factor.wrapping_add(1)))
+    fn as_shift_and_add(&self, product: Node) -> Option<ShiftAndAdd> {
+        let [_left, right] = self.graph.operands(product);
+        let factor = self.immediate(right)?;
+        let candidates = [(AluOp::Add, factor.wrapping_sub(1)), (AluOp::Rsb, factor.wrapping_add(1))];
+        let (op, power) = candidates.into_iter().find(|(_, power)| power.is_power_of_two())?;
+        Some(ShiftAndAdd { op, amount: power.ilog2() })
     }
 
-    /// The register and the half of it whose signed value a factor is, where extending it would take an instruction.
-    fn signed_half(&self, factor: Node) -> Option<(Node, Half)> {
-        let graph = self.graph;
-        let operand = *graph.inputs(factor).first()?;
-        match graph.op(factor) {
-            Op::SExt if graph.mode(operand) == Mode::I16 => Some((operand, Half::Low)),
-            Op::AShr
-                if graph.mode(factor) == Mode::I32 && self.immediate(graph.input(factor, 1)) == Some(16) =>
-            {
-                Some((operand, Half::High))
-            }
-            _ => None,
+    /// The word and the half of it whose signed value a factor is, so that `smulbb` and its kin can extend it.
+    fn as_signed_half(&self, factor: Node) -> Option<(Node, Half)> {
+        if let Some(narrow) = self.operand_of(factor, &Op::SExt) {
+            return (self.graph.mode(narrow) == Mode::I16).then_some((narrow, Half::Low));
         }
+        let word = self.with_exact_constant(factor, &Op::AShr, 16)?;
+        Some((word, Half::High))
     }
 
     pub(super) fn select_mul(&mut self, node: Node) {
-        if self.defer(node, |this, other| matches!(this.graph.op(other), Op::MulHigh(_))) {
+        if self.leave_to_partner(node, |op| matches!(op, Op::MulHigh(_))) {
             return;
         }
-        if let Some(&high) = self.deferred.get(&node) {
+        if let Some(&high) = self.partners.get(&node) {
             return self.multiply_long(Some(node), high);
         }
-        let (rd, [left, right]) = (self.destination(node), self.graph.operands(node));
-        let kind = if let Some((op, amount)) = self.shifted_sum(node) {
+        let [left, right] = self.graph.operands(node);
+        let rd = self.destination(node);
+        let kind = if let Some(ShiftAndAdd { op, amount }) = self.as_shift_and_add(node) {
             let rn = self.reg(left);
             alu(op, rd, rn, shifted(rn, ShiftOp::Lsl, amount))
-        } else if let Some((left, right)) = self.signed_half(left).zip(self.signed_half(right)) {
+        } else if let Some((left, left_half)) = self.as_signed_half(left)
+            && let Some((right, right_half)) = self.as_signed_half(right)
+        {
             Kind::MulHalves {
-                halves: (left.1, right.1),
+                halves: (left_half, right_half),
                 rd,
-                rn: self.reg(left.0),
-                rm: self.reg(right.0),
+                rn: self.reg(left),
+                rm: self.reg(right),
                 add: None,
             }
         } else {
@@ -90,37 +110,38 @@ impl Selector<'_> {
     }
 
     pub(super) fn select_mul_high(&mut self, node: Node) {
-        if !self.defer(node, |this, other| *this.graph.op(other) == Op::Mul) {
-            self.multiply_long(self.deferred.get(&node).copied(), node);
+        if !self.leave_to_partner(node, |op| *op == Op::Mul) {
+            self.multiply_long(self.partners.get(&node).copied(), node);
         }
     }
 
+    /// Computes the upper half of a product, and the lower if there is a node for that.
     fn multiply_long(&mut self, low: Option<Node>, high: Node) {
-        let &Op::MulHigh(sign) = self.graph.op(high) else { unreachable!("it is the upper half") };
+        let Op::MulHigh(sign) = *self.graph.op(high) else { unreachable!("it is the upper half") };
         let [rn, rm] = self.graph.operands(high).map(|factor| self.reg(factor));
-        let (low, high) = (low.map(|low| self.destination(low)), self.destination(high));
-        let kind = match (low, sign) {
-            (None, Sign::Signed) => Kind::MulHigh { rd: high, rn, rm },
-            _ => {
-                let low = low.unwrap_or_else(|| self.new_reg(Class::Integer));
-                Kind::MulLong { sign, accumulate: false, low, high, rn, rm }
-            }
-        };
-        self.emit(kind);
+        let low = low.map(|low| self.destination(low));
+        let high = self.destination(high);
+        if low.is_none() && sign == Sign::Signed {
+            return self.emit(Kind::MulHigh { rd: high, rn, rm });
+        }
+        let low = low.unwrap_or_else(|| self.new_reg(Class::Integer));
+        self.emit(Kind::MulLong { sign, accumulate: false, low, high, rn, rm });
     }
 
-    /// Adds a full product of two words to a 64-bit value, if the node is one that nothing else needs.
-    pub(super) fn accumulate_long(&mut self, [low, high]: [Reg; 2], sum: Node, product: Node) -> bool {
+    /// Adds `term` to a 64-bit `sum` by `umlal` or `smlal`, if it is the full product of two words and can be folded.
+    /// Tells whether it was.
+    pub(super) fn try_accumulate_long(&mut self, [low, high]: [Reg; 2], sum: Node, term: Node) -> bool {
         let graph = self.graph;
-        if *graph.op(product) != Op::Concat || !self.is_exclusive(product) {
+        if *graph.op(term) != Op::Concat || !self.can_fold(term) {
             return false;
         }
-        let halves @ [lower, upper] = graph.operands(product);
+        let [lower, upper] = graph.operands(term);
         let (Op::Mul, &Op::MulHigh(sign)) = (graph.op(lower), graph.op(upper)) else { return false };
-        if graph.inputs(lower) != graph.inputs(upper) || !halves.iter().all(|&half| self.is_exclusive(half)) {
+        if graph.inputs(lower) != graph.inputs(upper) || !self.can_fold(lower) || !self.can_fold(upper) {
             return false;
         }
-        let ([rn, rm], old) = (graph.operands(lower).map(|factor| self.reg(factor)), self.regs(sum));
+        let [rn, rm] = graph.operands(lower).map(|factor| self.reg(factor));
+        let old = self.regs(sum);
         self.emit_update(Kind::MulLong { sign, accumulate: true, low, high, rn, rm }, &old);
         true
     }
@@ -133,41 +154,43 @@ impl Selector<'_> {
     pub(super) fn select_division(&mut self, node: Node, sign: Sign) {
         let is_remainder = matches!(self.graph.op(node), Op::Mod(_));
         let counterpart = if is_remainder { Op::Div(sign) } else { Op::Mod(sign) };
-        let own = self.wanted_result(node);
-        if own.is_some() && self.defer(node, |this, other| *this.graph.op(other) == counterpart) {
+        let own_result = self.wanted_result(node);
+        if own_result.is_some() && self.leave_to_partner(node, |op| *op == counterpart) {
             return;
         }
-        let other = self.deferred.get(&node).and_then(|&other| self.wanted_result(other));
-        let [quotient, remainder] = if is_remainder { [other, own] } else { [own, other] };
-        let [_, left, right] = self.graph.operands(node);
-        match (quotient.or(remainder), self.graph.mode(left)) {
-            (None, _) => {}
-            (_, Mode::I32) if self.cpu.divides() => self.divide(sign, [left, right], quotient, remainder),
-            _ => self.call_division(sign, [left, right], quotient, remainder),
+        let partners_result = self.partners.get(&node).and_then(|&partner| self.wanted_result(partner));
+        if own_result.is_none() && partners_result.is_none() {
+            return;
+        }
+        let (quotient, remainder) =
+            if is_remainder { (partners_result, own_result) } else { (own_result, partners_result) };
+        let [_memory, dividend, divisor] = self.graph.operands(node);
+        let division = Division { sign, dividend, divisor, quotient, remainder };
+        if self.graph.mode(dividend) == Mode::I32 && self.subtarget.cpu.divides() {
+            self.divide_in_hardware(&division);
+        } else {
+            self.divide_by_routine(&division);
         }
     }
 
-    fn divide(&mut self, sign: Sign, operands: [Node; 2], quotient: Option<Node>, remainder: Option<Node>) {
-        let [dividend, divisor] = operands.map(|operand| self.reg(operand));
-        let quotient = match quotient {
+    fn divide_in_hardware(&mut self, division: &Division) {
+        let dividend = self.reg(division.dividend);
+        let divisor = self.reg(division.divisor);
+        let quotient = match division.quotient {
             Some(quotient) => self.destination(quotient),
             None => self.new_reg(Class::Integer),
         };
-        self.emit(Kind::Div { sign, rd: quotient, rn: dividend, rm: divisor });
-        if let Some(rd) = remainder.map(|remainder| self.destination(remainder)) {
+        self.emit(Kind::Div { sign: division.sign, rd: quotient, rn: dividend, rm: divisor });
+        if let Some(remainder) = division.remainder {
+            let rd = self.destination(remainder);
             self.emit(Kind::MulAdd { subtract: true, rd, rn: quotient, rm: divisor, ra: dividend });
         }
     }
 
-    /// The run-time ABI's routines give the quotient first and then the remainder.
-    fn call_division(
-        &mut self,
-        sign: Sign,
-        [left, right]: [Node; 2],
-        quotient: Option<Node>,
-        remainder: Option<Node>,
-    ) {
-        let routine = match (self.graph.mode(left), sign, remainder) {
+    /// The run-time ABI's routines leave the quotient where the dividend was, and the remainder where the divisor was.
+    fn divide_by_routine(&mut self, division: &Division) {
+        let mode = self.graph.mode(division.dividend);
+        let routine = match (mode, division.sign, division.remainder) {
             (Mode::I64, Sign::Signed, _) => "__aeabi_ldivmod",
             (Mode::I64, Sign::Unsigned, _) => "__aeabi_uldivmod",
             (_, Sign::Signed, None) => "__aeabi_idiv",
@@ -175,16 +198,16 @@ impl Selector<'_> {
             (_, Sign::Unsigned, None) => "__aeabi_uidiv",
             (_, Sign::Unsigned, Some(_)) => "__aeabi_uidivmod",
         };
-        let arguments = self.regs(left).into_iter().chain(self.regs(right));
-        let mut operands: Operands =
-            arguments.zip(0..).map(|(reg, number)| read_from(reg, Reg::core(number))).collect();
-        let words = operands.len() as u32 / 2;
-        for (result, first) in [(quotient, 0), (remainder, words)] {
-            let regs = result.map(|result| self.destinations(result)).unwrap_or_default();
-            operands.extend(
-                regs.into_iter().zip(first..).map(|(reg, number)| written_to(reg, Reg::core(number))),
-            );
+        let dividend = self.regs(division.dividend);
+        let divisor = self.regs(division.divisor);
+        let after_quotient = Reg::R0.plus(dividend.len());
+        let mut operands = read_from_r0_on(dividend.into_iter().chain(divisor));
+        for (result, first) in [(division.quotient, Reg::R0), (division.remainder, after_quotient)] {
+            let Some(result) = result else { continue };
+            for (word, reg) in self.destinations(result).into_iter().enumerate() {
+                operands.push(written_to(reg, first.plus(word)));
+            }
         }
-        self.emit_call(Kind::Call { callee: Sym::Runtime(routine) }, &operands);
+        self.call_routine(routine, &operands);
     }
 }

@@ -1,165 +1,143 @@
-//! Variables in the frame, dynamic allocation, and questions about the frame.
+//! Variables in the frame, allocation at run time, and questions about the frame.
 
-use std::ops::Range;
+use firth_irgraph::{Mode, Node, Op, Region, Storage, ops};
+use firth_transform::PassError;
 
-use firth_irgraph::{Mode, Node, Op, Region, Storage};
-
-use super::arithmetic::shifted;
-use super::constants::{Fixed, frame_address};
-use super::output::{read, read_from, written_to};
-use super::{Refusal, Selector};
+use super::Selector;
+use super::constants::{Constant, frame_address};
+use super::output::{read, read_from_r0_on, written_to};
 use crate::arm32::code::{Area, Code, value_of};
-use crate::arm32::inst::{Address, AluOp, Kind, Operand2, Reg, ShiftOp, Sym, Width, alu, mov};
-use crate::lifetimes::Lifetimes;
-use crate::machine::{Class, Effect, Operand, RegisterSet, Role};
+use crate::arm32::inst::{Address, AluOp, Kind, Operand2, Reg, ShiftOp, alu, load_word, mov, shifted};
+use crate::arm32::probes::probe_loop;
+use crate::arm32::registers::{STACK_ALIGN, set_of};
+use crate::locals::Locals;
+use crate::machine::{Class, Effect, Operand, Role};
 
-/// What `calloc` promises.
+/// The alignment that `calloc` promises.
 const HEAP_ALIGN: u64 = 8;
 
-/// The alignment of `sp` at calls, and so of the locals.
-const STACK_ALIGN: u64 = 8;
-
-/// Where a `Slot` is among the locals.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct LocalSlot {
-    offset: i32,
-    /// An alignment that the stack lacks. The slot has room to spare, and its address is rounded up.
-    excess_align: Option<u32>,
-}
-
-/// The lowest aligned offset from `floor` on with so many bytes outside the ranges, which are sorted by their start.
-fn first_gap<'a>(taken: impl Iterator<Item = &'a Range<u64>>, floor: u64, size: u64, align: u64) -> u64 {
-    taken.fold(floor.next_multiple_of(align), |start, range| {
-        if start + size <= range.start { start } else { start.max(range.end.next_multiple_of(align)) }
-    })
-}
-
+/// Offsets are cut to 32 bits here. They are meaningless if the frame is too large, which is refused later.
 impl Selector<'_> {
-    fn size_of(&self, storage: Storage) -> u64 {
-        self.declarations.types().layout(storage.ty).map_or(0, |layout| layout.size)
-    }
-
-    /// Small slots come first, where short offsets reach them.
-    pub(super) fn lay_out_slots(&mut self) {
-        let graph = self.graph;
-        let describe = |node| match *graph.op(node) {
-            Op::Slot(storage) if graph.has_users(node) => {
-                Some((self.size_of(storage), graph.number(node), storage.align.bytes(), node))
-            }
-            _ => None,
-        };
-        let mut slots: Vec<_> = graph.body(graph.start_block()).filter_map(describe).collect();
-        slots.sort_unstable();
-        let largest_first = slots.iter().rev().map(|slot| slot.3).filter(|_| self.optimise);
-        let lifetimes = Lifetimes::new(graph, self.flow, largest_first);
-        // Those that share go last, each above the others that it is in use with.
-        slots.sort_by_key(|slot| lifetimes.follows(slot.3));
-        let (mut floor, mut shared) = (0, Vec::<(Node, Range<u64>)>::new());
-        for (size, _, align, node) in slots {
-            let size = size.max(1) + align.saturating_sub(STACK_ALIGN);
-            let taken = shared.iter().filter(|other| lifetimes.overlap(node, other.0));
-            let start = first_gap(taken.map(|other| &other.1), floor, size, align.min(STACK_ALIGN));
-            if lifetimes.follows(node) {
-                shared.insert(
-                    shared.partition_point(|other| other.1.start < start),
-                    (node, start..start + size),
-                );
-            } else {
-                floor = start + size;
-            }
-            self.needs.locals_size = self.needs.locals_size.max(start + size);
-            let offset = start as i32;
-            self.slots[node] =
-                LocalSlot { offset, excess_align: (align > STACK_ALIGN).then_some(align as u32) };
+    pub(super) fn adopt_locals(&mut self, locals: Locals) {
+        self.needs.locals_size = locals.size;
+        self.needs.guard = locals.guard.map(|offset| offset as i32);
+        for (node, slot) in locals.slots {
+            self.slots[node] = slot;
         }
     }
 
-    /// The offset of so many new bytes. It is meaningless if the frame grows too large, which is refused later.
-    pub(super) fn reserve_local(&mut self, size: u64, align: u64) -> i32 {
-        let offset = self.needs.locals_size.next_multiple_of(align);
+    /// The offset of so many new bytes among the locals, aligned as the stack is.
+    pub(super) fn reserve_local(&mut self, size: u64) -> i32 {
+        let offset = self.needs.locals_size.next_multiple_of(STACK_ALIGN.into());
         self.needs.locals_size = offset + size;
         offset as i32
     }
 
     /// The place among the locals that is so many bytes into the node, if that is a `Slot` with a fixed place.
     pub(super) fn slot_offset(&self, node: Node, offset: i32) -> Option<i32> {
-        let slot = matches!(self.graph.op(node), Op::Slot(_)).then(|| self.slots[node])?;
-        slot.excess_align.is_none().then(|| slot.offset.wrapping_add(offset))
+        let Op::Slot(_) = self.graph.op(node) else { return None };
+        let slot = self.slots[node];
+        slot.excess_align.is_none().then(|| offset.wrapping_add(slot.offset as i32))
     }
 
+    /// The register for an address at an offset from a `Slot`, unless that takes an addition of its own.
     pub(super) fn slot_address(&mut self, node: Node, offset: i32) -> Option<Reg> {
         if let Some(offset) = self.slot_offset(node, offset) {
-            return Some(self.fixed(Fixed::Frame(Area::Locals, offset)));
+            return Some(self.constant(Constant::Frame(Area::Locals, offset)));
         }
-        let align = self.slots[node].excess_align.filter(|_| offset == 0)?;
-        let spare = (align - STACK_ALIGN as u32) as i32;
-        let highest = self.fixed(Fixed::Frame(Area::Locals, self.slots[node].offset.wrapping_add(spare)));
+        if offset != 0 {
+            return None;
+        }
+        // The slot is more aligned than the stack. It starts at the last aligned address in its spare bytes.
+        let slot = self.slots[node];
+        let align = slot.excess_align?;
+        let latest_start = slot.offset + align - u64::from(STACK_ALIGN);
+        let latest_start = self.constant(Constant::Frame(Area::Locals, latest_start as i32));
         let rd = self.new_reg(Class::Integer);
-        self.round_down(rd, highest, align);
+        self.round_down(rd, latest_start, align);
         Some(rd)
     }
 
-    fn round_down(&mut self, rd: Reg, address: Reg, align: u32) {
+    fn round_down(&mut self, rd: Reg, address: Reg, align: u64) {
         self.emit_update(Kind::BitInsert { rd, rn: None, lsb: 0, width: align.ilog2() as u8 }, &[address]);
     }
 
-    /// An address that moves with `sp`, so that it is no constant.
+    /// Computes an address that moves with `sp`, and so cannot be rematerialised.
     pub(super) fn emit_moving_address(&mut self, rd: Reg, area: Area, offset: i32) {
-        let operands = [Operand::new(value_of(rd), Role::Def)];
-        self.emit_code(frame_address(rd, area, offset), &operands, Effect::Barrier, RegisterSet::default());
+        self.emit_barrier(frame_address(rd, area, offset), &[Operand::new(value_of(rd), Role::Def)]);
     }
 
     fn set_stack_top(&mut self, address: Reg) {
         self.needs.moves_stack = true;
-        self.emit_code(Code::SetStack(address), &[read(address)], Effect::Barrier, RegisterSet::default());
+        self.emit_barrier(Code::SetStack(address), &[read(address)]);
     }
 
-    pub(super) fn select_alloc(&mut self, node: Node, storage: Storage) -> Result<(), Refusal> {
-        let (result, size) = (self.results(node, Mode::Ptr)[0], self.size_of(storage) as u32);
-        let (count, element) = (self.reg(self.graph.input(node, 1)), self.word_constant(size));
+    pub(super) fn select_alloc(&mut self, node: Node, storage: Storage) -> Result<(), PassError> {
+        let ops::Alloc { count, .. } = self.graph.view(node).expect("it is an Alloc");
+        let size = self.declarations.types().layout(storage.ty).map_or(0, |layout| layout.size as u32);
+        let result = self.results(node, Mode::Ptr)[0];
+        let count = self.reg(count);
+        let element_size = self.word_constant(size);
+
         if storage.region == Region::Heap {
             if storage.align.bytes() > HEAP_ALIGN {
-                return Err(format!(
-                    "an Alloc on the heap cannot be aligned to more than {HEAP_ALIGN} bytes"
-                ));
+                let message =
+                    format!("an Alloc on the heap cannot be aligned to more than {HEAP_ALIGN} bytes");
+                return Err(PassError::new(message).at(self.graph.location(node)));
             }
-            let operands = [
-                read_from(count, Reg::core(0)),
-                read_from(element, Reg::core(1)),
-                written_to(result, Reg::core(0)),
-            ];
-            self.emit_call(Kind::Call { callee: Sym::Runtime("calloc") }, &operands);
+            let mut operands = read_from_r0_on([count, element_size]);
+            operands.push(written_to(result, Reg::R0));
+            self.call_routine("calloc", &operands);
             return Ok(());
         }
-        let bytes = self.word(|rd| match size.is_power_of_two() {
-            true => mov(rd, shifted(count, ShiftOp::Lsl, size.ilog2())),
-            false => Kind::Mul { set_flags: false, rd, rn: count, rm: element },
-        });
+
+        let bytes = if size.is_power_of_two() {
+            self.emit_word(|rd| mov(rd, shifted(count, ShiftOp::Lsl, size.ilog2())))
+        } else {
+            self.emit_word(|rd| Kind::Mul { set_flags: false, rd, rn: count, rm: element_size })
+        };
         let top = self.new_reg(Class::Integer);
         self.emit_moving_address(top, Area::Dynamic, 0);
-        let lowered = self.word(|rd| alu(AluOp::Sub, rd, top, Operand2::Reg(bytes)));
-        self.round_down(result, lowered, storage.align.bytes().max(STACK_ALIGN) as u32);
+        let unaligned = self.emit_word(|rd| alu(AluOp::Sub, rd, top, Operand2::Reg(bytes)));
+        self.round_down(result, unaligned, storage.align.bytes().max(STACK_ALIGN.into()));
+        if self.subtarget.probes_stack {
+            let distance = self.emit_word(|rd| alu(AluOp::Sub, rd, top, Operand2::Reg(result)));
+            self.probe_stack(distance);
+        }
         self.set_stack_top(result);
         Ok(())
     }
 
-    pub(super) fn select_stack_mark(&mut self, node: Node) {
-        if *self.graph.op(node) == Op::StackSave {
-            let mark = self.results(node, Mode::Ptr)[0];
-            self.emit_moving_address(mark, Area::Dynamic, 0);
-        } else {
-            let mark = self.reg(self.graph.input(node, 1));
-            self.set_stack_top(mark);
-        }
+    /// Touches the stack from `sp` down by so many bytes. It loads, since the distance may be zero and `[sp]` in use.
+    fn probe_stack(&mut self, distance: Reg) {
+        let bottom = self.new_reg(Class::Integer);
+        self.emit_moving_address(bottom, Area::Outgoing, 0);
+        let body = probe_loop(Reg::R0, Reg::R1, load_word(Reg::R2, Address::at(Reg::R0, 0)));
+        let operands = read_from_r0_on([bottom, distance]);
+        self.emit_code(Code::Loop(body), &operands, Effect::Barrier, set_of([Reg::R0, Reg::R1, Reg::R2]));
     }
 
-    pub(super) fn select_frame_query(&mut self, node: Node) {
+    pub(super) fn select_stack_save(&mut self, node: Node) {
+        let mark = self.results(node, Mode::Ptr)[0];
+        self.emit_moving_address(mark, Area::Dynamic, 0);
+    }
+
+    pub(super) fn select_stack_restore(&mut self, node: Node) {
+        let ops::StackRestore { mark, .. } = self.graph.view(node).expect("it is a StackRestore");
+        let mark = self.reg(mark);
+        self.set_stack_top(mark);
+    }
+
+    /// The frame's address is that of its frame record, from which a program can walk the chain of callers.
+    pub(super) fn select_frame_address(&mut self, node: Node) {
         let rd = self.destination(node);
-        self.needs.reads_return_address = true;
-        let kind = match self.graph.op(node) {
-            Op::FrameAddress => alu(AluOp::Add, rd, Reg::SP, Operand2::Imm(0)),
-            _ => Kind::Load { width: Width::Word, rt: rd, address: Address::at(Reg::SP, 0) },
-        };
-        self.emit_in(Some(Area::ReturnAddress), kind);
+        self.needs.has_frame_record = true;
+        self.emit_in(Some(Area::FrameRecord), alu(AluOp::Add, rd, Reg::SP, Operand2::Imm(0)));
+    }
+
+    pub(super) fn select_return_address(&mut self, node: Node) {
+        let rt = self.destination(node);
+        self.needs.saves_lr = true;
+        self.emit_in(Some(Area::ReturnAddress), load_word(rt, Address::at(Reg::SP, 0)));
     }
 }

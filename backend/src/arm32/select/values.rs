@@ -1,21 +1,24 @@
-//! The registers that hold a node's value.
+//! The virtual registers that hold a node's value.
 //!
-//! A value is a list of parts with a register each. Nodes that only regroup parts, or that change no bit of one,
-//! have no registers of their own: asking for theirs gives those of their operands.
+//! A value is a list of *parts* with a register each: an `i64` has two, and a vector has one for each lane. Nodes
+//! that only regroup parts, or that change no bit of one, have no registers of their own. Asking for part 0 of
+//! `High(Concat(a, b))` gives the register of `b`, and no instruction is selected for either node.
 
 use firth_irgraph::{Mode, Node, Op, Output, Sign};
 use smallvec::SmallVec;
 
-use super::Selector;
+use super::{Selector, USERS_SEARCHED};
 use crate::arm32::abi;
 use crate::arm32::inst::Reg;
 
 pub(super) type Regs = SmallVec<[Reg; 4]>;
 
-/// What a part of a node is the same as.
-enum Alias {
-    Itself,
+/// Where the bits of a part come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    /// It is a word of zeros.
     Zero,
+    /// It is the part of this node at this position.
     Part(Node, usize),
 }
 
@@ -33,89 +36,105 @@ impl Selector<'_> {
         self.part(node, 0)
     }
 
+    /// The registers to read all the parts from.
     pub(super) fn regs(&mut self, node: Node) -> Regs {
         (0..self.part_count(self.graph.mode(node))).map(|index| self.part(node, index)).collect()
     }
 
+    /// The register to read one part from. For the address of a thread-local this emits instructions, even a call.
     pub(super) fn part(&mut self, node: Node, index: usize) -> Reg {
-        match self.origin(node, index) {
-            None => self.word_constant(0),
-            Some((node, index)) => match self.constant(node, index) {
-                Some(reg) => {
-                    self.credit_constant(reg, node);
-                    reg
-                }
-                None => Reg(self.destination(node).0 + index as u32),
-            },
+        let Source::Part(node, index) = self.source(node, index) else { return self.word_constant(0) };
+        match self.constant_part(node, index) {
+            Some(reg) => {
+                self.credit_constant(reg, node);
+                reg
+            }
+            None => self.destination(node).plus(index),
         }
     }
 
-    /// The node and part that a part really is, or `None` for a word of zeros.
-    pub(super) fn origin(&self, mut node: Node, mut index: usize) -> Option<(Node, usize)> {
+    /// Follows a part back through all the nodes that only pass it on.
+    pub(super) fn source(&self, mut node: Node, mut index: usize) -> Source {
         loop {
-            (node, index) = match self.alias(node, index) {
-                Alias::Itself => return Some((node, index)),
-                Alias::Zero => return None,
-                Alias::Part(node, index) => (node, index),
+            match self.passed_on_from(node, index) {
+                None => return Source::Part(node, index),
+                Some(Source::Zero) => return Source::Zero,
+                Some(Source::Part(input, position)) => (node, index) = (input, position),
             }
         }
     }
 
-    fn alias(&self, node: Node, mut index: usize) -> Alias {
+    /// The node that really computes a part, unless that is a word of zeros.
+    pub(super) fn source_node(&self, node: Node, index: usize) -> Option<Node> {
+        match self.source(node, index) {
+            Source::Zero => None,
+            Source::Part(source, _) => Some(source),
+        }
+    }
+
+    /// One step of [`source`](Self::source), or `None` if the node computes the part itself.
+    fn passed_on_from(&self, node: Node, index: usize) -> Option<Source> {
         let graph = self.graph;
-        let operand = || graph.input(node, 0);
-        match *graph.op(node) {
-            Op::PtrToInt | Op::IntToPtr => Alias::Part(operand(), index),
-            Op::Trunc if graph.mode(node) != Mode::I1 => Alias::Part(operand(), index),
-            Op::Bitcast if graph.mode(node) == graph.mode(operand()) => Alias::Part(operand(), index),
-            Op::High => Alias::Part(operand(), index + self.part_count(graph.mode(node))),
-            Op::ZExt if index >= self.part_count(graph.mode(operand())) => Alias::Zero,
-            Op::ZExt if self.is_extended(operand(), index, Sign::Unsigned) => Alias::Part(operand(), index),
-            Op::SExt if self.is_extended(operand(), index, Sign::Signed) => Alias::Part(operand(), index),
-            Op::Concat | Op::Compose => {
-                for &input in graph.inputs(node) {
-                    match index.checked_sub(self.part_count(graph.mode(input))) {
-                        Some(rest) => index = rest,
-                        None => return Alias::Part(input, index),
-                    }
-                }
-                unreachable!("the inputs have all the parts")
-            }
-            Op::Extract(position) => {
-                Alias::Part(operand(), index + self.parts_before(graph.mode(operand()), position))
-            }
-            _ => Alias::Itself,
-        }
+        let &operand = graph.inputs(node).first()?;
+        let position = match *graph.op(node) {
+            Op::PtrToInt | Op::IntToPtr => index,
+            // The upper bits of a narrow integer are unspecified, but an `i1` must be 0 or 1.
+            Op::Trunc if graph.mode(node) != Mode::I1 => index,
+            Op::Bitcast if graph.mode(node) == graph.mode(operand) => index,
+            Op::High => index + self.part_count(graph.mode(node)),
+            Op::ZExt if index >= self.part_count(graph.mode(operand)) => return Some(Source::Zero),
+            Op::ZExt if self.is_extended(operand, index, Sign::Unsigned) => index,
+            Op::SExt if self.is_extended(operand, index, Sign::Signed) => index,
+            Op::Extract(element) => index + self.parts_before(graph.mode(operand), element),
+            Op::Concat | Op::Compose => return Some(self.part_among(graph.inputs(node), index)),
+            _ => return None,
+        };
+        Some(Source::Part(operand, position))
     }
 
-    fn parts_before(&self, compound: Mode, position: u32) -> usize {
-        let types = self.declarations.types();
-        let element = |index: u32| match compound {
-            Mode::Aggregate(ty) => types.mode(types.element(ty, index.into())?.0),
-            vector => Some(vector.lane()),
+    /// The part at this position when those of all the nodes are put in a row.
+    fn part_among(&self, nodes: &[Node], mut index: usize) -> Source {
+        for &node in nodes {
+            let count = self.part_count(self.graph.mode(node));
+            if index < count {
+                return Source::Part(node, index);
+            }
+            index -= count;
+        }
+        unreachable!("the inputs have all the parts")
+    }
+
+    /// The number of parts in the elements before this one of a vector or aggregate.
+    fn parts_before(&self, compound: Mode, element: u32) -> usize {
+        let Mode::Aggregate(ty) = compound else {
+            return element as usize * self.part_count(compound.lane());
         };
-        (0..position).filter_map(element).map(|mode| self.part_count(mode)).sum()
+        let types = self.declarations.types();
+        let earlier = (0..element).filter_map(|index| types.element(ty, index.into()));
+        earlier.filter_map(|(ty, _offset)| types.mode(ty)).map(|mode| self.part_count(mode)).sum()
     }
 
     /// The first register that the node's own instructions write.
     pub(super) fn destination(&mut self, node: Node) -> Reg {
-        self.registers[node].unwrap_or_else(|| {
-            let first = Reg::virt(self.out.values.len() as u32);
-            self.new_regs(self.graph.mode(node));
-            *self.registers[node].insert(first)
-        })
+        if let Some(first) = self.registers[node] {
+            return first;
+        }
+        let first = Reg::virt(self.out.values.len() as u32);
+        self.new_regs(self.graph.mode(node));
+        self.registers[node] = Some(first);
+        first
     }
 
+    /// All the registers that the node's own instructions write.
     pub(super) fn destinations(&mut self, node: Node) -> Regs {
         let first = self.destination(node);
-        (0..self.part_count(self.graph.mode(node)) as u32).map(|index| Reg(first.0 + index)).collect()
+        (0..self.part_count(self.graph.mode(node))).map(|index| first.plus(index)).collect()
     }
 
+    /// Consecutive registers for the parts of a value.
     pub(super) fn new_regs(&mut self, mode: Mode) -> Regs {
-        abi::parts(self.declarations.types(), mode)
-            .into_iter()
-            .map(|part| self.new_reg(part.class()))
-            .collect()
+        let parts = abi::parts(self.declarations.types(), mode);
+        parts.into_iter().map(|part| self.new_reg(part.class())).collect()
     }
 
     /// The registers to write a tuple's first value to, whether or not anything reads it.
@@ -128,20 +147,24 @@ impl Selector<'_> {
 
     /// Whether an instruction selected so far, which is to say a later one, reads a register of the node's own.
     pub(super) fn is_used(&self, node: Node) -> bool {
-        self.registers[node].is_some_and(|first| {
-            (0..self.part_count(self.graph.mode(node)) as u32)
-                .any(|index| self.out.is_read(Reg(first.0 + index)))
-        })
+        let Some(first) = self.registers[node] else { return false };
+        (0..self.part_count(self.graph.mode(node))).any(|index| self.out.is_read(first.plus(index)))
     }
 
-    /// Whether computing the node as part of the current instruction spares computing it on its own.
-    pub(super) fn is_exclusive(&self, node: Node) -> bool {
-        self.graph.only_user(node).is_some() && self.is_here(node)
+    /// Whether computing the node as part of the current instruction spares computing it on its own. A node from
+    /// another block is not folded, since it may have been hoisted out of this one.
+    pub(super) fn can_fold(&self, node: Node) -> bool {
+        self.graph.only_user(node).is_some() && self.is_in_block(node)
     }
 
     /// Whether the node is placed in the current block.
-    pub(super) fn is_here(&self, node: Node) -> bool {
+    pub(super) fn is_in_block(&self, node: Node) -> bool {
         self.graph.block(node) == Some(self.flow.cfg.node(self.block))
+    }
+
+    /// Whether `next`, which is computed from `variable`, flows back into it, as a loop's `i + 1` does into its `Phi`.
+    pub(super) fn steps(&self, next: Node, variable: Node) -> bool {
+        self.graph.users(next).take(USERS_SEARCHED).any(|user| user == variable)
     }
 
     /// The bits of a constant word, zero-extended if its mode is narrower.
@@ -149,17 +172,42 @@ impl Selector<'_> {
         self.part_immediate(node, 0)
     }
 
+    /// The bits of a part, if it is one of a constant integer or address.
     pub(super) fn part_immediate(&self, node: Node, index: usize) -> Option<u32> {
-        let Some((node, index)) = self.origin(node, index) else { return Some(0) };
+        let Source::Part(node, index) = self.source(node, index) else { return Some(0) };
         let value = self.graph.as_const(node).filter(|value| !value.mode().is_float())?;
-        match value.to_u64() {
-            Some(bits) => Some(bits.unbounded_shr(32 * index as u32) as u32),
-            None => value.to_le_bytes(4 * index + 4).last_chunk().map(|&bytes| u32::from_le_bytes(bytes)),
+        if let Some(bits) = value.to_u64() {
+            return Some(bits.unbounded_shr(32 * index as u32) as u32);
         }
+        let bytes = value.to_le_bytes(4 * (index + 1));
+        bytes.last_chunk().map(|&word| u32::from_le_bytes(word))
     }
 
     /// The value of a constant integer of at most a word, sign-extended.
     pub(super) fn signed_immediate(&self, node: Node) -> Option<i32> {
         self.graph.as_i64(node).map(|value| value as i32)
+    }
+
+    /// The base and the distance of an `Offset` by a constant.
+    pub(super) fn as_constant_offset(&self, node: Node) -> Option<(Node, i32)> {
+        if *self.graph.op(node) != Op::Offset {
+            return None;
+        }
+        let [base, offset] = self.graph.operands(node);
+        Some((base, self.signed_immediate(offset)?))
+    }
+
+    /// The operand of the node, if it is this unary operation.
+    pub(super) fn operand_of(&self, node: Node, op: &Op) -> Option<Node> {
+        if self.graph.op(node) != op {
+            return None;
+        }
+        let [operand] = self.graph.operands(node);
+        Some(operand)
+    }
+
+    /// Whether an address has no inputs, as that of a symbol or a `Slot`, so that it can be rematerialised.
+    pub(super) fn is_fixed_address(&self, node: Node) -> bool {
+        self.graph.inputs(node).is_empty()
     }
 }

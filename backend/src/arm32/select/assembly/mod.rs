@@ -1,29 +1,31 @@
 //! Inline assembly, as one instruction that nothing moves across.
 //!
-//! `constraints` reads what each operand allows, `operands` chooses among that, and `placement` pins the
-//! registers that allocation could not choose. Around the instruction, `packing` converts values whose parts
-//! are not the registers that the template expects.
+//! 1. `constraints` reads what each operand allows.
+//! 2. `operands` chooses among that. Each operand that is in registers, or whose address is, gets a [`Group`].
+//! 3. `pinning` gives physical registers to the groups whose needs the allocator could not express.
+//! 4. This module packs the inputs, emits the instruction with its [`Template`], and unpacks the outputs.
 
 mod constraints;
 mod operands;
-mod packing;
-mod placement;
-mod template;
+mod pinning;
 
-use firth_irgraph::{InlineAssembly, Node, Output};
+use firth_irgraph::{Align, InlineAssembly, Node, Output};
+use firth_transform::PassError;
 
-use self::operands::{Place, Plan, Source, Target};
-use self::placement::Group;
-use self::template::Filling;
-pub(in crate::arm32) use self::template::Template;
-use super::constants::Fixed;
+use self::operands::{Group, Input, Place, Plan, Sink};
+use super::Selector;
+use super::constants::Constant;
+use super::memory::Target;
 use super::output::{Operands, read, read_from, written_to};
 use super::values::Regs;
-use super::{Refusal, Selector};
 use crate::arm32::code::{Area, Code, value_of};
-use crate::arm32::inst::{Half, Kind, Reg};
+use crate::arm32::inst::{Address, Half, Kind, Reg, ShiftOp, Width, mov, shifted};
 use crate::arm32::registers::FRAME_POINTER;
+use crate::arm32::template::{Filling, Template};
 use crate::machine::{Class, Effect, Operand, RegisterSet, Role};
+
+/// Why a piece of assembly cannot be compiled.
+type Refusal = String;
 
 /// The virtual registers that a group starts and ends as.
 struct Contents {
@@ -35,10 +37,7 @@ fn is_empty(assembly: &InlineAssembly) -> bool {
     assembly.template.as_bytes().trim_ascii().is_empty()
 }
 
-fn pinned_regs(group: &Group) -> Option<Regs> {
-    Some((group.pin?.0..).take(group.count()).map(Reg).collect())
-}
-
+/// The operands for a group whose registers the allocator chooses.
 fn free_operands(group: &Group, contents: &Contents) -> impl Iterator<Item = Operand> {
     let role = match group.input {
         Some(_) => Role::Update,
@@ -49,145 +48,181 @@ fn free_operands(group: &Group, contents: &Contents) -> impl Iterator<Item = Ope
     contents.before.iter().copied().map(read).chain(written)
 }
 
-fn fillings(plan: &Plan, contents: &[Contents]) -> Vec<Filling> {
-    let regs = |index: usize| {
-        let Contents { before, after } = &contents[index];
-        pinned_regs(&plan.groups[index])
-            .unwrap_or_else(|| if after.is_empty() { before } else { after }.clone())
-    };
-    let filling = |place: &Place| match *place {
+/// The registers by which the template names a group.
+fn named_regs(group: &Group, contents: &Contents) -> Regs {
+    match group.pinned_regs() {
+        Some(pinned) => pinned,
+        None if contents.after.is_empty() => contents.before.clone(),
+        None => contents.after.clone(),
+    }
+}
+
+fn filling(place: &Place, groups: &[Group], contents: &[Contents]) -> Filling {
+    match *place {
         Place::Registers(index) => {
-            let group = &plan.groups[index];
-            let (class, is_high_half) = (group.choice.class(), group.is_high_half());
-            Filling::Registers { regs: regs(index), class, words: group.words, is_high_half }
+            let group = &groups[index];
+            let regs = named_regs(group, &contents[index]);
+            Filling::Registers { regs, class: group.class(), words: group.words, half: group.half() }
         }
-        Place::Memory(index) => Filling::Memory(regs(index)[0]),
+        Place::Memory(index) => Filling::Memory(named_regs(&groups[index], &contents[index])[0]),
         Place::Constant(ref constant) => constant.clone(),
         Place::Unseen => unreachable!("an empty template is not filled in"),
-    };
-    plan.places.iter().map(filling).collect()
+    }
+}
+
+fn is_use_of(operand: &Operand, physical: Reg) -> bool {
+    operand.is_use() && operand.fixed == Some(physical.into())
 }
 
 impl Selector<'_> {
-    pub(super) fn select_assembly(&mut self, node: Node, assembly: &InlineAssembly) -> Result<(), Refusal> {
+    pub(super) fn select_assembly(&mut self, node: Node, assembly: &InlineAssembly) -> Result<(), PassError> {
         self.emit_assembly(node, assembly).map_err(|cause| {
-            let files = self.declarations.source_files();
-            let place =
-                self.graph.location(node).map(|at| format!(" at {}:{}", files[at.file().index()], at.line()));
-            format!("in the inline assembly {:?}{}: {cause}", assembly.template, place.unwrap_or_default())
+            let message = format!("in the inline assembly {:?}: {cause}", assembly.template);
+            PassError::new(message).at(self.graph.location(node))
         })
     }
 
-    /// Whether r11 is the frame pointer is known only once all is selected.
-    pub(super) fn check_frame_pointer(&self) -> Result<(), Refusal> {
-        let mut instructions = self.out.blocks.instructions.items.iter();
-        if self.needs.moves_stack && instructions.any(|inst| inst.reserved().contains(FRAME_POINTER.into())) {
-            return Err("inline assembly needs r11, which is this function's frame pointer".into());
+    /// Checks that no assembly names or clobbers these registers. Which they are is known only once all is selected.
+    pub(super) fn check_assembly_avoids(&self, unavailable: RegisterSet) -> Result<(), PassError> {
+        if unavailable.is_empty() {
+            return Ok(());
+        }
+        for instruction in &self.out.blocks.instructions.items {
+            let Some(register) = (instruction.reserved() & unavailable).iter().next() else { continue };
+            let reg = Reg::from(register);
+            let is_frame_pointer = reg == FRAME_POINTER && !self.subtarget.reserved.contains(register);
+            let role = if is_frame_pointer { "this function's frame pointer" } else { "reserved" };
+            let (_code, origin) = &self.out.codes[instruction.code as usize];
+            return Err(
+                PassError::new(format!("inline assembly needs {reg}, which is {role}")).at(origin.location)
+            );
         }
         Ok(())
     }
 
     fn emit_assembly(&mut self, node: Node, assembly: &InlineAssembly) -> Result<(), Refusal> {
+        if assembly.intel_syntax {
+            return Err("Intel's syntax is not for ARM".into());
+        }
+        self.needs.aligns_stack |= assembly.align_stack;
         let text = assembly.constraints.to_string();
         let (constraints, clobbers) = constraints::parse(&text)?;
-        let mut plan = self.plan_operands(node, assembly, &constraints)?;
-        placement::pin(&mut plan.groups, clobbers)?;
-        for &value in &plan.computed {
+        let Plan { places, mut groups, computed, .. } = self.plan_operands(node, assembly, &constraints)?;
+        pinning::pin(&mut groups, clobbers, self.subtarget.reserved)?;
+
+        for value in computed {
             for part in self.regs(value) {
-                self.emit_code(Code::Nothing, &[read(part)], Effect::Barrier, RegisterSet::default());
+                self.emit_barrier(Code::Nothing, &[read(part)]);
             }
         }
-        let contents: Vec<_> =
-            (0..plan.groups.len()).map(|index| self.contents(node, &plan, index)).collect();
-        let code = match is_empty(assembly) {
-            true => Code::Nothing,
-            false => {
-                let fillings = fillings(&plan, &contents);
-                Code::Assembly(Template::new(assembly.template.as_bytes(), &fillings, self.unique_number())?)
-            }
-        };
-        let (operands, afterwards) = self.machine_operands(&plan.groups, &contents);
+        let contents: Vec<Contents> = groups.iter().map(|group| self.contents(node, group)).collect();
+        let mut code = Code::Nothing;
+        if !is_empty(assembly) {
+            let fillings: Vec<Filling> =
+                places.iter().map(|place| filling(place, &groups, &contents)).collect();
+            code =
+                Code::Assembly(Template::new(assembly.template.as_bytes(), &fillings, self.unique_number())?);
+        }
+
+        let mut afterwards = Vec::new();
+        let operands = self.machine_operands(&groups, &contents, &mut afterwards);
         self.emit_code(code, &operands, Effect::Barrier, clobbers);
-        afterwards.into_iter().for_each(|kind| _ = self.emit(kind));
-        for ((group, target), contents) in plan.groups.iter().zip(&plan.targets).zip(&contents) {
-            target
-                .iter()
-                .for_each(|target| self.deliver(node, target, &contents.after, group.choice.class()));
+        for kind in afterwards {
+            self.emit(kind);
+        }
+        for (group, contents) in groups.iter().zip(&contents) {
+            self.deliver_output(node, group, &contents.after);
         }
         Ok(())
     }
 
     /// A number that no other instruction of the program has: Cantor's pairing of function and position.
     fn unique_number(&self) -> u64 {
-        let (function, position) = (self.graph.function().index() as u64, self.out.codes.len() as u64);
+        let function = self.graph.function().index() as u64;
+        let position = self.out.codes.len() as u64;
         let sum = function + position;
         sum * (sum + 1) / 2 + position
     }
 
-    fn contents(&mut self, node: Node, plan: &Plan, index: usize) -> Contents {
-        let (class, count) = (plan.groups[index].choice.class(), plan.groups[index].count());
-        let before = match &plan.sources[index] {
+    /// Emits what fills a group, and makes the registers that it leaves its output in.
+    fn contents(&mut self, node: Node, group: &Group) -> Contents {
+        let class = group.class();
+        let before = match &group.input {
             None => Regs::new(),
-            Some(Source::Value(value, packing)) => {
+            Some(Input::Value(value, packing)) => {
+                let parts = self.regs(*value);
+                let mut regs = self.pack(&parts, packing, class);
                 // A tied input need not have its output's size.
-                let mut regs = self.pack(*value, packing, class);
-                regs.resize_with(count, || self.fixed(Fixed::Unspecified(class)));
+                regs.resize_with(group.count(), || self.constant(Constant::Undefined(class)));
                 regs
             }
-            Some(Source::Copy(value, packing)) => {
-                let words = self.pack(*value, packing, Class::Integer);
-                let offset = self.reserve_local(packing.bytes() as u64, 8);
-                self.store_words(&words, packing.bytes(), (Some(Area::Locals), Reg::SP, offset));
-                Regs::from_elem(self.fixed(Fixed::Frame(Area::Locals, offset)), 1)
+            Some(Input::AddressOfCopy(value, packing)) => {
+                let parts = self.regs(*value);
+                let words = self.pack(&parts, packing, Class::Integer);
+                let offset = self.reserve_local(packing.bytes() as u64);
+                let copy = Target { address: Address::at(Reg::SP, offset), area: Some(Area::Locals) };
+                self.store_bytes(&words, packing.bytes(), copy, 4);
+                Regs::from_elem(self.constant(Constant::Frame(Area::Locals, offset)), 1)
             }
         };
-        let after = match &plan.targets[index] {
+        let after = match &group.output {
             None => Regs::new(),
-            Some(Target::Result(number, mode, packing)) if packing.is_native(class) => {
+            Some(Sink::Result { number, mode, packing }) if packing.is_native(class) => {
                 match self.graph.find_proj(node, Output::Value(*number)) {
                     Some(proj) => self.destinations(proj),
                     None => self.new_regs(*mode),
                 }
             }
-            Some(_) => (0..count).map(|_| self.new_reg(class)).collect(),
+            Some(_) => (0..group.count()).map(|_| self.new_reg(class)).collect(),
         };
         Contents { before, after }
     }
 
-    /// The instruction's operands, and what must follow it to fetch results from odd singles.
-    fn machine_operands(&mut self, groups: &[Group], contents: &[Contents]) -> (Operands, Vec<Kind>) {
-        let (mut operands, mut afterwards) = (Operands::new(), Vec::new());
-        // Free operands come first, as the template means those where a value is also pinned.
+    /// The instruction's operands. What must follow it, to fetch results from odd singles, is added to `afterwards`.
+    fn machine_operands(
+        &mut self,
+        groups: &[Group],
+        contents: &[Contents],
+        afterwards: &mut Vec<Kind>,
+    ) -> Operands {
+        let mut operands = Operands::new();
+        // Free operands come first, as the template means those where a value is also pinned. An odd single comes after
+        // the even one that it joins.
         let mut order: Vec<_> = groups.iter().zip(contents).collect();
-        order.sort_by_key(|(group, _)| (group.pin.is_some(), group.is_high_half()));
+        order.sort_by_key(|(group, _)| (group.pin.is_some(), group.half() == Half::High));
         for (group, contents) in order {
-            match pinned_regs(group) {
-                None => operands.extend(free_operands(group, contents)),
-                Some(regs) if group.is_high_half() => {
-                    contents.before.iter().for_each(|&rm| self.read_high_half(rm, regs[0], &mut operands));
-                    afterwards.extend(contents.after.iter().map(|&rd| {
-                        let rm = self.whole_result(regs[0], &mut operands);
-                        Kind::MoveHalf { rd, to: Half::Low, rm, from: Half::High }
-                    }));
+            let Some(pinned) = group.pinned_regs() else {
+                operands.extend(free_operands(group, contents));
+                continue;
+            };
+            if group.half() == Half::High {
+                let double = pinned[0];
+                for &rm in &contents.before {
+                    self.read_high_half(rm, double, &mut operands);
                 }
-                Some(regs) => {
-                    for (&reg, &pin) in contents.before.iter().zip(&regs) {
-                        if !operands.iter().any(|other| other.is_use() && other.fixed == Some(pin.into())) {
-                            operands.push(read_from(reg, pin));
-                        }
-                    }
-                    operands.extend(contents.after.iter().zip(regs).map(|(&reg, pin)| written_to(reg, pin)));
+                for &rd in &contents.after {
+                    let rm = self.whole_result(double, &mut operands);
+                    afterwards.push(Kind::MoveHalf { rd, to: Half::Low, rm, from: Half::High });
+                }
+                continue;
+            }
+            for (&reg, &physical) in contents.before.iter().zip(&pinned) {
+                // Two inputs with one value may name the same register.
+                if !operands.iter().any(|other| is_use_of(other, physical)) {
+                    operands.push(read_from(reg, physical));
                 }
             }
+            operands
+                .extend(contents.after.iter().zip(pinned).map(|(&reg, physical)| written_to(reg, physical)));
         }
-        (operands, afterwards)
+        operands
     }
 
+    /// Makes a single the high half of what the instruction reads in a D register.
     fn read_high_half(&mut self, rm: Reg, double: Reg, operands: &mut Operands) {
-        let low = match operands.iter().position(|other| other.is_use() && other.fixed == Some(double.into()))
-        {
+        let low = match operands.iter().position(|other| is_use_of(other, double)) {
             Some(index) => operands.remove(index).value.into(),
-            None => self.fixed(Fixed::Unspecified(Class::Float)),
+            None => self.constant(Constant::Undefined(Class::Float)),
         };
         let rd = self.new_reg(Class::Float);
         self.emit_update(Kind::MoveHalf { rd, to: Half::High, rm, from: Half::Low }, &[low]);
@@ -196,27 +231,59 @@ impl Selector<'_> {
 
     /// The value that the instruction leaves in a D register.
     fn whole_result(&mut self, double: Reg, operands: &mut Operands) -> Reg {
-        let known = operands.iter().find(|other| !other.is_use() && other.fixed == Some(double.into()));
-        known.map(|known| known.value.into()).unwrap_or_else(|| {
-            let whole = self.new_reg(Class::Float);
-            operands.push(written_to(whole, double));
-            whole
-        })
+        if let Some(known) =
+            operands.iter().find(|other| !other.is_use() && other.fixed == Some(double.into()))
+        {
+            return known.value.into();
+        }
+        let whole = self.new_reg(Class::Float);
+        operands.push(written_to(whole, double));
+        whole
     }
 
-    fn deliver(&mut self, node: Node, target: &Target, regs: &[Reg], class: Class) {
-        match *target {
-            Target::Result(number, _, ref packing) => {
-                let proj = self.graph.find_proj(node, Output::Value(number));
-                if let Some(proj) = proj.filter(|_| !packing.is_native(class)) {
-                    let (words, parts) = (self.words_in(regs, class), self.destinations(proj));
-                    self.unpack(&words, packing, &parts);
+    /// Takes a group's output from these registers to where it belongs.
+    fn deliver_output(&mut self, node: Node, group: &Group, regs: &[Reg]) {
+        let class = group.class();
+        match group.output {
+            Some(Sink::Result { number, ref packing, .. }) if !packing.is_native(class) => {
+                let Some(proj) = self.graph.find_proj(node, Output::Value(number)) else { return };
+                let words = self.words_of(regs, class);
+                let parts = self.destinations(proj);
+                for kind in packing.unpack(&words, &parts) {
+                    self.emit(kind);
                 }
             }
-            Target::Store(address, bytes) => {
-                let (words, base) = (self.words_in(regs, class), self.reg(address));
-                self.store_words(&words, bytes, (None, base, 0));
+            Some(Sink::Memory { address, bytes }) => {
+                let words = self.words_of(regs, class);
+                let object = Target { address: Address::at(self.reg(address), 0), area: None };
+                self.store_bytes(&words, bytes, object, self.widest_access(Align::default()));
             }
+            _ => {}
+        }
+    }
+
+    fn words_of(&mut self, regs: &[Reg], class: Class) -> Regs {
+        let mut moves = Vec::new();
+        let words = self.split_into_words(regs, class, &mut moves);
+        for kind in moves {
+            self.emit(kind);
+        }
+        words
+    }
+
+    /// Stores exactly so many bytes of these words, at most `widest` at a time.
+    fn store_bytes(&mut self, words: &[Reg], bytes: usize, target: Target, widest: u32) {
+        let bytes = bytes as u32;
+        let mut done = 0;
+        while done < bytes {
+            let width = Width::at_most((bytes - done).min(widest));
+            let word = words[done as usize / 4];
+            let rt = match 8 * (done % 4) {
+                0 => word,
+                shift => self.emit_word(|rd| mov(rd, shifted(word, ShiftOp::Lsr, shift))),
+            };
+            self.emit_in(target.area, Kind::Store { width, rt, address: target.address.plus(done as i32) });
+            done += width.bytes();
         }
     }
 }

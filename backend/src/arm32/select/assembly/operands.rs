@@ -3,17 +3,29 @@
 
 use firth_irgraph::{InlineAssembly, Mode, Node, Op, Symbol};
 
+use super::Refusal;
 use super::constraints::{Choice, Constraint};
-use super::packing::Packing;
-use super::placement::Group;
-use super::template::Filling;
 use crate::arm32::emit::spell_symbol;
-use crate::arm32::inst::{Operand2, Sym};
-use crate::arm32::select::{Refusal, Selector};
+use crate::arm32::inst::{Half, Operand2, Reg, Sym};
+use crate::arm32::select::Selector;
+use crate::arm32::select::packing::Packing;
+use crate::arm32::select::values::Regs;
+use crate::arm32::template::Filling;
 use crate::machine::Class;
 
 /// An input of more words goes in memory if it may.
-const MOST_WORDS: usize = 4;
+const MOST_WORDS_IN_REGISTERS: usize = 4;
+
+/// All operands of one piece of assembly.
+#[derive(Default)]
+pub(super) struct Plan<'a> {
+    /// Where each operand is, in the order in which the template numbers them.
+    pub(super) places: Vec<Place>,
+    pub(super) groups: Vec<Group<'a>>,
+    /// Inputs of an empty template that must be computed, but need not all be in registers at once.
+    pub(super) computed: Vec<Node>,
+    is_empty: bool,
+}
 
 /// Where an operand is while the assembly runs. Numbers are those of groups.
 #[derive(Clone)]
@@ -26,30 +38,31 @@ pub(super) enum Place {
     Unseen,
 }
 
+/// Neighbouring registers that hold an input, an output, or an input and the output that it is tied to.
+pub(super) struct Group<'a> {
+    /// The text of its constraint, for messages.
+    pub(super) constraint: &'a str,
+    pub(super) choice: Choice,
+    pub(super) words: usize,
+    pub(super) input: Option<Input>,
+    pub(super) output: Option<Sink>,
+    /// It is an early clobber: an output that is written before all inputs are read.
+    pub(super) is_early: bool,
+    /// Its first register, if the allocator has no say.
+    pub(super) pin: Option<Reg>,
+}
+
 /// What a group is filled with.
-pub(super) enum Source {
+pub(super) enum Input {
     Value(Node, Packing),
     /// The address of a copy of the value in the frame.
-    Copy(Node, Packing),
+    AddressOfCopy(Node, Packing),
 }
 
 /// Where a group's content goes afterwards.
-pub(super) enum Target {
-    Result(u32, Mode, Packing),
-    /// So many bytes go to this address.
-    Store(Node, usize),
-}
-
-/// All operands of one piece of assembly. `sources` and `targets` are parallel to `groups`.
-#[derive(Default)]
-pub(super) struct Plan<'a> {
-    pub(super) places: Vec<Place>,
-    pub(super) groups: Vec<Group<'a>>,
-    pub(super) sources: Vec<Option<Source>>,
-    pub(super) targets: Vec<Option<Target>>,
-    /// Inputs of an empty template that must be computed, but need not all be in registers at once.
-    pub(super) computed: Vec<Node>,
-    is_empty: bool,
+pub(super) enum Sink {
+    Result { number: u32, mode: Mode, packing: Packing },
+    Memory { address: Node, bytes: usize },
 }
 
 /// What a constraint applies to.
@@ -59,70 +72,114 @@ enum Subject {
     Result(u32, Mode),
 }
 
-impl<'a> Plan<'a> {
-    fn add(
-        &mut self,
-        constraint: &Constraint<'a>,
-        (choice, words): (Choice, usize),
-        source: Option<Source>,
-        target: Option<Target>,
-    ) -> usize {
-        let input = source.as_ref().map(|(Source::Value(node, _) | Source::Copy(node, _))| *node);
-        let (is_written, is_early) = (target.is_some(), target.is_some() && constraint.is_early);
-        let constraint = constraint.text;
-        self.groups.push(Group { constraint, choice, words, input, is_written, is_early, pin: None });
-        self.sources.push(source);
-        self.targets.push(target);
-        self.groups.len() - 1
+impl<'a> Group<'a> {
+    /// The registers that suit a value best among those that the constraint allows, with nothing in them yet.
+    fn for_value(constraint: &Constraint<'a>, packing: &Packing) -> Option<Self> {
+        let suited = constraint.choices.iter().find(|choice| choice.class() == packing.class());
+        let &choice = suited.or(constraint.choices.first())?;
+        Some(Self::new(constraint, choice, packing.words()))
     }
 
-    fn add_address(&mut self, constraint: &Constraint<'a>, source: Source) -> Place {
-        Place::Memory(self.add(constraint, (Choice::Any(Class::Integer), 1), Some(source), None))
+    fn new(constraint: &Constraint<'a>, choice: Choice, words: usize) -> Self {
+        Self {
+            constraint: constraint.text,
+            choice,
+            words,
+            input: None,
+            output: None,
+            is_early: false,
+            pin: None,
+        }
+    }
+
+    pub(super) fn class(&self) -> Class {
+        self.choice.class()
+    }
+
+    /// The number of registers.
+    pub(super) fn count(&self) -> usize {
+        if self.class() == Class::Float { self.words.div_ceil(2) } else { self.words }
+    }
+
+    pub(super) fn half(&self) -> Half {
+        if matches!(self.choice, Choice::HighHalf(_)) { Half::High } else { Half::Low }
+    }
+
+    pub(super) fn pinned_regs(&self) -> Option<Regs> {
+        let first = self.pin?;
+        Some((0..self.count()).map(|index| first.plus(index)).collect())
+    }
+
+    /// The node that it is filled from.
+    pub(super) fn input_node(&self) -> Option<Node> {
+        let (Input::Value(node, _) | Input::AddressOfCopy(node, _)) = self.input.as_ref()?;
+        Some(*node)
     }
 }
 
-/// The registers that suit the value best, and its size in words.
-fn choose(constraint: &Constraint, packing: &Packing) -> Option<(Choice, usize)> {
-    let choice = constraint.choices.iter().min_by_key(|choice| choice.class() != packing.class())?;
-    Some((*choice, packing.words()))
+impl<'a> Plan<'a> {
+    fn add_registers(&mut self, group: Group<'a>) -> Place {
+        self.groups.push(group);
+        Place::Registers(self.groups.len() - 1)
+    }
+
+    fn add_address(&mut self, constraint: &Constraint<'a>, input: Input) -> Place {
+        self.groups
+            .push(Group { input: Some(input), ..Group::new(constraint, Choice::Any(Class::Integer), 1) });
+        Place::Memory(self.groups.len() - 1)
+    }
 }
 
 fn unmet(constraint: &Constraint) -> Refusal {
     format!("an operand does not fit its constraint {:?}", constraint.text)
 }
 
+/// What each constraint applies to, if their numbers agree. A direct output is a result, and all else an argument.
 fn subjects(constraints: &[Constraint], arguments: &[Node], results: &[Mode]) -> Option<Vec<Subject>> {
-    let (mut arguments, mut results) = (arguments.iter(), (0..).zip(results));
-    let subject = |constraint: &Constraint| match constraint.is_output && !constraint.is_indirect {
-        true => results.next().map(|(index, &mode)| Subject::Result(index, mode)),
-        false => arguments.next().copied().map(Subject::Argument),
-    };
-    let subjects = constraints.iter().map(subject).collect::<Option<_>>()?;
-    (arguments.next().is_none() && results.next().is_none()).then_some(subjects)
+    let mut arguments = arguments.iter();
+    let mut results = (0..).zip(results);
+    let mut subjects = Vec::new();
+    for constraint in constraints {
+        if constraint.is_output && !constraint.is_indirect {
+            let (number, &mode) = results.next()?;
+            subjects.push(Subject::Result(number, mode));
+        } else {
+            subjects.push(Subject::Argument(*arguments.next()?));
+        }
+    }
+    let are_all_taken = arguments.next().is_none() && results.next().is_none();
+    are_all_taken.then_some(subjects)
 }
 
 /// For each output, the argument that starts in its place.
-fn ties(constraints: &[Constraint], subjects: &[Subject]) -> Result<Vec<Option<Node>>, Refusal> {
-    let mut ties = vec![None; constraints.len()];
+fn tied_inputs(constraints: &[Constraint], subjects: &[Subject]) -> Result<Vec<Option<Node>>, Refusal> {
+    let mut tied = vec![None; constraints.len()];
     for (index, (constraint, &subject)) in constraints.iter().zip(subjects).enumerate() {
         let (Some(output), Subject::Argument(argument)) = (constraint.tie, subject) else { continue };
-        if output >= index || !constraints[output].is_output || ties[output].is_some() {
+        if output >= index || !constraints[output].is_output || tied[output].is_some() {
             return Err(format!("the constraint {:?} names no output of its own", constraint.text));
         }
-        ties[output] = (!constraint.is_indirect).then_some(argument);
+        if !constraint.is_indirect {
+            tied[output] = Some(argument);
+        }
     }
-    Ok(ties)
+    Ok(tied)
 }
 
+/// Whether one of gcc's letters for constants allows this value.
 fn fits(letter: char, value: i64) -> bool {
-    let is_operand = |value: i64| Operand2::immediate(value as u32).is_some();
     let is_word = i32::try_from(value).is_ok();
+    let word = value as u32;
     match letter {
-        'I' => is_word && is_operand(value),
+        // A second operand, as it is, inverted or negated.
+        'I' => is_word && Operand2::immediate(word).is_some(),
+        'K' => is_word && Operand2::immediate(!word).is_some(),
+        'L' => is_word && Operand2::immediate(word.wrapping_neg()).is_some(),
+        // The offset of an `ldr`.
         'J' => (-4095..=4095).contains(&value),
-        'K' => is_word && is_operand(!value),
-        'L' => is_word && is_operand(-value),
-        'M' => is_word && ((0..=32).contains(&value) || (value as u32).is_power_of_two()),
+        // The amount of a shift, or a factor that a shift can stand for.
+        'M' => is_word && (word <= 32 || word.is_power_of_two()),
+        // The constant of a `movw`.
         'j' => (0..=0xffff).contains(&value),
         _ => matches!(letter, 'i' | 'n'),
     }
@@ -135,62 +192,64 @@ impl Selector<'_> {
         assembly: &InlineAssembly,
         constraints: &[Constraint<'c>],
     ) -> Result<Plan<'c>, Refusal> {
-        let subjects = subjects(constraints, &self.graph.inputs(node)[1..], &assembly.results)
+        let (_memory, arguments) = self.graph.inputs(node).split_first().expect("an Asm takes memory");
+        let subjects = subjects(constraints, arguments, &assembly.results)
             .ok_or("the constraints do not match the arguments and results in number")?;
+        let tied = tied_inputs(constraints, &subjects)?;
         let mut plan = Plan { is_empty: super::is_empty(assembly), ..Plan::default() };
-        for ((constraint, tie), subject) in
-            constraints.iter().zip(ties(constraints, &subjects)?).zip(subjects)
-        {
-            let place = match (subject, constraint.tie) {
-                (_, Some(output)) => plan.places[output].clone(),
-                (Subject::Result(index, mode), _) => {
-                    let packing = Packing::new(self.declarations.types(), mode)?;
-                    let choice = choose(constraint, &packing).ok_or_else(|| unmet(constraint))?;
-                    let source = tie.map(|input| self.value_source(input)).transpose()?;
-                    let target = Target::Result(index, mode, packing);
-                    Place::Registers(plan.add(constraint, choice, source, Some(target)))
+        for (index, constraint) in constraints.iter().enumerate() {
+            let place = match (constraint.tie, subjects[index]) {
+                (Some(output), _) => plan.places[output].clone(),
+                (None, Subject::Result(number, mode)) => {
+                    let packing = self.packing_of(mode)?;
+                    let mut group =
+                        Group::for_value(constraint, &packing).ok_or_else(|| unmet(constraint))?;
+                    group.input = tied[index].map(|input| self.value_input(input)).transpose()?;
+                    group.output = Some(Sink::Result { number, mode, packing });
+                    group.is_early = constraint.is_early;
+                    plan.add_registers(group)
                 }
-                (Subject::Argument(address), _) if constraint.is_indirect => {
-                    self.plan_indirect(&mut plan, constraint, address, tie)?
+                (None, Subject::Argument(address)) if constraint.is_indirect => {
+                    self.plan_indirect(&mut plan, constraint, address, tied[index])?
                 }
-                (Subject::Argument(value), _) => self.plan_input(&mut plan, constraint, value)?,
+                (None, Subject::Argument(value)) => self.plan_input(&mut plan, constraint, value)?,
             };
             plan.places.push(place);
         }
         Ok(plan)
     }
 
-    fn packing_of(&self, node: Node) -> Result<Packing, Refusal> {
-        Packing::new(self.declarations.types(), self.graph.mode(node))
+    fn packing_of(&self, mode: Mode) -> Result<Packing, Refusal> {
+        Packing::new(self.declarations.types(), mode)
+            .ok_or_else(|| "an operand is empty, or has an element that straddles two registers".into())
     }
 
-    fn value_source(&self, node: Node) -> Result<Source, Refusal> {
-        Ok(Source::Value(node, self.packing_of(node)?))
+    fn value_input(&self, node: Node) -> Result<Input, Refusal> {
+        Ok(Input::Value(node, self.packing_of(self.graph.mode(node))?))
     }
 
-    /// Only a tied input tells how large the object is, so without one it stays in memory.
+    /// Places an operand that is given by its address. It stays in memory, unless it is an output with a tied input.
     fn plan_indirect<'c>(
         &self,
         plan: &mut Plan<'c>,
         constraint: &Constraint<'c>,
         address: Node,
-        tie: Option<Node>,
+        tied_input: Option<Node>,
     ) -> Result<Place, Refusal> {
-        match tie {
-            _ if self.graph.mode(address) != Mode::Ptr => Err(unmet(constraint)),
+        if self.graph.mode(address) != Mode::Ptr {
+            return Err(unmet(constraint));
+        }
+        match tied_input {
             Some(input) => {
-                let packing = self.packing_of(input)?;
-                let choice = choose(constraint, &packing).ok_or_else(|| unmet(constraint))?;
-                let target = Target::Store(address, packing.bytes());
-                Ok(Place::Registers(plan.add(
-                    constraint,
-                    choice,
-                    Some(Source::Value(input, packing)),
-                    Some(target),
-                )))
+                let packing = self.packing_of(self.graph.mode(input))?;
+                let mut group = Group::for_value(constraint, &packing).ok_or_else(|| unmet(constraint))?;
+                group.output = Some(Sink::Memory { address, bytes: packing.bytes() });
+                group.input = Some(Input::Value(input, packing));
+                group.is_early = constraint.is_early;
+                Ok(plan.add_registers(group))
             }
             None if plan.is_empty => Ok(Place::Unseen),
-            None if constraint.allows_memory => Ok(plan.add_address(constraint, self.value_source(address)?)),
+            None if constraint.allows_memory => Ok(plan.add_address(constraint, self.value_input(address)?)),
             None => Err(unmet(constraint)),
         }
     }
@@ -208,46 +267,45 @@ impl Selector<'_> {
             plan.computed.push(value);
             return Ok(Place::Unseen);
         }
-        let packing = self.packing_of(value)?;
-        match choose(constraint, &packing)
-            .filter(|choice| choice.1 <= MOST_WORDS || !constraint.allows_memory)
-        {
-            Some(choice) => {
-                Ok(Place::Registers(plan.add(constraint, choice, Some(Source::Value(value, packing)), None)))
+        let packing = self.packing_of(self.graph.mode(value))?;
+        let prefers_memory = constraint.allows_memory && packing.words() > MOST_WORDS_IN_REGISTERS;
+        match Group::for_value(constraint, &packing) {
+            Some(group) if !prefers_memory => {
+                Ok(plan.add_registers(Group { input: Some(Input::Value(value, packing)), ..group }))
             }
-            None if constraint.allows_memory => {
-                Ok(plan.add_address(constraint, Source::Copy(value, packing)))
+            _ if constraint.allows_memory => {
+                Ok(plan.add_address(constraint, Input::AddressOfCopy(value, packing)))
             }
-            None => Err(unmet(constraint)),
+            _ => Err(unmet(constraint)),
         }
     }
 
+    /// The input as a constant in the text, if it is one that the constraint allows.
     fn constant_filling(&self, constraint: &Constraint, node: Node) -> Option<Filling> {
-        let (graph, letters) = (self.graph, &constraint.constants);
-        if let Some(value) = graph.as_const(node) {
-            let value = match value.mode() {
-                Mode::Int(2..) => graph.as_i64(node)?,
-                Mode::F32 | Mode::F64 if !constraint.choices.is_empty() => return None,
-                _ => value.to_u64()? as i64,
+        let letters = &constraint.constants;
+        let allows_registers = !constraint.choices.is_empty();
+        if let Some(constant) = self.graph.as_const(node) {
+            let value = match constant.mode() {
+                Mode::Int(2..) => self.graph.as_i64(node)?,
+                Mode::F32 | Mode::F64 if allows_registers => return None,
+                _ => constant.to_u64()? as i64,
             };
             return letters.iter().any(|&letter| fits(letter, value)).then_some(Filling::Integer(value));
         }
         // Position-independent code can do little with an absolute address, so a register is better.
-        if !constraint.choices.is_empty() || !letters.iter().any(|letter| matches!(letter, 'i' | 's')) {
-            return None;
-        }
-        let (node, _) = self.origin(node, 0)?;
-        let (base, offset) = match graph.op(node) {
-            Op::Offset => (graph.input(node, 0), self.signed_immediate(graph.input(node, 1))?),
-            _ => (node, 0),
-        };
-        let mut text = match *graph.op(base) {
-            Op::SymConst(Symbol::Address(entity)) => spell_symbol(self.declarations, Sym::Entity(entity)),
-            Op::SymConst(Symbol::Label(owner, label)) => {
-                spell_symbol(self.declarations, Sym::Label(owner, label))
-            }
+        let allows_symbols = letters.contains(&'i') || letters.contains(&'s');
+        if allows_symbols && !allows_registers { self.symbol_filling(node) } else { None }
+    }
+
+    fn symbol_filling(&self, node: Node) -> Option<Filling> {
+        let address = self.source_node(node, 0)?;
+        let (base, offset) = self.as_constant_offset(address).unwrap_or((address, 0));
+        let symbol = match *self.graph.op(base) {
+            Op::SymConst(Symbol::Address(entity)) => Sym::Entity(entity),
+            Op::SymConst(Symbol::Label(function, label)) => Sym::Label(function, label),
             _ => return None,
         };
+        let mut text = spell_symbol(self.declarations, symbol);
         if offset != 0 {
             text.extend(format!("{offset:+}").bytes());
         }

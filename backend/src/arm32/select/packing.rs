@@ -1,0 +1,206 @@
+//! Between a value's parts and registers that hold its bytes as memory would.
+//!
+//! Within a function each lane or element has a register of its own. The calling convention wants a vector packed, and
+//! inline assembly wants any value so. A `<4 x i16>` in four core registers becomes one D register:
+//!
+//! ```text
+//! bfi  r0, r1, #16, #16
+//! bfi  r2, r3, #16, #16
+//! vmov d0, r0, r2
+//! ```
+
+use firth_irgraph::{Mode, Sign, Types};
+
+use super::Selector;
+use super::constants::Constant;
+use super::floats::precision;
+use super::values::Regs;
+use crate::arm32::abi::Part;
+use crate::arm32::inst::{Kind, Operand2, Precision, Reg, ShiftOp, mov, shifted};
+use crate::machine::Class;
+
+/// The bits that one part takes.
+#[derive(Clone, Copy)]
+struct Field {
+    part: Part,
+    first_bit: usize,
+    bits: usize,
+}
+
+impl Field {
+    /// The position of the word that it begins in.
+    fn word(self) -> usize {
+        self.first_bit / 32
+    }
+
+    /// Where it begins in that word.
+    fn lsb(self) -> u8 {
+        (self.first_bit % 32) as u8
+    }
+
+    fn straddles_words(self) -> bool {
+        usize::from(self.lsb()) + self.bits.min(32) > 32
+    }
+}
+
+/// Where each part of a value lies.
+pub(super) struct Packing {
+    fields: Vec<Field>,
+}
+
+fn scalar_bits(mode: Mode) -> usize {
+    mode.bits().map_or(32, usize::from)
+}
+
+impl Packing {
+    /// There is none for a value that is empty, or that has a part which would straddle two words.
+    pub(super) fn new(types: &Types, mode: Mode) -> Option<Self> {
+        let mut fields = Vec::new();
+        let mut pending = vec![(mode, 0)];
+        while let Some((mode, first_bit)) = pending.pop() {
+            match mode {
+                Mode::Vector(vector) => {
+                    for lane in (0..usize::from(vector.lanes())).rev() {
+                        pending.push((vector.lane(), first_bit + lane * scalar_bits(vector.lane())));
+                    }
+                }
+                Mode::Aggregate(ty) => {
+                    for index in (0..types.element_count(ty)).rev() {
+                        let (element, offset) = types.element(ty, index)?;
+                        pending.push((types.mode(element)?, first_bit + 8 * offset as usize));
+                    }
+                }
+                Mode::F32 | Mode::F64 => {
+                    fields.push(Field {
+                        part: Part::Float(precision(mode)),
+                        first_bit,
+                        bits: scalar_bits(mode),
+                    });
+                }
+                _ => {
+                    let bits = scalar_bits(mode);
+                    for low in (0..bits).step_by(32) {
+                        fields.push(Field {
+                            part: Part::Word,
+                            first_bit: first_bit + low,
+                            bits: (bits - low).min(32),
+                        });
+                    }
+                }
+            }
+        }
+        let is_possible = !fields.is_empty() && !fields.iter().any(|field| field.straddles_words());
+        is_possible.then_some(Self { fields })
+    }
+
+    /// The packing of a vector that the calling convention packs.
+    pub(super) fn of_vector(types: &Types, mode: Mode) -> Self {
+        Self::new(types, mode).expect("a lane whose width is a power of two straddles nothing")
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.fields.iter().map(|field| (field.first_bit + field.bits).div_ceil(8)).max().unwrap_or(0)
+    }
+
+    pub(super) fn words(&self) -> usize {
+        self.bytes().div_ceil(4)
+    }
+
+    /// The class that holds its first part.
+    pub(super) fn class(&self) -> Class {
+        self.fields[0].part.class()
+    }
+
+    /// Whether its parts are already the registers of this class. An `i1` result is not, as it must be 0 or 1.
+    pub(super) fn is_native(&self, class: Class) -> bool {
+        let register_bits = if class == Class::Float { 64 } else { 32 };
+        self.fields.iter().enumerate().all(|(index, field)| {
+            field.part.class() == class && field.first_bit == index * register_bits && field.bits > 1
+        })
+    }
+
+    /// The instructions that fill the parts from these words.
+    pub(super) fn unpack(&self, words: &[Reg], parts: &[Reg]) -> impl Iterator<Item = Kind> {
+        self.fields.iter().zip(parts).map(|(field, &rd)| {
+            let rm = words[field.word()];
+            match field.part {
+                Part::Float(Precision::Single) => Kind::CoreToSingle { rd, rm },
+                Part::Float(Precision::Double) => {
+                    Kind::CoreToDouble { rd, low: rm, high: words[field.word() + 1] }
+                }
+                Part::Word if field.bits == 32 => mov(rd, Operand2::Reg(rm)),
+                Part::Word => Kind::BitExtract {
+                    sign: Sign::Unsigned,
+                    rd,
+                    rn: rm,
+                    lsb: field.lsb(),
+                    width: field.bits as u8,
+                },
+            }
+        })
+    }
+}
+
+impl Selector<'_> {
+    /// Packs a value's parts into registers of a class.
+    pub(super) fn pack(&mut self, parts: &[Reg], packing: &Packing, class: Class) -> Regs {
+        if packing.is_native(class) {
+            return parts.into();
+        }
+        let words = self.pack_into_words(parts, packing);
+        if class == Class::Integer {
+            return words;
+        }
+        let mut doubles = Regs::new();
+        for pair in words.chunks(2) {
+            doubles.push(self.emit_to_new(class, |rd| match *pair {
+                [low, high] => Kind::CoreToDouble { rd, low, high },
+                _ => Kind::CoreToSingle { rd, rm: pair[0] },
+            }));
+        }
+        doubles
+    }
+
+    fn pack_into_words(&mut self, parts: &[Reg], packing: &Packing) -> Regs {
+        let mut words: Vec<Option<Reg>> = vec![None; packing.words()];
+        for (field, &rm) in packing.fields.iter().zip(parts) {
+            let lsb = field.lsb();
+            let word = match (field.part, words[field.word()]) {
+                (Part::Float(Precision::Single), _) => self.emit_word(|rd| Kind::SingleToCore { rd, rm }),
+                (Part::Float(Precision::Double), _) => {
+                    let high = self.new_reg(Class::Integer);
+                    words[field.word() + 1] = Some(high);
+                    self.emit_word(|low| Kind::DoubleToCore { low, high, rm })
+                }
+                (Part::Word, None) if lsb == 0 => rm,
+                (Part::Word, None) => self.emit_word(|rd| mov(rd, shifted(rm, ShiftOp::Lsl, lsb.into()))),
+                (Part::Word, Some(so_far)) => {
+                    let rd = self.new_reg(Class::Integer);
+                    self.emit_update(
+                        Kind::BitInsert { rd, rn: Some(rm), lsb, width: field.bits as u8 },
+                        &[so_far],
+                    );
+                    rd
+                }
+            };
+            words[field.word()] = Some(word);
+        }
+        let padding = self.constant(Constant::Undefined(Class::Integer));
+        words.into_iter().map(|word| word.unwrap_or(padding)).collect()
+    }
+
+    /// Core registers for the words in registers of a class. It adds the instructions that fill them to `moves`.
+    pub(super) fn split_into_words(&mut self, regs: &[Reg], class: Class, moves: &mut Vec<Kind>) -> Regs {
+        if class == Class::Integer {
+            return regs.into();
+        }
+        let mut words = Regs::new();
+        for &rm in regs {
+            let high = self.new_reg(Class::Integer);
+            let low = self.new_reg(Class::Integer);
+            moves.push(Kind::DoubleToCore { low, high, rm });
+            words.extend([low, high]);
+        }
+        words
+    }
+}

@@ -1,0 +1,60 @@
+//! What a caller can choose about code generation.
+
+use std::fmt;
+use std::sync::Arc;
+
+use firth_transform::GraphPass;
+
+use crate::{Cpu, Format, FurthestUse, ListScheduler, Scheduler, Spiller};
+
+/// How to generate code. Start from the default and set fields, as the example of [`compile`](crate::compile) does.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// What kind of file to write. The default is an object.
+    pub format: Format,
+    /// The core to generate code for.
+    pub cpu: Cpu,
+    /// Whether to spend time on better code, as by moving it out of loops and scheduling it. The default is on. It
+    /// is always off for a function that is marked [`no_optimise`](firth_irgraph::Function::no_optimise).
+    pub optimise: bool,
+    /// Whether each function gets a section of its own, as with `-ffunction-sections`, so that the linker's
+    /// `--gc-sections` can drop those that are unused. The default is off.
+    pub function_sections: bool,
+    /// Whether each variable gets a section of its own, as with `-fdata-sections`. The default is off.
+    pub data_sections: bool,
+    /// Takes the place of `place-code`. It must leave no unreachable block and no unused floating node, give every
+    /// other floating node a block, and call [`Graph::mark_placed`](firth_irgraph::Graph::mark_placed).
+    pub placement: Option<Arc<dyn GraphPass>>,
+    /// Orders the instructions within blocks, when optimising.
+    pub scheduler: Arc<dyn Scheduler>,
+    /// Decides which values are in registers.
+    pub spiller: Arc<dyn Spiller>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            format: Format::Object,
+            cpu: Cpu::default(),
+            optimise: true,
+            function_sections: false,
+            data_sections: false,
+            placement: None,
+            scheduler: Arc::new(ListScheduler),
+            spiller: Arc::new(FurthestUse),
+        }
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("format", &self.format)
+            .field("cpu", &self.cpu)
+            .field("optimise", &self.optimise)
+            .field("function_sections", &self.function_sections)
+            .field("data_sections", &self.data_sections)
+            .finish_non_exhaustive()
+    }
+}
