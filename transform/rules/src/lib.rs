@@ -33,7 +33,7 @@ pub use widths::Widths;
 ///
 /// Any addition to the language raises it, and brings a new sample under `transform/tests/formats`. A file keeps
 /// the meaning that it had in its own version.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// What is wrong with a file of rules.
 #[derive(Clone, Debug, PartialEq, Eq)]

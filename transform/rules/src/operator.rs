@@ -102,6 +102,9 @@ operators! {
         IsEquality "is_equality" (Relation) Truth
         IsOneBit "is_one_bit" (Int) Truth
         HasReciprocal "has_reciprocal" (Float) Truth
+        WordBits "word_bits" () Int
+        IsImmediate "is_immediate" (Int) Truth
+        IsDisplacement "is_displacement" (Int) Truth
     }
 }
 
@@ -133,6 +136,16 @@ impl Operator {
             Self::Width => crate::fits(from.into(), to),
             _ => true,
         }
+    }
+
+    /// Whether it asks about the target. A rule must be right whatever the answer.
+    pub fn asks_target(self) -> bool {
+        matches!(self, Self::WordBits | Self::IsImmediate | Self::IsDisplacement)
+    }
+
+    /// The first version of the language that has it.
+    pub(crate) fn first_version(self) -> u32 {
+        if self.asks_target() { 2 } else { 1 }
     }
 
     /// Whether it asks about a matched node, and not for that node's value.

@@ -32,6 +32,8 @@ pub(crate) enum Form<'a> {
 
 /// A rule as it is written. Operands come before their users, so the pattern's parts end with its root.
 pub(crate) struct Draft<'a> {
+    /// The version of the language that its file is in.
+    pub version: u32,
     pub name: &'a str,
     pub parts: Vec<Part<'a>>,
     pub root: usize,
@@ -66,8 +68,8 @@ struct Infix {
 
 /// The rules of a file, checked.
 pub fn parse(text: &str) -> Result<Vec<Rule>> {
-    let mut parser = Parser { input: Scanner::new(text), parts: Vec::new(), depth: 0 };
-    parser.version()?;
+    let mut parser = Parser { input: Scanner::new(text), version: 0, parts: Vec::new(), depth: 0 };
+    parser.read_version()?;
     let (mut rules, mut names) = (Vec::new(), HashSet::new());
     while parser.input.next_line() {
         let start = parser.input.at;
@@ -82,13 +84,14 @@ pub fn parse(text: &str) -> Result<Vec<Rule>> {
 
 struct Parser<'a> {
     input: Scanner<'a>,
+    version: u32,
     parts: Vec<Part<'a>>,
     depth: usize,
 }
 
 impl<'a> Parser<'a> {
     /// Nothing after the number is looked at before it is known, as a newer file may hold any syntax.
-    fn version(&mut self) -> Result<()> {
+    fn read_version(&mut self) -> Result<()> {
         self.input.next_line();
         if !self.input.eat("firth-rules") {
             return self
@@ -99,7 +102,10 @@ impl<'a> Parser<'a> {
         let digits = self.input.take(|c| c.is_ascii_digit());
         let span = start..self.input.at;
         match digits.parse::<u32>() {
-            Ok(1..=VERSION) => self.input.end_line(),
+            Ok(version @ 1..=VERSION) => {
+                self.version = version;
+                self.input.end_line()
+            }
             _ if digits.trim_start_matches('0').is_empty() => refuse(&span, "expected a version, from 1 up"),
             _ => {
                 let newer = format!("these rules are of version {digits}, and need a newer Firth");
@@ -121,7 +127,14 @@ impl<'a> Parser<'a> {
         let result = self.expression(0)?;
         let condition = if self.input.eat("if") { Some(self.expression(0)?) } else { None };
         self.input.end_line()?;
-        Ok(Draft { name, parts: std::mem::take(&mut self.parts), root, result, condition })
+        Ok(Draft {
+            version: self.version,
+            name,
+            parts: std::mem::take(&mut self.parts),
+            root,
+            result,
+            condition,
+        })
     }
 
     fn part(&mut self, form: Form<'a>, operands: Vec<usize>, start: usize) -> Result<usize> {
@@ -228,6 +241,9 @@ impl<'a> Parser<'a> {
                 format!("there is no function `{name}`; there are once, {}", names.join(", ")),
             );
         };
+        if operator.first_version() > self.version {
+            return refuse(&span, format!("`{name}` needs `firth-rules {}`", operator.first_version()));
+        }
         let mut operands = Vec::new();
         while !self.input.eat(")") {
             if !operands.is_empty() && !self.input.eat(",") {

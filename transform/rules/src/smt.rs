@@ -2,7 +2,7 @@
 //!
 //! - Every value is a bit vector, a truth value too. An address has extra bits on top that say which object it
 //!   belongs to, so a rule cannot swap it for an equal address in another.
-//! - `zeros(x)` and `ones(x)` are any masks that agree with `x`.
+//! - `zeros(x)` and `ones(x)` are any masks that agree with `x`. What a rule asks about the target has any answer.
 //! - An over-wide shift of constants keeps the rule from applying. Any other gives a value of which nothing is
 //!   known. The rule may choose that value only if the shift vanishes with the root: see `choices`.
 
@@ -168,6 +168,7 @@ impl Encoder<'_> {
                 format!("{free}(assert (or {}))\n", cases.join(" "))
             }
             Kind::Variable(_) => free,
+            Kind::Apply(operator) if operator.asks_target() => free,
             Kind::Apply(Operator::Zeros) => {
                 format!("{free}(assert (= t{id} (bvand t{id} (bvnot t{subject}))))\n")
             }
@@ -249,6 +250,7 @@ impl Encoder<'_> {
             }
             IsSigned => extract(&a, 3, 1),
             IsEquality => format!("(bvcomp {} {})", extract(&a, 0, 1), extract(&a, 2, 1)),
+            WordBits | IsImmediate | IsDisplacement => unreachable!("the target's answers are free"),
             Zeros | Ones | FAdd | FSub | FMul | FDiv | FNeg | FAbs | FConv | HasReciprocal => {
                 unreachable!("known bits are free, and floats are not encoded")
             }

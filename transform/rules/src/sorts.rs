@@ -67,6 +67,7 @@ impl fmt::Display for Bound {
 }
 
 struct Inference<'a> {
+    version: u32,
     parts: &'a [Part<'a>],
     /// For each part, the first of those that must have its sort. That one's bound counts.
     leaders: Vec<usize>,
@@ -76,8 +77,12 @@ struct Inference<'a> {
 /// The sort of each of the draft's parts.
 pub(crate) fn infer(draft: &Draft) -> Result<Vec<Sort>> {
     let (parts, count) = (&draft.parts[..], draft.parts.len());
-    let mut inference =
-        Inference { parts, leaders: (0..count).collect(), bounds: vec![Bound::Anything; count] };
+    let mut inference = Inference {
+        version: draft.version,
+        parts,
+        leaders: (0..count).collect(),
+        bounds: vec![Bound::Anything; count],
+    };
     for (id, part) in parts.iter().enumerate() {
         inference.apply_form(id)?;
         part.sorts.iter().try_for_each(|(name, span)| inference.apply_annotation(id, name, span))?;
@@ -142,9 +147,15 @@ impl Inference<'_> {
             ("ptr", _) => Sort::Ptr,
             ("f32", _) => Sort::Float(32),
             ("f64", _) => Sort::Float(64),
+            ("f16" | "f80" | "f128", _) if self.version < 2 => {
+                return refuse(span, format!("`{name}` needs `firth-rules 2`"));
+            }
+            ("f16", _) => Sort::Float(16),
+            ("f80", _) => Sort::Float(80),
+            ("f128", _) => Sort::Float(128),
             (_, Some(Ok(bits @ 1..=MAX_BITS))) => Sort::Int(bits),
             _ => {
-                let modes = format!("i1 to i{MAX_BITS}, f32, f64 and ptr");
+                let modes = format!("i1 to i{MAX_BITS}, f16, f32, f64, f80, f128 and ptr");
                 return refuse(span, format!("the modes are {modes}, and a name for one is a single letter"));
             }
         };

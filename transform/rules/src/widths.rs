@@ -2,6 +2,9 @@
 
 use crate::{Kind, MAX_OPEN_SORTS, Rule, Sort, fits};
 
+const FLOAT_WIDTHS: [u16; 5] = [32, 64, 16, 80, 128];
+const ADDRESS_WIDTHS: [u16; 2] = [32, 64];
+
 /// A width for each of a rule's open sorts, and then for addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Widths([u16; MAX_OPEN_SORTS + 1]);
@@ -26,25 +29,28 @@ impl Widths {
 }
 
 impl Rule {
-    /// Every way to give these widths to the open integers for which the conversions and numbers make sense.
-    /// Floats and addresses have 32 or 64 bits.
+    /// Every way to give these widths to the open integers for which the conversions and numbers make sense. Open
+    /// floats and addresses get each width that they can have.
     pub fn instances(&self, widths: &[u16]) -> Vec<Widths> {
         let mut instances = vec![Widths([0; MAX_OPEN_SORTS + 1])];
+        let mut is_chosen = [false; MAX_OPEN_SORTS + 1];
         for term in self.terms.iter() {
-            let Some(position) = position(term.sort)
-                .filter(|&position| instances.first().is_some_and(|instance| instance.0[position] == 0))
-            else {
+            let Some(position) = position(term.sort).filter(|&position| !is_chosen[position]) else {
                 continue;
             };
-            let choices =
-                if let Sort::OpenInt(_) | Sort::OpenScalar(_) = term.sort { widths } else { &[32, 64] };
-            let with_each = |mut instance: Widths| {
+            is_chosen[position] = true;
+            let choices = match term.sort {
+                Sort::OpenInt(_) | Sort::OpenScalar(_) => widths,
+                Sort::OpenFloat(_) => &FLOAT_WIDTHS,
+                _ => &ADDRESS_WIDTHS,
+            };
+            let with_each_choice = |mut instance: Widths| {
                 choices.iter().map(move |&bits| {
                     instance.0[position] = bits;
                     instance
                 })
             };
-            instances = instances.into_iter().flat_map(with_each).collect();
+            instances = instances.into_iter().flat_map(with_each_choice).collect();
         }
         instances.retain(|widths| self.makes_sense_at(widths));
         instances
@@ -55,10 +61,22 @@ impl Rule {
             let (from, to) = (widths.of(self.terms[term.operand(0)].sort), widths.of(term.sort));
             match term.kind {
                 Kind::Integer(number) => fits(number, to),
+                Kind::Real(bits) if to == 16 => fits_in_half(f64::from_bits(bits)),
                 Kind::Apply(operator) if operator.is_conversion() && from == to => id > self.root,
                 Kind::Apply(operator) => operator.accepts(from, to),
                 _ => true,
             }
         })
     }
+}
+
+/// Whether an `f16` holds the number exactly: it has 11 digits, the lowest of which is worth at least 2^-24.
+fn fits_in_half(number: f64) -> bool {
+    const GREATEST: f64 = 65504.0;
+    let units = number.abs() * f64::from(1 << 24);
+    if number.abs() > GREATEST || units.fract() != 0.0 {
+        return false;
+    }
+    let units = units as u64;
+    units.unbounded_shr(units.trailing_zeros()) < 1 << 11
 }

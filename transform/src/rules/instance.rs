@@ -4,12 +4,12 @@
 use std::fmt::Write;
 
 use firth_irgraph::{
-    Builder, Graph, Mode, Node, NodeMap, Op, Program, Relation, Scalar, Signature, evaluate,
+    Builder, Graph, Mode, Node, NodeMap, Op, Program, Relation, Scalar, Signature, Target, evaluate,
 };
 use firth_rules::{Kind, RELATIONS, Rule, Sort, Widths};
 use smallvec::SmallVec;
 
-use super::meaning;
+use super::meaning::{self, LEAST_NORMAL_HALF};
 
 /// A seeded source of values that are likely to matter.
 pub(super) struct Specials(pub u64);
@@ -31,7 +31,7 @@ impl Specials {
         let (bits, random) = (mode.bits().unwrap_or(32), self.next());
         let position = (self.next() % u64::from(bits)) as u16;
         match mode {
-            Mode::F32 | Mode::F64 => return self.float(mode, random),
+            _ if mode.is_float() => return self.float(mode, random),
             Mode::Ptr => return Scalar::from_bits(mode, self.pick(&[0, 4, 0xffff_fffc, random >> 32])),
             _ => {}
         }
@@ -48,23 +48,46 @@ impl Specials {
     }
 
     fn float(&mut self, mode: Mode, random: u64) -> Scalar {
+        // The least subnormal and normal numbers, the greatest, and the one after 1. Wider modes get a double's.
         let limits = match mode {
+            Mode::F16 => [LEAST_NORMAL_HALF / 1024.0, LEAST_NORMAL_HALF, 65504.0, 1.0 + 1.0 / 1024.0],
             Mode::F32 => [f32::from_bits(1), f32::MIN_POSITIVE, f32::MAX, 1.0 + f32::EPSILON].map(f64::from),
             _ => [f64::from_bits(1), f64::MIN_POSITIVE, f64::MAX, 1.0 + f64::EPSILON],
         };
         let magnitude = match self.next() % 4 {
-            0 => return Scalar::from_bits(mode, random),
+            0 => return arbitrary_float(mode, random),
             1 => self.pick(&limits),
             _ => self.pick(&[0.0, 0.1, 0.5, 1.0, 2.0, 3.0, 1024.0, f64::INFINITY, f64::NAN]),
         };
         let value = if random.is_multiple_of(2) { magnitude } else { -magnitude };
-        if mode == Mode::F32 { (value as f32).into() } else { value.into() }
+        meaning::rounded(&value.into(), mode).expect("a float can be converted")
     }
+}
+
+/// A float with all its digits in use.
+fn arbitrary_float(mode: Mode, random: u64) -> Scalar {
+    if !matches!(mode, Mode::F80 | Mode::F128) {
+        return Scalar::from_bits(mode, random);
+    }
+    // Not every pattern of 80 bits is a number, so this is a third of some double.
+    let [dividend, three] = [f64::from_bits(random), 3.0]
+        .map(|double| meaning::rounded(&double.into(), mode).expect("a float can be converted"));
+    evaluate(&Op::FDiv, mode, &[&dividend, &three]).unwrap_or(dividend)
+}
+
+/// Some target on which to try a rule. If that has addresses, the target's are as wide.
+fn target_for(widths: &Widths, specials: &mut Specials) -> Target {
+    let mut targets = Target::ALL.to_vec();
+    if let address_bits @ 1.. = widths.of(Sort::Index) {
+        targets.retain(|target| target.data_layout().pointer_bits == address_bits);
+    }
+    specials.pick(&targets)
 }
 
 /// A function that returns a rule's pattern. An `Unknown` stands for each variable that is not a constant.
 pub(super) struct Instance {
     pub graph: Graph,
+    pub target: Target,
     /// The graph before anybody edits it.
     original: Graph,
     variables: Vec<(String, Node)>,
@@ -73,12 +96,15 @@ pub(super) struct Instance {
 
 /// The value that a function returns.
 pub(super) fn returned(graph: &Graph) -> Node {
-    graph.input(graph.input(graph.end_block(), 0), 1)
+    let [exit] = graph.operands(graph.end_block());
+    let [_memory, result] = graph.operands(exit);
+    result
 }
 
 impl Instance {
     pub fn new(rule: &Rule, widths: &Widths, specials: &mut Specials) -> Self {
-        let mut program = Program::default();
+        let target = target_for(widths, specials);
+        let mut program = Program::new(target);
         let function = program.add_function("instance", Signature::default());
         let mut builder = Builder::new(&program, function);
         builder.set_folding(false);
@@ -93,7 +119,7 @@ impl Instance {
         let unknowns = graph.nodes().filter(|&node| *graph.op(node) == Op::Unknown).collect();
         let values = rule.named_terms().filter(|&(_, id)| rule.terms[id].sort != Sort::Relation);
         let variables = values.map(|(name, id)| (name.to_owned(), nodes[id])).collect();
-        Self { original: graph.clone(), graph, variables, unknowns }
+        Self { original: graph.clone(), graph, target, variables, unknowns }
     }
 
     /// Looks for values on which the function no longer gives what it did, and describes the first.
@@ -130,13 +156,7 @@ fn build_term(
     let mode = match (term.sort, widths.of(term.sort)) {
         (Sort::Relation, _) => return graph.start(),
         (Sort::Ptr, _) => Mode::Ptr,
-        (Sort::Float(_) | Sort::OpenFloat(_), bits) => {
-            if bits == 32 {
-                Mode::F32
-            } else {
-                Mode::F64
-            }
-        }
+        (Sort::Float(_) | Sort::OpenFloat(_), bits) => meaning::float_mode(bits),
         (_, bits) => Mode::Int(bits),
     };
     match term.kind {
@@ -192,7 +212,8 @@ impl std::fmt::Display for Outcome {
 }
 
 fn is_nan(value: &Scalar) -> bool {
-    value.to_f64().is_some_and(f64::is_nan)
+    let double = if value.mode().is_float() { meaning::rounded(value, Mode::F64) } else { None };
+    double.and_then(|double| double.to_f64()).is_some_and(f64::is_nan)
 }
 
 /// The value of an expression, unless a part of it is unspecified.

@@ -25,17 +25,25 @@ impl Interpreted {
 
     pub fn applies(&self, search: &mut Search, node: Node) -> bool {
         let rule = &self.rule;
-        search.opcode(node) == self.root
-            && self.orders.iter().any(|&order| {
-                let mut walk = Walk { rule, order, nodes: smallvec![node; rule.root + 1], met: 0 };
-                walk.matches(search, rule.root, node) && search.accepts(rule, order, &walk.nodes)
-            })
+        if search.opcode(node) != self.root {
+            return false;
+        }
+        for &order in &self.orders {
+            let mut walk = Walk { rule, order, nodes: smallvec![node; rule.root + 1], met: 0 };
+            if walk.matches(search, rule.root, node) && search.accepts(rule, order, &walk.nodes) {
+                return true;
+            }
+        }
+        false
     }
 }
 
+/// One attempt to match a pattern.
 struct Walk<'a> {
     rule: &'a Rule,
+    /// A bit for each term whose operands are exchanged.
     order: u64,
+    /// The node of each term.
     nodes: SmallVec<[Node; 16]>,
     /// A bit for each term that has its node.
     met: u64,
@@ -43,25 +51,35 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn matches(&mut self, search: &Search, id: TermId, node: Node) -> bool {
-        if self.met >> id & 1 == 1 {
+        let bit = 1 << id;
+        if self.met & bit != 0 {
             return self.nodes[id] == node;
         }
-        (self.nodes[id], self.met) = (node, self.met | 1 << id);
-        let (term, swapped) = (self.rule.terms[id], self.order >> id & 1 == 1);
+        self.met |= bit;
+        self.nodes[id] = node;
+        let term = self.rule.terms[id];
         let has_shape = match term.kind {
             Kind::Variable(_) => !term.is_constant || search.opcode(node) == Opcode::Const,
-            Kind::Apply(operator) => {
-                search.opcode(node) == opcode(operator)
-                    && (operator != Operator::Cmp
-                        || self.matches_relation(search, term.operand(0), node, swapped))
-                    && (term.inputs(swapped).zip(search.graph().inputs(node)))
-                        .all(|(operand, &input)| self.matches(search, operand, input))
-            }
+            Kind::Apply(operator) => self.matches_operation(search, id, operator, node),
             literal => search.is_literal(node, literal),
         };
         has_shape && (!term.once || search.is_used_once(node))
     }
 
+    fn matches_operation(&mut self, search: &Search, id: TermId, operator: Operator, node: Node) -> bool {
+        let term = self.rule.terms[id];
+        let swapped = self.order & (1 << id) != 0;
+        if search.opcode(node) != opcode(operator) {
+            return false;
+        }
+        if operator == Operator::Cmp && !self.matches_relation(search, term.operand(0), node, swapped) {
+            return false;
+        }
+        let mut operands = term.inputs(swapped).zip(search.graph().inputs(node));
+        operands.all(|(operand, &input)| self.matches(search, operand, input))
+    }
+
+    /// The node of a relation's term is its comparison.
     fn matches_relation(&mut self, search: &Search, id: TermId, comparison: Node, swapped: bool) -> bool {
         self.nodes[id] = comparison;
         match self.rule.terms[id].kind {

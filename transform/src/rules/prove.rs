@@ -190,9 +190,10 @@ fn test(entry: &Interpreted, instances: &[Widths], reason: String) -> Verdict {
     let (mut specials, mut plan, mut has_applied) = (Specials(0), Plan::default(), false);
     for widths in instances.iter().flat_map(|widths| [widths; TESTED_CONSTANTS]) {
         let mut instance = Instance::new(&entry.rule, widths, &mut specials);
-        let (root, index_mode) =
-            (returned(&instance.graph), firth_irgraph::Mode::Int(widths.of(Sort::Index)));
-        if entry.applies(&mut Search::new(&instance.graph, index_mode, &mut plan), root) {
+        let root = returned(&instance.graph);
+        let index_mode = instance.target.data_layout().index_mode();
+        let mut search = Search::new(&instance.graph, instance.target.description(), index_mode, &mut plan);
+        if entry.applies(&mut search, root) {
             has_applied = true;
             let result = plan.build(&mut instance.graph, root).unwrap_or(root);
             instance.graph.replace(root, result);

@@ -4,7 +4,7 @@
 //! right at every width. One that has no value, such as an over-wide shift, keeps the rule from applying.
 
 use firth_analysis::KnownBits;
-use firth_irgraph::{Domain, Graph, Mode, Node, Op, Opcode, Relation, Scalar, evaluate};
+use firth_irgraph::{Domain, Graph, Mode, Node, Op, Opcode, Relation, Scalar, TargetDescription, evaluate};
 use firth_rules::{Kind, MAX_OPEN_SORTS, Operator, Rule, Sort, TermId};
 use smallvec::SmallVec;
 
@@ -14,6 +14,7 @@ use super::{compiled, meaning};
 /// The search for a rule that applies to one node.
 pub(crate) struct Search<'a> {
     graph: &'a Graph,
+    target: &'static TargetDescription,
     index_mode: Mode,
     plan: &'a mut Plan,
     /// Several rules ask about the same few operands.
@@ -23,15 +24,22 @@ pub(crate) struct Search<'a> {
 /// A rule with a node for each term of its pattern.
 struct Match<'a> {
     rule: &'a Rule,
+    /// A bit for each term that matched with its operands exchanged.
     order: u64,
     nodes: &'a [Node],
+    /// The mode that each open sort has in this match.
     open: [Option<Mode>; MAX_OPEN_SORTS],
 }
 
 impl<'a> Search<'a> {
     /// A search that leaves the result of the rule that it finds in `plan`.
-    pub(crate) fn new(graph: &'a Graph, index_mode: Mode, plan: &'a mut Plan) -> Self {
-        Self { graph, index_mode, plan, known: SmallVec::new() }
+    pub(crate) fn new(
+        graph: &'a Graph,
+        target: &'static TargetDescription,
+        index_mode: Mode,
+        plan: &'a mut Plan,
+    ) -> Self {
+        Self { graph, target, index_mode, plan, known: SmallVec::new() }
     }
 
     pub(crate) fn find_built_in(&mut self, node: Node) -> Option<&'static Rule> {
@@ -86,10 +94,13 @@ impl<'a> Search<'a> {
     pub(super) fn accepts(&mut self, rule: &Rule, order: u64, nodes: &[Node]) -> bool {
         let Some(open) = self.open_modes(rule, nodes) else { return false };
         let found = Match { rule, order, nodes, open };
-        rule.conditions.iter().all(|&id| self.constant(&found, id).is_some_and(|truth| truth.is_one())) && {
-            self.plan.clear();
-            self.plan_term(&found, rule.result).is_some()
+        for &condition in rule.conditions.iter() {
+            if !self.constant(&found, condition).is_some_and(|truth| truth.is_one()) {
+                return false;
+            }
         }
+        self.plan.clear();
+        self.plan_term(&found, rule.result).is_some()
     }
 
     /// The modes of the rule's open sorts, if every node has a mode of its term's sort.
@@ -116,7 +127,7 @@ impl<'a> Search<'a> {
                 open[usize::from(number)]
             }
             Sort::Int(bits) => Some(Mode::Int(bits)),
-            Sort::Float(bits) => Some(if bits == 32 { Mode::F32 } else { Mode::F64 }),
+            Sort::Float(bits) => Some(meaning::float_mode(bits)),
             Sort::Ptr => Some(Mode::Ptr),
             Sort::Index => Some(self.index_mode),
             Sort::Relation => None,
@@ -129,11 +140,12 @@ impl<'a> Search<'a> {
     }
 
     fn known_bits(&mut self, node: Node) -> KnownBits {
-        self.known.iter().find(|(other, _)| *other == node).map(|&(_, known)| known).unwrap_or_else(|| {
-            let known = KnownBits::of(self.graph, node);
-            self.known.push((node, known));
-            known
-        })
+        if let Some(&(_, known)) = self.known.iter().find(|&&(other, _)| other == node) {
+            return known;
+        }
+        let known = KnownBits::of(self.graph, node);
+        self.known.push((node, known));
+        known
     }
 
     fn relation(&self, found: &Match, id: TermId) -> Option<Relation> {
@@ -144,7 +156,7 @@ impl<'a> Search<'a> {
             Kind::Apply(Operator::Swapped) => operand().map(Relation::swapped),
             Kind::Apply(Operator::Inverse) => operand().map(Relation::inverse),
             Kind::Apply(Operator::Unsigned) => operand().map(Relation::unsigned),
-            _ => self.relation_of(found.nodes[id], found.order >> id & 1 == 1),
+            _ => self.relation_of(found.nodes[id], found.order & (1 << id) != 0),
         }
     }
 
@@ -188,8 +200,21 @@ impl<'a> Search<'a> {
             Operator::IsSigned => Some((self.relation(found, first)?.domain() == Domain::Signed).into()),
             Operator::IsEquality => Some(self.relation(found, first)?.is_equality().into()),
             Operator::IsOneBit => Some(self.constant(found, first)?.exact_log2().is_some().into()),
-            Operator::HasReciprocal => {
-                meaning::has_reciprocal(&self.constant(found, first)?).map(Scalar::from)
+            Operator::HasReciprocal => Some(meaning::has_reciprocal(&self.constant(found, first)?).into()),
+            Operator::WordBits => {
+                meaning::literal(Kind::Integer(self.target.word_bits.into()), mode, self.index_mode)
+            }
+            Operator::IsImmediate => {
+                let value = self.constant(found, first)?.to_u64().and_then(|bits| i64::try_from(bits).ok());
+                Some(value.is_some_and(|value| self.target.immediates.operand.contains(value)).into())
+            }
+            Operator::IsDisplacement => {
+                let distance = self.constant(found, first)?.to_i64().map(i64::unsigned_abs);
+                Some(
+                    distance
+                        .is_some_and(|distance| distance <= self.target.addressing.near_displacement)
+                        .into(),
+                )
             }
             _ => {
                 let (op, mut inputs) = (self.operation(found, id, operator)?, term.inputs(false));

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use firth_irgraph::{Mode, Program};
-use firth_rules::{Rule, Sort};
+use firth_irgraph::Program;
+use firth_rules::Rule;
 use rayon::prelude::*;
 
 use super::compiled::RULES;
@@ -19,15 +19,14 @@ const INSTANCES: usize = 60;
 const MOST_INSTANCES: usize = 5000;
 
 fn instances(rule: &Rule) -> impl Iterator<Item = Instance> {
-    let mut all = rule.instances(&WIDTHS);
-    all.retain(|widths| widths.of(Sort::Index) != 64);
+    let all = rule.instances(&WIDTHS);
     let mut specials = Specials(1);
     std::iter::repeat_with(move || Instance::new(rule, &specials.pick(&all), &mut specials))
 }
 
 /// Runs the whole pass, checks what it leaves, and tells whether this rule fired.
 fn fires(rule: &Rule, mut instance: Instance, seed: usize) -> bool {
-    let program = Program::default();
+    let program = Program::new(instance.target);
     let mut context = PassContext::new(&program);
     Rewrite::default()
         .run(&mut instance.graph, &mut context)
@@ -54,7 +53,8 @@ fn the_compiled_matcher_and_the_interpreter_agree() {
     let interpreted = RuleSet::built_in();
     RULES.par_iter().for_each(|rule| {
         let mut specials = Specials(2);
-        for Instance { mut graph, .. } in instances(rule).take(INSTANCES / 2) {
+        for Instance { mut graph, target, .. } in instances(rule).take(INSTANCES / 2) {
+            let (index_mode, target) = (target.data_layout().index_mode(), target.description());
             let nodes: Vec<_> = graph.nodes().collect();
             for &node in &nodes {
                 if let &[left, right] = graph.inputs(node)
@@ -67,10 +67,10 @@ fn the_compiled_matcher_and_the_interpreter_agree() {
             }
             for node in nodes {
                 let [mut ours, mut theirs] = [Plan::default(), Plan::default()];
-                let compiled = Search::new(&graph, Mode::I32, &mut ours).find_built_in(node);
+                let compiled = Search::new(&graph, target, index_mode, &mut ours).find_built_in(node);
                 assert_eq!(
                     compiled,
-                    interpreted.find(&mut Search::new(&graph, Mode::I32, &mut theirs), node)
+                    interpreted.find(&mut Search::new(&graph, target, index_mode, &mut theirs), node)
                 );
                 assert_eq!(format!("{ours:?}"), format!("{theirs:?}"));
             }

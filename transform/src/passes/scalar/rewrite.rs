@@ -1,4 +1,5 @@
-//! Folding and rewrite rules together, operands before users, until nothing more applies.
+//! The peephole optimiser, like InstCombine: folding and rewrite rules together, operands before users, until
+//! nothing more applies.
 //!
 //! Every built-in rule makes the graph smaller or more canonical. Nothing can promise that of a user's, so the
 //! firings are counted, and a set that goes on for too long is stopped.
@@ -73,10 +74,12 @@ impl GraphPass for Rewrite {
             if !graph.opcode(node).is_floating() {
                 return Ok(());
             }
-            let mut search = Search::new(graph, index_mode, &mut plan);
+            let mut search = Search::new(graph, context.target(), index_mode, &mut plan);
             let extra = self.extra.iter().find_map(|rules| rules.find(&mut search, node));
-            let found = extra.or_else(|| search.find_built_in(node));
-            let Some(rule) = found.filter(|rule| context.permit(rule.name.clone())) else { return Ok(()) };
+            let Some(rule) = extra.or_else(|| search.find_built_in(node)) else { return Ok(()) };
+            if !context.permit(rule.name.clone()) {
+                return Ok(());
+            }
             watch.note(&rule.name)?;
             graph.set_current_reason(Some(&rule.name));
             let result = plan.build(graph, node).ok_or_else(|| looping([&*rule.name]))?;
@@ -95,9 +98,14 @@ fn remove_unused(graph: &mut Graph, context: &mut PassContext) {
         graph.opcode(node).is_floating() && !graph.has_users(node) && !graph.inputs(node).is_empty()
     };
     let unused: Vec<Node> = graph.nodes().filter(is_unused).collect();
-    unused.into_iter().filter(|_| context.permit("unused")).for_each(|node| graph.kill_if_unused(node));
+    for node in unused {
+        if context.permit("unused") {
+            graph.kill_if_unused(node);
+        }
+    }
 }
 
+/// Counts firings, in order to stop rules that undo one another, and to name them.
 struct LoopWatch<'a> {
     allowed: usize,
     fired: usize,
