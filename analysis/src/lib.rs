@@ -50,7 +50,7 @@ pub use library::library_callee;
 pub use liveness::Liveness;
 pub use loops::{LoopId, Loops};
 pub use post_dominators::PostDominators;
-pub use ranges::{Range, ValueRanges};
+pub use ranges::{EdgeFacts, NonNull, Range, ValueRanges};
 pub use sparse::{DataFlow, Solution};
 pub use verify::{VerifyError, output_mode, verify, verify_program};
 pub use visit::VisitSet;

@@ -13,7 +13,20 @@ use crate::words::{low_bits, signed, sole_answer, word_width};
 ///
 /// It describes an integer of up to 64 bits, or an address, which counts as having 64. The range of any other value
 /// is that of a full word, and says nothing.
+///
+/// ```
+/// use firth_analysis::Range;
+/// use firth_irgraph::{Mode, Relation, Scalar};
+///
+/// // The bytes for which `x <s 0 || x == 0`.
+/// let zero = Scalar::zero(Mode::I8);
+/// let [negative, nought] = [Relation::SLT, Relation::EQ].map(|it| Range::satisfying(it, &zero).unwrap());
+/// let either = negative.exact_union(nought).unwrap();
+/// assert_eq!((either.first(), either.last()), (0x80, 0));
+/// assert_eq!(either.complement().unwrap().signed_bounds(), (1, 127));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(alias = "ConstantRange", alias = "Interval")]
 pub struct Range {
     /// Zero if the range is full.
     first: u64,
@@ -28,6 +41,13 @@ impl Range {
     pub fn full(mode: Mode) -> Self {
         let width = word_width(mode).unwrap_or(64);
         Self { first: 0, span: low_bits(width), width }
+    }
+
+    /// Exactly the integers that stand in the relation to the constant. It is `None` if there are none, or if the
+    /// constant is not an integer of up to 64 bits.
+    pub fn satisfying(relation: Relation, constant: &Scalar) -> Option<Self> {
+        word_width(constant.mode())?;
+        Self::full(constant.mode()).exactly(constant.to_u64()?).related_by(relation)
     }
 
     /// Whether values of the mode can have a range that is not full.
@@ -67,8 +87,36 @@ impl Range {
     /// Its least and greatest values, read as signed.
     #[inline]
     pub fn signed_bounds(self) -> (i64, i64) {
-        let (least, greatest) = self.plus(self.sign()).unsigned_bounds();
-        (signed(least ^ self.sign(), self.width), signed(greatest ^ self.sign(), self.width))
+        // Flipping the sign bit turns the signed order into the unsigned one.
+        let (least, greatest) = self.plus(self.sign_bit()).unsigned_bounds();
+        (signed(least ^ self.sign_bit(), self.width), signed(greatest ^ self.sign_bit(), self.width))
+    }
+
+    /// The bits of the value at which it begins.
+    #[inline]
+    pub fn first(self) -> u64 {
+        self.first
+    }
+
+    /// The bits of the value at which it ends. They are less than the first if it wraps round.
+    #[inline]
+    pub fn last(self) -> u64 {
+        self.first.wrapping_add(self.span) & self.mask()
+    }
+
+    /// The values that are not in it, if there are any.
+    pub fn complement(self) -> Option<Self> {
+        (!self.is_full()).then(|| self.spanning(self.last().wrapping_add(1), self.mask() - self.span - 1))
+    }
+
+    /// The values that are in either of two ranges of one width, if they make one range.
+    pub fn exact_union(self, other: Self) -> Option<Self> {
+        (self.reaches(other) || other.reaches(self)).then(|| self.union(other))
+    }
+
+    /// Whether the other range begins within this one, or right after it.
+    fn reaches(self, other: Self) -> bool {
+        self.distance(other.first) <= self.span.saturating_add(1)
     }
 
     pub(super) fn width(self) -> u32 {
@@ -79,12 +127,8 @@ impl Range {
         low_bits(self.width)
     }
 
-    pub(super) fn sign(self) -> u64 {
+    pub(super) fn sign_bit(self) -> u64 {
         1 << (self.width - 1)
-    }
-
-    fn last(self) -> u64 {
-        self.first.wrapping_add(self.span) & self.mask()
     }
 
     /// How far up from the first value these bits are.
@@ -122,7 +166,9 @@ impl Range {
         self.spanning(bits.wrapping_add(1), self.mask() - 1)
     }
 
-    pub(super) fn plus(self, bits: u64) -> Self {
+    /// The range with a constant added to each value, which wraps at its width.
+    #[inline]
+    pub fn plus(self, bits: u64) -> Self {
         self.spanning(self.first.wrapping_add(bits), self.span)
     }
 
@@ -134,20 +180,31 @@ impl Range {
         self.spanning(!self.last(), self.span)
     }
 
+    pub(super) fn neg(self) -> Self {
+        self.not().plus(1)
+    }
+
     pub(super) fn truncate(self, mode: Mode) -> Self {
         Self::full(mode).spanning(self.first, self.span)
     }
 
     pub(super) fn includes(self, other: Self) -> bool {
-        self.is_full() || other.span <= self.span && self.distance(other.first) <= self.span - other.span
+        self.is_full() || (other.span <= self.span && self.distance(other.first) <= self.span - other.span)
     }
 
-    /// The shortest range that includes both.
+    /// The shortest range that includes both. It begins where one of them does.
     pub(super) fn union(self, other: Self) -> Self {
-        let from =
-            |start: Self, end: Self| start.distance(end.first).saturating_add(end.span).max(start.span);
-        let (up, down) = (from(self, other), from(other, self));
-        if up <= down { self.spanning(self.first, up) } else { self.spanning(other.first, down) }
+        let (from_self, from_other) = (self.span_to_cover(other), other.span_to_cover(self));
+        if from_self <= from_other {
+            self.spanning(self.first, from_self)
+        } else {
+            self.spanning(other.first, from_other)
+        }
+    }
+
+    /// The span that this range needs in order to include the other too.
+    fn span_to_cover(self, other: Self) -> u64 {
+        self.distance(other.first).saturating_add(other.span).max(self.span)
     }
 
     /// The shortest range that has all the values that are in both, if there are any.
@@ -155,18 +212,26 @@ impl Range {
         if self.includes(other) {
             return Some(other);
         }
+        if other.includes(self) {
+            return Some(self);
+        }
         match (self.has(other.first), other.has(self.first)) {
-            _ if other.includes(self) => Some(self),
             (false, false) => None,
             (true, false) => Some(self.between(other.first, self.last())),
             (false, true) => Some(self.between(self.first, other.last())),
+            // They overlap at both ends, and either covers the two pieces.
             (true, true) => Some(if self.span <= other.span { self } else { other }),
         }
     }
 
+    /// What to add to values so that their unsigned order is the relation's order.
+    fn bias(self, relation: Relation) -> u64 {
+        if relation.domain() == Domain::Signed { self.sign_bit() } else { 0 }
+    }
+
     /// The values that stand in an integer relation to some value of this range, if there are any.
     pub(super) fn related_by(self, relation: Relation) -> Option<Self> {
-        let bias = if relation.domain() == Domain::Signed { self.sign() } else { 0 };
+        let bias = self.bias(relation);
         let (least, greatest) = self.plus(bias).unsigned_bounds();
         let biased = match relation.unsigned() {
             Relation::EQ => return Some(self),
@@ -183,62 +248,17 @@ impl Range {
 
     /// The answer of an integer comparison, if it is the same for all values of the two ranges.
     pub(super) fn compare(self, relation: Relation, right: Self) -> Option<bool> {
-        let bias = if relation.domain() == Domain::Signed { self.sign() } else { 0 };
-        let [left_bounds, right_bounds] = [self, right].map(|side| side.plus(bias).unsigned_bounds());
+        let bias = self.bias(relation);
+        let (left_low, left_high) = self.plus(bias).unsigned_bounds();
+        let (right_low, right_high) = right.plus(bias).unsigned_bounds();
         let possible = [
-            (Ordering::Less, left_bounds.0 < right_bounds.1),
+            (Ordering::Less, left_low < right_high),
             (Ordering::Equal, self.has(right.first) || right.has(self.first)),
-            (Ordering::Greater, left_bounds.1 > right_bounds.0),
+            (Ordering::Greater, left_high > right_low),
         ];
         sole_answer(relation, possible)
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    const MODE: Mode = Mode::Int(3);
-
-    fn ranges() -> impl Iterator<Item = Range> {
-        (0..64).map(|ends| Range::full(MODE).between(ends / 8, ends % 8))
-    }
-
-    fn values(range: Range) -> impl Iterator<Item = u64> + Clone {
-        (0..=range.span).map(move |step| (range.first + step) % 8)
-    }
-
-    fn shortest(wanted: impl Iterator<Item = u64> + Clone) -> Option<u64> {
-        wanted.clone().next()?;
-        ranges().filter(|range| wanted.clone().all(|bits| range.has(bits))).map(|range| range.span).min()
-    }
-
-    #[test]
-    fn unions_and_intersections_are_the_shortest_covers() {
-        for (a, b) in ranges().flat_map(|a| ranges().map(move |b| (a, b))) {
-            let (either, both) = (values(a).chain(values(b)), values(a).filter(|&bits| b.has(bits)));
-            assert!(either.clone().all(|bits| a.union(b).has(bits)));
-            assert_eq!(Some(a.union(b).span), shortest(either));
-            assert!(both.clone().all(|bits| a.intersection(b).unwrap().has(bits)));
-            assert_eq!(a.intersection(b).map(|range| range.span), shortest(both));
-        }
-    }
-
-    #[test]
-    fn comparisons_are_exact() {
-        for &relation in Relation::ALL.iter().filter(|relation| relation.domain() != Domain::Float) {
-            let read = |bits| if relation.domain() == Domain::Signed { signed(bits, 3) } else { bits as i64 };
-            let holds = |x, y| relation.holds(Some(read(x).cmp(&read(y))));
-            for right in ranges() {
-                for x in 0..8 {
-                    let is_related = right.related_by(relation).is_some_and(|range| range.has(x));
-                    assert_eq!(is_related, values(right).any(|y| holds(x, y)));
-                }
-                for left in ranges() {
-                    let always = |answer| values(left).all(|x| values(right).all(|y| holds(x, y) == answer));
-                    assert_eq!(left.compare(relation, right), [false, true].into_iter().find(|&a| always(a)));
-                }
-            }
-        }
-    }
-}
+mod tests;

@@ -8,13 +8,27 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-type History<V> = SmallVec<[(usize, Option<V>); 2]>;
+/// From this position on, until the next change, a key has this value.
+#[derive(Clone, Copy, Debug)]
+struct Change<V> {
+    position: usize,
+    value: Option<V>,
+}
+
+/// An entry that is in force where the walk is.
+#[derive(Clone, Debug)]
+struct OpenScope<K, V> {
+    end: usize,
+    key: K,
+    /// The key's value outside the scope.
+    hidden: Option<V>,
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Scoped<K, V> {
-    histories: FxHashMap<K, History<V>>,
-    /// The entries in force, each with the position at which it ends and the value that it hides.
-    open: Vec<(usize, K, Option<V>)>,
+    histories: FxHashMap<K, SmallVec<[Change<V>; 2]>>,
+    /// The innermost is last.
+    open: Vec<OpenScope<K, V>>,
 }
 
 impl<K: Copy + Eq + Hash, V: Copy> Scoped<K, V> {
@@ -26,20 +40,23 @@ impl<K: Copy + Eq + Hash, V: Copy> Scoped<K, V> {
     #[inline]
     pub(super) fn get(&self, key: K, position: usize) -> Option<V> {
         let history = self.histories.get(&key)?;
-        history[..history.partition_point(|change| change.0 <= position)].last()?.1
+        let past_changes = history.partition_point(|change| change.position <= position);
+        history[..past_changes].last()?.value
     }
 
     /// Gives the key a value in a scope that begins where the walk is.
     pub(super) fn set(&mut self, key: K, value: V, scope: &std::ops::Range<usize>) {
+        debug_assert!(self.open.last().is_none_or(|outer| scope.end <= outer.end), "scopes nest");
         let history = self.histories.entry(key).or_default();
-        self.open.push((scope.end, key, history.last().and_then(|change| change.1)));
-        history.push((scope.start, Some(value)));
+        let hidden = history.last().and_then(|change| change.value);
+        self.open.push(OpenScope { end: scope.end, key, hidden });
+        history.push(Change { position: scope.start, value: Some(value) });
     }
 
     /// Moves the walk on to the next position.
     pub(super) fn advance(&mut self, position: usize) {
-        while let Some((_, key, hidden)) = self.open.pop_if(|entry| entry.0 <= position) {
-            self.histories.entry(key).or_default().push((position, hidden));
+        while let Some(OpenScope { key, hidden, .. }) = self.open.pop_if(|scope| scope.end <= position) {
+            self.histories.entry(key).or_default().push(Change { position, value: hidden });
         }
     }
 }

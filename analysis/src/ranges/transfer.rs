@@ -1,58 +1,49 @@
 //! The range of each operation's result, from those of its operands.
+//!
+//! A `Freeze` has no range. It may fix each unspecified bit by itself, which can give a value outside its operand's.
 
 use firth_irgraph::{Domain, Graph, Mode, Node, Op, Output, Relation, Sign};
 
 use super::Range;
 
 /// The range of a node of a mode that ranges describe. An operand is asked for only if it can matter.
-pub(super) fn transfer(graph: &Graph, node: Node, operand: impl Fn(Node) -> Range) -> Range {
-    let (mode, full) = (graph.mode(node), Range::full(graph.mode(node)));
-    let input = |position| operand(graph.input(node, position));
-    let first_mode = || graph.mode(graph.input(node, 0));
-    // An amount that may be too wide leaves the result unspecified.
-    let amount = || Some(input(1).unsigned_bounds()).filter(|bounds| bounds.1 < full.width().into());
-    let unless_full =
-        |range: Range, then: &dyn Fn() -> Range| if range.is_full() { full } else { range.add(then()) };
-    match graph.op(node) {
-        Op::Slot(_) => full.all_but(0),
-        Op::Add => unless_full(input(0), &|| input(1)),
-        Op::Sub => unless_full(input(0), &|| input(1).not().plus(1)),
-        Op::Neg => input(0).not().plus(1),
-        Op::Not => input(0).not(),
-        Op::Mul => product(input(0), input(1)),
-        Op::And | Op::Or | Op::Xor => bitwise(graph.op(node), input(0), input(1)),
-        Op::Shl => {
-            amount().map_or(full, |(least, most)| product(input(0), full.between(1 << least, 1 << most)))
-        }
-        Op::LShr => amount().map_or(full, |(least, most)| {
-            let (low, high) = input(0).unsigned_bounds();
-            full.between(low >> most, high >> least)
-        }),
-        Op::AShr => amount().map_or(full, |(least, most)| {
-            let (low, high) = input(0).signed_bounds();
-            full.wrapping((low >> least).min(low >> most).into(), (high >> least).max(high >> most).into())
-        }),
-        Op::Clz | Op::Ctz | Op::Popcount => full.wrapping(0, full.width().into()),
-        Op::Trunc if Range::describes(first_mode()) => input(0).truncate(mode),
-        Op::ZExt => extend(input(0), mode, Sign::Unsigned),
-        Op::SExt => extend(input(0), mode, Sign::Signed),
-        Op::Mux => match input(0).as_const() {
-            Some(0) => input(2),
-            Some(_) => input(1),
-            None => input(1).union(input(2)),
+pub(super) fn transfer(graph: &Graph, node: Node, range: impl Fn(Node) -> Range) -> Range {
+    let mode = graph.mode(node);
+    let full = Range::full(mode);
+    match (graph.op(node), graph.inputs(node)) {
+        (Op::Slot(_), _) => full.all_but(0),
+        (op @ (Op::Add | Op::Sub), &[left, right]) => match range(left) {
+            left if left.is_full() => full,
+            left if *op == Op::Add => left.add(range(right)),
+            left => left.add(range(right).neg()),
         },
-        &Op::Cmp(relation) if compares_ranges(relation, first_mode()) => {
-            input(0).compare(relation, input(1)).map_or(full, |answer| full.exactly(answer.into()))
+        (Op::Neg, &[operand]) => range(operand).neg(),
+        (Op::Not, &[operand]) => range(operand).not(),
+        (Op::Mul, &[left, right]) => product(range(left), range(right)),
+        (op @ (Op::And | Op::Or | Op::Xor), &[left, right]) => bitwise(op, range(left), range(right)),
+        (op @ (Op::Shl | Op::LShr | Op::AShr), &[value, amount]) => {
+            let (least, most) = range(amount).unsigned_bounds();
+            // An amount that may be too wide leaves the result unspecified.
+            if most < full.width().into() { shift(op, range(value), least, most) } else { full }
         }
-        Op::Proj(Output::Value(_)) => {
-            let tuple = graph.input(node, 0);
-            match graph.op(tuple) {
-                op @ (Op::Div(_) | Op::Mod(_)) => {
-                    divide(op, operand(graph.input(tuple, 1)), operand(graph.input(tuple, 2)))
-                }
-                _ => full,
-            }
+        (Op::Clz | Op::Ctz | Op::Popcount, _) => full.wrapping(0, full.width().into()),
+        (Op::Trunc, &[operand]) if Range::describes(graph.mode(operand)) => range(operand).truncate(mode),
+        (Op::ZExt, &[operand]) => extend(range(operand), mode, Sign::Unsigned),
+        (Op::SExt, &[operand]) => extend(range(operand), mode, Sign::Signed),
+        (Op::Mux, &[condition, if_true, if_false]) => match range(condition).as_const() {
+            Some(0) => range(if_false),
+            Some(_) => range(if_true),
+            None => range(if_true).union(range(if_false)),
+        },
+        (&Op::Cmp(relation), &[left, right]) if compares_ranges(relation, graph.mode(left)) => {
+            let answer = range(left).compare(relation, range(right));
+            answer.map_or(full, |answer| full.exactly(answer.into()))
         }
+        (Op::Proj(Output::Value(_)), &[tuple]) => match (graph.op(tuple), graph.inputs(tuple)) {
+            (&Op::Div(sign), &[_memory, left, right]) => quotient(sign, range(left), range(right)),
+            (&Op::Mod(sign), &[_memory, left, right]) => remainder(sign, range(left), range(right)),
+            _ => full,
+        },
         _ => full,
     }
 }
@@ -63,50 +54,93 @@ pub(super) fn compares_ranges(relation: Relation, mode: Mode) -> bool {
 }
 
 pub(super) fn extend(range: Range, mode: Mode, sign: Sign) -> Range {
-    let (unsigned, signed) = (range.unsigned_bounds(), range.signed_bounds());
     match sign {
-        Sign::Unsigned => Range::full(mode).between(unsigned.0, unsigned.1),
-        Sign::Signed => Range::full(mode).wrapping(signed.0.into(), signed.1.into()),
+        Sign::Unsigned => {
+            let (low, high) = range.unsigned_bounds();
+            Range::full(mode).between(low, high)
+        }
+        Sign::Signed => {
+            let (low, high) = wide_bounds(range);
+            Range::full(mode).wrapping(low, high)
+        }
     }
 }
 
+/// The signed bounds, in a type in which their products do not overflow.
+fn wide_bounds(range: Range) -> (i128, i128) {
+    let (low, high) = range.signed_bounds();
+    (low.into(), high.into())
+}
+
+/// The extremes of a product lie at the extremes of its factors.
 fn product(left: Range, right: Range) -> Range {
-    let [(a, b), (c, d)] = [left, right].map(Range::signed_bounds);
-    let corners = [(a, c), (a, d), (b, c), (b, d)].map(|(x, y)| i128::from(x) * i128::from(y));
-    left.wrapping(
-        corners.into_iter().fold(i128::MAX, i128::min),
-        corners.into_iter().fold(i128::MIN, i128::max),
-    )
+    let (left_low, left_high) = wide_bounds(left);
+    let (right_low, right_high) = wide_bounds(right);
+    let corners =
+        [left_low * right_low, left_low * right_high, left_high * right_low, left_high * right_high];
+    let least = corners.into_iter().fold(i128::MAX, i128::min);
+    let greatest = corners.into_iter().fold(i128::MIN, i128::max);
+    left.wrapping(least, greatest)
+}
+
+/// A shift by an amount from `least` to `most`, which is less than the width.
+fn shift(op: &Op, value: Range, least: u64, most: u64) -> Range {
+    match op {
+        Op::Shl => product(value, value.between(1 << least, 1 << most)),
+        Op::LShr => {
+            let (low, high) = value.unsigned_bounds();
+            value.between(low >> most, high >> least)
+        }
+        _ => {
+            let (low, high) = wide_bounds(value);
+            value.wrapping((low >> least).min(low >> most), (high >> least).max(high >> most))
+        }
+    }
 }
 
 fn bitwise(op: &Op, left: Range, right: Range) -> Range {
-    let [(a, b), (c, d)] = [left, right].map(Range::unsigned_bounds);
-    let ceiling = u64::MAX.unbounded_shr((b | d).leading_zeros());
-    match (op, a == b && c == d) {
-        (Op::And, true) => left.exactly(a & c),
-        (Op::Or, true) => left.exactly(a | c),
-        (_, true) => left.exactly(a ^ c),
-        (Op::And, false) => left.between(0, b.min(d)),
-        (Op::Or, false) => left.between(a.max(c), ceiling),
-        (_, false) => left.between(0, ceiling),
+    if let (Some(left_bits), Some(right_bits)) = (left.as_const(), right.as_const()) {
+        return left.exactly(match op {
+            Op::And => left_bits & right_bits,
+            Op::Or => left_bits | right_bits,
+            _ => left_bits ^ right_bits,
+        });
+    }
+    let (left_low, left_high) = left.unsigned_bounds();
+    let (right_low, right_high) = right.unsigned_bounds();
+    // No bit is set above the highest that either operand may have.
+    let ceiling = u64::MAX.unbounded_shr((left_high | right_high).leading_zeros());
+    match op {
+        Op::And => left.between(0, left_high.min(right_high)),
+        Op::Or => left.between(left_low.max(right_low), ceiling),
+        _ => left.between(0, ceiling),
     }
 }
 
 /// A division that has a result had a divisor other than zero.
-fn divide(op: &Op, dividend: Range, divisor: Range) -> Range {
-    let [(a, b), (c, d)] = [dividend, divisor].map(Range::unsigned_bounds);
-    let [(low, high), (least, most)] =
-        [dividend, divisor].map(Range::signed_bounds).map(|(x, y)| (i128::from(x), i128::from(y)));
-    match op {
-        Op::Div(Sign::Unsigned) => dividend.between(a / d.max(1), b / c.max(1)),
-        Op::Mod(Sign::Unsigned) => dividend.between(0, b.min(d.saturating_sub(1))),
-        Op::Div(_) if least > 0 => {
-            dividend.wrapping((low / least).min(low / most), (high / least).max(high / most))
-        }
-        Op::Div(_) => dividend.between(0, u64::MAX),
-        _ => {
-            let limit = (least.abs().max(most.abs()) - 1).max(0);
-            dividend.wrapping(low.clamp(-limit, 0), high.clamp(0, limit))
-        }
+fn quotient(sign: Sign, dividend: Range, divisor: Range) -> Range {
+    if sign == Sign::Unsigned {
+        let (low, high) = dividend.unsigned_bounds();
+        let (least, most) = divisor.unsigned_bounds();
+        return dividend.between(low / most.max(1), high / least.max(1));
     }
+    let (low, high) = wide_bounds(dividend);
+    let (least, most) = wide_bounds(divisor);
+    if least <= 0 {
+        return dividend.between(0, u64::MAX);
+    }
+    dividend.wrapping((low / least).min(low / most), (high / least).max(high / most))
+}
+
+/// A remainder is nearer to zero than the divisor, no farther than the dividend, and has the dividend's sign.
+fn remainder(sign: Sign, dividend: Range, divisor: Range) -> Range {
+    if sign == Sign::Unsigned {
+        let (_, high) = dividend.unsigned_bounds();
+        let (_, most) = divisor.unsigned_bounds();
+        return dividend.between(0, high.min(most.saturating_sub(1)));
+    }
+    let (low, high) = wide_bounds(dividend);
+    let (least, most) = wide_bounds(divisor);
+    let limit = (least.abs().max(most.abs()) - 1).max(0);
+    dividend.wrapping(low.clamp(-limit, 0), high.clamp(0, limit))
 }

@@ -2,6 +2,8 @@
 
 use firth_irgraph::{Graph, Node, Op, Opcode, Output, Scalar, Use};
 
+use super::operands::selector;
+
 /// The `Cond` or `Switch` that ends the block.
 pub(crate) fn branch(graph: &Graph, block: Node) -> Option<Node> {
     graph.terminator(block).filter(|&node| matches!(graph.opcode(node), Opcode::Cond | Opcode::Switch))
@@ -19,7 +21,7 @@ pub(crate) fn taken_output(branch: &Op, value: &Scalar) -> Output {
 /// The edge that the block's branch takes, if that is on a constant.
 pub(crate) fn decided_edge(graph: &Graph, block: Node) -> Option<Node> {
     let branch = branch(graph, block)?;
-    let value = graph.as_const(graph.input(branch, 0))?;
+    let value = graph.as_const(selector(graph, branch))?;
     graph.find_proj(branch, taken_output(graph.op(branch), value))
 }
 
@@ -45,6 +47,17 @@ pub(crate) fn on_edge(graph: &Graph, node: Node, entry: Use) -> Node {
     if is_phi_of(graph, node, entry.user) { graph.input(node, entry.position) } else { node }
 }
 
+/// The block in which a pinned node needs an input. A `Phi` needs it at the end of a predecessor.
+#[inline]
+pub(crate) fn block_of_use(graph: &Graph, edge: Use) -> Node {
+    let block = graph.block_of(edge.user);
+    if graph.opcode(edge.user) == Opcode::Phi {
+        graph.block_of(graph.input(block, edge.position))
+    } else {
+        block
+    }
+}
+
 /// Where a control edge enters a block.
 pub(crate) fn entry(graph: &Graph, edge: Node) -> Use {
     graph.destination(edge).expect("every control edge enters a block")
@@ -67,20 +80,20 @@ pub(crate) fn are_equivalent(graph: &Graph, first: Use, second: Use) -> bool {
 
 /// A `Cond` with its parts.
 #[derive(Clone, Copy)]
-pub(crate) struct Fork {
+pub(crate) struct CondBranch {
     pub(crate) cond: Node,
     pub(crate) condition: Node,
     if_true: Node,
     if_false: Node,
 }
 
-impl Fork {
+impl CondBranch {
     /// The `Cond` that ends the block.
     pub(crate) fn ending(graph: &Graph, block: Node) -> Option<Self> {
         let cond = graph.terminator(block).filter(|&node| graph.opcode(node) == Opcode::Cond)?;
-        let (if_true, if_false) =
-            (graph.find_proj(cond, Output::True)?, graph.find_proj(cond, Output::False)?);
-        Some(Self { cond, condition: graph.input(cond, 0), if_true, if_false })
+        let if_true = graph.find_proj(cond, Output::True)?;
+        let if_false = graph.find_proj(cond, Output::False)?;
+        Some(Self { cond, condition: selector(graph, cond), if_true, if_false })
     }
 
     /// The edge that is taken when the condition has this value.

@@ -5,6 +5,6 @@ pub(crate) mod attributes;
 pub(crate) mod branches;
 pub(crate) mod constant_memory;
 pub(crate) mod copying;
-pub(crate) mod interval;
 pub(crate) mod memory;
+pub(crate) mod operands;
 pub(crate) mod worklist;

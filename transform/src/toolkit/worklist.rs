@@ -17,10 +17,16 @@ enum State {
     Visited,
 }
 
+/// A node on the path of the depth-first search.
+struct Frame {
+    node: Node,
+    /// The position of the next input to look at.
+    next_input: usize,
+}
+
 pub(crate) struct Worklist {
     queue: VecDeque<Node>,
-    /// The path of a depth-first search, with the position of the next input to look at.
-    path: Vec<(Node, usize)>,
+    path: Vec<Frame>,
     states: NodeMap<State>,
     is_wanted: fn(Opcode) -> bool,
 }
@@ -51,20 +57,23 @@ impl Worklist {
         Self { queue, path: Vec::with_capacity(32), states: NodeMap::new(graph), is_wanted }
     }
 
+    /// The next node to visit. Its operands have been visited, unless it is a `Phi`.
     pub(crate) fn next(&mut self, graph: &Graph) -> Option<Node> {
         loop {
             let candidate = match self.path.last_mut() {
                 None => self.queue.pop_front()?,
-                Some(&mut (node, _)) if !graph.contains(node) => {
+                // The visit of one of its operands has replaced it.
+                Some(frame) if !graph.contains(frame.node) => {
                     self.path.pop();
                     continue;
                 }
-                Some(&mut (node, ref mut position)) => match graph.inputs(node).get(*position) {
-                    Some(&input) if graph.opcode(node) != Opcode::Phi => {
-                        *position += 1;
+                Some(frame) => match graph.inputs(frame.node).get(frame.next_input) {
+                    Some(&input) if graph.opcode(frame.node) != Opcode::Phi => {
+                        frame.next_input += 1;
                         input
                     }
                     _ => {
+                        let node = frame.node;
                         self.path.pop();
                         self.states[node] = State::Visited;
                         return Some(node);
@@ -75,10 +84,15 @@ impl Worklist {
                 && graph.contains(candidate)
                 && (self.is_wanted)(graph.opcode(candidate))
             {
-                self.states[candidate] = State::AwaitingOperands;
-                self.path.push((candidate, 0));
+                self.descend_into(candidate);
             }
         }
+    }
+
+    #[inline]
+    fn descend_into(&mut self, node: Node) {
+        self.states[node] = State::AwaitingOperands;
+        self.path.push(Frame { node, next_input: 0 });
     }
 
     /// Has the node's users visited again, as is needed before their input changes.
@@ -117,8 +131,7 @@ impl Worklist {
             }
         }
         if self.states[new] == State::Due && graph.contains(new) && graph.opcode(new).is_floating() {
-            self.states[new] = State::AwaitingOperands;
-            self.path.push((new, 0));
+            self.descend_into(new);
         }
     }
 
@@ -127,7 +140,9 @@ impl Worklist {
         self.revisit_users(graph, old);
         let operands: SmallVec<[Node; 4]> = graph.inputs(old).into();
         graph.replace(old, new);
-        operands.into_iter().for_each(|operand| graph.kill_if_unused(operand));
+        for operand in operands {
+            graph.kill_if_unused(operand);
+        }
     }
 
     /// Removes an operation from the memory chain, once nothing uses its value.

@@ -1,21 +1,30 @@
-//! Using what dominating branches tell of a value, in the operations that are pinned below them.
+//! Value range propagation (LLVM's correlated value propagation): using what dominating branches tell of a value, in
+//! the operations that are pinned below them.
+//!
+//! ```text
+//! if (x >= 0 && x < 4) {                      if (x >= 0 && x < 4) {
+//!     if (x > 9) fail();              =>
+//!     y = x /s 3;                                 y = x /u 3;
+//! }                                           }
+//! ```
+//!
+//! A floating node is shared by all its users, wherever they are, so a fact that holds below one branch cannot change
+//! it. Only pinned nodes and their inputs are changed.
 //!
 //! All decisions are made on the graph as it was, and then carried out. Each is true of every execution, so none
 //! depends on another being carried out.
 
 use std::sync::Arc;
 
-use firth_analysis::{BlockId, Cfg, Dominators, Range, ValueRanges};
-use firth_irgraph::{Graph, Mode, Node, Op, Output, Relation, Scalar, Sign, SwitchTable, Use};
+use firth_analysis::{BlockId, Cfg, Dominators, NonNull, Range, ValueRanges};
+use firth_irgraph::{
+    Graph, Mode, Node, Op, Opcode, Output, Scalar, Sign, SwitchTable, TargetDescription, Use, ops,
+};
 use rustc_hash::FxHashSet;
 
 use crate::toolkit::branches::remove_edge;
+use crate::toolkit::operands::used_value;
 use crate::{GraphPass, PassContext, PassError};
-
-/// How many users of an address are searched for an access through it.
-const ADDRESS_USERS: usize = 12;
-/// An argument below this costs no more to make than to copy, and need not be kept in a register until the call.
-const SMALL_ARGUMENT: u64 = 256;
 
 /// The pass `decide-by-ranges`.
 pub(crate) struct DecideByRanges;
@@ -30,17 +39,18 @@ impl GraphPass for DecideByRanges {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        if !graph.nodes().any(|node| matches!(graph.op(node), Op::Cond(_) | Op::Switch(_))) {
+        if graph.nodes_of([Opcode::Cond, Opcode::Switch]).next().is_none() {
             return Ok(false);
         }
-        let decisions = Survey::run(graph, context);
+        let decisions = decide(graph, context);
         let before = graph.stamp();
         // Dropping an edge moves the inputs of `Phi`s, so the edits of control flow come last.
-        let (control, data): (Vec<_>, Vec<_>) = decisions
-            .into_iter()
-            .partition(|decision| matches!(decision, Decision::Edge(_) | Decision::Cases(..)));
+        let (control, data): (Vec<_>, Vec<_>) =
+            decisions.into_iter().partition(Decision::changes_control_flow);
         for decision in data.into_iter().chain(control) {
-            decision.carry_out(graph, context);
+            if context.permit(decision.counter()) {
+                decision.carry_out(graph);
+            }
         }
         if graph.stamp().control != before.control {
             graph.remove_unreachable_blocks();
@@ -50,175 +60,205 @@ impl GraphPass for DecideByRanges {
 }
 
 enum Decision {
-    /// The only edge that its branch takes.
-    Edge(Node),
-    /// A `Switch` with the range of its selector, which some cases are not in or which they cover.
-    Cases(Node, Range),
-    /// An input that has only one value.
-    Constant(Use, Scalar),
-    /// A signed division whose operands are not negative.
-    Unsigned(Node, Op),
+    /// This is the only edge that its branch takes.
+    OnlyEdge(Node),
+    /// The range of a `Switch`'s selector leaves out some cases, or leaves nothing for the default.
+    PruneSwitch { switch: Node, range: Range },
+    /// An input has only one value.
+    ConstantInput { edge: Use, value: Scalar },
+    /// The operands of a signed `Div` or `Mod` are not negative, so it can be this operation.
+    UnsignedDivision { division: Node, op: Op },
 }
 
 impl Decision {
-    fn carry_out(self, graph: &mut Graph, context: &mut PassContext) {
+    fn changes_control_flow(&self) -> bool {
+        matches!(self, Self::OnlyEdge(_) | Self::PruneSwitch { .. })
+    }
+
+    fn counter(&self) -> &'static str {
         match self {
-            Self::Edge(edge) if context.permit("branches") => _ = graph.make_unconditional(edge),
-            Self::Cases(switch, range) if context.permit("switches") => prune(graph, switch, range),
-            Self::Constant(site, value) if context.permit("constant inputs") => {
+            Self::OnlyEdge(_) => "branches",
+            Self::PruneSwitch { .. } => "switches",
+            Self::ConstantInput { .. } => "constant inputs",
+            Self::UnsignedDivision { .. } => "divisions",
+        }
+    }
+
+    fn carry_out(self, graph: &mut Graph) {
+        match self {
+            Self::OnlyEdge(edge) => {
+                graph.make_unconditional(edge);
+            }
+            Self::PruneSwitch { switch, range } => prune(graph, switch, range),
+            Self::ConstantInput { edge, value } => {
                 let constant = graph.constant(value);
-                graph.set_input(site.user, site.position, constant);
+                graph.set_input(edge.user, edge.position, constant);
             }
-            Self::Unsigned(division, op) if context.permit("divisions") => {
-                graph.set_op(division, op, Mode::Tuple)
-            }
-            _ => {}
+            Self::UnsignedDivision { division, op } => graph.set_op(division, op, Mode::Tuple),
         }
     }
 }
 
-struct Survey<'a> {
+fn decide(graph: &Graph, context: &PassContext) -> Vec<Decision> {
+    let cfg = context.analysis::<Cfg>(graph);
+    let dominators = context.analysis::<Dominators>(graph);
+    let mut decider = Decider {
+        graph,
+        target: context.target(),
+        ranges: context.analysis(graph),
+        non_null: NonNull::new(context.declarations(), graph, &cfg, &dominators),
+        decisions: Vec::new(),
+    };
+    for block in cfg.ids() {
+        for phi in graph.phis(cfg.node(block)) {
+            decider.visit_phi(phi);
+        }
+        for node in graph.body(cfg.node(block)) {
+            decider.visit_operation(node, block);
+        }
+    }
+    decider.decisions
+}
+
+struct Decider<'a> {
     graph: &'a Graph,
-    cfg: Arc<Cfg>,
-    dominators: Arc<Dominators>,
+    target: &'static TargetDescription,
     ranges: Arc<ValueRanges>,
+    non_null: NonNull<'a>,
     decisions: Vec<Decision>,
 }
 
-impl<'a> Survey<'a> {
-    fn run(graph: &'a Graph, context: &PassContext) -> Vec<Decision> {
-        let cfg = context.analysis::<Cfg>(graph);
-        let (dominators, ranges) = (context.analysis(graph), context.analysis(graph));
-        let mut survey = Self { graph, cfg: cfg.clone(), dominators, ranges, decisions: Vec::new() };
-        for block in cfg.ids() {
-            graph.phis(cfg.node(block)).for_each(|phi| survey.phi(phi));
-            graph.body(cfg.node(block)).for_each(|node| survey.operation(node, block));
-        }
-        survey.decisions
-    }
-
-    fn operation(&mut self, node: Node, block: BlockId) {
+impl Decider<'_> {
+    fn visit_operation(&mut self, node: Node, block: BlockId) {
         let graph = self.graph;
-        let range = |position| self.ranges.at(graph, graph.input(node, position), block);
-        match graph.op(node) {
-            Op::Cond(_) => {
-                let truth = range(0).as_const().map(|bit| bit == 1);
-                let truth = truth.or_else(|| self.decided_by_access(graph.input(node, 0), block));
-                let output = truth.map(|truth| if truth { Output::True } else { Output::False });
-                self.decisions
-                    .extend(output.and_then(|output| graph.find_proj(node, output)).map(Decision::Edge));
-            }
-            Op::Switch(table) => {
-                let range = range(0);
-                let has_idle_default = is_covered(table, range) && table.cases.iter().all(|case| case.1 != 0);
-                if has_idle_default || table.cases.iter().any(|case| !range.contains(&case.0)) {
-                    self.decisions.push(Decision::Cases(node, range));
+        match (graph.op(node), graph.inputs(node)) {
+            (Op::Cond(_), &[condition]) => {
+                let Some(truth) = self.truth(condition, block) else { return };
+                if let Some(edge) = graph.find_proj(node, if truth { Output::True } else { Output::False }) {
+                    self.decisions.push(Decision::OnlyEdge(edge));
                 }
             }
-            op @ (Op::Div(sign) | Op::Mod(sign)) => {
-                if *sign == Sign::Signed && range(1).signed_bounds().0 >= 0 && range(2).signed_bounds().0 >= 0
+            (Op::Switch(table), &[selector]) => {
+                let range = self.ranges.at(graph, selector, block);
+                let has_dead_case = table.cases.iter().any(|(value, _)| !range.contains(value));
+                if has_dead_case || has_dead_default(table, range) {
+                    self.decisions.push(Decision::PruneSwitch { switch: node, range });
+                }
+            }
+            (op @ (Op::Div(sign) | Op::Mod(sign)), &[_memory, dividend, divisor]) => {
+                if *sign == Sign::Signed
+                    && self.is_non_negative(dividend, block)
+                    && self.is_non_negative(divisor, block)
                 {
-                    let unsigned = if matches!(op, Op::Div(_)) { Op::Div } else { Op::Mod };
-                    self.decisions.push(Decision::Unsigned(node, unsigned(Sign::Unsigned)));
+                    let op = if matches!(op, Op::Div(_)) {
+                        Op::Div(Sign::Unsigned)
+                    } else {
+                        Op::Mod(Sign::Unsigned)
+                    };
+                    self.decisions.push(Decision::UnsignedDivision { division: node, op });
                 }
-                self.input(node, 2, block, u64::MAX);
+                self.visit_input(last_input(graph, node), block, u64::MAX);
             }
-            Op::CopyMemory(_) | Op::FillMemory(_) => self.input(node, 3, block, u64::MAX),
-            Op::Call(_) => {
-                (2..graph.inputs(node).len()).for_each(|at| self.input(node, at, block, SMALL_ARGUMENT))
+            (Op::CopyMemory(_) | Op::FillMemory(_), _) => {
+                self.visit_input(last_input(graph, node), block, u64::MAX)
+            }
+            (Op::Call(_), inputs) => {
+                // Such a constant costs no more to make than to copy, and needs no register until the call.
+                let greatest = self.target.immediates.operand.max.cast_unsigned();
+                let first_argument = inputs.len() - graph.call_arguments(node).len();
+                for position in first_argument..inputs.len() {
+                    self.visit_input(Use { user: node, position }, block, greatest);
+                }
             }
             _ => {}
         }
     }
 
-    /// Makes an input constant if it has only one value, and that is below the limit.
-    fn input(&mut self, user: Node, position: usize, block: BlockId, limit: u64) {
-        let input = self.graph.input(user, position);
+    /// The truth of a condition at the end of the block, if that is always the same.
+    fn truth(&self, condition: Node, block: BlockId) -> Option<bool> {
+        if let Some(bit) = self.ranges.at(self.graph, condition, block).as_const() {
+            return Some(bit == 1);
+        }
+        let ops::Cmp { relation, left, right, .. } = self.graph.view(condition)?;
+        self.non_null.decide(relation, left, right, block)
+    }
+
+    fn is_non_negative(&self, value: Node, block: BlockId) -> bool {
+        let (least, _) = self.ranges.at(self.graph, value, block).signed_bounds();
+        least >= 0
+    }
+
+    /// Makes an input constant if it has only one value, which is at most `greatest`.
+    fn visit_input(&mut self, edge: Use, block: BlockId, greatest: u64) {
+        let input = used_value(self.graph, edge);
         let mode = self.graph.mode(input);
         if mode.is_int()
             && self.graph.as_const(input).is_none()
-            && let Some(bits) =
-                self.ranges.at(self.graph, input, block).as_const().filter(|&bits| bits < limit)
+            && let Some(bits) = self.ranges.at(self.graph, input, block).as_const()
+            && bits <= greatest
         {
-            self.decisions.push(Decision::Constant(Use { user, position }, Scalar::from_bits(mode, bits)));
+            self.decisions.push(Decision::ConstantInput { edge, value: Scalar::from_bits(mode, bits) });
         }
     }
 
     /// A constant truth value lets an edge be threaded. Any other constant would cost a move on the edge, where the
     /// value that it stands for may be in the right register already.
-    fn phi(&mut self, phi: Node) {
+    fn visit_phi(&mut self, phi: Node) {
         let graph = self.graph;
         if graph.mode(phi) != Mode::I1 {
             return;
         }
-        let edges = graph.inputs(graph.block_of(phi));
-        for (position, (&input, &edge)) in graph.inputs(phi).iter().zip(edges).enumerate() {
+        let control_edges = graph.inputs(graph.block_of(phi));
+        for (position, (&input, &control_edge)) in graph.inputs(phi).iter().zip(control_edges).enumerate() {
             if graph.as_const(input).is_none()
-                && let Some(bit) = self.ranges.on_edge(graph, input, edge).as_const()
+                && let Some(bit) = self.ranges.on_edge(graph, input, control_edge).as_const()
             {
-                self.decisions.push(Decision::Constant(Use { user: phi, position }, (bit == 1).into()));
+                let edge = Use { user: phi, position };
+                self.decisions.push(Decision::ConstantInput { edge, value: Scalar::from(bit == 1) });
             }
         }
     }
+}
 
-    /// The answer of a test for null of an address that every path has gone through, which null would make undefined.
-    fn decided_by_access(&self, condition: Node, block: BlockId) -> Option<bool> {
-        let graph = self.graph;
-        let (&Op::Cmp(relation), &[address, null]) = (graph.op(condition), graph.inputs(condition)) else {
-            return None;
-        };
-        if !relation.is_equality() || graph.mode(null) != Mode::Ptr || !graph.as_const(null)?.is_zero() {
-            return None;
-        }
-        let is_access = |site: Use| {
-            matches!(graph.op(site.user), Op::Load(access) | Op::Store(access) if !access.volatile)
-                && site.position == 1
-                && !graph.has_exception_edge(site.user)
-                && self
-                    .cfg
-                    .id(graph.block_of(site.user))
-                    .is_some_and(|at| self.dominators.dominates(at, block))
-        };
-        let is_field = |user| match graph.op(user) {
-            Op::Offset => graph.as_const(graph.input(user, 1)).is_some(),
-            op => matches!(op, Op::Sel(_)),
-        };
-        let sites = |address| graph.uses(address).take(ADDRESS_USERS);
-        let leads_to_access =
-            |site: Use| is_access(site) || is_field(site.user) && sites(site.user).any(is_access);
-        sites(address).any(leads_to_access).then_some(relation == Relation::NE)
+/// The divisor of a division, or the size of a copy or a fill.
+fn last_input(graph: &Graph, user: Node) -> Use {
+    Use { user, position: graph.inputs(user).len() - 1 }
+}
+
+/// Whether no value of the range goes to the default's target, neither by default nor by a case.
+fn has_dead_default(table: &SwitchTable, range: Range) -> bool {
+    if range.is_full() || table.cases.iter().any(|&(_, target)| target == 0) {
+        return false;
     }
+    let cases_in_range = table.cases.iter().filter(|(value, _)| range.contains(value)).count();
+    cases_in_range as u128 == range.count()
 }
 
-/// Whether there is a case for every value of the range.
-fn is_covered(table: &SwitchTable, range: Range) -> bool {
-    !range.is_full()
-        && table.cases.iter().filter(|case| range.contains(&case.0)).count() as u128 == range.count()
-}
-
-/// Drops the cases that are out of range, and the edges that nothing leads to any more.
+/// Drops the cases that are out of range, and the edges that nothing leads to then.
 fn prune(graph: &mut Graph, switch: Node, range: Range) {
     let Op::Switch(table) = graph.op(switch) else { return };
     let mut table = SwitchTable::clone(table);
-    table.cases.retain(|case| range.contains(&case.0));
-    let mut targets: FxHashSet<u32> = table.cases.iter().map(|case| case.1).collect();
+    table.cases.retain(|(value, _)| range.contains(value));
     // A table must have a default. If nothing leads there, the last case's target takes over that number.
     let default = match table.cases.last() {
-        Some(&(_, last)) if is_covered(&table, range) && !targets.contains(&0) => last,
+        Some(&(_, last_target)) if has_dead_default(&table, range) => last_target,
         _ => 0,
     };
-    targets.insert(default);
     let Some(default_edge) = graph.find_proj(switch, Output::Target(default)) else { return };
-    if targets.len() == 1 {
+    let live_targets: FxHashSet<u32> =
+        table.cases.iter().map(|&(_, target)| target).chain([default]).collect();
+    if live_targets.len() == 1 {
         graph.make_unconditional(default_edge);
         return;
     }
-    let is_idle = |output| matches!(output, Output::Target(target) if !targets.contains(&target));
-    let idle: Vec<Node> = graph.projs(switch).filter(|proj| is_idle(proj.0)).map(|proj| proj.1).collect();
-    idle.into_iter().for_each(|edge| remove_edge(graph, edge));
+    for (output, edge) in graph.projs(switch).collect::<Vec<_>>() {
+        if matches!(output, Output::Target(target) if !live_targets.contains(&target)) {
+            remove_edge(graph, edge);
+        }
+    }
     if default != 0 {
         graph.set_op(default_edge, Op::Proj(Output::Target(0)), Mode::Control);
-        table.cases.retain(|case| case.1 != default);
+        table.cases.retain(|&(_, target)| target != default);
         if !table.weights.is_empty() {
             table.weights.swap(0, default as usize);
         }

@@ -1,114 +1,90 @@
-//! Two tests of one integer that lead to the same place, as one test of a range or under a mask.
+//! Two branches on one integer that lead to the same place, as one branch on a [test](super::integer_tests) of a range
+//! or under a mask.
+//!
+//! ```text
+//! if (c < 'a') goto other;
+//! if (c > 'z') goto other;        =>        if (c - 'a' >u 25) goto other;
+//! ```
+//!
+//! The second condition reads only what the first does, so it is safe to evaluate on every path.
 
-use firth_irgraph::{Graph, Mode, Node, Op, Relation, Scalar};
+use firth_irgraph::{Graph, Mode, Node, Op};
 
-use super::{next_fork, remove_fork};
+use super::integer_tests::{IntegerTest, Outcome};
+use super::{next_branch, remove_branch};
 use crate::PassContext;
-use crate::toolkit::branches::{Fork, are_equivalent, arrival, entry, remove_edge};
-use crate::toolkit::interval::Interval;
+use crate::toolkit::branches::{CondBranch, are_equivalent, arrival, entry, remove_edge};
+use crate::toolkit::operands::SELECTOR_INPUT;
 
-/// A condition, and the truth that it has on the way to the shared target.
-type Leaving = (Node, bool);
-
-/// Whether the bits of an integer under a mask have certain values.
+/// A branch, and the truth with which it goes to the shared target.
 #[derive(Clone, Copy)]
-struct MaskTest {
-    subject: Node,
-    mask: u64,
-    bits: u64,
-    /// Whether the test holds if they do, or if they do not.
-    on_match: bool,
+struct Exit {
+    branch: CondBranch,
+    truth: bool,
 }
 
-enum Test {
-    Range(Node, Interval),
-    Mask(MaskTest),
+impl Exit {
+    fn outcome(self) -> Outcome {
+        Outcome { condition: self.branch.condition, truth: self.truth }
+    }
+
+    fn edge_to_target(self) -> Node {
+        self.branch.edge(self.truth)
+    }
+
+    fn onward_edge(self) -> Node {
+        self.branch.edge(!self.truth)
+    }
 }
 
-/// Merges the test that follows the block's own into that, and tells whether it could.
+/// Two branches in a row, and the test that holds when either goes to their shared target.
+struct Pair {
+    first: Exit,
+    second: Exit,
+    test: IntegerTest,
+}
+
+/// Merges the branch that follows the block's own into that, and tells whether it could.
 pub(super) fn merge(graph: &mut Graph, block: Node, context: &mut PassContext) -> bool {
-    let Some(first) = Fork::ending(graph, block) else { return false };
-    let found =
-        [(true, true), (true, false), (false, true), (false, false)].into_iter().find_map(|(a, b)| {
-            let second = next_fork(graph, first.edge(!a))?;
-            let test = either(graph, (first.condition, a), (second.condition, b))?;
-            are_equivalent(graph, arrival(graph, first.edge(a)), arrival(graph, second.edge(b)))
-                .then_some((a, second, b, test))
-        });
-    let Some((first_leaves, second, second_leaves, test)) = found else { return false };
+    let Some(Pair { first, second, test }) = find_pair(graph, block) else { return false };
     // The second's own way to the target must not be left without an entry.
-    let is_needed = graph.inputs(entry(graph, second.edge(second_leaves)).user).len() == 1;
-    if is_needed || !context.permit("merged tests") {
+    let is_only_entry = graph.inputs(entry(graph, second.edge_to_target()).user).len() == 1;
+    if is_only_entry || !context.permit("merged tests") {
         return false;
     }
-    graph.set_current_location(graph.location(first.condition));
-    let leaves = test.build(graph);
-    let condition = if first_leaves { leaves } else { graph.unary(Op::Not, leaves) };
+
+    graph.set_current_location(graph.location(first.branch.condition));
+    let goes_to_target = test.build(graph);
+    let condition = if first.truth { goes_to_target } else { graph.unary(Op::Not, goes_to_target) };
     graph.set_current_location(None);
-    graph.set_input(first.cond, 0, condition);
-    if !first.is_weighted(graph) || !second.is_weighted(graph) {
-        graph.set_op(first.cond, Op::Cond(None), Mode::Tuple);
+    graph.set_input(first.branch.cond, SELECTOR_INPUT, condition);
+    if !first.branch.is_weighted(graph) || !second.branch.is_weighted(graph) {
+        graph.set_op(first.branch.cond, Op::Cond(None), Mode::Tuple);
     }
-    remove_edge(graph, second.edge(second_leaves));
-    graph.replace(second.edge(!second_leaves), first.edge(!first_leaves));
-    remove_fork(graph, second, block);
-    graph.kill_if_unused(first.condition);
-    graph.kill_if_unused(leaves);
+
+    remove_edge(graph, second.edge_to_target());
+    graph.replace(second.onward_edge(), first.onward_edge());
+    remove_branch(graph, second.branch, block);
+    graph.kill_if_unused(first.branch.condition);
+    graph.kill_if_unused(goes_to_target);
     true
 }
 
-/// One test that holds when either does.
-fn either(graph: &Graph, first: Leaving, second: Leaving) -> Option<Test> {
-    let range = || {
-        let (subject, a) = Interval::tested_by(graph, first.0, first.1)?;
-        let (_, b) = Interval::tested_by(graph, second.0, second.1).filter(|other| other.0 == subject)?;
-        Some(Test::Range(subject, a.union(b)?))
-    };
-    range().or_else(|| MaskTest::of(graph, first)?.or(MaskTest::of(graph, second)?).map(Test::Mask))
-}
-
-impl MaskTest {
-    fn of(graph: &Graph, (condition, truth): Leaving) -> Option<Self> {
-        let Op::Cmp(relation @ (Relation::EQ | Relation::NE)) = *graph.op(condition) else { return None };
-        let [left, right] = graph.operands(condition);
-        let Mode::Int(width @ ..=64) = graph.mode(left) else { return None };
-        let constant = |node| graph.as_const(node).and_then(Scalar::to_u64);
-        let bits = constant(right)?;
-        let masked = (*graph.op(left) == Op::And).then(|| graph.operands(left));
-        let (subject, mask) = masked
-            .and_then(|[subject, mask]| Some((subject, constant(mask)?)))
-            .unwrap_or((left, u64::MAX >> (64 - width)));
-        let test = Self { subject, mask, bits, on_match: (relation == Relation::EQ) == truth };
-        // One bit matches when it does not have the other value.
-        let flipped = Self { bits: bits ^ mask, on_match: false, ..test };
-        (bits & !mask == 0).then_some(if test.on_match && mask.is_power_of_two() { flipped } else { test })
-    }
-
-    fn or(self, other: Self) -> Option<Self> {
-        let differing = self.bits ^ other.bits;
-        match (self.on_match, other.on_match) {
-            _ if self.subject != other.subject => None,
-            (false, false) if differing & self.mask & other.mask == 0 => {
-                Some(Self { mask: self.mask | other.mask, bits: self.bits | other.bits, ..self })
-            }
-            (true, true) if self.mask == other.mask && differing.is_power_of_two() => {
-                Some(Self { mask: self.mask & !differing, bits: self.bits & !differing, ..self })
-            }
-            _ => None,
-        }
-    }
-}
-
-impl Test {
-    fn build(self, graph: &mut Graph) -> Node {
-        match self {
-            Self::Range(subject, interval) => interval.test(graph, subject),
-            Self::Mask(MaskTest { subject, mask, bits, on_match }) => {
-                let mode = graph.mode(subject);
-                let [mask, bits] = [mask, bits].map(|value| graph.constant(Scalar::from_bits(mode, value)));
-                let masked = graph.and(subject, mask);
-                graph.compare(if on_match { Relation::EQ } else { Relation::NE }, masked, bits)
+fn find_pair(graph: &Graph, block: Node) -> Option<Pair> {
+    let branch = CondBranch::ending(graph, block)?;
+    for first in [true, false].map(|truth| Exit { branch, truth }) {
+        let Some(next) = next_branch(graph, first.onward_edge()) else { continue };
+        for second in [true, false].map(|truth| Exit { branch: next, truth }) {
+            if let Some(test) = IntegerTest::either(graph, first.outcome(), second.outcome())
+                && are_equivalent(
+                    graph,
+                    arrival(graph, first.edge_to_target()),
+                    arrival(graph, second.edge_to_target()),
+                )
+            {
+                return Some(Pair { first, second, test });
             }
         }
     }
+    None
 }

@@ -5,13 +5,14 @@
 //! only chooses values becomes [`muxes`].
 
 mod conditions;
+mod integer_tests;
 mod muxes;
 mod switches;
 
 use firth_analysis::Cfg;
 use firth_irgraph::{Graph, Node};
 
-use crate::toolkit::branches::{Fork, entry, is_bare};
+use crate::toolkit::branches::{CondBranch, entry, is_bare};
 use crate::{GraphPass, PassContext, PassError};
 
 /// The pass `convert-ifs`.
@@ -43,20 +44,21 @@ impl GraphPass for ConvertIfs {
     }
 }
 
-/// The bare block that only this edge enters.
+/// The block that only this edge enters, if that has no `Phi` and no operation.
 fn private_block(graph: &Graph, edge: Node) -> Option<Node> {
-    Some(entry(graph, edge).user).filter(|&block| graph.inputs(block).len() == 1 && is_bare(graph, block))
+    let block = entry(graph, edge).user;
+    (graph.inputs(block).len() == 1 && is_bare(graph, block)).then_some(block)
 }
 
 /// The `Cond` that follows an edge at once, and only that edge.
-fn next_fork(graph: &Graph, edge: Node) -> Option<Fork> {
-    Fork::ending(graph, private_block(graph, edge)?)
+fn next_branch(graph: &Graph, edge: Node) -> Option<CondBranch> {
+    CondBranch::ending(graph, private_block(graph, edge)?)
 }
 
 /// Kills a `Cond` that has lost its edges, and then its bare block, whose place `head` takes.
-fn remove_fork(graph: &mut Graph, fork: Fork, head: Node) {
-    let block = graph.block_of(fork.cond);
-    graph.kill(fork.cond);
-    graph.kill_if_unused(fork.condition);
+fn remove_branch(graph: &mut Graph, branch: CondBranch, head: Node) {
+    let block = graph.block_of(branch.cond);
+    graph.kill(branch.cond);
+    graph.kill_if_unused(branch.condition);
     graph.replace(block, head);
 }

@@ -2,92 +2,109 @@
 
 use std::sync::Arc;
 
-use firth_irgraph::{Graph, Mode, Node, Op, Output, Relation, Scalar, SwitchTable};
+use firth_irgraph::{Graph, Mode, Node, Op, Output, Relation, Scalar, SwitchTable, ops};
 use rustc_hash::FxHashSet;
 
-use super::{next_fork, remove_fork};
+use super::{next_branch, remove_branch};
 use crate::PassContext;
-use crate::toolkit::branches::{Fork, are_equivalent, entry, remove_edge};
+use crate::toolkit::branches::{CondBranch, are_equivalent, entry, remove_edge};
 
 /// A shorter chain would be lowered to the same tests again.
 const MIN_CASES: usize = 4;
 
 /// One test of a chain.
 #[derive(Clone, Copy)]
-struct Link {
-    fork: Fork,
+struct Case {
+    branch: CondBranch,
     subject: Node,
     constant: Node,
-    on_equal: Node,
+    if_equal: Node,
     otherwise: Node,
 }
 
-impl Link {
-    fn of(graph: &Graph, fork: Fork) -> Option<Self> {
-        let Op::Cmp(relation @ (Relation::EQ | Relation::NE)) = *graph.op(fork.condition) else {
+impl Case {
+    fn of(graph: &Graph, branch: CondBranch) -> Option<Self> {
+        let ops::Cmp { relation, left: subject, right: constant, .. } = graph.view(branch.condition)?;
+        let is_case =
+            relation.is_equality() && graph.mode(subject).is_int() && graph.as_const(constant).is_some();
+        // The table would lose what the program says of the branch.
+        if !is_case || branch.is_weighted(graph) {
             return None;
-        };
-        let ([subject, constant], truth) = (graph.operands(fork.condition), relation == Relation::EQ);
-        let fits =
-            graph.mode(subject).is_int() && graph.as_const(constant).is_some() && !fork.is_weighted(graph);
-        fits.then_some(Self {
-            fork,
+        }
+        let when_equal = relation == Relation::EQ;
+        Some(Self {
+            branch,
             subject,
             constant,
-            on_equal: fork.edge(truth),
-            otherwise: fork.edge(!truth),
+            if_equal: branch.edge(when_equal),
+            otherwise: branch.edge(!when_equal),
         })
     }
 
     fn next(self, graph: &Graph) -> Option<Self> {
-        Self::of(graph, next_fork(graph, self.otherwise)?).filter(|next| next.subject == self.subject)
+        Self::of(graph, next_branch(graph, self.otherwise)?).filter(|next| next.subject == self.subject)
     }
 
     fn value(self, graph: &Graph) -> &Scalar {
-        graph.as_const(self.constant).expect("a link compares with a constant")
+        graph.as_const(self.constant).expect("a case compares with a constant")
     }
 }
 
 /// Converts the chain that begins with the block's branch.
 pub(super) fn convert(graph: &mut Graph, block: Node, context: &mut PassContext) {
-    let first = Fork::ending(graph, block).and_then(|fork| Link::of(graph, fork));
-    if first.and_then(|link| link.next(graph)).is_none() {
+    let Some(first) = CondBranch::ending(graph, block).and_then(|branch| Case::of(graph, branch)) else {
+        return;
+    };
+    if first.next(graph).is_none() {
         return;
     }
+    // A table has each value once, so the chain ends before one that is repeated.
     let mut seen = FxHashSet::default();
-    let chain: Vec<Link> = std::iter::successors(first, |link| link.next(graph))
-        .take_while(|link| seen.insert(link.value(graph)))
+    let chain: Vec<Case> = std::iter::successors(Some(first), |case| case.next(graph))
+        .take_while(|case| seen.insert(case.value(graph)))
         .collect();
     if chain.len() >= MIN_CASES && context.permit("switches") {
-        build(graph, block, &chain);
+        build_switch(graph, block, &chain);
+        remove_chain(graph, block, &chain);
     }
 }
 
-fn build(graph: &mut Graph, block: Node, chain: &[Link]) {
-    let switch = graph.pinned(block, Op::Switch(Arc::default()), Mode::Tuple, &[chain[0].subject]);
-    graph.set_location(switch, graph.location(chain[0].fork.cond));
-    let mut table = SwitchTable::default();
-    let mut edge = graph.new_proj(switch, Output::Target(0), Mode::Control);
-    graph.replace(chain[chain.len() - 1].otherwise, edge);
+/// Makes the `Switch`, and gives it the edges that leave the chain.
+fn build_switch(graph: &mut Graph, block: Node, chain: &[Case]) {
+    let (first, last) = (chain[0], chain[chain.len() - 1]);
+    let switch = graph.pinned(block, Op::Switch(Arc::default()), Mode::Tuple, &[first.subject]);
+    graph.set_location(switch, graph.location(first.branch.cond));
+
+    let mut target = 0;
+    let mut edge = graph.new_proj(switch, Output::Target(target), Mode::Control);
+    graph.replace(last.otherwise, edge);
     // Programmers test for the likelier values first, and the lowering goes by weight.
-    table.weights.push(chain.len() as u32);
-    for (link, weight) in chain.iter().zip((1..=chain.len() as u32).rev()) {
-        if are_equivalent(graph, entry(graph, edge), entry(graph, link.on_equal)) {
-            remove_edge(graph, link.on_equal);
+    let top_weight = chain.len() as u32;
+    let mut table = SwitchTable::default();
+    table.weights.push(top_weight);
+    for (case, weight) in chain.iter().zip((1..=top_weight).rev()) {
+        if are_equivalent(graph, entry(graph, edge), entry(graph, case.if_equal)) {
+            // It shares the target of the case before it.
+            remove_edge(graph, case.if_equal);
         } else {
-            edge = graph.new_proj(switch, Output::Target(table.weights.len() as u32), Mode::Control);
-            graph.replace(link.on_equal, edge);
+            target += 1;
+            edge = graph.new_proj(switch, Output::Target(target), Mode::Control);
+            graph.replace(case.if_equal, edge);
             table.weights.push(0);
         }
-        let target = table.weights.len() - 1;
-        table.weights[target] = table.weights[target].saturating_add(weight);
-        table.cases.push((link.value(graph).clone(), target as u32));
+        let total = &mut table.weights[target as usize];
+        *total = total.saturating_add(weight);
+        table.cases.push((case.value(graph).clone(), target));
     }
     graph.set_op(switch, Op::Switch(Arc::new(table)), Mode::Tuple);
-    for (position, link) in chain.iter().enumerate().rev() {
+}
+
+fn remove_chain(graph: &mut Graph, block: Node, chain: &[Case]) {
+    for (position, case) in chain.iter().enumerate().rev() {
+        // The last one's edge has become the default.
         if position + 1 < chain.len() {
-            graph.kill(link.otherwise);
+            graph.kill(case.otherwise);
         }
-        remove_fork(graph, link.fork, block);
+        remove_branch(graph, case.branch, block);
     }
 }

@@ -3,102 +3,133 @@
 //! A block is described by a walk from what it hands to the join. Two with one description differ at most in
 //! the memory that they start from, which a `Phi` then merges.
 
-use firth_irgraph::{Graph, Mode, Node, Op, Opcode, Use};
+use firth_irgraph::{Declarations, Graph, Mode, Node, Op, Opcode, Use};
 use smallvec::SmallVec;
 
-use super::{groups, tails};
+use super::{groups, may_be_merged, tails};
 use crate::PassContext;
 use crate::toolkit::branches::{entry, merged};
 
 /// The most nodes in a description. Longer blocks are rarely equal.
 const MAX_NODES: usize = 64;
 
+/// One word of a block's description.
 #[derive(PartialEq, Eq, Hash)]
 enum Token<'a> {
-    /// A node of the block, or a floating one, with the number of its inputs.
-    Operation(&'a Op, Mode, usize),
+    /// A node of the block, or a floating one. Its inputs follow.
+    Operation { op: &'a Op, mode: Mode, input_count: usize },
     /// An input, by the order in which the walk met it.
     Input(usize),
+    /// A value from before the block, which an equal block must share.
     Outside(Node),
+    /// The memory that the block starts from, which an equal block need not share.
     FirstMemory,
 }
 
-struct Tail {
+struct Predecessor {
     block: Node,
-    memory: Node,
+    first_memory: Node,
+}
+
+/// The nodes that a walk has met, in order.
+#[derive(Default)]
+struct Numbering(SmallVec<[Node; MAX_NODES]>);
+
+impl Numbering {
+    /// The node's number, unless it is new and there are too many.
+    fn number(&mut self, node: Node) -> Option<usize> {
+        if let Some(number) = self.0.iter().position(|&known| known == node) {
+            return Some(number);
+        }
+        if self.0.len() == MAX_NODES {
+            return None;
+        }
+        self.0.push(node);
+        Some(self.0.len() - 1)
+    }
 }
 
 pub(super) fn merge(graph: &mut Graph, join: Node, context: &mut PassContext) {
-    for group in groups(tails(graph, join).into_iter().filter_map(|tail| describe(graph, tail))) {
+    let declarations = context.declarations();
+    let described = tails(graph, join).into_iter().filter_map(|tail| describe(declarations, graph, tail));
+    for group in groups(described) {
         if context.permit("equal blocks") {
             unite(graph, &group);
         }
     }
 }
 
-fn describe(graph: &Graph, tail: Node) -> Option<(Vec<Token<'_>>, Tail)> {
-    let (block, target) = (graph.block_of(tail), entry(graph, tail));
-    let is_local = |node: Node| !graph.opcode(node).is_floating() && graph.block(node) == Some(block);
+/// The description of the block that a tail ends, if that block may be merged.
+fn describe<'a>(
+    declarations: &Declarations,
+    graph: &'a Graph,
+    tail: Node,
+) -> Option<(Vec<Token<'a>>, Predecessor)> {
+    let block = graph.block_of(tail);
     if graph.phis(block).next().is_some() || graph.body(block).nth(MAX_NODES).is_some() {
         return None;
     }
-    let (mut nodes, mut tokens, mut memory) = (SmallVec::<[Node; MAX_NODES]>::new(), Vec::new(), None);
+    let is_local = |node: Node| !graph.opcode(node).is_floating() && graph.block(node) == Some(block);
+
+    // The walk starts from what the block hands to the join.
+    let mut met = Numbering::default();
+    let mut tokens = Vec::new();
+    let target = entry(graph, tail);
     let handed_on = graph.phis(target.user).map(|phi| graph.input(phi, target.position));
     for value in handed_on.chain([tail]) {
-        tokens.push(Token::Input(number(&mut nodes, value)?));
+        tokens.push(Token::Input(met.number(value)?));
     }
+
+    let mut first_memory = None;
     let mut next = 0;
-    while let Some(&node) = nodes.get(next) {
-        let inputs = graph.inputs(node);
-        if is_local(node) || graph.opcode(node).is_floating() && !inputs.is_empty() {
-            if matches!(graph.op(node), Op::Call(site) if site.returns_twice) {
+    while let Some(&node) = met.0.get(next) {
+        let (op, mode, inputs) = (graph.op(node), graph.mode(node), graph.inputs(node));
+        let is_expression = graph.opcode(node).is_floating() && !inputs.is_empty();
+        if is_local(node) || is_expression {
+            if !may_be_merged(declarations, graph, node) {
                 return None;
             }
-            tokens.push(Token::Operation(graph.op(node), graph.mode(node), inputs.len()));
+            tokens.push(Token::Operation { op, mode, input_count: inputs.len() });
             for &input in inputs {
-                tokens.push(Token::Input(number(&mut nodes, input)?));
+                tokens.push(Token::Input(met.number(input)?));
             }
-        } else if graph.mode(node) == Mode::Memory && memory.is_none() && *graph.op(node) != Op::NoMem {
-            memory = Some(node);
+        } else if mode == Mode::Memory && first_memory.is_none() && *op != Op::NoMem {
+            first_memory = Some(node);
             tokens.push(Token::FirstMemory);
         } else {
             tokens.push(Token::Outside(node));
         }
         next += 1;
     }
-    // Even an unused load or division must not run on the other block's path.
-    let mut operations =
-        graph.body(block).filter(|&node| is_local(node) && graph.opcode(node) != Opcode::Proj);
-    let is_described = operations.clone().any(|node| graph.op(node).has_effect())
-        && operations.all(|node| nodes.contains(&node));
-    is_described.then_some((tokens, Tail { block, memory: memory? }))
-}
 
-fn number(nodes: &mut SmallVec<[Node; MAX_NODES]>, node: Node) -> Option<usize> {
-    nodes.iter().position(|&known| known == node).or_else(|| {
-        (nodes.len() < MAX_NODES).then(|| {
-            nodes.push(node);
-            nodes.len() - 1
-        })
-    })
+    let operations = graph.body(block).filter(|&node| is_local(node) && graph.opcode(node) != Opcode::Proj);
+    let has_effect = operations.clone().any(|node| graph.op(node).has_effect());
+    // Even an unused load or division must not run on the other block's path.
+    let is_complete = operations.clone().all(|node| met.0.contains(&node));
+    if !has_effect || !is_complete {
+        return None;
+    }
+    Some((tokens, Predecessor { block, first_memory: first_memory? }))
 }
 
 /// Gives the edges of all the blocks to the first, which leaves the others unreachable.
-fn unite(graph: &mut Graph, group: &[Tail]) {
-    let Tail { block: kept, memory } = group[0];
-    let readers: Vec<Use> = readers(graph, kept, memory);
+fn unite(graph: &mut Graph, group: &[Predecessor]) {
+    let kept = group[0].block;
+    let memory_readers = readers(graph, kept, group[0].first_memory);
     let (mut edges, mut memories) = (Vec::new(), Vec::new());
-    for tail in group {
-        edges.extend_from_slice(graph.inputs(tail.block));
-        memories.resize(edges.len(), tail.memory);
-        graph.set_inputs(tail.block, &[]);
+    for predecessor in group {
+        edges.extend_from_slice(graph.inputs(predecessor.block));
+        memories.resize(edges.len(), predecessor.first_memory);
+        graph.set_inputs(predecessor.block, &[]);
     }
     graph.set_inputs(kept, &edges);
     let memory = merged(graph, kept, &memories);
-    readers.into_iter().for_each(|Use { user, position }| graph.set_input(user, position, memory));
-    for tail in &group[1..] {
-        let exit = graph.terminator(tail.block).expect("a tail has an exit");
-        let target = entry(graph, exit);
+    for Use { user, position } in memory_readers {
+        graph.set_input(user, position, memory);
+    }
+    for predecessor in &group[1..] {
+        let tail = graph.terminator(predecessor.block).expect("a predecessor has a tail");
+        let target = entry(graph, tail);
         graph.remove_predecessor(target.user, target.position);
     }
 }

@@ -1,9 +1,16 @@
-//! Code that several paths repeat, once instead.
+//! Tail merging (cross-jumping), with the sinking and hoisting of common code: what several paths repeat is done once.
+//!
+//! ```text
+//! if (c) { a = 1; f(x); } else { b = 2; f(y); }        =>        if (c) a = 1; else b = 2;
+//!                                                                f(Phi(x, y));
+//! ```
 //!
 //! At each join that heads no loop, predecessors that are [`equal_blocks`] become one, and equal last operations
 //! are moved into the join ([`sinking`]). At each branch, equal first operations of the arms rise ([`hoisting`]).
 //! Every path executes the same operations as before. The blocks that end in `Unreachable`, which mostly report
 //! errors, count as predecessors of the end block.
+//!
+//! A *tail* here is the `Jmp` or `Unreachable` by which a predecessor enters the join.
 
 mod equal_blocks;
 mod hoisting;
@@ -12,7 +19,7 @@ mod sinking;
 use std::hash::Hash;
 
 use firth_analysis::Cfg;
-use firth_irgraph::{Graph, Mode, Node, Op, Opcode};
+use firth_irgraph::{CallRules, Declarations, Graph, Mode, Node, Op, Opcode};
 use rustc_hash::FxHashMap;
 
 use crate::toolkit::branches::{entry, merged};
@@ -34,12 +41,9 @@ impl GraphPass for MergeTails {
         let before = graph.stamp();
         graph.remove_unreachable_blocks();
         let cfg = context.analysis::<Cfg>(graph);
-        for id in cfg.ids() {
-            let (block, predecessors) = (cfg.node(id), cfg.predecessors(id));
-            if predecessors.len() > 1 && predecessors.iter().all(|&from| from < id) {
-                equal_blocks::merge(graph, block, context);
-                sinking::sink(graph, block, context);
-            }
+        for join in cfg.ids().filter(|&id| super::is_forward_join(&cfg, id)) {
+            equal_blocks::merge(graph, cfg.node(join), context);
+            sinking::sink(graph, cfg.node(join), context);
         }
         for &block in cfg.blocks().iter().rev() {
             hoisting::hoist(graph, block, context);
@@ -58,12 +62,26 @@ fn tails(graph: &Graph, join: Node) -> Vec<Node> {
     if tails.clone().nth(1).is_some() { tails.collect() } else { Vec::new() }
 }
 
+/// Whether one node may stand for this one and its equals on other paths.
+fn may_be_merged(declarations: &Declarations, graph: &Graph, node: Node) -> bool {
+    let Some(site) = graph.call_site(node) else { return true };
+    // A call that must be a tail call has to stay with its own `Return`.
+    if site.returns_twice || site.rules.intersects(CallRules::NO_MERGE | CallRules::MUST_TAIL) {
+        return false;
+    }
+    let callee = graph.direct_callee(node).and_then(|callee| declarations.entity(callee).as_function());
+    !callee.is_some_and(|callee| callee.no_merge)
+}
+
 /// The items that share a key with others, in groups. Both are in the order of the items.
 fn groups<K: Eq + Hash, T>(keyed: impl Iterator<Item = (K, T)>) -> Vec<Vec<T>> {
-    let (mut numbers, mut groups) = (FxHashMap::default(), Vec::new());
+    let mut numbers = FxHashMap::default();
+    let mut groups = Vec::new();
     for (key, item) in keyed {
         let number = *numbers.entry(key).or_insert(groups.len());
-        groups.resize_with(numbers.len(), Vec::new);
+        if number == groups.len() {
+            groups.push(Vec::new());
+        }
         groups[number].push(item);
     }
     groups.retain(|group| group.len() > 1);
@@ -71,10 +89,10 @@ fn groups<K: Eq + Hash, T>(keyed: impl Iterator<Item = (K, T)>) -> Vec<Vec<T>> {
 }
 
 /// Leads some of a join's tails through a new block, which it returns.
-fn gather(graph: &mut Graph, join: Node, tails: &[Node]) -> Node {
+fn split_predecessors(graph: &mut Graph, join: Node, tails: &[Node]) -> Node {
     let block = graph.new_block(&[]);
     if join == graph.end_block() {
-        let memories: Vec<Node> = tails.iter().map(|&tail| graph.input(tail, 0)).collect();
+        let memories: Vec<Node> = tails.iter().map(|&tail| graph.memory_input(tail)).collect();
         let memory = graph.pinned(block, Op::Phi, Mode::Memory, &memories);
         let exit = graph.pinned(block, Op::Unreachable, Mode::Control, &[memory]);
         graph.push_input(join, exit);

@@ -3,18 +3,18 @@
 //! The operations may differ in one stored value or argument, which becomes a `Phi`. Addresses must be the same,
 //! as an addressing mode cannot reach through one.
 
-use firth_irgraph::{Graph, Mode, Node, Op, Output};
+use firth_irgraph::{Declarations, Graph, Mode, Node, Op, Output};
 
-use super::{gather, groups, tails};
+use super::{groups, may_be_merged, split_predecessors, tails};
 use crate::PassContext;
 use crate::toolkit::branches::{entry, is_phi_of, merged};
 
 /// The most `Phi`s of values that a block between some predecessors and their join may need. Each is a copy.
-const MAX_GATHERED_PHIS: usize = 1;
+const MAX_NEW_PHIS: usize = 1;
 
 /// The last operation of a predecessor.
 #[derive(Clone, Copy)]
-struct Last {
+struct Candidate {
     tail: Node,
     operation: Node,
     /// The `Phi` or `Unreachable` that takes its memory.
@@ -23,95 +23,140 @@ struct Last {
     value_user: Option<Node>,
 }
 
+/// What candidates must have in common for one operation to stand for them.
+#[derive(PartialEq, Eq, Hash)]
+struct Key<'a> {
+    op: &'a Op,
+    /// The operands that cannot become a `Phi`.
+    fixed_operands: &'a [Node],
+    operand_count: usize,
+    value_user: Option<Node>,
+}
+
 pub(super) fn sink(graph: &mut Graph, join: Node, context: &mut PassContext) {
+    // Sinking one operation uncovers those before it, so a block that has received one is looked at again.
     let mut joins = vec![join];
     while let Some(join) = joins.pop() {
-        for group in alike(graph, join) {
-            let is_whole = group.len() == graph.inputs(join).len() && join != graph.end_block();
-            if !(is_whole || is_worth_a_block(graph, join, &group)) || !context.permit("sunk operations") {
+        for group in mergeable_groups(context.declarations(), graph, join) {
+            let has_every_edge = group.len() == graph.inputs(join).len() && join != graph.end_block();
+            let is_profitable = has_every_edge || is_worth_a_block(graph, join, &group);
+            if !is_profitable || !context.permit("sunk operations") {
                 continue;
             }
-            let tails: Vec<Node> = group.iter().map(|last| last.tail).collect();
-            let block = if is_whole { join } else { gather(graph, join, &tails) };
-            sink_into(graph, block, &group.iter().map(|last| last.operation).collect::<Vec<Node>>());
+            let tails: Vec<Node> = group.iter().map(|candidate| candidate.tail).collect();
+            let operations: Vec<Node> = group.iter().map(|candidate| candidate.operation).collect();
+            let block = if has_every_edge { join } else { split_predecessors(graph, join, &tails) };
+            sink_into(graph, block, &operations);
             joins.push(block);
         }
     }
 }
 
 /// Groups of last operations that one could stand for, each in the order of the join's edges.
-fn alike(graph: &Graph, join: Node) -> Vec<Vec<Last>> {
+fn mergeable_groups(declarations: &Declarations, graph: &Graph, join: Node) -> Vec<Vec<Candidate>> {
     let tails = tails(graph, join);
-    let memory_phi =
-        tails.first().and_then(|_| graph.phis(join).find(|&phi| graph.mode(phi) == Mode::Memory));
-    let keyed = tails.into_iter().filter_map(|tail| {
-        let last = Last::of(graph, join, memory_phi, tail)?;
-        let (op, inputs) = (graph.op(last.operation), graph.inputs(last.operation));
-        let fixed = if matches!(op, Op::Store(_) | Op::Call(_)) { &inputs[1..2] } else { &inputs[1..] };
-        Some(((op, fixed, inputs.len(), last.value_user), last))
-    });
-    let operands = |last: &Last| &graph.inputs(last.operation)[1..];
+    if tails.is_empty() {
+        return Vec::new();
+    }
+    let memory_phi = graph.phis(join).find(|&phi| graph.mode(phi) == Mode::Memory);
+    let candidates =
+        tails.into_iter().filter_map(|tail| Candidate::of(declarations, graph, join, memory_phi, tail));
     let mut result = Vec::new();
-    for group in groups(keyed) {
-        let first = operands(&group[0]);
-        let varies = |&position: &usize| group.iter().any(|last| operands(last)[position] != first[position]);
-        if (0..first.len()).filter(varies).count() <= 1 {
+    for group in groups(candidates.map(|candidate| (candidate.key(graph), candidate))) {
+        if varying_operands(graph, &group) <= 1 {
             result.push(group);
         } else {
-            result.extend(groups(group.into_iter().map(|last| (operands(&last), last))));
+            result.extend(groups(group.into_iter().map(|candidate| (candidate.operands(graph), candidate))));
         }
     }
     result
 }
 
-impl Last {
-    fn of(graph: &Graph, join: Node, memory_phi: Option<Node>, tail: Node) -> Option<Self> {
-        let (memory_user, memory) = match *graph.inputs(tail) {
-            [memory] => (tail, memory),
+/// The number of positions at which the candidates' operands are not all the same.
+fn varying_operands(graph: &Graph, group: &[Candidate]) -> usize {
+    let first = group[0].operands(graph);
+    let varies =
+        |&position: &usize| group.iter().any(|other| other.operands(graph)[position] != first[position]);
+    (0..first.len()).filter(varies).count()
+}
+
+impl Candidate {
+    fn of(
+        declarations: &Declarations,
+        graph: &Graph,
+        join: Node,
+        memory_phi: Option<Node>,
+        tail: Node,
+    ) -> Option<Self> {
+        let (memory_user, memory) = match graph.op(tail) {
+            Op::Unreachable => (tail, graph.memory_input(tail)),
             _ => (memory_phi?, graph.input(memory_phi?, entry(graph, tail).position)),
         };
         let operation = graph.skip_proj(memory);
         let is_movable = match graph.op(operation) {
-            Op::Call(site) => !site.returns_twice,
-            op => matches!(
-                op,
-                Op::Load(_) | Op::Store(_) | Op::CopyMemory(_) | Op::FillMemory(_) | Op::LifetimeEnd
-            ),
+            Op::Call(_) => may_be_merged(declarations, graph, operation),
+            Op::Load(_) | Op::Store(_) | Op::CopyMemory(_) | Op::FillMemory(_) | Op::LifetimeEnd => true,
+            _ => false,
         };
         if !is_movable || graph.block(operation) != graph.block(tail) || graph.only_user(memory).is_none() {
             return None;
         }
+        // Nothing in the predecessor may need its other results.
         let mut value_user = None;
-        for (output, proj) in
-            graph.projs(operation).filter(|&(_, proj)| proj != memory && graph.has_users(proj))
-        {
-            let is_merged = |&user: &Node| output == Output::Value(0) && is_phi_of(graph, user, join);
-            value_user = Some(graph.only_user(proj).filter(is_merged)?);
+        for (output, proj) in graph.projs(operation) {
+            if proj == memory || !graph.has_users(proj) {
+                continue;
+            }
+            let user = graph.only_user(proj)?;
+            if output != Output::Value(0) || !is_phi_of(graph, user, join) {
+                return None;
+            }
+            value_user = Some(user);
         }
         Some(Self { tail, operation, memory_user, value_user })
+    }
+
+    /// The operation's inputs after its memory.
+    fn operands(self, graph: &Graph) -> &[Node] {
+        &graph.inputs(self.operation)[1..]
+    }
+
+    fn key(self, graph: &Graph) -> Key<'_> {
+        let (op, operands) = (graph.op(self.operation), self.operands(graph));
+        // The first operand of these two is the address. Their others are a stored value, or arguments.
+        let fixed_operands = if matches!(op, Op::Store(_) | Op::Call(_)) { &operands[..1] } else { operands };
+        Key { op, fixed_operands, operand_count: operands.len(), value_user: self.value_user }
     }
 }
 
 /// Whether to give some of a join's predecessors a join of their own. That may cost another path a jump.
-fn is_worth_a_block(graph: &Graph, join: Node, group: &[Last]) -> bool {
-    let varies = |&phi: &Node| {
-        let value = |last: &Last| graph.input(phi, entry(graph, last.tail).position);
-        phi != group[0].memory_user
-            && Some(phi) != group[0].value_user
-            && group.iter().any(|last| value(last) != value(&group[0]))
-    };
-    matches!(graph.op(group[0].operation), Op::Call(_))
-        && graph.phis(join).filter(varies).count() <= MAX_GATHERED_PHIS
+fn is_worth_a_block(graph: &Graph, join: Node, group: &[Candidate]) -> bool {
+    let first = group[0];
+    if !matches!(graph.op(first.operation), Op::Call(_)) {
+        return false;
+    }
+    let brought = |candidate: &Candidate, phi| graph.input(phi, entry(graph, candidate.tail).position);
+    let other_phis =
+        graph.phis(join).filter(|&phi| phi != first.memory_user && Some(phi) != first.value_user);
+    let new_phis =
+        other_phis.filter(|&phi| group.iter().any(|other| brought(other, phi) != brought(&first, phi)));
+    new_phis.count() <= MAX_NEW_PHIS
 }
 
 /// Replaces the operations, one for each edge of the block and in their order, by one in the block.
 fn sink_into(graph: &mut Graph, block: Node, operations: &[Node]) {
+    debug_assert_eq!(operations.len(), graph.inputs(block).len());
     let first = operations[0];
-    let operand = |position| operations.iter().map(|&operation| graph.input(operation, position)).collect();
-    let columns: Vec<Vec<Node>> = (0..graph.inputs(first).len()).map(operand).collect();
-    let inputs: Vec<Node> = columns.iter().map(|values| merged(graph, block, values)).collect();
+    let mut inputs = Vec::new();
+    for position in 0..graph.inputs(first).len() {
+        let values: Vec<Node> =
+            operations.iter().map(|&operation| graph.input(operation, position)).collect();
+        inputs.push(merged(graph, block, &values));
+    }
     let shared = graph.pinned(block, graph.op(first).clone(), graph.mode(first), &inputs);
     graph.set_location(shared, graph.location(first));
+
+    // The `Phi`s that merged the operations' results become the results of the one.
     if graph.mode(first) == Mode::Memory {
         graph.replace(graph.only_user(first).expect("a Phi takes the memory"), shared);
     }
@@ -121,7 +166,7 @@ fn sink_into(graph: &mut Graph, block: Node, operations: &[Node]) {
             graph.replace(phi, result);
         }
     }
-    let doomed: Vec<Node> =
+    let dead: Vec<Node> =
         operations.iter().flat_map(|&operation| graph.users(operation).chain([operation])).collect();
-    graph.kill_all(&doomed);
+    graph.kill_all(&dead);
 }

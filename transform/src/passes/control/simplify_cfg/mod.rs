@@ -33,15 +33,20 @@ impl GraphPass for SimplifyCfg {
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let before = graph.stamp();
         for &block in context.analysis::<Cfg>(graph).blocks() {
-            if let Some(edge) = decided_edge(graph, block).filter(|_| context.permit("constant branches")) {
+            if let Some(edge) = decided_edge(graph, block)
+                && context.permit("constant branches")
+            {
                 graph.make_unconditional(edge);
             }
         }
         graph.remove_unreachable_blocks();
+
         thread_empty_blocks(graph, context);
+
         let cfg = context.analysis::<Cfg>(graph);
         for &block in cfg.blocks().iter().rev() {
-            if let Some(edge) = indifferent_edge(graph, block).filter(|_| context.permit("needless branches"))
+            if let Some(edge) = indifferent_edge(graph, block)
+                && context.permit("needless branches")
             {
                 graph.make_unconditional(edge);
             }

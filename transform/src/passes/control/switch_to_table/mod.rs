@@ -1,18 +1,26 @@
 //! A `Switch` that only picks constants becomes a range test and a [`lookup`] for each `Phi`.
 //!
-//! The graphs are searched in parallel. The changes are then made in the order of the functions, which fixes
-//! the names of the new globals.
+//! ```text
+//! switch (x) { case 3: y = 10; case 4: y = 70; case 5: y = 20; default: y = 0; }
+//!         =>
+//! y = x - 3 <u 3 ? table[x - 3] : 0;
+//! ```
+//!
+//! A table is a new global, so this is a pass over the program. The graphs are searched in parallel. The changes are
+//! then made in the order of the functions, which fixes the names of the new globals.
 
 mod lookup;
 
 use firth_irgraph::{
-    Declarations, Graph, Mode, Node, Op, Opcode, Output, Program, Relation, Scalar, Sign, SwitchTable, Use,
+    Declarations, Graph, Mode, Name, Node, Op, Opcode, Output, Program, Relation, Scalar, Sign, SwitchTable,
+    Use, ops,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use self::lookup::Lookup;
 use crate::toolkit::branches::{arrival, entry, is_empty, remove_edge};
+use crate::toolkit::operands::selector;
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// Fewer cases are tested as quickly one by one.
@@ -38,21 +46,18 @@ impl ProgramPass for SwitchToTable {
 
     fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError> {
         let graphs: Vec<&Graph> = program.graphs().iter().collect();
-        let work: Vec<_> = graphs
-            .par_iter()
-            .map(|graph| {
-                let plans = graph.nodes().filter_map(|node| Plan::of(program, graph, node));
-                (graph.function(), plans.collect::<Vec<Plan>>())
-            })
-            .collect();
+        let work: Vec<_> = graphs.par_iter().map(|graph| (graph.function(), plans(program, graph))).collect();
         let mut changed = false;
         for (function, mut plans) in work {
             plans.retain(|_| context.permit("switches"));
             if plans.is_empty() {
                 continue;
             }
-            let mut graph = program.split_mut().1.remove(function).expect("the function has been searched");
-            plans.into_iter().for_each(|plan| plan.apply(program, &mut graph));
+            let (_, graphs) = program.split_mut();
+            let mut graph = graphs.remove(function).expect("the function has been searched");
+            for plan in plans {
+                plan.apply(program, &mut graph);
+            }
             graph.remove_unreachable_blocks();
             program.set_graph(graph);
             changed = true;
@@ -61,77 +66,97 @@ impl ProgramPass for SwitchToTable {
     }
 }
 
+fn plans(declarations: &Declarations, graph: &Graph) -> Vec<Plan> {
+    let function = declarations.entity(graph.function()).as_function();
+    // `-fno-jump-tables` is for code that must run before its tables have been relocated.
+    if function.is_some_and(|it| it.no_optimise || it.target_attribute("no-jump-tables").is_some_and(is_true))
+    {
+        return Vec::new();
+    }
+    graph.nodes_of([Opcode::Switch]).filter_map(|switch| Plan::of(declarations, graph, switch)).collect()
+}
+
+fn is_true(value: &Name) -> bool {
+    value.as_bytes() == b"true"
+}
+
+/// How one `Switch` is replaced.
 struct Plan {
     switch: Node,
+    /// The block whose `Phi`s take the constants.
     join: Node,
     /// The selector of the first entry.
     first: i64,
     length: u64,
     /// Whether a selector can lie outside the entries.
     needs_test: bool,
-    lookups: Vec<(Node, Lookup)>,
+    /// The lookup for each `Phi` of the join.
+    lookups: FxHashMap<Node, Lookup>,
 }
 
 impl Plan {
     fn of(declarations: &Declarations, graph: &Graph, switch: Node) -> Option<Self> {
-        let Op::Switch(table) = graph.op(switch) else { return None };
-        let Mode::Int(bits @ ..=64) = graph.mode(graph.input(switch, 0)) else { return None };
-        let edges: FxHashMap<Output, Node> = graph.projs(switch).collect();
-        let arrivals: FxHashMap<Output, Use> =
-            edges.iter().map(|(&output, &edge)| (output, arrival(graph, edge))).collect();
-        let (first, targets) = dense_targets(table)?;
-        let default = *edges.get(&Output::Target(0))?;
+        let ops::Switch { table, selector, .. } = graph.view(switch)?;
+        let Mode::Int(bits @ ..=64) = graph.mode(selector) else { return None };
+        let DenseCases { first, mut targets } = DenseCases::of(&table)?;
+        let default = graph.find_proj(switch, Output::Target(0))?;
         let has_default = !is_unreachable(graph, entry(graph, default).user);
-        // Without a default, a hole may hold anything.
-        let arrival_of = |&target: &u32| {
-            arrivals
-                .get(&Output::Target(if target == 0 && !has_default { targets[0] } else { target }))
-                .copied()
-        };
-        let entries: Vec<Use> = targets.iter().map(arrival_of).collect::<Option<_>>()?;
+        if !has_default {
+            // A hole between the cases may then hold anything.
+            let filler = targets[0];
+            for hole in targets.iter_mut().filter(|target| **target == 0) {
+                *hole = filler;
+            }
+        }
+
+        // All the entries must lead to one block, with nothing to do on the way.
+        let arrivals: FxHashMap<Output, Use> =
+            graph.projs(switch).map(|(output, edge)| (output, arrival(graph, edge))).collect();
+        let entries: Vec<Use> = targets
+            .iter()
+            .map(|&target| arrivals.get(&Output::Target(target)).copied())
+            .collect::<Option<_>>()?;
         let join = entries[0].user;
         if entries.iter().any(|entry| entry.user != join) || graph.phis(join).nth(MAX_PHIS).is_some() {
             return None;
         }
-        let lookup = |phi| {
+
+        let mut lookups = FxHashMap::default();
+        for phi in graph.phis(join) {
             let values: Vec<Node> = entries.iter().map(|entry| graph.input(phi, entry.position)).collect();
-            Some((phi, Lookup::of(declarations, graph, &values)?))
-        };
-        let lookups: Vec<(Node, Lookup)> = graph.phis(join).map(lookup).collect::<Option<_>>()?;
-        let varying = lookups.iter().filter(|(_, lookup)| !matches!(lookup, Lookup::Same(_))).count();
+            lookups.insert(phi, Lookup::of(declarations, graph, &values)?);
+        }
+        let varying = lookups.values().filter(|lookup| !matches!(lookup, Lookup::Same(_))).count();
+        if !(1..=MAX_LOOKUPS).contains(&varying) {
+            return None;
+        }
         let length = targets.len() as u64;
-        let needs_test = has_default && u128::from(length) < 1 << bits;
-        (1..=MAX_LOOKUPS).contains(&varying).then_some(Self {
-            switch,
-            join,
-            first,
-            length,
-            needs_test,
-            lookups,
-        })
+        let covers_every_selector = u128::from(length) == 1 << bits;
+        Some(Self { switch, join, first, length, needs_test: has_default && !covers_every_selector, lookups })
     }
 
     fn apply(self, program: &mut Program, graph: &mut Graph) {
-        let (block, selector) = (graph.block_of(self.switch), graph.input(self.switch, 0));
+        let (block, selector) = (graph.block_of(self.switch), selector(graph, self.switch));
         graph.set_current_location(graph.location(self.switch));
         let shift = graph.int(graph.mode(selector), self.first.wrapping_neg());
         let index = graph.add(selector, shift);
+
+        // The range test takes the place of the `Switch`, and keeps only the default's edge.
         let exits: Vec<(Output, Node)> = graph.projs(self.switch).collect();
         let (inside, outside) = self.branch(graph, block, index);
         for (output, edge) in exits {
-            if let Some(outside) = outside.filter(|_| output == Output::Target(0)) {
-                graph.replace(edge, outside);
-            } else {
-                remove_edge(graph, edge);
+            match outside {
+                Some(outside) if output == Output::Target(0) => graph.replace(edge, outside),
+                _ => remove_edge(graph, edge),
             }
         }
         graph.kill(self.switch);
-        let reader = graph.new_block(&[inside]);
+
+        let lookup_block = graph.new_block(&[inside]);
         let index = graph.resize(index, program.data_layout().index_mode(), Sign::Unsigned);
-        let jump = graph.pinned(reader, Op::Jmp, Mode::Control, &[]);
+        let jump = graph.pinned(lookup_block, Op::Jmp, Mode::Control, &[]);
         graph.push_predecessor(self.join, jump, |graph, phi| {
-            let (_, lookup) = self.lookups.iter().find(|pair| pair.0 == phi).expect("each Phi has a lookup");
-            lookup.build(program, graph, reader, index, graph.mode(phi))
+            self.lookups[&phi].build(program, graph, lookup_block, index, graph.mode(phi))
         });
         graph.set_current_location(None);
     }
@@ -150,18 +175,32 @@ impl Plan {
     }
 }
 
-/// The least case, and the target of each value from there to the greatest, if the cases are dense enough.
-fn dense_targets(table: &SwitchTable) -> Option<(i64, Vec<u32>)> {
-    let cases = table.cases.iter().filter(|case| case.1 != 0);
-    let cases: Vec<(i64, u32)> =
-        cases.map(|(value, target)| Some((value.to_i64()?, *target))).collect::<Option<_>>()?;
-    let (first, last) = (cases.iter().min()?.0, cases.iter().max()?.0);
-    if cases.len() < MIN_CASES || last.abs_diff(first) >= cases.len() as u64 * MAX_ENTRIES_PER_CASE {
-        return None;
+/// The cases of a `Switch`, spread out over consecutive values.
+struct DenseCases {
+    /// The least case.
+    first: i64,
+    /// The target of each value from there to the greatest case. A hole has 0, the default.
+    targets: Vec<u32>,
+}
+
+impl DenseCases {
+    /// There are none if the cases are too few or too far apart.
+    fn of(table: &SwitchTable) -> Option<Self> {
+        let mut cases = Vec::with_capacity(table.cases.len());
+        for (value, target) in table.cases.iter().filter(|&&(_, target)| target != 0) {
+            cases.push((value.to_i64()?, *target));
+        }
+        let first = cases.iter().map(|&(value, _)| value).min()?;
+        let last = cases.iter().map(|&(value, _)| value).max()?;
+        if cases.len() < MIN_CASES || last.abs_diff(first) >= cases.len() as u64 * MAX_ENTRIES_PER_CASE {
+            return None;
+        }
+        let mut targets = vec![0; last.abs_diff(first) as usize + 1];
+        for (value, target) in cases {
+            targets[value.abs_diff(first) as usize] = target;
+        }
+        Some(Self { first, targets })
     }
-    let mut targets = vec![0; last.abs_diff(first) as usize + 1];
-    cases.into_iter().for_each(|(value, target)| targets[value.abs_diff(first) as usize] = target);
-    Some((first, targets))
 }
 
 fn is_unreachable(graph: &Graph, block: Node) -> bool {

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use crate::PassContext;
 use crate::toolkit::branches::{entry, is_empty};
+use crate::toolkit::operands::selector;
 
 /// A copy of a block for some of its edges.
 pub(super) struct Detour {
@@ -14,9 +15,12 @@ pub(super) struct Detour {
     pub(super) exit: Option<Node>,
 }
 
+/// A pinned value and one of its copies, as [`Graph::repair_ssa`] takes them.
+type Definition = (Node, Node);
+
 /// Builds the detours, of which those of later blocks must come first. Tells whether it built any.
 pub(super) fn build_all(graph: &mut Graph, detours: &[Detour], context: &mut PassContext) -> bool {
-    let mut definitions = Vec::new();
+    let mut definitions: Vec<Definition> = Vec::new();
     let before = graph.stamp();
     for detour in detours {
         if context.permit(if detour.exit.is_some() { "threaded branches" } else { "copied branches" }) {
@@ -51,15 +55,16 @@ fn connect_like(graph: &mut Graph, edge: Node, exit: Node) {
 }
 
 impl Detour {
-    fn build(&self, graph: &mut Graph, definitions: &mut Vec<(Node, Node)>) {
-        let first = definitions.len();
+    /// Copies the block, and moves the edges over to the copy with their `Phi` inputs.
+    fn build(&self, graph: &mut Graph, definitions: &mut Vec<Definition>) {
+        let first_own = definitions.len();
         let copy = match self.exit {
             Some(exit) if is_empty(graph, self.block) => self.copy_phis(graph, exit, definitions),
             _ => self.copy_block(graph, definitions),
         };
         for &edge in &self.edges {
             let position = entry(graph, edge).position;
-            for &(original, image) in &definitions[first..] {
+            for &(original, image) in &definitions[first_own..] {
                 if graph.opcode(original) == Opcode::Phi {
                     graph.push_input(image, graph.input(original, position));
                 }
@@ -70,7 +75,7 @@ impl Detour {
     }
 
     /// Unlike a full copy, this takes no time for the block's other edges and exits, which may be thousands.
-    fn copy_phis(&self, graph: &mut Graph, exit: Node, definitions: &mut Vec<(Node, Node)>) -> Node {
+    fn copy_phis(&self, graph: &mut Graph, exit: Node, definitions: &mut Vec<Definition>) -> Node {
         let copy = graph.new_block(&[]);
         for phi in graph.phis(self.block).collect::<SmallVec<[Node; 8]>>() {
             definitions.push((phi, graph.pinned(copy, Op::Phi, graph.mode(phi), &[])));
@@ -80,11 +85,11 @@ impl Detour {
         copy
     }
 
-    fn copy_block(&self, graph: &mut Graph, definitions: &mut Vec<(Node, Node)>) -> Node {
+    fn copy_block(&self, graph: &mut Graph, definitions: &mut Vec<Definition>) -> Node {
         let copies = graph.copy_region(&[self.block]);
         let image = |node| copies.get(node).expect("it is in the block");
         if let Some(exit) = self.exit {
-            let condition = graph.input(graph.skip_proj(image(exit)), 0);
+            let condition = selector(graph, graph.skip_proj(image(exit)));
             let jump = graph.make_unconditional(image(exit));
             connect_like(graph, jump, exit);
             // An unused comparison would count as a user. The `Phi`s under it are still to be filled.
