@@ -89,7 +89,11 @@ fn reached(block: BlockId) -> Option<BlockId> {
 }
 
 /// A control edge and the block that it enters.
-type Exit = (Node, Node);
+#[derive(Clone, Copy)]
+struct Exit {
+    edge: Node,
+    target: Node,
+}
 
 /// What the search knows of a block.
 struct Visit {
@@ -102,8 +106,8 @@ struct Visit {
 fn push_exits(graph: &Graph, block: Node, exits: &mut Vec<Exit>) {
     let first = exits.len();
     let entered = |exit| graph.users(exit).find(|&user| graph.opcode(user) == Opcode::Block);
-    exits.extend(graph.exits(block).filter_map(|exit| Some((exit, entered(exit)?))));
-    let output = |&(exit, _): &Exit| match *graph.op(exit) {
+    exits.extend(graph.exits(block).filter_map(|edge| Some(Exit { edge, target: entered(edge)? })));
+    let output = |exit: &Exit| match *graph.op(exit.edge) {
         Op::Proj(output) => output,
         _ => Output::Memory,
     };
@@ -117,8 +121,9 @@ fn push_exits(graph: &Graph, block: Node, exits: &mut Vec<Exit>) {
 
 /// The reachable blocks but the end block, in postorder. Each is marked in `seen`.
 fn search(graph: &Graph, seen: &mut NodeMap<BlockId>, exits: &mut Vec<Exit>) -> Vec<Visit> {
-    let (mut postorder, mut stack) =
-        (Vec::with_capacity(exits.capacity()), Vec::<(Visit, usize)>::with_capacity(24));
+    let mut postorder = Vec::with_capacity(exits.capacity());
+    // The open blocks, each with the end of its exits that are still to be followed.
+    let mut stack = Vec::<(Visit, usize)>::with_capacity(24);
     seen[graph.end_block()] = BlockId::START;
     let mut entering = Some(graph.start_block());
     loop {
@@ -131,7 +136,7 @@ fn search(graph: &Graph, seen: &mut NodeMap<BlockId>, exits: &mut Vec<Exit>) -> 
         let Some((visit, next)) = stack.last_mut() else { return postorder };
         if *next > visit.exits.start {
             *next -= 1;
-            entering = Some(exits[*next].1).filter(|&target| seen[target] == UNREACHED);
+            entering = Some(exits[*next].target).filter(|&target| seen[target] == UNREACHED);
         } else if let Some((visit, _)) = stack.pop() {
             if let Some((parent, _)) = stack.last_mut() {
                 parent.subtree_size += visit.subtree_size;
@@ -158,8 +163,8 @@ impl Cfg {
         for visit in &visits {
             predecessors
                 .push(graph.inputs(visit.block).iter().filter_map(|&edge| reached(ids[graph.block(edge)?])));
-            successors.push(found[visit.exits.clone()].iter().map(|&(_, target)| ids[target]));
-            exits.extend(found[visit.exits.clone()].iter().map(|&(exit, _)| exit));
+            successors.push(found[visit.exits.clone()].iter().map(|exit| ids[exit.target]));
+            exits.extend(found[visit.exits.clone()].iter().map(|exit| exit.edge));
         }
         let (blocks, subtree_sizes) = visits.iter().map(|visit| (visit.block, visit.subtree_size)).unzip();
         Self { blocks, ids, predecessors, successors, exits, subtree_sizes }

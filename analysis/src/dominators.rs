@@ -88,11 +88,12 @@ impl Search {
         Self { blocks, parents, numbers }
     }
 
-    /// Each block's semidominator, all by search numbers.
+    /// Each block's semidominator, all by search numbers. That is the earliest block with a path to this one on which
+    /// all the blocks between come later than this one.
     fn semidominators<'a>(&self, backward: impl Fn(BlockId) -> &'a [BlockId]) -> Vec<u32> {
         let mut semi = self.parents.clone();
-        // For a finished block: an ancestor, and the least semidominator on the path up to that.
-        let mut links: Vec<(u32, u32)> = self.parents.iter().map(|&parent| (parent, NONE)).collect();
+        let mut links: Vec<Link> =
+            self.parents.iter().map(|&ancestor| Link { ancestor, least: NONE }).collect();
         let mut path = Vec::new();
         for number in (1..self.blocks.len() as u32).rev() {
             let mut least = semi[number as usize];
@@ -104,24 +105,33 @@ impl Search {
                     least = least.min(compress(&mut links, &mut path, source, number));
                 }
             }
-            (semi[number as usize], links[number as usize].1) = (least, least);
+            semi[number as usize] = least;
+            links[number as usize].least = least;
         }
         semi
     }
 }
 
-/// The least semidominator of `start` and its ancestors above `limit`. Shortens the path for next time.
+/// A finished block's shortcut up the search tree.
+#[derive(Clone, Copy)]
+struct Link {
+    ancestor: u32,
+    /// The least semidominator on the path up to that.
+    least: u32,
+}
+
+/// The least semidominator of `start` and its ancestors that come after `limit`. Shortens the path for next time.
 #[inline]
-fn compress(links: &mut [(u32, u32)], path: &mut Vec<u32>, start: u32, limit: u32) -> u32 {
+fn compress(links: &mut [Link], path: &mut Vec<u32>, start: u32, limit: u32) -> u32 {
     let mut top = start;
-    while links[top as usize].0 > limit {
+    while links[top as usize].ancestor > limit {
         path.push(top);
-        top = links[top as usize].0;
+        top = links[top as usize].ancestor;
     }
-    let (ancestor, mut least) = links[top as usize];
+    let Link { ancestor, mut least } = links[top as usize];
     while let Some(below) = path.pop() {
-        least = least.min(links[below as usize].1);
-        links[below as usize] = (ancestor, least);
+        least = least.min(links[below as usize].least);
+        links[below as usize] = Link { ancestor, least };
     }
     least
 }
@@ -136,7 +146,7 @@ fn climb(places: &[Place], mut block: BlockId, high_enough: impl Fn(BlockId) -> 
     block
 }
 
-/// The place of a new child of `parent`.
+/// The place of a new child of `parent`. Two jumps of equal length above it merge into one, as in a skew-binary counter.
 fn place_below(places: &[Place], parent: BlockId) -> Place {
     let near = places[parent.index()];
     let middle = places[near.jump.index()];
@@ -181,7 +191,8 @@ impl Dominators {
         for block in &search.blocks {
             let mut next = places[block.index()].first + 1;
             for &child in &children[block.index()] {
-                (places[child.index()].first, preorder[next as usize]) = (next, child);
+                places[child.index()].first = next;
+                preorder[next as usize] = child;
                 next += places[child.index()].size;
             }
         }

@@ -48,57 +48,85 @@ pub struct Frequencies {
     probabilities: Lists<f32>,
 }
 
-/// Each block's frequency as a multiple of another block's. A root is a multiple of itself.
+/// A product of ratios is kept below this and above its inverse, so that the next product fits in an `f64`.
+const RATIO_LIMIT: f64 = 1e150;
+
+/// A block's frequency as a multiple of another block's. A root is a multiple of itself.
+#[derive(Clone, Copy)]
+struct Link {
+    base: BlockId,
+    ratio: f64,
+}
+
+/// An edge into a block.
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    source: BlockId,
+    probability: f32,
+}
+
+/// The forest of [`Link`]s.
 struct Ratios {
-    links: Vec<(BlockId, f64)>,
+    links: Vec<Link>,
     path: Vec<BlockId>,
 }
 
 impl Ratios {
-    /// The block's frequency as a multiple of its root's.
-    fn relative(&mut self, mut block: BlockId) -> f64 {
-        while self.links[block.index()].0 != block {
-            self.path.push(block);
-            block = self.links[block.index()].0;
+    /// The block's frequency as a multiple of its root's. The blocks on the way are linked straight to the root.
+    fn relative(&mut self, block: BlockId) -> f64 {
+        let mut root = block;
+        while self.links[root.index()].base != root {
+            self.path.push(root);
+            root = self.links[root.index()].base;
         }
         let mut ratio = 1.0;
         while let Some(below) = self.path.pop() {
-            ratio = (ratio * self.links[below.index()].1).clamp(1e-150, 1e150);
-            self.links[below.index()] = (block, ratio);
+            ratio = (ratio * self.links[below.index()].ratio).clamp(1.0 / RATIO_LIMIT, RATIO_LIMIT);
+            self.links[below.index()] = Link { base: root, ratio };
         }
         ratio
     }
 
-    /// The flow along these edges, each given by its source and probability.
-    fn flow<'a>(&mut self, edges: impl Iterator<Item = &'a (BlockId, f32)>) -> f64 {
-        edges.map(|&(source, probability)| self.relative(source) * f64::from(probability)).sum()
+    /// The flow along these edges together.
+    fn flow<'a>(&mut self, entries: impl Iterator<Item = &'a Entry>) -> f64 {
+        entries.map(|entry| self.relative(entry.source) * f64::from(entry.probability)).sum()
     }
+}
+
+/// The edges into each block. One that enters a loop from the side is listed under the loop's header.
+fn entries(cfg: &Cfg, loops: &Loops, probabilities: &Lists<f32>) -> Lists<Entry> {
+    let mut edges = Vec::with_capacity(2 * cfg.len());
+    for source in cfg.ids() {
+        for (&target, &probability) in cfg.successors(source).iter().zip(&probabilities[source.index()]) {
+            edges.push((loops.reducible_target(source, target).index(), Entry { source, probability }));
+        }
+    }
+    Lists::grouped(cfg.len(), edges.iter().copied())
 }
 
 impl Frequencies {
     fn new(declarations: &Declarations, graph: &Graph, cfg: &Cfg, loops: &Loops) -> Self {
         let probabilities = probabilities::estimate(declarations, graph, cfg, loops);
-        let mut edges = Vec::with_capacity(2 * cfg.len());
-        for from in cfg.ids() {
-            let exits = cfg.successors(from).iter().zip(&probabilities[from.index()]);
-            edges.extend(
-                exits.map(|(&to, &chance)| (loops.reducible_target(from, to).index(), (from, chance))),
-            );
-        }
-        let entries = Lists::grouped(cfg.len(), edges.iter().copied());
-        let level = |block| (loops.around(block).map_or(loops.len(), LoopId::index), block);
-        let members = Lists::grouped(loops.len() + 1, cfg.ids().skip(1).map(level));
+        let entries = entries(cfg, loops, &probabilities);
+        // A region is a loop, or last of all the function. An inner loop's header stands in it for that loop.
+        let function_region = loops.len();
+        let region_of = |block| loops.around(block).map_or(function_region, LoopId::index);
+        let members =
+            Lists::grouped(loops.len() + 1, cfg.ids().skip(1).map(|block| (region_of(block), block)));
 
-        let mut ratios = Ratios { links: cfg.ids().map(|block| (block, 1.0)).collect(), path: Vec::new() };
+        let links = cfg.ids().map(|base| Link { base, ratio: 1.0 }).collect();
+        let mut ratios = Ratios { links, path: Vec::new() };
+        // How often a header runs for each entry of its loop. It is 1 for any other block.
         let mut trips = vec![1.0; cfg.len()];
         let inside_out = loops.ids().rev().map(|id| (id.index(), loops.header(id)));
-        for (level, header) in inside_out.chain([(loops.len(), BlockId::START)]) {
-            for &block in &members[level] {
-                let inflow = ratios.flow(entries[block.index()].iter().filter(|edge| edge.0 < block));
-                ratios.links[block.index()] = (header, inflow * trips[block.index()]);
+        for (region, header) in inside_out.chain([(function_region, BlockId::START)]) {
+            for &block in &members[region] {
+                let inflow = ratios.flow(entries[block.index()].iter().filter(|entry| entry.source < block));
+                ratios.links[block.index()] = Link { base: header, ratio: inflow * trips[block.index()] };
             }
-            let repeated = ratios.flow(entries[header.index()].iter().filter(|edge| edge.0 >= header));
-            trips[header.index()] = 1.0 / (1.0 - repeated).max(1.0 / MOST_TRIPS);
+            // If the share p flows back, the header runs 1 + p + p^2 + ... times.
+            let backflow = ratios.flow(entries[header.index()].iter().filter(|entry| entry.source >= header));
+            trips[header.index()] = 1.0 / (1.0 - backflow).max(1.0 / MOST_TRIPS);
         }
         let blocks = cfg.ids().map(|block| ratios.relative(block).clamp(1.0 / LIMIT, LIMIT) as f32).collect();
         Self { blocks, probabilities }

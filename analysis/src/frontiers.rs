@@ -82,14 +82,17 @@ impl DominanceFrontiers {
     pub fn iterated(&self, blocks: impl IntoIterator<Item = BlockId>) -> Vec<BlockId> {
         let by_depth = |block| (self.dominators.depth(block), block);
         let mut pending: BinaryHeap<_> = blocks.into_iter().map(by_depth).collect();
-        let [mut scanned, mut found] = [(); 2].map(|()| FixedBitSet::with_capacity(self.reach.len()));
+        let mut scanned = FixedBitSet::with_capacity(self.reach.len());
+        let mut found = FixedBitSet::with_capacity(self.reach.len());
         // Deepest first, so a subtree that was scanned before has nothing more to give.
         while let Some((_, block)) = pending.pop() {
-            self.scan(
-                block,
-                |below| !scanned.put(below.index()),
-                |target| pending.extend((!found.put(target.index())).then(|| by_depth(target))),
-            );
+            let is_unscanned = |below: BlockId| !scanned.put(below.index());
+            self.scan(block, is_unscanned, |target| {
+                let was_found = found.put(target.index());
+                if !was_found {
+                    pending.push(by_depth(target));
+                }
+            });
         }
         found.ones().map(BlockId::new).collect()
     }

@@ -74,8 +74,11 @@ impl Analysis for Liveness {
             }
             while let Some(block) = pending.pop() {
                 if Some(block) != homes[value] && live_in.insert(block, value) {
-                    pending
-                        .extend(cfg.predecessors(block).iter().filter(|&&from| live_out.insert(from, value)));
+                    for &predecessor in cfg.predecessors(block) {
+                        if live_out.insert(predecessor, value) {
+                            pending.push(predecessor);
+                        }
+                    }
                 }
             }
         }
@@ -117,7 +120,9 @@ impl Marks {
 
     fn insert(&mut self, block: BlockId, value: Node) -> bool {
         let is_new = self.latest[block.index()].replace(value) != Some(value);
-        self.pairs.extend(is_new.then_some((block.index(), value)));
+        if is_new {
+            self.pairs.push((block.index(), value));
+        }
         is_new
     }
 

@@ -104,31 +104,55 @@ fn find(leaders: &mut [BlockId], mut block: BlockId) -> BlockId {
     block
 }
 
+/// The sources of the edges into each collapsed set, as linked lists in one vector.
+struct EntryLists {
+    heads: Vec<Option<u32>>,
+    cells: Vec<EntryCell>,
+}
+
+#[derive(Clone, Copy)]
+struct EntryCell {
+    source: BlockId,
+    next: Option<u32>,
+}
+
+impl EntryLists {
+    fn push(&mut self, leader: BlockId, source: BlockId) {
+        let next = self.heads[leader.index()].replace(self.cells.len() as u32);
+        self.cells.push(EntryCell { source, next });
+    }
+
+    fn sources(&self, leader: BlockId) -> impl Iterator<Item = BlockId> {
+        let cell = |index: u32| self.cells[index as usize];
+        let first = self.heads[leader.index()].map(cell);
+        std::iter::successors(first, move |previous| previous.next.map(cell)).map(|cell| cell.source)
+    }
+}
+
 /// For each block, the header of the innermost loop that holds it and has another header; and the side entries.
 fn enclosing_headers(cfg: &Cfg) -> (Vec<Option<BlockId>>, Vec<SideEntry>) {
     let (mut enclosing, mut side_entries) = (vec![None; cfg.len()], Vec::new());
     let edges = forward_edges(cfg);
     let mut leaders: Vec<BlockId> = cfg.ids().collect();
-    // The sources of the edges into each collapsed set, as linked lists.
-    let (mut heads, mut links) = (vec![None; cfg.len()], Vec::<(BlockId, Option<u32>)>::new());
+    let mut entries = EntryLists { heads: vec![None; cfg.len()], cells: Vec::new() };
     let mut pending = Vec::new();
     for header in cfg.ids().rev() {
+        // 1. Bring in the forward edges that a loop with this header is the first to be able to hold.
         for &(source, target) in &edges[header.index()] {
             let leader = find(&mut leaders, target);
             if leader != target {
                 side_entries.push(SideEntry { edge: (source, target), outermost_header: leader });
             }
-            links.push((source, heads[leader.index()].replace(links.len() as u32)));
+            entries.push(leader, source);
         }
+        // 2. Flood backwards from the backedges, and collapse all that is met into the header.
         pending.extend(cfg.predecessors(header).iter().filter(|&&source| source > header));
         while let Some(block) = pending.pop() {
             let member = find(&mut leaders, block);
             if member > header {
-                (leaders[member.index()], enclosing[member.index()]) = (header, Some(header));
-                let first = heads[member.index()].map(|link| links[link as usize]);
-                let entries =
-                    std::iter::successors(first, |&(_, next)| next.map(|link| links[link as usize]));
-                pending.extend(entries.map(|(source, _)| source));
+                leaders[member.index()] = header;
+                enclosing[member.index()] = Some(header);
+                pending.extend(entries.sources(member));
             }
         }
     }
@@ -172,10 +196,13 @@ impl Loops {
     fn sum_up(&mut self, cfg: &Cfg) {
         let mut earliest_source = vec![cfg.end(); self.len()];
         for block in cfg.ids().rev() {
-            let (mut size, mut source) = (1, cfg.predecessors(block).iter().copied().fold(block, Ord::min));
+            // What the block brings to the loop around it. A header stands for its whole loop, which is finished.
+            let mut size = 1;
+            let mut source = cfg.predecessors(block).iter().copied().fold(block, Ord::min);
             if let Some(id) = self.headed_by(block) {
                 self.loops[id.index()].reducible = earliest_source[id.index()] >= block;
-                (size, source) = (self.loops[id.index()].size, source.min(earliest_source[id.index()]));
+                size = self.loops[id.index()].size;
+                source = source.min(earliest_source[id.index()]);
             }
             if let Some(outer) = self.around(block) {
                 self.loops[outer.index()].size += size;

@@ -76,7 +76,10 @@ fn virtual_exits(cfg: &Cfg) -> Vec<BlockId> {
     let (mut component, mut pending) = (vec![None; cfg.len()], Vec::new());
     let mut last_if_closed = vec![None; cfg.len()];
     for leader in cfg.ids() {
-        pending.extend(component[leader.index()].is_none().then_some(leader));
+        if component[leader.index()].is_some() {
+            continue;
+        }
+        pending.push(leader);
         while let Some(block) = pending.pop() {
             match component[block.index()] {
                 None => {
@@ -84,6 +87,7 @@ fn virtual_exits(cfg: &Cfg) -> Vec<BlockId> {
                     last_if_closed[leader.index()] = last_if_closed[leader.index()].max(Some(block));
                     pending.extend(cfg.predecessors(block));
                 }
+                // An edge leads from that component into this one, so it is not closed.
                 Some(earlier) if earlier != leader => last_if_closed[earlier.index()] = None,
                 Some(_) => {}
             }

@@ -3,10 +3,10 @@
 //! What a `Cond` or `Switch` says is believed. Otherwise each exit gets a weight from static heuristics in the
 //! manner of Ball and Larus (1993), and the weights are scaled to sum to 1.
 
-use firth_irgraph::{Declarations, Graph, Mode, Node, Op, Opcode, Output, Relation};
+use firth_irgraph::{Declarations, Graph, Mode, Node, Op, Opcode, Output, Relation, ops};
 
 use crate::lists::Lists;
-use crate::{BlockId, Cfg, Loops};
+use crate::{Cfg, Loops};
 
 /// The weight of an exception edge, or of one that leads only to cold code. An ordinary edge has 1.
 const COLD: f32 = 1.0 / 2048.0;
@@ -20,23 +20,23 @@ const LEAST: f32 = 1.0 / 65536.0;
 /// The probabilities of each block's exits, in the order of [`Cfg::exits`].
 pub(crate) fn estimate(declarations: &Declarations, graph: &Graph, cfg: &Cfg, loops: &Loops) -> Lists<f32> {
     let cold = cold_blocks(declarations, graph, cfg);
-    let guess = |block: BlockId, exit: Node, target: BlockId| {
-        if cold[target.index()] || matches!(graph.op(exit), Op::Proj(Output::Exception)) {
-            COLD
-        } else if loops.innermost(block).is_some_and(|id| !loops.contains(id, target)) {
-            LOOP_EXIT
-        } else if is_coincidence(graph, exit) {
-            COINCIDENCE
-        } else {
-            1.0
-        }
-    };
-    let (mut probabilities, mut weights) = (Lists::with_capacity(cfg.len()), Vec::new());
+    let mut probabilities = Lists::with_capacity(cfg.len());
+    let mut weights = Vec::new();
     for block in cfg.ids() {
-        let exits = cfg.exits(block).iter().zip(cfg.successors(block));
         weights.clear();
-        weights
-            .extend(exits.map(|(&exit, &to)| stated(graph, exit).unwrap_or_else(|| guess(block, exit, to))));
+        for (&exit, &target) in cfg.exits(block).iter().zip(cfg.successors(block)) {
+            weights.push(if let Some(weight) = stated_weight(graph, exit) {
+                weight
+            } else if cold[target.index()] || matches!(graph.op(exit), Op::Proj(Output::Exception)) {
+                COLD
+            } else if loops.innermost(block).is_some_and(|id| !loops.contains(id, target)) {
+                LOOP_EXIT
+            } else if is_coincidence(graph, exit) {
+                COINCIDENCE
+            } else {
+                1.0
+            });
+        }
         let total: f32 = weights.iter().sum();
         probabilities.push(weights.iter().map(|weight| weight / total));
     }
@@ -44,11 +44,11 @@ pub(crate) fn estimate(declarations: &Declarations, graph: &Graph, cfg: &Cfg, lo
 }
 
 /// The weight that an exit's terminator gives it.
-fn stated(graph: &Graph, exit: Node) -> Option<f32> {
-    let Op::Proj(output) = *graph.op(exit) else { return None };
-    let weight = match (graph.op(graph.input(exit, 0)), output) {
-        (Op::Cond(chance), Output::True) => (*chance)?.fraction() as f32,
-        (Op::Cond(chance), Output::False) => (*chance)?.complement().fraction() as f32,
+fn stated_weight(graph: &Graph, exit: Node) -> Option<f32> {
+    let ops::Proj { output, tuple: branch, .. } = graph.view(exit)?;
+    let weight = match (graph.op(branch), output) {
+        (Op::Cond(Some(chance)), Output::True) => chance.fraction() as f32,
+        (Op::Cond(Some(chance)), Output::False) => chance.complement().fraction() as f32,
         (Op::Switch(table), Output::Target(target)) => *table.weights.get(target as usize)? as f32,
         _ => return None,
     };
@@ -58,11 +58,11 @@ fn stated(graph: &Graph, exit: Node) -> Option<f32> {
 /// Whether the exit is taken when a value equals a constant, or when two addresses are the same.
 fn is_coincidence(graph: &Graph, exit: Node) -> bool {
     let Op::Proj(output @ (Output::True | Output::False)) = *graph.op(exit) else { return false };
-    let condition = graph.input(graph.input(exit, 0), 0);
-    let Op::Cmp(relation) = *graph.op(condition) else { return false };
-    let telling = |&operand: &Node| graph.mode(operand) == Mode::Ptr || graph.as_const(operand).is_some();
+    let [condition] = graph.operands(graph.skip_proj(exit));
+    let Some(ops::Cmp { relation, left, right, .. }) = graph.view(condition) else { return false };
     let when_equal = if output == Output::True { Relation::EQ } else { Relation::NE };
-    relation == when_equal && graph.inputs(condition).iter().any(telling)
+    let has_constant = graph.as_const(left).is_some() || graph.as_const(right).is_some();
+    relation == when_equal && (has_constant || graph.mode(left) == Mode::Ptr)
 }
 
 /// For each block, whether every path from it calls a cold function or ends other than by `Return`.

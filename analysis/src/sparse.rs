@@ -1,4 +1,4 @@
-//! Sparse, optimistic, forward data flow over any lattice, after Wegman and Zadeck.
+//! Sparse, optimistic, forward data flow over any lattice, after Wegman and Zadeck's SCCP.
 //!
 //! A node has no fact until its block is reached and its operands have facts. From then on its fact only grows, since
 //! each new one is joined with the old. Values settle before another block is entered, and blocks are entered in
@@ -14,7 +14,7 @@ use firth_irgraph::{Graph, Mode, Node, NodeMap, Op, Output, Scalar, Use};
 use crate::{BlockId, Cfg};
 
 /// How often any fact may change before it is widened. Without a limit, a long chain could take quadratic time.
-const PATIENCE: u8 = 16;
+const MAX_CHANGES: u8 = 16;
 
 /// A lattice of facts about values, and what each operation does to them.
 ///
@@ -155,8 +155,11 @@ impl<P: DataFlow> Solver<'_, P> {
             while let Some(node) = self.nodes.pop_front() {
                 self.visit(node);
             }
+            // All the open edges into the earliest block are taken together, so its `Phi`s change only once.
             let Some(&Reverse((block, _))) = self.edges.peek() else { return self.solution };
-            while let Some(&Reverse((_, position))) = self.edges.peek().filter(|next| next.0.0 == block) {
+            while let Some(&Reverse((next_block, position))) = self.edges.peek()
+                && next_block == block
+            {
                 self.edges.pop();
                 self.take(Use { user: self.cfg.node(block), position });
             }
@@ -235,14 +238,22 @@ impl<P: DataFlow> Solver<'_, P> {
         }
     }
 
+    /// Opens the edges that the fact of a branch's selector allows.
     fn branch(&mut self, branch: Node) {
         let graph = self.graph;
-        let selector = self.solution.get(graph.input(branch, 0));
-        let Some(selector) = selector.filter(|_| !self.solution.is_reached(branch)) else { return };
-        let output = match (self.problem.as_const(selector), graph.op(branch)) {
+        if self.solution.is_reached(branch) {
+            // All its edges are open already.
+            return;
+        }
+        let [selector] = graph.operands(branch);
+        let Some(fact) = self.solution.get(selector) else { return };
+        let output = match (self.problem.as_const(fact), graph.op(branch)) {
             (None, _) => {
                 self.reach(branch);
-                return graph.users(branch).for_each(|exit| self.open(exit));
+                for exit in graph.users(branch) {
+                    self.open(exit);
+                }
+                return;
             }
             (Some(value), Op::Switch(table)) => Output::Target(table.target(&value)),
             (Some(value), _) if value.is_zero() => Output::False,
@@ -260,7 +271,7 @@ impl<P: DataFlow> Solver<'_, P> {
             None => fact,
             Some(old) => match self.problem.join(old, &fact) {
                 new if new == *old => return false,
-                new if state.changes >= PATIENCE || is_backward(self) => self.problem.widen(old, new),
+                new if state.changes >= MAX_CHANGES || is_backward(self) => self.problem.widen(old, new),
                 new => new,
             },
         };

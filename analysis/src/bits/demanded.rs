@@ -57,7 +57,9 @@ impl Analysis for DemandedBits {
                 };
                 if wanted & !masks[input] != 0 {
                     masks[input] |= wanted;
-                    pending.extend(passes_demand_on(input).then_some(input));
+                    if passes_demand_on(input) {
+                        pending.push(input);
+                    }
                 }
             }
         }
@@ -65,35 +67,71 @@ impl Analysis for DemandedBits {
     }
 }
 
+const ALL: u64 = !0;
+
 fn all_if(condition: bool) -> u64 {
-    if condition { !0 } else { 0 }
+    if condition { ALL } else { 0 }
+}
+
+/// The bits up to the highest that is demanded. Carries and left shifts move upwards only.
+fn and_all_below(demand: u64) -> u64 {
+    ALL.unbounded_shr(demand.leading_zeros())
+}
+
+/// The bits from the lowest that is demanded upwards.
+fn and_all_above(demand: u64) -> u64 {
+    demand | demand.wrapping_neg()
 }
 
 /// The bits of one input that these bits of the node depend on. Bits above the input's width mean nothing.
+///
+/// A `Freeze` demands all its operand's bits, so a pass leaves what it freezes as it is.
 fn on_input(graph: &Graph, node: Node, position: usize, demand: u64) -> u64 {
-    let Some(width) = word_width(graph.mode(node)) else { return !0 };
-    let constant = |position| graph.as_const(graph.input(node, position)).and_then(|value| value.to_u64());
-    let amount = || constant(1).filter(|&amount| amount < width.into()).map(|amount| amount as u32);
-    let and_below = || u64::MAX.unbounded_shr(demand.leading_zeros());
-    let and_above = || demand | demand.wrapping_neg();
+    let Some(width) = word_width(graph.mode(node)) else { return ALL };
     match (graph.op(node), position) {
         (Op::Phi | Op::Xor | Op::Not | Op::Trunc | Op::ZExt, _) | (Op::Mux, 1..) | (Op::Concat, 0) => demand,
-        (Op::And, 0) => demand & constant(1).unwrap_or(!0),
-        (Op::Or, 0) => demand & !constant(1).unwrap_or(0),
+        (Op::And, 0) => demand & right_constant(graph, node).unwrap_or(ALL),
+        (Op::Or, 0) => demand & !right_constant(graph, node).unwrap_or(0),
         (Op::And | Op::Or, _) => demand,
-        (Op::Add | Op::Sub | Op::Mul | Op::Neg, _) => and_below(),
-        (Op::Shl, 0) => amount().map_or_else(and_below, |by| demand >> by),
-        (Op::LShr, 0) => amount().map_or_else(and_above, |by| demand << by),
-        (Op::AShr, 0) => amount().map_or_else(and_above, |by| {
-            demand << by | all_if(demand.unbounded_shr(width - by) != 0) << (width - 1)
-        }),
-        (Op::Rotr, 0) => amount().map_or(!0, |by| demand << by | demand.unbounded_shr(width - by)),
-        (Op::SExt, _) => word_width(graph.mode(graph.input(node, 0)))
-            .map_or(!0, |from| demand | all_if(demand >> from != 0) << (from - 1)),
+        (Op::Add | Op::Sub | Op::Mul | Op::Neg, _) => and_all_below(demand),
+        (op @ (Op::Shl | Op::LShr | Op::AShr | Op::Rotr), 0) => {
+            let amount = right_constant(graph, node).filter(|&amount| amount < width.into());
+            on_shifted_value(op, width, amount.map(|amount| amount as u32), demand)
+        }
+        (Op::SExt, _) => {
+            let [operand] = graph.operands(node);
+            let narrow = word_width(graph.mode(operand)).expect("it is narrower than its extension");
+            with_sign_bit(demand, narrow, demand >> narrow != 0)
+        }
         (Op::ByteSwap, _) => demand.swap_bytes() >> (64 - width),
         (Op::BitReverse, _) => demand.reverse_bits() >> (64 - width),
         (Op::Concat, _) => demand >> (width / 2),
         (Op::High, _) if width <= 32 => demand << width,
-        _ => !0,
+        _ => ALL,
     }
+}
+
+/// The same for the value that is shifted or rotated, by an amount that may be known.
+fn on_shifted_value(op: &Op, width: u32, amount: Option<u32>, demand: u64) -> u64 {
+    match (op, amount) {
+        (Op::Shl, Some(amount)) => demand >> amount,
+        (Op::Shl, None) => and_all_below(demand),
+        (Op::LShr, Some(amount)) => demand << amount,
+        (Op::AShr, Some(amount)) => {
+            let reads_sign_copies = demand.unbounded_shr(width - amount) != 0;
+            with_sign_bit(demand << amount, width, reads_sign_copies)
+        }
+        (Op::LShr | Op::AShr, None) => and_all_above(demand),
+        (_, Some(amount)) => (demand << amount) | demand.unbounded_shr(width - amount),
+        (_, None) => ALL,
+    }
+}
+
+fn with_sign_bit(demand: u64, width: u32, is_needed: bool) -> u64 {
+    if is_needed { demand | (1 << (width - 1)) } else { demand }
+}
+
+fn right_constant(graph: &Graph, node: Node) -> Option<u64> {
+    let [_left, right] = graph.operands(node);
+    graph.as_const(right)?.to_u64()
 }

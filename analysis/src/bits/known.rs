@@ -14,7 +14,7 @@ const PHI_INPUTS: usize = 4;
 
 /// Which bits of an integer are always zero, and which are always one.
 ///
-/// At present nothing is known of a mode of more than 64 bits, nor of one that is not an integer.
+/// Nothing is known of a mode of more than 64 bits, nor of one that is not an integer.
 ///
 /// ```
 /// use firth_analysis::KnownBits;

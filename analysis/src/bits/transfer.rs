@@ -11,70 +11,76 @@ use super::KnownBits;
 use crate::words::{low_bits, signed, sole_answer, word_width};
 
 impl KnownBits {
-    /// What is known of a node other than a `Phi`, given what `operand` knows of the nodes that it is computed from.
+    /// What is known of a node other than a `Phi`, given what `known` says of the nodes that it is computed from.
     /// Those are its inputs, or its tuple's if it is the result of a division.
-    pub(super) fn transfer(graph: &Graph, node: Node, operand: impl Fn(Node) -> Self) -> Self {
+    pub(super) fn transfer(graph: &Graph, node: Node, known: impl Fn(Node) -> Self) -> Self {
         let mode = graph.mode(node);
         let unknown = Self::unknown(mode);
         let Some(width) = word_width(mode) else { return unknown };
-        let input = |position| operand(graph.input(node, position));
-        let narrow_input = || word_width(graph.mode(graph.input(node, 0))).map(|from| (input(0), from));
-        match graph.op(node) {
-            Op::Const(value) => Self::exactly(value),
-            Op::And => input(0).and(input(1)),
-            Op::Or => input(0).not().and(input(1).not()).not(),
-            Op::Xor => input(0).if_any(|left| left.xor(input(1))),
-            Op::Not => input(0).not(),
-            Op::Add => input(0).if_any(|left| left.add(input(1), false)),
-            Op::Sub => input(0).if_any(|left| left.add(input(1).not(), true)),
-            Op::Neg => Self::new(mode, !0, 0).add(input(0).not(), true),
-            Op::Mul => input(0).mul(input(1)),
-            Op::MulHigh(Sign::Unsigned) => {
-                let largest = u128::from(input(0).max()) * u128::from(input(1).max());
+        match (graph.op(node), graph.inputs(node)) {
+            (Op::Const(value), _) => Self::exactly(value),
+            // A known bit is not unspecified, so freezing leaves it as it is.
+            (Op::Freeze, &[operand]) => known(operand),
+            (Op::And, &[left, right]) => known(left).and(known(right)),
+            (Op::Or, &[left, right]) => known(left).or(known(right)),
+            (Op::Xor, &[left, right]) => known(left).if_any(|left| left.xor(known(right))),
+            (Op::Not, &[operand]) => known(operand).not(),
+            (Op::Add, &[left, right]) => known(left).if_any(|left| left.add(known(right), false)),
+            // `x - y` is `x + !y + 1`.
+            (Op::Sub, &[left, right]) => known(left).if_any(|left| left.add(known(right).not(), true)),
+            (Op::Neg, &[operand]) => Self::new(mode, !0, 0).add(known(operand).not(), true),
+            (Op::Mul, &[left, right]) => known(left).mul(known(right)),
+            (Op::MulHigh(Sign::Unsigned), &[left, right]) => {
+                let largest = u128::from(known(left).max()) * u128::from(known(right).max());
                 Self::at_most(mode, (largest >> width) as u64)
             }
-            op @ (Op::Shl | Op::LShr | Op::AShr) => match input(1) {
-                amount if amount.max() < width.into() => input(0).shift(op, amount),
+            (op @ (Op::Shl | Op::LShr | Op::AShr), &[value, amount]) => match known(amount) {
+                amount if amount.max() < width.into() => known(value).shift(op, amount),
                 _ => unknown,
             },
-            Op::Rotr => match input(1) {
+            (Op::Rotr, &[value, amount]) => match known(amount) {
                 amount if amount.is_exact() => {
                     let by = (amount.ones % u64::from(width)) as u32;
-                    input(0).moved(mode, |bits| bits >> by | bits.unbounded_shl(width - by))
+                    known(value).moved(mode, |bits| (bits >> by) | bits.unbounded_shl(width - by))
                 }
                 _ => unknown,
             },
-            Op::Clz | Op::Ctz | Op::Popcount => Self::at_most(mode, width.into()),
-            Op::ByteSwap => input(0).moved(mode, |bits| bits.swap_bytes() >> (64 - width)),
-            Op::BitReverse => input(0).moved(mode, |bits| bits.reverse_bits() >> (64 - width)),
-            Op::Concat => {
-                let (low, high) = (input(0), input(1));
-                Self::new(mode, low.zeros | high.zeros << (width / 2), low.ones | high.ones << (width / 2))
+            (Op::Clz | Op::Ctz | Op::Popcount, _) => Self::at_most(mode, width.into()),
+            (Op::ByteSwap, &[operand]) => {
+                known(operand).moved(mode, |bits| bits.swap_bytes() >> (64 - width))
             }
-            Op::High => input(0).moved(mode, |bits| bits.unbounded_shr(width)),
-            Op::Trunc => input(0).moved(mode, |bits| bits),
-            Op::ZExt => narrow_input()
-                .map_or(unknown, |(known, from)| Self::new(mode, known.zeros | !low_bits(from), known.ones)),
-            Op::SExt => narrow_input()
-                .map_or(unknown, |(known, from)| known.moved(mode, |bits| signed(bits, from) as u64)),
-            Op::Mux => match input(0) {
-                condition if condition.ones != 0 => input(1),
-                condition if condition.zeros != 0 => input(2),
-                _ => input(1).if_any(|first| first.join(input(2))),
+            (Op::BitReverse, &[operand]) => {
+                known(operand).moved(mode, |bits| bits.reverse_bits() >> (64 - width))
+            }
+            (Op::Concat, &[low, high]) => {
+                let (low, high, half) = (known(low), known(high), width / 2);
+                Self::new(mode, low.zeros | (high.zeros << half), low.ones | (high.ones << half))
+            }
+            (Op::High, &[operand]) => known(operand).moved(mode, |bits| bits.unbounded_shr(width)),
+            (Op::Trunc, &[operand]) => known(operand).moved(mode, |bits| bits),
+            (Op::ZExt, &[operand]) => {
+                let narrow = known(operand);
+                Self::new(mode, narrow.zeros | !low_bits(narrow.width()), narrow.ones)
+            }
+            (Op::SExt, &[operand]) => {
+                let narrow = known(operand);
+                narrow.moved(mode, |bits| signed(bits, narrow.width()).cast_unsigned())
+            }
+            (Op::Mux, &[condition, if_true, if_false]) => match known(condition) {
+                condition if condition.ones != 0 => known(if_true),
+                condition if condition.zeros != 0 => known(if_false),
+                _ => known(if_true).if_any(|first| first.join(known(if_false))),
             },
-            &Op::Cmp(relation) => {
-                let answer = narrow_input().and_then(|(left, _)| left.compare(relation, input(1)));
+            (&Op::Cmp(relation), &[left, right]) if word_width(graph.mode(left)).is_some() => {
+                let answer = known(left).compare(relation, known(right));
                 answer.map_or(unknown, |answer| Self::exactly(&answer.into()))
             }
-            Op::Proj(Output::Value(_)) => {
-                let tuple = graph.input(node, 0);
-                match graph.op(tuple) {
-                    op @ (Op::Div(_) | Op::Mod(_)) => {
-                        operand(graph.input(tuple, 1)).divide(op, operand(graph.input(tuple, 2)))
-                    }
-                    _ => unknown,
+            (Op::Proj(Output::Value(_)), &[tuple]) => match (graph.op(tuple), graph.inputs(tuple)) {
+                (op @ (Op::Div(_) | Op::Mod(_)), &[_memory, left, right]) => {
+                    known(left).divide(op, known(right))
                 }
-            }
+                _ => unknown,
+            },
             _ => unknown,
         }
     }
@@ -133,42 +139,59 @@ impl KnownBits {
         Self { zeros: self.zeros | other.zeros, ones: self.ones & other.ones, ..self }
     }
 
-    fn xor(self, other: Self) -> Self {
-        let zeros = (self.zeros & other.zeros) | (self.ones & other.ones);
-        Self { zeros, ones: (self.zeros & other.ones) | (self.ones & other.zeros), ..self }
+    fn or(self, other: Self) -> Self {
+        Self { zeros: self.zeros & other.zeros, ones: self.ones | other.ones, ..self }
     }
 
-    /// A carry grows with the operands, so it is known where the least and the greatest sum agree on it.
+    fn xor(self, other: Self) -> Self {
+        let zeros = (self.zeros & other.zeros) | (self.ones & other.ones);
+        let ones = (self.zeros & other.ones) | (self.ones & other.zeros);
+        Self { zeros, ones, ..self }
+    }
+
+    /// The bits that may be either zero or one.
+    fn open_bits(self) -> u64 {
+        self.ones ^ self.max()
+    }
+
+    /// A carry grows with the operands, so it is known where the least and the greatest sum agree on it. A bit of the
+    /// sum is known if its carry and both operands' bits are.
     fn add(self, other: Self, carry: bool) -> Self {
-        let sum = |left: u64, right: u64| left.wrapping_add(right).wrapping_add(carry.into());
-        let (least, greatest) = (sum(self.ones, other.ones), sum(self.max(), other.max()));
-        let known = !((least ^ greatest) | (self.ones ^ self.max()) | (other.ones ^ other.max()));
+        let least = self.ones.wrapping_add(other.ones).wrapping_add(carry.into());
+        let greatest = self.max().wrapping_add(other.max()).wrapping_add(carry.into());
+        let known = !((least ^ greatest) | self.open_bits() | other.open_bits());
         Self::new(self.mode, !least & known, least & known)
+    }
+
+    /// How many of the lowest bits are all known.
+    fn trailing_known(self) -> u32 {
+        (self.zeros | self.ones).trailing_ones()
     }
 
     /// The low bits of a product depend on the low bits of its factors alone, and its size on theirs.
     fn mul(self, other: Self) -> Self {
-        let known_below = |factor: Self| (factor.zeros | factor.ones).trailing_ones();
-        let exact = low_bits(u32::min(
-            known_below(self) + other.trailing_zeros(),
-            known_below(other) + self.trailing_zeros(),
-        ));
+        // An open bit of one factor first matters where the other's trailing zeros have moved it to.
+        let exact_count = u32::min(
+            self.trailing_known() + other.trailing_zeros(),
+            other.trailing_known() + self.trailing_zeros(),
+        );
+        let exact = low_bits(exact_count);
         let low = self.ones.wrapping_mul(other.ones);
         let high = Self::at_most(self.mode, self.max().saturating_mul(other.max()));
         Self::new(self.mode, (!low & exact) | high.zeros, low & exact)
     }
 
-    /// The amount is less than the width.
     fn shift(self, op: &Op, amount: Self) -> Self {
+        debug_assert!(amount.max() < self.width().into(), "an over-wide shift has no known bits");
         let (mode, width, least) = (self.mode, self.width(), amount.ones as u32);
-        let top = |count: u32| !low_bits(width.saturating_sub(count));
+        let high_bits = |count: u32| !low_bits(width.saturating_sub(count));
         match (op, amount.is_exact()) {
-            (Op::Shl, true) => Self::new(mode, self.zeros << least | low_bits(least), self.ones << least),
-            (Op::LShr, true) => Self::new(mode, self.zeros >> least | top(least), self.ones >> least),
-            (_, true) => self.moved(mode, |bits| (signed(bits, width) >> least) as u64),
+            (Op::Shl, true) => Self::new(mode, (self.zeros << least) | low_bits(least), self.ones << least),
+            (Op::LShr, true) => Self::new(mode, (self.zeros >> least) | high_bits(least), self.ones >> least),
+            (_, true) => self.moved(mode, |bits| (signed(bits, width) >> least).cast_unsigned()),
             (Op::Shl, false) => {
-                let spare = self.leading_zeros().saturating_sub(amount.max() as u32);
-                Self::new(mode, low_bits(self.trailing_zeros() + least) | top(spare), 0)
+                let leading_zeros = self.leading_zeros().saturating_sub(amount.max() as u32);
+                Self::new(mode, low_bits(self.trailing_zeros() + least) | high_bits(leading_zeros), 0)
             }
             _ if *op == Op::LShr || self.is_non_negative() => Self::at_most(mode, self.max() >> least),
             _ => Self::unknown(mode),

@@ -1,6 +1,6 @@
 //! The tests that count a loop's iterations, and what the branches before the loop say of them.
 
-use firth_irgraph::{Domain, Graph, Node, Op, Output, Relation};
+use firth_irgraph::{Domain, Graph, Node, Op, Output, Relation, ops};
 
 use super::{Comparison, Evolution, Sum, TripCount};
 use crate::{BlockId, Dominators};
@@ -42,37 +42,44 @@ impl Evolution {
             [leave, stay] if !stays(0) => (stay, leave),
             _ => return None,
         };
-        let (left, relation, right) = tested_by(graph, stay)?;
-        let (left, right) = (self.affine(graph, left)?, self.affine(graph, right)?);
-        let first = Comparison { left: left.start, relation, right: right.start };
-        let (first, step) = match (left.step.as_const()?, right.step.as_const()?) {
-            (step, 0) => (first, step),
-            (0, step) => (first.swapped(), step),
+        let test = tested_by(graph, stay)?;
+        let (left, right) = (self.affine(graph, test.left)?, self.affine(graph, test.right)?);
+        let first_test = Comparison { left: left.start, relation: test.relation, right: right.start };
+        // One side must be the counter, which goes on the left, and the other its limit.
+        let (first_test, step) = match (left.step.as_const()?, right.step.as_const()?) {
+            (step, 0) => (first_test, step),
+            (0, step) => (first_test.swapped(), step),
             _ => return None,
         };
         let must_end = || self.must_leave_by(graph, leave);
-        let count = TripCount::new(graph, &first, step, self.guards(graph, dominators), must_end)?;
+        let count = TripCount::new(graph, &first_test, step, self.guards(graph, dominators), must_end)?;
         Some(CountedExit { leave, stay, count })
     }
 
-    /// Whether an edge is the only way to stop before an access in the header runs out of its object.
+    /// Whether an edge is the only way to stop before an access in the header runs out of its object. That would be
+    /// undefined, so the edge is taken some time.
     fn must_leave_by(&self, graph: &Graph, leave: Node) -> bool {
-        let blocks = self.loops.blocks(self.id);
-        let is_closed = |&block: &BlockId| {
-            let mut edges = self.cfg.exits(block).iter().zip(self.cfg.successors(block));
-            let may_stop = |node| matches!(graph.op(node), Op::Call(_) | Op::Asm(_) | Op::Trap);
-            edges.all(|(&edge, &target)| edge == leave || self.loops.contains(self.id, target))
-                && !graph.body(self.cfg.node(block)).any(may_stop)
-        };
-        let walks = |node| {
-            let step = || self.affine(graph, graph.input(node, 1))?.step.as_const();
-            matches!(graph.op(node), Op::Load(_) | Op::Store(_))
-                && !graph.has_exception_edge(node)
-                && step().is_some_and(|step| (1..=MAX_WALK_STEP).contains(&step.unsigned_abs()))
-        };
         self.loops.children(self.id).is_empty()
-            && blocks.iter().all(is_closed)
-            && graph.body(self.header()).any(walks)
+            && self.loops.blocks(self.id).iter().all(|&block| self.goes_on_or_takes(graph, block, leave))
+            && graph.body(self.header()).any(|node| self.is_walking_access(graph, node))
+    }
+
+    /// Whether the block always leads on within the loop, unless it takes this edge.
+    fn goes_on_or_takes(&self, graph: &Graph, block: BlockId, leave: Node) -> bool {
+        let mut edges = self.cfg.exits(block).iter().zip(self.cfg.successors(block));
+        let may_stop = |node| matches!(graph.op(node), Op::Call(_) | Op::Asm(_) | Op::Trap | Op::DebugTrap);
+        edges.all(|(&edge, &target)| edge == leave || self.loops.contains(self.id, target))
+            && !graph.body(self.cfg.node(block)).any(may_stop)
+    }
+
+    /// Whether the node is a load or a store whose address moves by a small constant in each iteration.
+    fn is_walking_access(&self, graph: &Graph, node: Node) -> bool {
+        if !matches!(graph.op(node), Op::Load(_) | Op::Store(_)) || graph.has_exception_edge(node) {
+            return false;
+        }
+        let [_memory, address] = graph.operands(node);
+        let step = self.affine(graph, address).and_then(|address| address.step.as_const());
+        step.is_some_and(|step| (1..=MAX_WALK_STEP).contains(&step.unsigned_abs()))
     }
 
     /// What the nearest branches on the way into the loop have found to hold.
@@ -85,7 +92,7 @@ impl Evolution {
         let blocks = std::iter::successors(above(&self.loops.header(self.id)), above).take(MAX_DOMINATORS);
         let edges = blocks.filter_map(move |block| self.only_entry(graph, dominators, block));
         std::iter::once(graph.input(self.header(), self.entry)).chain(edges).filter_map(move |edge| {
-            let (left, relation, right) = tested_by(graph, edge)?;
+            let Test { left, relation, right } = tested_by(graph, edge)?;
             let bits = self.bits(graph.mode(left))?;
             let [left, right] = [left, right].map(|node| Sum::of_node(graph, node, bits));
             Some(Comparison { left, relation, right })
@@ -106,12 +113,18 @@ impl Evolution {
     }
 }
 
+/// That two nodes stand in a relation.
+struct Test {
+    left: Node,
+    relation: Relation,
+    right: Node,
+}
+
 /// The comparison of integers or addresses that holds when a `Cond` takes this edge.
-fn tested_by(graph: &Graph, edge: Node) -> Option<(Node, Relation, Node)> {
+fn tested_by(graph: &Graph, edge: Node) -> Option<Test> {
     let &Op::Proj(side @ (Output::True | Output::False)) = graph.op(edge) else { return None };
-    let condition = graph.input(graph.input(edge, 0), 0);
-    let &Op::Cmp(relation) = graph.op(condition) else { return None };
-    let [left, right] = graph.operands(condition);
+    let [condition] = graph.operands(graph.skip_proj(edge));
+    let ops::Cmp { relation, left, right, .. } = graph.view(condition)?;
     let relation = if side == Output::True { relation } else { relation.inverse() };
-    (relation.domain() != Domain::Float).then_some((left, relation, right))
+    (relation.domain() != Domain::Float).then_some(Test { left, relation, right })
 }

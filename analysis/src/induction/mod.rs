@@ -1,8 +1,17 @@
-//! Induction variables, the values that are affine in them, and trip counts.
+//! Induction variables, the values that are affine in them, and trip counts: a small scalar evolution (SCEV).
 //!
-//! An expression is opened into a [`Sum`] of invariants and `Phi`s of the loop's header. A `Phi` is an induction
-//! variable if its next value less itself is invariant. Everything is exact in wrapping arithmetic, and every search
-//! has a fixed bound, beyond which nothing is claimed.
+//! An expression is expanded into a [`Sum`] of invariants and `Phi`s of the loop's header. A `Phi` is an induction
+//! variable if its next value less itself is invariant. In
+//!
+//! ```text
+//! for (i = 2; i != n; i++) a[3 * i] = 0;        // with elements of 4 bytes
+//! ```
+//!
+//! the next value of `i` expands to `i + 1`, so `i` starts at 2 and has the step 1. The address expands to `a + 12 * i`.
+//! Putting in the values of `i` in the first two iterations gives its start, `a + 24`, and its step, 12. The test of `i`
+//! gives the loop's trip count, `n - 2`.
+//!
+//! Everything is exact in wrapping arithmetic, and every search has a fixed bound, beyond which nothing is claimed.
 
 mod exits;
 mod sum;
@@ -18,7 +27,7 @@ pub use self::sum::{Sum, Term};
 pub use self::trips::{Comparison, TripCount};
 use crate::{Analyses, Analysis, Cfg, Dominators, LoopId, Loops};
 
-/// How deep an expression is opened.
+/// How deep an expression is expanded.
 const MAX_DEPTH: u32 = 8;
 /// The most operations in an expression that is found to be invariant.
 const MAX_INVARIANT: usize = 32;
@@ -49,6 +58,7 @@ pub struct InductionVariable {
 
 /// How values change in one loop.
 #[derive(Clone, Debug)]
+#[doc(alias = "ScalarEvolution", alias = "SCEV")]
 pub struct Evolution {
     cfg: Arc<Cfg>,
     loops: Arc<Loops>,
@@ -125,19 +135,21 @@ impl Evolution {
         dominators: &Dominators,
         id: LoopId,
     ) -> Option<Self> {
-        let (cfg, loops) = (cfg.clone(), loops.clone());
-        let address_bits = declarations.data_layout().index_mode().bits()?;
-        let mut this =
-            Self { cfg, loops, id, entry: 0, address_bits, variables: Vec::new(), exits: Vec::new() };
-        let edges = graph.inputs(this.header());
-        let mut entries = (0..edges.len()).filter(|&position| !this.holds(graph, edges[position]));
-        let entry = entries.next().filter(|_| entries.next().is_none() && this.loops.is_reducible(id))?;
-        this.entry = entry;
-        this.variables = graph
-            .phis(this.header())
-            .filter_map(|phi| this.variable(graph, phi))
-            .take(MAX_VARIABLES)
-            .collect();
+        if !loops.is_reducible(id) {
+            return None;
+        }
+        let mut this = Self {
+            cfg: cfg.clone(),
+            loops: loops.clone(),
+            id,
+            entry: 0,
+            address_bits: declarations.data_layout().pointer_bits,
+            variables: Vec::new(),
+            exits: Vec::new(),
+        };
+        this.entry = this.only_entry_position(graph)?;
+        let variables = graph.phis(this.header()).filter_map(|phi| this.as_variable(graph, phi));
+        this.variables = variables.take(MAX_VARIABLES).collect();
         if !this.variables.is_empty() {
             this.exits = this.counted_exits(graph, dominators);
         }
@@ -212,19 +224,35 @@ impl Evolution {
     /// A value of the loop in terms of the iteration's number, if it is invariant or a sum of multiples of
     /// induction variables.
     pub fn affine(&self, graph: &Graph, value: Node) -> Option<Affine> {
-        let sum = self.open(graph, value)?;
-        let variable = |node| self.variables.iter().find(|variable| variable.phi == node);
-        let is_square = |term: &Term| variable(term.value).and(term.times.and_then(variable)).is_some();
-        let at = |iteration: i64| {
-            sum.substitute(|node| match variable(node) {
-                Some(known) => Some(known.value.start.plus(&known.value.step.scaled(iteration))),
-                None => self.is_invariant(graph, node).then(|| Sum::of_term(node, sum.bits())),
-            })
-        };
-        let start = at(0).filter(|_| !sum.terms().iter().any(is_square))?;
-        Some(Affine { step: at(1)?.minus(&start), start })
+        let sum = self.expand(graph, value)?;
+        if sum.terms().iter().any(|term| self.is_quadratic(term)) {
+            return None;
+        }
+        let start = self.in_iteration(graph, &sum, 0)?;
+        let step = self.in_iteration(graph, &sum, 1)?.minus(&start);
+        Some(Affine { start, step })
     }
 
+    fn variable_of(&self, phi: Node) -> Option<&InductionVariable> {
+        self.variables.iter().find(|variable| variable.phi == phi)
+    }
+
+    /// Whether a term is the product of two induction variables.
+    fn is_quadratic(&self, term: &Term) -> bool {
+        term.times
+            .is_some_and(|other| self.variable_of(other).is_some() && self.variable_of(term.value).is_some())
+    }
+
+    /// A sum in one iteration, in terms of invariants alone.
+    fn in_iteration(&self, graph: &Graph, sum: &Sum, iteration: i64) -> Option<Sum> {
+        sum.substitute(|node| match self.variable_of(node) {
+            Some(variable) => Some(variable.value.start.plus(&variable.value.step.scaled(iteration))),
+            None if self.is_invariant(graph, node) => Some(Sum::of_term(node, sum.bits())),
+            None => None,
+        })
+    }
+
+    /// The width of the sums for a mode, if it has any.
     fn bits(&self, mode: Mode) -> Option<u16> {
         match mode {
             Mode::Ptr => Some(self.address_bits),
@@ -233,17 +261,28 @@ impl Evolution {
         }
     }
 
-    fn open(&self, graph: &Graph, value: Node) -> Option<Sum> {
+    fn expand(&self, graph: &Graph, value: Node) -> Option<Sum> {
         let bits = self.bits(graph.mode(value))?;
         Some(Sum::expand(graph, value, bits, MAX_DEPTH, &|node| self.is_invariant(graph, node)))
     }
 
-    fn variable(&self, graph: &Graph, phi: Node) -> Option<InductionVariable> {
-        let (bits, next) = (self.bits(graph.mode(phi))?, self.next_value(graph, phi)?);
-        let step = self.open(graph, next)?.minus(&Sum::of_term(phi, bits));
-        let mut values = step.terms().iter().flat_map(|term| [Some(term.value), term.times]).flatten();
-        let is_steady = values.all(|value| self.is_invariant(graph, value));
+    /// The position among the header's inputs of the edge from outside the loop, if there is only one.
+    fn only_entry_position(&self, graph: &Graph) -> Option<usize> {
+        let edges = graph.inputs(self.header());
+        let mut entries = (0..edges.len()).filter(|&position| !self.holds(graph, edges[position]));
+        let first = entries.next()?;
+        entries.next().is_none().then_some(first)
+    }
+
+    fn as_variable(&self, graph: &Graph, phi: Node) -> Option<InductionVariable> {
+        let bits = self.bits(graph.mode(phi))?;
+        let next = self.next_value(graph, phi)?;
+        let step = self.expand(graph, next)?.minus(&Sum::of_term(phi, bits));
+        let mut operands = step.terms().iter().flat_map(|term| [Some(term.value), term.times]).flatten();
+        if !operands.all(|operand| self.is_invariant(graph, operand)) {
+            return None;
+        }
         let start = Sum::of_node(graph, graph.input(phi, self.entry), bits);
-        is_steady.then_some(InductionVariable { phi, next, value: Affine { start, step } })
+        Some(InductionVariable { phi, next, value: Affine { start, step } })
     }
 }

@@ -43,14 +43,18 @@ impl Sum {
 
     /// A node as one term, apart from a constant that it is or adds.
     pub(super) fn of_node(graph: &Graph, node: Node, bits: u16) -> Self {
-        let constant = |node| graph.as_i64(node).filter(|_| graph.mode(node) != Mode::Ptr);
-        if let Some(value) = constant(node) {
-            return Self::of_constant(value, bits);
-        }
-        let addend = matches!(graph.op(node), Op::Add | Op::Offset).then(|| constant(graph.input(node, 1)));
-        match addend.flatten() {
-            Some(addend) => Self::of_term(graph.input(node, 0), bits).plus_constant(addend),
-            None => Self::of_term(node, bits),
+        match (graph.op(node), graph.inputs(node)) {
+            // A constant address stays a term, since a sum for an address needs a base.
+            (Op::Const(value), _)
+                if value.mode() != Mode::Ptr
+                    && let Some(value) = value.to_i64() =>
+            {
+                Self::of_constant(value, bits)
+            }
+            (Op::Add | Op::Offset, &[left, right]) if let Some(addend) = graph.as_i64(right) => {
+                Self::of_term(left, bits).plus_constant(addend)
+            }
+            _ => Self::of_term(node, bits),
         }
     }
 
@@ -60,7 +64,7 @@ impl Sum {
         sum
     }
 
-    /// A node with its additions and multiplications opened, to a depth, except where `is_leaf` says.
+    /// A node with its additions and multiplications expanded, to a depth, except where `is_leaf` says.
     pub(super) fn expand(
         graph: &Graph,
         node: Node,
@@ -68,26 +72,28 @@ impl Sum {
         depth: u32,
         is_leaf: &impl Fn(Node) -> bool,
     ) -> Self {
-        let operand = |position| Self::expand(graph, graph.input(node, position), bits, depth - 1, is_leaf);
-        let opened = match graph.op(node) {
-            Op::Add | Op::Offset | Op::Sub | Op::Neg | Op::Not | Op::Mul | Op::Shl
-                if depth == 0 || is_leaf(node) =>
-            {
-                None
-            }
-            Op::Add | Op::Offset => Some(operand(0).plus(&operand(1))),
-            Op::Sub => Some(operand(0).minus(&operand(1))),
-            Op::Neg => Some(operand(0).scaled(-1)),
-            Op::Not => Some(operand(0).scaled(-1).plus_constant(-1)),
-            Op::Mul => operand(0).times(&operand(1)),
-            Op::Shl => {
-                let amount = graph.as_i64(graph.input(node, 1));
-                let amount = amount.filter(|amount| (0..bits.into()).contains(amount));
-                amount.map(|amount| operand(0).scaled(1 << amount))
+        let is_arithmetic =
+            matches!(graph.op(node), Op::Add | Op::Offset | Op::Sub | Op::Neg | Op::Not | Op::Mul | Op::Shl);
+        if !is_arithmetic || depth == 0 || is_leaf(node) {
+            return Self::of_node(graph, node, bits);
+        }
+        let expand = |operand| Self::expand(graph, operand, bits, depth - 1, is_leaf);
+        let expanded = match (graph.op(node), graph.inputs(node)) {
+            (Op::Add | Op::Offset, &[left, right]) => Some(expand(left).plus(&expand(right))),
+            (Op::Sub, &[left, right]) => Some(expand(left).minus(&expand(right))),
+            (Op::Neg, &[operand]) => Some(expand(operand).scaled(-1)),
+            (Op::Not, &[operand]) => Some(expand(operand).scaled(-1).plus_constant(-1)),
+            (Op::Mul, &[left, right]) => expand(left).times(&expand(right)),
+            (Op::Shl, &[value, amount]) => {
+                let amount = graph.as_i64(amount).filter(|amount| (0..bits.into()).contains(amount));
+                amount.map(|amount| expand(value).scaled(1 << amount))
             }
             _ => None,
         };
-        opened.filter(|sum| sum.terms.len() <= MAX_TERMS).unwrap_or_else(|| Self::of_node(graph, node, bits))
+        match expanded {
+            Some(sum) if sum.terms.len() <= MAX_TERMS => sum,
+            _ => Self::of_node(graph, node, bits),
+        }
     }
 
     /// The sum with each value put through `image`, unless that fails or gives a product of three.
@@ -101,16 +107,15 @@ impl Sum {
         })
     }
 
+    /// Adds a term, which joins any that differs from it only in its factor.
     fn add_term(&mut self, term: Term) {
-        let position =
-            self.terms.partition_point(|other| (other.value, other.times) < (term.value, term.times));
-        let is_alike = |other: &Term| (other.value, other.times) == (term.value, term.times);
-        let before = if self.terms.get(position).is_some_and(is_alike) {
-            self.terms.remove(position).factor
-        } else {
-            0
-        };
-        let factor = wrap(before.wrapping_add(term.factor), self.bits);
+        let key = |term: &Term| (term.value, term.times);
+        let position = self.terms.partition_point(|other| key(other) < key(&term));
+        let mut factor = term.factor;
+        if self.terms.get(position).is_some_and(|other| key(other) == key(&term)) {
+            factor = factor.wrapping_add(self.terms.remove(position).factor);
+        }
+        let factor = wrap(factor, self.bits);
         if factor != 0 {
             self.terms.insert(position, Term { factor, ..term });
         }

@@ -11,7 +11,7 @@ use firth_irgraph::{Domain, Graph, Node, Relation};
 
 use super::sum::Sum;
 
-/// How deep the two ends of a count are opened, in the hope that parts cancel.
+/// How deep the two ends of a count are expanded, in the hope that parts cancel.
 const CANCELLING_DEPTH: u32 = 3;
 
 /// That two sums stand in a relation.
@@ -125,16 +125,17 @@ impl TripCount {
     fn until_equal(gap: Sum, step: i64) -> Option<Self> {
         let shift = step.trailing_zeros();
         let mut parts = gap.terms().iter().map(|term| term.factor).chain([gap.constant()]);
-        let odd = step >> shift;
-        // Each of Newton's steps doubles the number of right bits, from 3.
-        let inverse = (0..5).fold(odd, |x, _| x.wrapping_mul(2i64.wrapping_sub(odd.wrapping_mul(x))));
-        parts.all(|part| part.trailing_zeros() >= shift).then(|| Self {
-            distance: gap.scaled(inverse),
+        if parts.any(|part| part.trailing_zeros() < shift) {
+            return None;
+        }
+        Some(Self {
+            distance: gap.scaled(modular_inverse(step >> shift)),
             shift: shift as u16,
             proviso: None,
         })
     }
 
+    /// The count of a test for order, such as `i < n`: the distance to the limit, divided by the stride and rounded up.
     fn until_past(
         graph: &Graph,
         first: &Comparison,
@@ -142,29 +143,45 @@ impl TripCount {
         mut guards: impl Iterator<Item = Comparison>,
         must_end: impl FnOnce() -> bool,
     ) -> Option<Self> {
-        let (bits, domain, stride) = (first.left.bits(), first.relation.domain(), step.checked_abs()?);
-        let (direction, ahead) = if step > 0 { (1, Ordering::Less) } else { (-1, Ordering::Greater) };
-        let is_strict = !first.relation.holds(Some(Ordering::Equal));
-        let overshoot = stride - i64::from(is_strict);
-        let may_wrap = overshoot != 0
-            && number(&first.right, domain).is_none_or(|limit| {
-                !range(bits, domain).contains(&(limit + i128::from(direction * overshoot)))
-            });
-        if !first.relation.holds(Some(ahead)) || may_wrap && !(stride.count_ones() == 1 && must_end()) {
+        let (bits, domain) = (first.left.bits(), first.relation.domain());
+        let (stride, direction) = (step.checked_abs()?, step.signum());
+        let before_limit = if step > 0 { Ordering::Less } else { Ordering::Greater };
+        if !first.relation.holds(Some(before_limit)) {
+            // The counter moves away from its limit.
             return None;
         }
+
+        // How far beyond the limit the first value that fails the test may lie.
+        let is_strict = !first.relation.holds(Some(Ordering::Equal));
+        let overshoot = if is_strict { stride - 1 } else { stride };
+        let has_room =
+            |limit: i128| range(bits, domain).contains(&(limit + i128::from(direction * overshoot)));
+        let may_wrap = overshoot != 0 && !number(&first.right, domain).is_some_and(has_room);
+        let is_power_of_two = stride.count_ones() == 1;
+        if may_wrap && !(is_power_of_two && must_end()) {
+            return None;
+        }
+
         let distance =
             difference(graph, &first.right, &first.left).scaled(direction).plus_constant(overshoot);
         if let Some(stays) = first.evaluate(|_| None) {
-            let count = if stays { distance.evaluate(|_| None)? / stride as u64 } else { 0 };
-            return Some(Self { distance: Sum::of_constant(count as i64, bits), shift: 0, proviso: None });
+            let count = if stays { distance.evaluate(|_| None)? / stride.cast_unsigned() } else { 0 };
+            return Some(Self {
+                distance: Sum::of_constant(count.cast_signed(), bits),
+                shift: 0,
+                proviso: None,
+            });
         }
+        if !is_power_of_two {
+            return None;
+        }
+
         // If the test would have passed a step earlier, as the guard of a rotated loop says, the formula gives 0
         // where the first test fails.
         let earlier = Comparison { left: first.left.plus_constant(-step), ..first.clone() };
         let is_guarded = guards.any(|guard| guard.implies(first) || guard.implies(&earlier));
-        let (shift, proviso) = (stride.trailing_zeros() as u16, (!is_guarded).then(|| first.clone()));
-        (stride.count_ones() == 1).then_some(Self { distance, shift, proviso })
+        let proviso = if is_guarded { None } else { Some(first.clone()) };
+        Some(Self { distance, shift: stride.trailing_zeros() as u16, proviso })
     }
 
     /// The count, if it is the same whenever the loop runs.
@@ -181,9 +198,24 @@ impl TripCount {
     }
 }
 
+/// The number whose product with an odd one wraps to 1, by Newton's method.
+fn modular_inverse(odd: i64) -> i64 {
+    debug_assert!(odd % 2 != 0);
+    // An odd number is its own inverse in the lowest 3 bits, and each step doubles the number of right bits.
+    let mut inverse = odd;
+    for _ in 0..5 {
+        inverse = inverse.wrapping_mul(2i64.wrapping_sub(odd.wrapping_mul(inverse)));
+    }
+    inverse
+}
+
+/// `end - start`, with its terms expanded if that lets some cancel, as in `(p + n) - p`.
 fn difference(graph: &Graph, end: &Sum, start: &Sum) -> Sum {
     let plain = end.minus(start);
-    let opened =
+    let expanded =
         plain.substitute(|node| Some(Sum::expand(graph, node, end.bits(), CANCELLING_DEPTH, &|_| false)));
-    opened.filter(|opened| opened.terms().len() < plain.terms().len()).unwrap_or(plain)
+    match expanded {
+        Some(expanded) if expanded.terms().len() < plain.terms().len() => expanded,
+        _ => plain,
+    }
 }
