@@ -97,6 +97,13 @@ impl CostModel {
         matches!(op, Op::FDiv | Op::Math(_) | Op::IntToFloat(_) | Op::FloatToInt(_))
     }
 
+    /// Whether a floating operation is a multiplication, is on floats, or is [slow](Self::is_slow). Its result is then
+    /// worth a register.
+    pub fn takes_several_cycles(self, op: &Op) -> bool {
+        matches!(op, Op::Mul | Op::MulHigh(_) | Op::FAdd | Op::FSub | Op::FMul | Op::FConv)
+            || self.is_slow(op)
+    }
+
     /// Whether the operation can be done by the instruction that uses its result.
     pub fn folds_into_user(self, op: &Op) -> bool {
         *op == Op::Shl && self.target.costs.has_shifted_operands

@@ -1,86 +1,89 @@
-//! Moving nodes out of loops, within a budget of registers.
+//! Loop-invariant code motion (LICM) for floating nodes, within a budget of registers.
 //!
-//! A hoisted value takes a register throughout each loop that it left. That is charged to those loops, unless
-//! it frees an operand's register in turn. A value that is dearer to compute than to reload leaves regardless.
+//! A hoisted value saves its instructions in each iteration, but takes a register throughout each loop that it left.
+//! Hoisting everything would spill, and a reload costs as much as most expressions do. So each loop has a budget, and a
+//! node leaves it only while that lasts. There are two exceptions:
+//!
+//! - A node that is the only user of a pinned value takes over that value's register, and is not charged.
+//! - An expression that costs more to compute than to reload leaves whatever the budget, as even a spill is a gain.
 
-use firth_analysis::{BlockId, Dominators, Frequencies, Loops};
-use firth_irgraph::{Graph, Mode, Node, NodeMap, Op};
+use firth_analysis::{BlockId, Dominators, Frequencies, LoopId, Loops};
+use firth_irgraph::{Graph, Node, NodeMap, Op};
 
-const WORD_BITS: u16 = 32;
+use crate::toolkit::operands::constant_operand;
+use crate::{CostModel, RegisterKind, RegisterNeed};
 
-/// The number of instructions that a reload from the frame is worth.
-const RELOAD_COST: u8 = 2;
-/// Any addressing mode is taken to hold an offset below this.
-const NEAR: i64 = 256;
 /// A node leaves at most so many loops, which bounds its time in a very deep nest.
 const MAX_LOOPS_LEFT: usize = 16;
 
 /// What holds of a node together with the floating operands that only it uses.
 #[derive(Clone, Copy, Default)]
 struct Expression {
-    /// A rough count of instructions.
+    /// The time that it takes. It saturates, since it is only compared with that of a reload.
     cost: u8,
     /// Whether it is the only user of a pinned value, which need not stay live beyond it.
     frees_a_register: bool,
 }
 
+/// The registers that a loop has left for hoisted values.
+#[derive(Clone, Copy)]
+struct Budget {
+    general: u32,
+    float: u32,
+}
+
+impl Budget {
+    fn covers(self, need: RegisterNeed) -> bool {
+        match need.kind {
+            RegisterKind::General => need.count <= self.general,
+            RegisterKind::Float => need.count <= self.float,
+        }
+    }
+
+    fn spend(&mut self, need: RegisterNeed) {
+        let left = match need.kind {
+            RegisterKind::General => &mut self.general,
+            RegisterKind::Float => &mut self.float,
+        };
+        *left = left.saturating_sub(need.count);
+    }
+}
+
 pub(super) struct Hoisting<'a> {
+    costs: CostModel,
     dominators: &'a Dominators,
     loops: &'a Loops,
     frequencies: &'a Frequencies,
     expressions: NodeMap<Expression>,
-    /// The integer and the float registers that each loop has left.
-    budgets: Vec<[u32; 2]>,
+    /// One for each loop.
+    budgets: Vec<Budget>,
     pub(super) hoisted: u64,
-}
-
-/// Whether the node only regroups words or elements, for which no code is needed.
-fn is_glue(op: &Op) -> bool {
-    matches!(
-        op,
-        Op::Concat | Op::High | Op::Trunc | Op::Compose | Op::Extract(_) | Op::PtrToInt | Op::IntToPtr
-    )
 }
 
 /// Whether further constant offsets are counted from the address.
 fn is_base(graph: &Graph, address: Node) -> bool {
-    graph
-        .users(address)
-        .next()
-        .is_some_and(|user| *graph.op(user) == Op::Offset && graph.as_const(graph.input(user, 1)).is_some())
+    let first_user = graph.users(address).next();
+    first_user.is_some_and(|user| *graph.op(user) == Op::Offset && constant_operand(graph, user).is_some())
 }
 
 /// Whether a target gets the node for nothing beside its user, or would compute it there again.
-fn stays_with_users(graph: &Graph, node: Node) -> bool {
-    match graph.op(node) {
-        Op::Cmp(_) => true,
-        Op::Offset => graph
-            .as_i64(graph.input(node, 1))
-            .is_some_and(|offset| offset.abs() < NEAR || !is_base(graph, node)),
-        op => is_glue(op),
+fn stays_with_users(graph: &Graph, costs: CostModel, node: Node) -> bool {
+    match (graph.op(node), graph.inputs(node)) {
+        // A branch reads the flags, which cannot be kept through a loop.
+        (Op::Cmp(_), _) => true,
+        // A constant becomes an access's displacement, unless it is a far one that nearer ones are counted from.
+        (Op::Offset, &[_base, offset]) => graph.as_i64(offset).is_some_and(|bytes| {
+            bytes.unsigned_abs() <= costs.target().addressing.near_displacement || !is_base(graph, node)
+        }),
+        (op, _) => costs.is_free(op),
     }
 }
 
-fn own_cost(graph: &Graph, node: Node) -> u8 {
-    match graph.op(node) {
-        op if is_glue(op) || graph.inputs(node).is_empty() => 0,
-        Op::FDiv | Op::Math(_) | Op::IntToFloat(_) | Op::FloatToInt(_) => RELOAD_COST + 1,
-        _ => register_need(graph.mode(node)).1 as u8,
-    }
-}
-
-/// The class of a value's registers, and their number.
-fn register_need(mode: Mode) -> (usize, u32) {
-    match mode {
-        Mode::Int(bits) => (0, bits.div_ceil(WORD_BITS).into()),
-        _ => (usize::from(mode.is_float()), 1),
-    }
-}
-
-fn expressions(graph: &Graph, order: &[Node]) -> NodeMap<Expression> {
+fn expressions(graph: &Graph, costs: CostModel, order: &[Node]) -> NodeMap<Expression> {
     let mut expressions = NodeMap::<Expression>::new(graph);
     for &node in order {
-        let mut whole = Expression { cost: own_cost(graph, node), frees_a_register: false };
+        let own_cost = u8::try_from(costs.time(graph, node)).unwrap_or(u8::MAX);
+        let mut whole = Expression { cost: own_cost, frees_a_register: false };
         for &input in graph.inputs(node).iter().filter(|&&input| graph.only_user(input).is_some()) {
             let is_pinned_value = matches!(graph.op(input), Op::Phi | Op::Proj(_));
             whole.cost = whole.cost.saturating_add(expressions[input].cost);
@@ -91,30 +94,35 @@ fn expressions(graph: &Graph, order: &[Node]) -> NodeMap<Expression> {
     expressions
 }
 
+/// The loops round a block that a node may leave, from the inside out.
+fn enclosing_loops(loops: &Loops, block: BlockId) -> impl Iterator<Item = LoopId> {
+    std::iter::successors(loops.innermost(block), |&inner| loops.parent(inner)).take(MAX_LOOPS_LEFT)
+}
+
 impl<'a> Hoisting<'a> {
-    /// `order` has the floating nodes, each after its inputs.
+    /// `order` has the floating nodes, each after its inputs. Each loop gets `registers` of each kind.
     pub(super) fn new(
         graph: &Graph,
         order: &[Node],
+        costs: CostModel,
         dominators: &'a Dominators,
         loops: &'a Loops,
         frequencies: &'a Frequencies,
-        budget: u32,
+        registers: u32,
     ) -> Self {
-        let expressions = if loops.is_empty() { NodeMap::default() } else { expressions(graph, order) };
-        Self {
-            dominators,
-            loops,
-            frequencies,
-            expressions,
-            budgets: vec![[budget; 2]; loops.len()],
-            hoisted: 0,
-        }
+        let expressions =
+            if loops.is_empty() { NodeMap::default() } else { expressions(graph, costs, order) };
+        let budgets = vec![Budget { general: registers, float: registers }; loops.len()];
+        Self { costs, dominators, loops, frequencies, expressions, budgets, hoisted: 0 }
     }
 
-    /// The class and number of the registers that hoisting the node takes.
-    fn charge(&self, graph: &Graph, node: Node) -> (usize, u32) {
-        if self.expressions[node].frees_a_register { (0, 0) } else { register_need(graph.mode(node)) }
+    /// The registers that hoisting the node takes.
+    fn charge(&self, graph: &Graph, node: Node) -> RegisterNeed {
+        let mut need = self.costs.registers(graph.mode(node));
+        if self.expressions[node].frees_a_register {
+            need.count = 0;
+        }
+        need
     }
 
     /// The least frequent of `latest` and the blocks just before its loops, up to `earliest`.
@@ -125,18 +133,18 @@ impl<'a> Hoisting<'a> {
         earliest: BlockId,
         latest: BlockId,
     ) -> BlockId {
-        if self.loops.innermost(latest).is_none() || stays_with_users(graph, node) {
+        if self.loops.innermost(latest).is_none() || stays_with_users(graph, self.costs, node) {
             return latest;
         }
-        let ((class, registers), mut best) = (self.charge(graph, node), latest);
-        let is_dear = self.expressions[node].cost > RELOAD_COST;
-        let nest = std::iter::successors(self.loops.innermost(latest), |&inner| self.loops.parent(inner));
-        for left in nest.take(MAX_LOOPS_LEFT) {
+        let charge = self.charge(graph, node);
+        let is_worth_a_spill = u32::from(self.expressions[node].cost) > self.costs.reload();
+        let mut best = latest;
+        for id in enclosing_loops(self.loops, latest) {
             let before =
-                self.dominators.immediate(self.loops.header(left)).expect("the start block heads no loop");
+                self.dominators.immediate(self.loops.header(id)).expect("the start block heads no loop");
             // A loop with several entries may be reached without passing what dominates its header.
             let before = self.dominators.common(before, latest);
-            let is_affordable = is_dear || self.budgets[left.index()][class] >= registers;
+            let is_affordable = is_worth_a_spill || self.budgets[id.index()].covers(charge);
             if !is_affordable || !self.dominators.dominates(earliest, before) {
                 break;
             }
@@ -152,11 +160,12 @@ impl<'a> Hoisting<'a> {
         if block == latest {
             return;
         }
-        let ((class, registers), loops) = (self.charge(graph, node), self.loops);
-        let nest = std::iter::successors(loops.innermost(latest), |&inner| loops.parent(inner));
-        for left in nest.take(MAX_LOOPS_LEFT).take_while(|&id| !loops.contains(id, block)) {
-            let budget = &mut self.budgets[left.index()][class];
-            *budget = budget.saturating_sub(registers);
+        let charge = self.charge(graph, node);
+        for id in enclosing_loops(self.loops, latest) {
+            if self.loops.contains(id, block) {
+                break;
+            }
+            self.budgets[id.index()].spend(charge);
         }
         self.hoisted += 1;
     }

@@ -1,26 +1,51 @@
-//! Global code motion (Click 1995): a block for each floating node.
+//! Global code motion (GCM; Click 1995): a block for each floating node.
 //!
-//! A walk from the pinned nodes orders the floating ones, inputs first, and finds the earliest block of each;
-//! those that it misses are killed. In the reverse order, each then goes to the latest block that dominates
-//! its uses. From there it may be cloned towards uses that are rare ([`sinking`]) or leave loops
-//! ([`hoisting`]). Each node takes time logarithmic in the number of blocks, for each of its uses.
+//! A node may be in any block on the path of the dominator tree between two. Its *earliest* block is the first that has
+//! all its inputs, and its *latest* is the last that dominates all its uses.
+//!
+//! ```text
+//! entry:  a, b and n are known          <- the earliest block of a * b
+//! loop:   if (i is odd)
+//! then:       store(a * b)              <- its latest
+//! ```
+//!
+//! 1. A walk from the pinned nodes orders the floating ones, inputs first, and kills those that it misses ([`mod@sweep`]).
+//! 2. In that order, each gets its earliest block.
+//! 3. In the reverse order, so that its users have their blocks, each goes to its latest block, where it runs on the
+//!    fewest paths. From there it may be cloned towards uses that are rare ([`sinking`]), or leave loops ([`hoisting`]),
+//!    as `a * b` does.
+//! 4. The steps of loops' variables move up ([`steps`]).
+//!
+//! A `Freeze` always goes to its earliest block, and is never cloned. It then runs once for each value of its operand,
+//! so all its users see one value.
+//!
+//! Each node takes time logarithmic in the number of blocks, for each of its uses.
 
 mod hoisting;
 mod sinking;
 mod steps;
+mod sweep;
 
 use std::sync::Arc;
 
 use firth_analysis::{BlockId, Cfg, Dominators, Frequencies, Loops};
-use firth_irgraph::{Graph, Mode, Node, NodeMap, NodeSet, Op, Opcode, Output, Use};
+use firth_irgraph::{Graph, Node, NodeMap, Op, Opcode, Output, TargetDescription, Use};
+use smallvec::SmallVec;
 
 use self::hoisting::Hoisting;
 use self::sinking::Sinking;
+use self::sweep::sweep;
 use super::LoweringOptions;
 use crate::PassContext;
+use crate::toolkit::branches::block_of_use;
+use crate::toolkit::operands::{access_through, constant_operand};
 
 /// A use of a node, and the block in which the value is needed.
-type Demand = (BlockId, Use);
+#[derive(Clone, Copy)]
+struct Demand {
+    block: BlockId,
+    edge: Use,
+}
 
 pub(super) fn place(graph: &mut Graph, context: &mut PassContext, options: &LoweringOptions) -> usize {
     if graph.is_placed() {
@@ -29,18 +54,25 @@ pub(super) fn place(graph: &mut Graph, context: &mut PassContext, options: &Lowe
     let cfg = prepare_blocks(graph, context);
     let order = sweep(graph);
     let dominators = context.analysis::<Dominators>(graph);
-    let placer = Placer { cfg: &cfg, dominators: &dominators };
-    if options.optimise && cfg.len() > 2 {
+    let mut placer = Placer {
+        target: context.target(),
+        cfg: &cfg,
+        dominators: &dominators,
+        earliest: NodeMap::filled(graph, BlockId::START),
+    };
+    // With only a start and an end block there is nothing to choose.
+    let optimise = options.optimise && cfg.len() > 2;
+    let may_hoist = optimise && !context.analysis::<Loops>(graph).is_empty();
+    if may_hoist || order.iter().any(|&node| graph.opcode(node) == Opcode::Freeze) {
+        placer.find_earliest_blocks(graph, &order);
+    }
+    if optimise {
         let (loops, frequencies) = (context.analysis::<Loops>(graph), context.analysis::<Frequencies>(graph));
-        let earliest = if loops.is_empty() {
-            NodeMap::filled(graph, BlockId::START)
-        } else {
-            placer.earliest(graph, &order)
-        };
+        let budget = options.hoisting_budget;
         let mut hoisting =
-            Hoisting::new(graph, &order, &dominators, &loops, &frequencies, options.hoisting_budget);
+            Hoisting::new(graph, &order, context.costs(), &dominators, &loops, &frequencies, budget);
         let mut sinking = Sinking::new(&dominators, &frequencies, graph.node_count());
-        placer.place_well(graph, &order, &earliest, &mut hoisting, &mut sinking);
+        placer.place_by_frequency(graph, &order, &mut hoisting, &mut sinking);
         placer.raise_steps(graph, &loops, &frequencies);
         context.count("hoisted", hoisting.hoisted);
         context.count("cloned", sinking.cloned);
@@ -66,43 +98,12 @@ fn prepare_blocks(graph: &mut Graph, context: &PassContext) -> Arc<Cfg> {
     context.analysis(graph)
 }
 
-fn is_removable(opcode: Opcode) -> bool {
-    opcode.is_floating() || opcode == Opcode::Phi
-}
-
-/// Kills the floating nodes and `Phi`s that no other pinned node depends on. Returns the remaining floating
-/// nodes, each after its inputs.
-fn sweep(graph: &mut Graph) -> Vec<Node> {
-    let [mut candidates, mut roots] = [(); 2].map(|()| Vec::with_capacity(graph.node_count()));
-    for node in graph.nodes() {
-        if is_removable(graph.opcode(node)) { &mut candidates } else { &mut roots }.push(node);
-    }
-    let mut unseen = NodeSet::new(graph);
-    candidates.iter().for_each(|&node| _ = unseen.insert(node));
-    let (mut order, mut stack) = (Vec::with_capacity(candidates.len()), Vec::new());
-    while let Some(root) = roots.pop() {
-        let mut current = (root, graph.inputs(root).iter());
-        loop {
-            match current.1.find(|&&input| unseen.remove(input)) {
-                Some(&phi) if graph.opcode(phi) == Opcode::Phi => roots.push(phi),
-                Some(&input) => {
-                    stack.push(std::mem::replace(&mut current, (input, graph.inputs(input).iter())))
-                }
-                None => match stack.pop() {
-                    Some(user) => order.push(std::mem::replace(&mut current, user).0),
-                    None => break,
-                },
-            }
-        }
-    }
-    candidates.retain(|&node| unseen.contains(node));
-    graph.kill_all(&candidates);
-    order
-}
-
 struct Placer<'a> {
+    target: &'static TargetDescription,
     cfg: &'a Cfg,
     dominators: &'a Dominators,
+    /// It is filled in only if something may move up from its latest block.
+    earliest: NodeMap<BlockId>,
 }
 
 impl Placer<'_> {
@@ -110,72 +111,119 @@ impl Placer<'_> {
         self.cfg.id(block).expect("unreachable blocks have been removed")
     }
 
-    /// The first block in which a pinned value can be used.
-    fn birthplace(&self, graph: &Graph, value: Node) -> BlockId {
+    fn put(&self, graph: &mut Graph, node: Node, block: BlockId) {
+        graph.set_block(node, Some(self.cfg.node(block)));
+    }
+
+    /// The first block in which a value that has a block can be used. For the result of an operation with an exception
+    /// edge, that is beyond one of its two edges.
+    fn available_from(&self, graph: &Graph, value: Node) -> BlockId {
         let block = self.id(graph.block_of(value));
-        let edge = match graph.op(value) {
+        let needed_edge = match graph.op(value) {
             Op::Proj(Output::Value(_)) => Output::Regular,
             Op::Proj(Output::Thrown | Output::Selector) => Output::Exception,
             _ => return block,
         };
-        let tuple = graph.input(value, 0);
-        match *self.cfg.exits(block) {
-            [first, second] if graph.skip_proj(first) == tuple => {
-                self.cfg.successors(block)[usize::from(*graph.op(second) == Op::Proj(edge))]
+        match (self.cfg.exits(block), self.cfg.successors(block)) {
+            (&[first, second], &[after_first, after_second])
+                if graph.skip_proj(first) == graph.skip_proj(value) =>
+            {
+                if *graph.op(second) == Op::Proj(needed_edge) { after_second } else { after_first }
             }
             _ => block,
         }
     }
 
-    /// For each node, the highest block in the dominator tree that has all its inputs.
-    fn earliest(&self, graph: &Graph, order: &[Node]) -> NodeMap<BlockId> {
-        let mut earliest = NodeMap::filled(graph, BlockId::START);
+    fn find_earliest_blocks(&mut self, graph: &Graph, order: &[Node]) {
         for &node in order {
-            let blocks = graph.inputs(node).iter().map(|&input| match graph.opcode(input).is_floating() {
-                true => earliest[input],
-                false => self.birthplace(graph, input),
-            });
-            // They all lie on one path from the start, along which the numbers rise.
-            earliest[node] = blocks.max().unwrap_or(BlockId::START);
+            // The inputs' blocks all lie on one path from the start, along which the numbers rise.
+            let mut earliest = BlockId::START;
+            for &input in graph.inputs(node) {
+                let is_floating = graph.opcode(input).is_floating();
+                let block =
+                    if is_floating { self.earliest[input] } else { self.available_from(graph, input) };
+                earliest = earliest.max(block);
+            }
+            self.earliest[node] = earliest;
         }
-        earliest
     }
 
-    /// Where the node's users, which have been placed, need it. A `Phi` does at the end of a predecessor.
+    /// Where the node's users, which have been placed, need it.
     fn demands<'g>(&'g self, graph: &'g Graph, node: Node) -> impl Iterator<Item = Demand> + 'g {
-        graph.uses(node).map(|edge| {
-            let block = graph.block_of(edge.user);
-            let is_phi = graph.opcode(edge.user) == Opcode::Phi;
-            (self.id(if is_phi { graph.block_of(graph.input(block, edge.position)) } else { block }), edge)
-        })
+        graph.uses(node).map(|edge| Demand { block: self.id(block_of_use(graph, edge)), edge })
     }
 
+    /// The last block that dominates all the demands.
     fn latest(&self, demands: impl Iterator<Item = Demand>) -> BlockId {
         let common =
             |latest, block| if latest == block { block } else { self.dominators.common(latest, block) };
-        demands.map(|(block, _)| block).reduce(common).expect("unused nodes have been killed")
+        demands.map(|demand| demand.block).reduce(common).expect("unused nodes have been killed")
     }
 
-    /// Puts a node whose block makes no difference in the start block, and tells whether it was one.
-    fn place_leaf(&self, graph: &mut Graph, node: Node) -> bool {
-        let is_leaf = graph.inputs(node).is_empty();
-        if is_leaf {
-            graph.set_block(node, Some(self.cfg.node(BlockId::START)));
+    /// The block of a node whose users have no say in it. A back end makes a constant again wherever it needs it.
+    fn fixed_block(&self, graph: &Graph, node: Node) -> Option<BlockId> {
+        if graph.inputs(node).is_empty() {
+            Some(BlockId::START)
+        } else if graph.opcode(node) == Opcode::Freeze {
+            Some(self.earliest[node])
+        } else {
+            None
         }
-        is_leaf
     }
 
     fn place_late(&self, graph: &mut Graph, order: &[Node]) {
         for &node in order.iter().rev() {
-            if !self.place_leaf(graph, node) {
-                graph.set_block(node, Some(self.cfg.node(self.latest(self.demands(graph, node)))));
+            let block =
+                self.fixed_block(graph, node).unwrap_or_else(|| self.latest(self.demands(graph, node)));
+            self.put(graph, node, block);
+        }
+    }
+
+    fn place_by_frequency(
+        &self,
+        graph: &mut Graph,
+        order: &[Node],
+        hoisting: &mut Hoisting,
+        sinking: &mut Sinking,
+    ) {
+        let mut demands = Vec::new();
+        for &node in order.iter().rev() {
+            if let Some(block) = self.fixed_block(graph, node) {
+                self.put(graph, node, block);
+                continue;
+            }
+            demands.clear();
+            demands.extend(self.demands(graph, node));
+            let earliest = self.earliest[node];
+
+            // Where a single copy would go.
+            let mut latest = self.latest(demands.iter().copied());
+            let mut single = hoisting.best_block(graph, node, earliest, latest);
+            if single == latest
+                && let Some(rarer) =
+                    self.split_off_indexed_accesses(graph, node, &mut demands, latest, sinking)
+            {
+                latest = rarer;
+                single = hoisting.best_block(graph, node, earliest, latest);
+            }
+
+            // Each group of demands gets a copy, and the first gets the node itself.
+            let mut end = demands.len();
+            for (number, group) in sinking.groups(&mut demands, latest, single).iter().enumerate().rev() {
+                let served = &demands[group.first_demand..end];
+                let copy = if number == 0 { node } else { clone_for(graph, node, served) };
+                let block = hoisting.best_block(graph, node, earliest, group.latest);
+                hoisting.commit(graph, node, group.latest, block);
+                self.put(graph, copy, block);
+                end = group.first_demand;
             }
         }
     }
 
-    /// Gives the accesses in `latest` a copy of their address, which costs them nothing, if that lets the node
-    /// go somewhere rarer. Then it drops their demands, and returns the latest block for the rest.
-    fn serve_accesses(
+    /// Gives the accesses in `latest` a copy of their address `base + index`, if that lets the node go somewhere rarer.
+    /// The copy costs nothing, as it becomes their addressing mode. Then it drops their demands, and returns the latest
+    /// block for the rest.
+    fn split_off_indexed_accesses(
         &self,
         graph: &mut Graph,
         node: Node,
@@ -185,69 +233,40 @@ impl Placer<'_> {
     ) -> Option<BlockId> {
         if demands.len() < 2
             || graph.opcode(node) != Opcode::Offset
-            || graph.as_const(graph.input(node, 1)).is_some()
+            || constant_operand(graph, node).is_some()
         {
             return None;
         }
-        let is_indexed = |edge: Use| match graph.op(edge.user) {
-            Op::Load(access) | Op::Store(access) => {
-                edge.position == 1 && matches!(access.mode, Mode::I8 | Mode::I32 | Mode::Ptr)
-            }
-            _ => false,
-        };
-        let (here, rest): (Vec<Demand>, Vec<Demand>) = demands.iter().partition(|demand| demand.0 == latest);
-        if here.is_empty() || rest.is_empty() || !here.iter().all(|demand| is_indexed(demand.1)) {
+        let (here, rest): (Vec<Demand>, Vec<Demand>) =
+            demands.iter().partition(|demand| demand.block == latest);
+        if here.is_empty() || rest.is_empty() || !here.iter().all(|demand| self.can_index(graph, demand.edge))
+        {
             return None;
         }
-        let below = Some(self.latest(rest.iter().copied()))
-            .filter(|&below| sinking.is_clearly_rarer(below, latest))?;
+        let latest_for_rest = self.latest(rest.iter().copied());
+        if !sinking.is_clearly_rarer(latest_for_rest, latest) {
+            return None;
+        }
         let copy = clone_for(graph, node, &here);
-        graph.set_block(copy, Some(self.cfg.node(latest)));
+        self.put(graph, copy, latest);
         *demands = rest;
-        Some(below)
+        Some(latest_for_rest)
     }
 
-    fn place_well(
-        &self,
-        graph: &mut Graph,
-        order: &[Node],
-        earliest: &NodeMap<BlockId>,
-        hoisting: &mut Hoisting,
-        sinking: &mut Sinking,
-    ) {
-        let mut demands = Vec::new();
-        for &node in order.iter().rev() {
-            if self.place_leaf(graph, node) {
-                continue;
-            }
-            demands.clear();
-            demands.extend(self.demands(graph, node));
-            let mut latest = self.latest(demands.iter().copied());
-            let mut shared = hoisting.best_block(graph, node, earliest[node], latest);
-            if shared == latest
-                && let Some(rest) = self.serve_accesses(graph, node, &mut demands, latest, sinking)
-            {
-                (latest, shared) = (rest, hoisting.best_block(graph, node, earliest[node], rest));
-            }
-            let mut groups = sinking.groups(&mut demands, latest, shared).iter().rev();
-            let mut end = demands.len();
-            while let Some(&(latest, first)) = groups.next() {
-                let copy =
-                    if groups.len() == 0 { node } else { clone_for(graph, node, &demands[first..end]) };
-                let block = hoisting.best_block(graph, node, earliest[node], latest);
-                hoisting.commit(graph, node, latest, block);
-                graph.set_block(copy, Some(self.cfg.node(block)));
-                end = first;
-            }
-        }
+    /// Whether the use is the address of an access that can add a scaled index to its base.
+    fn can_index(&self, graph: &Graph, edge: Use) -> bool {
+        access_through(graph, edge)
+            .is_some_and(|access| self.target.addressing_modes(access.mode).has_scaled_index())
     }
 }
 
 /// A copy of the node that takes over these uses.
 fn clone_for(graph: &mut Graph, node: Node, demands: &[Demand]) -> Node {
-    let inputs = smallvec::SmallVec::<[Node; 4]>::from_slice(graph.inputs(node));
+    let inputs = SmallVec::<[Node; 4]>::from_slice(graph.inputs(node));
     let copy = graph.new_node(graph.op(node).clone(), graph.mode(node), None, &inputs);
     graph.set_location(copy, graph.location(node));
-    demands.iter().for_each(|&(_, edge)| graph.set_input(edge.user, edge.position, copy));
+    for Demand { edge, .. } in demands {
+        graph.set_input(edge.user, edge.position, copy);
+    }
     copy
 }

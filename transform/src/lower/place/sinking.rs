@@ -1,5 +1,8 @@
 //! Choosing where copies of a node run less often than a single one would.
 //!
+//! A value that two rare error paths need has its latest block where those paths part, which may be on the main path. A
+//! copy in each of them runs far less often.
+//!
 //! The blocks that need a value, with their common dominators, form a tree of linear size. One pass over it,
 //! in preorder with a stack, gives each subtree the cheaper of one copy at its root and its children's copies.
 
@@ -10,9 +13,14 @@ use super::Demand;
 /// Copies cost space, so together they must run at most so often for each run of the node they replace.
 const CLEARLY_RARER: f32 = 0.7;
 
-/// The block of a copy, and the position of the first of the sorted demands that it serves.
-type Group = (BlockId, usize);
+/// A run of the sorted demands that one copy serves. It ends where the next begins.
+pub(super) struct Group {
+    /// The last block that dominates them.
+    pub(super) latest: BlockId,
+    pub(super) first_demand: usize,
+}
 
+/// A subtree that the pass has entered and not finished.
 struct Subtree {
     root: BlockId,
     first_demand: usize,
@@ -41,27 +49,36 @@ impl<'a> Sinking<'a> {
     }
 
     /// Sorts the demands and divides them among copies. `latest` dominates them all, and a single copy would
-    /// end up in `shared`.
-    pub(super) fn groups(&mut self, demands: &mut [Demand], latest: BlockId, shared: BlockId) -> &[Group] {
+    /// end up in `single`.
+    pub(super) fn groups(&mut self, demands: &mut [Demand], latest: BlockId, single: BlockId) -> &[Group] {
         self.groups.clear();
-        let pays = demands.iter().all(|&(block, _)| block != latest)
-            && self.divide(demands, latest) < CLEARLY_RARER * self.frequencies.block(shared)
-            && self.cloned + self.groups.len() as u64 <= self.limit;
-        if !pays {
+        if !self.try_to_divide(demands, latest, single) {
             self.groups.clear();
-            self.groups.push((latest, 0));
+            self.groups.push(Group { latest, first_demand: 0 });
         }
         self.cloned += self.groups.len() as u64 - 1;
         &self.groups
     }
 
+    /// Makes groups, and tells whether they pay.
+    fn try_to_divide(&mut self, demands: &mut [Demand], latest: BlockId, single: BlockId) -> bool {
+        if demands.iter().any(|demand| demand.block == latest) {
+            // The copy that is needed there can serve all the others.
+            return false;
+        }
+        let cost = self.divide(demands, latest);
+        cost < CLEARLY_RARER * self.frequencies.block(single)
+            && self.cloned + self.groups.len() as u64 <= self.limit
+    }
+
     /// Finds the best copies below `root`, and returns how often they run.
     fn divide(&mut self, demands: &mut [Demand], root: BlockId) -> f32 {
-        demands.sort_by_key(|&(block, _)| self.dominators.preorder_index(block));
+        demands.sort_by_key(|demand| self.dominators.preorder_index(demand.block));
         self.open.clear();
         self.open.push(Subtree { root, first_demand: 0, first_group: 0, cost: 0.0 });
-        for (position, &(block, _)) in demands.iter().enumerate() {
-            let fork = self.dominators.common(self.open[self.open.len() - 1].root, block);
+        for (position, &Demand { block, .. }) in demands.iter().enumerate() {
+            let innermost = self.open.last().expect("the whole tree stays open");
+            let fork = self.dominators.common(innermost.root, block);
             self.close_below(fork);
             if fork != block {
                 let first_group = self.groups.len();
@@ -80,11 +97,12 @@ impl<'a> Sinking<'a> {
     /// Finishes the open subtrees that `fork` strictly dominates, which leaves its own on top.
     fn close_below(&mut self, fork: BlockId) {
         while let Some(subtree) = self.open.pop_if(|subtree| subtree.root != fork) {
-            let (mut cost, single) = (subtree.cost, self.frequencies.block(subtree.root));
-            if cost >= CLEARLY_RARER * single {
+            let at_root = self.frequencies.block(subtree.root);
+            let mut cost = subtree.cost;
+            if cost >= CLEARLY_RARER * at_root {
                 self.groups.truncate(subtree.first_group);
-                self.groups.push((subtree.root, subtree.first_demand));
-                cost = single;
+                self.groups.push(Group { latest: subtree.root, first_demand: subtree.first_demand });
+                cost = at_root;
             }
             match self.open.last_mut() {
                 Some(parent) if self.dominators.dominates(fork, parent.root) => parent.cost += cost,

@@ -4,21 +4,31 @@
 //! Higher up, that block is empty, and an access through the variable can make the step for nothing.
 
 use firth_analysis::{BlockId, Frequencies, Loops};
-use firth_irgraph::{Graph, Node, Op};
+use firth_irgraph::{Graph, Mode, Node, Op};
 
 use super::Placer;
+use crate::toolkit::operands::access_through;
 
-/// A step that takes an instruction may run so much more often than before.
-const SLACK: f32 = 1.15;
+/// A step that takes an instruction may run so much more often than before, for the jump that it saves.
+const MAX_FREQUENCY_RATIO: f32 = 1.15;
 /// A variable with more uses than this is left alone.
-const MOST_USES: usize = 16;
+const MAX_USES: usize = 16;
+
+/// A use of a variable's old value. Later blocks compare greater, and within a block so does an access.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct OldValueUse {
+    block: BlockId,
+    /// It is the address of an access, which may then make the step by post-increment.
+    may_step: bool,
+}
 
 impl Placer<'_> {
     pub(super) fn raise_steps(&self, graph: &mut Graph, loops: &Loops, frequencies: &Frequencies) {
-        let variables = loops.ids().flat_map(|id| graph.phis(self.cfg.node(loops.header(id))));
-        for (phi, step) in variables.filter_map(|phi| Some((phi, step_of(graph, phi)?))).collect::<Vec<_>>() {
+        let phis = loops.ids().flat_map(|id| graph.phis(self.cfg.node(loops.header(id))));
+        let variables: Vec<(Node, Node)> = phis.filter_map(|phi| Some((phi, step_of(graph, phi)?))).collect();
+        for (phi, step) in variables {
             if let Some(block) = self.block_for_step(graph, phi, step, loops, frequencies) {
-                graph.set_block(step, Some(self.cfg.node(block)));
+                self.put(graph, step, block);
             }
         }
     }
@@ -31,28 +41,41 @@ impl Placer<'_> {
         loops: &Loops,
         frequencies: &Frequencies,
     ) -> Option<BlockId> {
-        let (header, present) = (self.id(graph.block_of(phi)), self.id(graph.block_of(step)));
-        let mut last_use = (header, false);
-        for (count, (block, edge)) in
-            self.demands(graph, phi).filter(|demand| demand.1.user != step).enumerate()
-        {
-            if count == MOST_USES || !self.dominators.dominates(block, present) {
+        let header = self.id(graph.block_of(phi));
+        let current = self.id(graph.block_of(step));
+        let last_use = self.last_use(graph, phi, step)?;
+        let block = if last_use.may_step {
+            last_use.block
+        } else {
+            // Only emptying the block on the backedge is a gain, and the old value must be dead by then.
+            let above = self.dominators.immediate(current)?;
+            let is_on_backedge = self.cfg.successors(current) == [header];
+            let is_as_rare = frequencies.block(above) <= MAX_FREQUENCY_RATIO * frequencies.block(current);
+            if !is_on_backedge || above < last_use.block || !is_as_rare {
                 return None;
             }
-            let is_access = matches!(graph.op(edge.user), Op::Load(_) | Op::Store(_)) && edge.position == 1;
-            last_use = last_use.max((block, is_access));
-        }
-        let block = match last_use {
-            (block, true) => block,
-            _ => self.dominators.immediate(present).filter(|&above| {
-                above >= last_use.0
-                    && self.cfg.successors(present) == [header]
-                    && frequencies.block(above) <= SLACK * frequencies.block(present)
-            })?,
+            above
         };
-        let is_at_hand = |&operand: &Node| self.dominators.dominates(self.birthplace(graph, operand), block);
-        (loops.innermost(block) == loops.innermost(header) && graph.inputs(step).iter().all(is_at_hand))
-            .then_some(block)
+        let is_available =
+            |&operand: &Node| self.dominators.dominates(self.available_from(graph, operand), block);
+        let is_in_same_loop = loops.innermost(block) == loops.innermost(header);
+        (is_in_same_loop && graph.inputs(step).iter().all(is_available)).then_some(block)
+    }
+
+    /// The last use of the `Phi` but for its step, if there are few and all come before the step.
+    fn last_use(&self, graph: &Graph, phi: Node, step: Node) -> Option<OldValueUse> {
+        let has_post_increment = self.target.addressing_modes(Mode::Ptr).post_increment.is_some();
+        let step_block = self.id(graph.block_of(step));
+        let mut last = OldValueUse { block: self.id(graph.block_of(phi)), may_step: false };
+        for (count, demand) in self.demands(graph, phi).filter(|demand| demand.edge.user != step).enumerate()
+        {
+            if count == MAX_USES || !self.dominators.dominates(demand.block, step_block) {
+                return None;
+            }
+            let may_step = has_post_increment && access_through(graph, demand.edge).is_some();
+            last = last.max(OldValueUse { block: demand.block, may_step });
+        }
+        Some(last)
     }
 }
 

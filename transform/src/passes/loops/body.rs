@@ -9,10 +9,17 @@ use smallvec::{SmallVec, smallvec};
 
 use super::nest::Nest;
 use crate::toolkit::branches::block_on_edge;
-use crate::toolkit::copying::{instructions, may_be_copied};
+use crate::toolkit::copying::{may_be_copied, splits_a_choice};
 
 /// The most floating nodes through which the users of a value are sought.
 const MAX_USERS: usize = 64;
+
+/// Where a pinned node is, as seen from a loop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Inside,
+    Outside,
+}
 
 /// A reducible loop with one entry.
 pub(super) struct Body<'a> {
@@ -81,15 +88,20 @@ impl<'a> Body<'a> {
         self.operations(graph).any(|node| matches!(graph.op(node), Op::Call(_)))
     }
 
+    /// The pinned nodes of the loop's blocks, `Phi`s included.
+    pub(super) fn members<'g>(&'g self, graph: &'g Graph) -> impl Iterator<Item = Node> + 'g {
+        self.blocks.iter().flat_map(|&block| graph.members(block))
+    }
+
     /// The header's `Phi` of memory, if no other memory enters the loop.
     pub(super) fn memory_phi(&self, graph: &Graph) -> Option<Node> {
         let phi = graph.phis(self.header()).find(|&phi| graph.mode(phi) == Mode::Memory)?;
-        let is_foreign = |&input: &Node| {
+        let is_outside_memory = |&input: &Node| {
             graph.mode(input) == Mode::Memory && *graph.op(input) != Op::NoMem && !self.holds(graph, input)
         };
-        let mut others =
-            self.blocks.iter().flat_map(|&block| graph.members(block)).filter(|&node| node != phi);
-        (!others.any(|node| graph.inputs(node).iter().any(is_foreign))).then_some(phi)
+        let mut other_inputs =
+            self.members(graph).filter(|&node| node != phi).flat_map(|node| graph.inputs(node));
+        if other_inputs.any(is_outside_memory) { None } else { Some(phi) }
     }
 
     /// A block that ends in a jump to the header and is outside the loop. It is made if there is none.
@@ -108,64 +120,85 @@ impl<'a> Body<'a> {
     /// The blocks that are certain to be entered once the loop is, before anything can be seen to happen.
     pub(super) fn certain_blocks(&self, graph: &Graph) -> SmallVec<[Node; 4]> {
         let Nest { cfg, loops, .. } = self.nest;
-        let is_own = |&block: &Node| cfg.id(block).and_then(|id| loops.innermost(id)) == Some(self.id());
-        let may_stop = |block| {
-            self.leaving.iter().any(|&edge| graph.block_of(edge) == block)
-                || !operations_in(graph, block).all(|node| is_quiet(graph, node))
-        };
         let mut certain = SmallVec::new();
-        for block in self.blocks.iter().copied().take_while(is_own) {
-            certain.extend(self.always_runs(block).then_some(block));
-            if may_stop(block) {
+        for &block in &self.blocks {
+            // An inner loop may never end.
+            if cfg.id(block).and_then(|id| loops.innermost(id)) != Some(self.id()) {
+                break;
+            }
+            if self.always_runs(block) {
+                certain.push(block);
+            }
+            let may_leave = self.leaving.iter().any(|&edge| graph.block_of(edge) == block);
+            if may_leave || !operations_in(graph, block).all(|node| is_quiet(graph, node)) {
                 break;
             }
         }
         certain
     }
 
-    /// Whether a node is, or may feed through floating nodes, a pinned one that is in the loop, or out of it.
-    pub(super) fn may_reach(&self, graph: &Graph, node: Node, inside: bool) -> bool {
-        self.reaches(graph, node, inside).unwrap_or(true)
+    /// Whether a node is, or may feed through floating nodes, a pinned one on this side of the loop.
+    pub(super) fn may_reach(&self, graph: &Graph, node: Node, side: Side) -> bool {
+        self.reaches(graph, node, side).unwrap_or(true)
     }
 
     /// The same for certain, unless the node feeds too many others to tell.
-    pub(super) fn reaches(&self, graph: &Graph, node: Node, inside: bool) -> Option<bool> {
-        let (mut found, mut next): (SmallVec<[Node; 16]>, _) = (smallvec![node], 0);
+    pub(super) fn reaches(&self, graph: &Graph, node: Node, side: Side) -> Option<bool> {
+        let mut found: SmallVec<[Node; 16]> = smallvec![node];
+        let mut next = 0;
         while let Some(&node) = found.get(next) {
-            if graph.opcode(node).is_floating() {
-                for user in graph.users(node) {
-                    if found.len() == MAX_USERS {
-                        return None;
-                    }
-                    found.extend((!found.contains(&user)).then_some(user));
-                }
-            } else if self.holds(graph, node) == inside {
-                return Some(true);
-            }
             next += 1;
+            if !graph.opcode(node).is_floating() {
+                if self.holds(graph, node) == (side == Side::Inside) {
+                    return Some(true);
+                }
+                continue;
+            }
+            for user in graph.users(node) {
+                if found.len() == MAX_USERS {
+                    return None;
+                }
+                if !found.contains(&user) {
+                    found.push(user);
+                }
+            }
         }
         Some(false)
     }
 
+    /// Whether an iteration may be copied, and has at most so many instructions.
+    pub(super) fn can_be_copied_within(&self, graph: &Graph, limit: u32) -> bool {
+        self.copied_size(graph, limit, |_| false).is_some()
+    }
+
     /// The instructions of an iteration, unless they are over the limit or must not be copied. Expressions that
     /// are invariant or that `is_free` accepts do not count.
-    pub(super) fn size(&self, graph: &Graph, limit: u32, is_free: impl Fn(Node) -> bool) -> Option<u32> {
-        let (mut size, mut seen, mut pending) = (0, FxHashSet::default(), Vec::new());
-        let members = self.blocks.iter().flat_map(|&block| graph.members(block));
-        for member in members.filter(|&node| !graph.opcode(node).is_floating()) {
+    pub(super) fn copied_size(
+        &self,
+        graph: &Graph,
+        limit: u32,
+        is_free: impl Fn(Node) -> bool,
+    ) -> Option<u32> {
+        let mut size = 0;
+        let mut seen = FxHashSet::default();
+        let mut pending = Vec::new();
+        for member in self.members(graph).filter(|&node| !graph.opcode(node).is_floating()) {
             pending.push(member);
             while let Some(node) = pending.pop() {
-                size += instructions(graph, node);
+                size += self.nest.costs.size(graph, node);
                 if !may_be_copied(graph.op(node)) || size > limit {
                     return None;
                 }
-                pending.extend(graph.inputs(node).iter().filter(|&&input| {
-                    graph.opcode(input).is_floating()
-                        && seen.insert(input)
-                        && !self.is_invariant(graph, input)
-                        && !is_free(input)
-                }));
+                for &input in graph.inputs(node) {
+                    let is_new_expression = graph.opcode(input).is_floating() && seen.insert(input);
+                    if is_new_expression && !self.is_invariant(graph, input) && !is_free(input) {
+                        pending.push(input);
+                    }
+                }
             }
+        }
+        if self.nest.has_choices(graph) && splits_a_choice(graph, &self.blocks) {
+            return None;
         }
         Some(size)
     }

@@ -5,13 +5,10 @@ use smallvec::SmallVec;
 
 use super::body::Body;
 
-/// An edge into a header, and after it the inputs that its `Phi`s have for that edge.
-type Arrival = SmallVec<[Node; 8]>;
-
 /// Copies of a loop, which are not in SSA form until [`finish`](Self::finish).
 pub(super) struct Iterations {
-    /// The header and its `Phi`s.
-    heads: Arrival,
+    /// The header and then its `Phi`s: the nodes that have an input for each edge into the header.
+    heads: SmallVec<[Node; 8]>,
     copies: Vec<Copies>,
 }
 
@@ -37,22 +34,26 @@ impl Iterations {
     }
 
     /// Puts the copies of a loop with one backedge, one after another, on the header's edge at this position.
+    ///
+    /// A copy's header has one input, its own backedge. Exchanging that with the edge into the original makes the
+    /// edge enter the copy, and the copy's backedge lead on to the original.
     pub(super) fn insert_on(&self, graph: &mut Graph, position: usize) {
         for copy in 0..self.copies.len() {
             for &head in &self.heads {
                 let image = self.image(copy, head);
-                let (arriving, onward) = (graph.input(head, position), graph.input(image, 0));
+                debug_assert_eq!(graph.inputs(image).len(), 1, "the loop has one backedge");
+                let arriving = graph.input(head, position);
+                let [onward] = graph.operands(image);
                 graph.set_input(image, 0, arriving);
                 graph.set_input(head, position, onward);
             }
         }
     }
 
-    /// Repairs SSA form, and removes the `Phi`s of the copies that are no longer loops.
+    /// Repairs SSA form, and removes the `Phi`s of the copies that are not loops any more.
     pub(super) fn finish(self, graph: &mut Graph) {
-        let pairs = self.copies.iter().flat_map(|copy| copy.pairs().iter().copied());
-        let pairs: Vec<_> =
-            pairs.filter(|&(original, copy)| graph.contains(original) && graph.contains(copy)).collect();
+        let mut pairs: Vec<(Node, Node)> = self.copies.iter().flat_map(Copies::pairs).copied().collect();
+        pairs.retain(|&(original, copy)| graph.contains(original) && graph.contains(copy));
         graph.repair_ssa_of_copies(&pairs);
         for copy in 0..self.copies.len() {
             remove_trivial_phis(graph, self.image(copy, self.heads[0]));

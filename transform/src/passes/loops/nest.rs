@@ -1,5 +1,6 @@
 //! The loops of a graph, each with one entry.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use firth_analysis::{Cfg, Dominators, Evolution, LoopId, Loops};
@@ -7,7 +8,8 @@ use firth_irgraph::{Declarations, Graph, Mode, Node, Op};
 use smallvec::SmallVec;
 
 use super::body::Body;
-use crate::PassContext;
+use crate::toolkit::copying::has_choices;
+use crate::{CostModel, PassContext};
 
 /// Larger loops are left alone, which also keeps the work on a deep nest linear.
 const MAX_BLOCKS: usize = 64;
@@ -17,9 +19,11 @@ const MAX_ROUNDS: usize = 3;
 /// The control-flow analyses. They serve for one loop after another while edits to others add blocks.
 pub(super) struct Nest<'a> {
     pub(super) declarations: &'a Declarations,
+    pub(super) costs: CostModel,
     pub(super) cfg: Arc<Cfg>,
     pub(super) loops: Arc<Loops>,
     pub(super) dominators: Arc<Dominators>,
+    has_choices: OnceCell<bool>,
 }
 
 impl<'a> Nest<'a> {
@@ -36,9 +40,19 @@ impl<'a> Nest<'a> {
                 join_edges(graph, cfg.node(loops.header(id)), &entries);
             }
         }
-        let (cfg, loops, dominators) =
-            (context.analysis(graph), context.analysis(graph), context.analysis(graph));
-        Some(Self { declarations: context.declarations(), cfg, loops, dominators })
+        Some(Self {
+            declarations: context.declarations(),
+            costs: context.costs(),
+            cfg: context.analysis(graph),
+            loops: context.analysis(graph),
+            dominators: context.analysis(graph),
+            has_choices: OnceCell::new(),
+        })
+    }
+
+    /// As [`has_choices`], but the graph is searched only once. No pass on loops makes the first one.
+    pub(super) fn has_choices(&self, graph: &Graph) -> bool {
+        *self.has_choices.get_or_init(|| has_choices(graph))
     }
 
     /// The loops that hold no other.
@@ -56,7 +70,7 @@ impl<'a> Nest<'a> {
         Some(Body::new(graph, self, evolution))
     }
 
-    /// Runs `round` again while it says that it has changed a loop within another.
+    /// Runs `round` again while it says that it has changed a loop within another. Tells whether the graph changed.
     pub(super) fn in_rounds(
         graph: &mut Graph,
         context: &mut PassContext<'a>,
@@ -64,7 +78,8 @@ impl<'a> Nest<'a> {
     ) -> bool {
         let before = graph.stamp();
         for _ in 0..MAX_ROUNDS {
-            if !Self::new(graph, context).is_some_and(|nest| round(graph, context, &nest)) {
+            let Some(nest) = Self::new(graph, context) else { break };
+            if !round(graph, context, &nest) {
                 break;
             }
         }
@@ -80,19 +95,25 @@ pub(super) fn entries(cfg: &Cfg, loops: &Loops, id: LoopId) -> SmallVec<[usize; 
 
 /// Leads the edges at these rising positions through a new block, and returns the position of its jump.
 pub(super) fn join_edges(graph: &mut Graph, block: Node, positions: &[usize]) -> usize {
-    let chosen = |graph: &Graph, node| -> SmallVec<[Node; 4]> {
-        positions.iter().map(|&position| graph.input(node, position)).collect()
-    };
-    let join = graph.new_block(&chosen(graph, block));
+    debug_assert!(positions.is_sorted());
+    let kept = positions[0];
+    let join = graph.new_block(&inputs_at(graph, block, positions));
     let jump = graph.pinned(join, Op::Jmp, Mode::Control, &[]);
     for phi in graph.phis(block).collect::<SmallVec<[Node; 8]>>() {
-        let values = chosen(graph, phi);
+        let values = inputs_at(graph, phi, positions);
         if values.iter().any(|&value| value != values[0]) {
             let merged = graph.pinned(join, Op::Phi, graph.mode(phi), &values);
-            graph.set_input(phi, positions[0], merged);
+            graph.set_input(phi, kept, merged);
         }
     }
-    graph.set_input(block, positions[0], jump);
-    positions[1..].iter().rev().for_each(|&position| graph.remove_predecessor(block, position));
-    positions[0]
+    graph.set_input(block, kept, jump);
+    // Removing an edge moves only those after it.
+    for &position in positions[1..].iter().rev() {
+        graph.remove_predecessor(block, position);
+    }
+    kept
+}
+
+fn inputs_at(graph: &Graph, node: Node, positions: &[usize]) -> SmallVec<[Node; 4]> {
+    positions.iter().map(|&position| graph.input(node, position)).collect()
 }

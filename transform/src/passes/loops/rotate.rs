@@ -1,18 +1,24 @@
 //! Loop rotation: a short test at the top of a loop is copied in front of it, which leaves the original at the bottom.
 //!
-//! The body then heads the loop and runs whenever that is entered, so what is invariant in it can move out.
+//! ```text
+//! while (i < n) { body; }        =>        if (i < n) do { body; } while (i < n);
+//! ```
+//!
+//! An iteration then takes one branch and not two. The body heads the loop and runs whenever that is entered, so what
+//! is invariant in it can move out.
 
-use firth_analysis::{Cfg, LoopId, Loops};
-use firth_irgraph::{Graph, Node, Op};
+use firth_analysis::{BlockId, Cfg, LoopId, Loops};
+use firth_irgraph::{Copies, Graph, Node, Op, Opcode};
 use smallvec::SmallVec;
 
 use super::nest::{entries, join_edges};
 use crate::passes::SimplifyCfg;
-use crate::toolkit::copying::instructions;
-use crate::{GraphPass, PassContext, PassError};
+use crate::toolkit::branches::entry;
+use crate::toolkit::copying::{has_choices, splits_a_choice};
+use crate::{CostModel, GraphPass, PassContext, PassError};
 
-/// The most instructions in a test that is copied.
-const MAX_TEST: u32 = 8;
+/// The most instructions in a test that is copied. That is enough for a load or two and a comparison.
+const MAX_TEST_SIZE: u32 = 8;
 /// The most nodes that are looked at to count those.
 const MAX_NODES: usize = 48;
 
@@ -35,23 +41,22 @@ impl GraphPass for RotateLoops {
         let before = graph.stamp();
         graph.remove_unreachable_blocks();
         let (cfg, loops) = (context.analysis::<Cfg>(graph), context.analysis::<Loops>(graph));
+        let mut any_choices = None;
         for id in loops.ids().filter(|&id| is_top_tested(&cfg, &loops, id)) {
             let header = cfg.node(loops.header(id));
-            let branches = graph.terminator(header).is_some_and(|node| matches!(graph.op(node), Op::Cond(_)));
-            if branches && is_short(graph, header) && context.permit("loops") {
-                // The copy must not add an edge to the header of a neighbour, whose edges are known by position.
-                for (&edge, &target) in
-                    cfg.exits(loops.header(id)).iter().zip(cfg.successors(loops.header(id)))
-                {
-                    if loops.headed_by(target).is_some() {
-                        graph.split_edge(edge);
-                    }
-                }
-                let entry = match entries(&cfg, &loops, id)[..] {
+            if !is_short_test(graph, context.costs(), header) {
+                continue;
+            }
+            if *any_choices.get_or_insert_with(|| has_choices(graph)) && splits_a_choice(graph, &[header]) {
+                continue;
+            }
+            if context.permit("loops") {
+                split_edges_to_headers(graph, &cfg, &loops, loops.header(id));
+                let entry_position = match entries(&cfg, &loops, id)[..] {
                     [only] => only,
                     ref several => join_edges(graph, header, several),
                 };
-                rotate(graph, header, entry);
+                rotate(graph, header, entry_position);
             }
         }
         // The `Phi`s and blocks that rotation leaves would hide the counters from the other passes on loops.
@@ -65,18 +70,21 @@ impl GraphPass for RotateLoops {
 /// Whether a loop is left from its header and not from its bottom.
 fn is_top_tested(cfg: &Cfg, loops: &Loops, id: LoopId) -> bool {
     let header = loops.header(id);
-    let leaves = |block| cfg.successors(block).iter().any(|&successor| !loops.contains(id, successor));
-    let tests_at_bottom =
-        || cfg.predecessors(header).iter().any(|&latch| loops.contains(id, latch) && leaves(latch));
-    loops.is_reducible(id) && leaves(header) && !tests_at_bottom()
+    let is_exiting = |block| cfg.successors(block).iter().any(|&successor| !loops.contains(id, successor));
+    let mut latches = cfg.predecessors(header).iter().copied().filter(|&source| loops.contains(id, source));
+    loops.is_reducible(id) && is_exiting(header) && !latches.any(is_exiting)
 }
 
-fn is_short(graph: &Graph, header: Node) -> bool {
-    let mut nodes: SmallVec<[Node; MAX_NODES]> =
-        graph.body(header).filter(|&node| !graph.opcode(node).is_floating()).take(MAX_NODES + 1).collect();
+/// Whether the header ends in a `Cond`, and is cheap to copy with the expressions that it needs.
+fn is_short_test(graph: &Graph, costs: CostModel, header: Node) -> bool {
+    if graph.terminator(header).is_none_or(|node| graph.opcode(node) != Opcode::Cond) {
+        return false;
+    }
+    let pinned = graph.body(header).filter(|&node| !graph.opcode(node).is_floating());
+    let mut nodes: SmallVec<[Node; MAX_NODES]> = pinned.take(MAX_NODES + 1).collect();
     let mut next = 0;
-    while let Some(&node) = nodes.get(next).filter(|_| nodes.len() <= MAX_NODES) {
-        if matches!(graph.op(node), Op::Asm(_) | Op::Call(_)) {
+    while let Some(&node) = nodes.get(next) {
+        if nodes.len() > MAX_NODES || matches!(graph.op(node), Op::Asm(_) | Op::Call(_)) {
             return false;
         }
         for &input in graph.inputs(node) {
@@ -86,22 +94,34 @@ fn is_short(graph: &Graph, header: Node) -> bool {
         }
         next += 1;
     }
-    nodes.len() <= MAX_NODES && nodes.iter().map(|&node| instructions(graph, node)).sum::<u32>() <= MAX_TEST
+    nodes.iter().map(|&node| costs.size(graph, node)).sum::<u32>() <= MAX_TEST_SIZE
 }
 
-fn rotate(graph: &mut Graph, header: Node, entry: usize) {
-    let mut copies = graph.copy_region(&[header]);
-    let image = |copies: &firth_irgraph::Copies, node| copies.get(node).expect("it is in the header");
-    for phi in graph.phis(header).chain([header]).collect::<SmallVec<[Node; 8]>>() {
-        graph.set_inputs(image(&copies, phi), &[graph.input(phi, entry)]);
+/// The block's copy must not add an edge to the header of a neighbouring loop, whose edges are known by position.
+fn split_edges_to_headers(graph: &mut Graph, cfg: &Cfg, loops: &Loops, block: BlockId) {
+    for (&edge, &target) in cfg.exits(block).iter().zip(cfg.successors(block)) {
+        if loops.headed_by(target).is_some() {
+            graph.split_edge(edge);
+        }
     }
-    graph.remove_predecessor(header, entry);
+}
+
+/// Gives the edge that enters the loop a copy of the header.
+fn rotate(graph: &mut Graph, header: Node, entry_position: usize) {
+    let mut copies = graph.copy_region(&[header]);
+    for head in graph.phis(header).chain([header]).collect::<SmallVec<[Node; 8]>>() {
+        graph.set_inputs(copy_of(&copies, head), &[graph.input(head, entry_position)]);
+    }
+    graph.remove_predecessor(header, entry_position);
     for exit in graph.exits(header).collect::<SmallVec<[Node; 2]>>() {
-        let (target, copy) =
-            (graph.destination(exit).expect("the edge enters a block"), image(&copies, exit));
-        graph.push_predecessor(target.user, copy, |graph, phi| {
+        let target = entry(graph, exit);
+        graph.push_predecessor(target.user, copy_of(&copies, exit), |graph, phi| {
             graph.value_in_copy(&mut copies, graph.input(phi, target.position))
         });
     }
     graph.repair_ssa_of_copies(copies.pairs());
+}
+
+fn copy_of(copies: &Copies, node: Node) -> Node {
+    copies.get(node).expect("it is in the header")
 }

@@ -1,8 +1,13 @@
-//! Removing what neither an effect nor control flow needs: mark from those, and sweep the rest.
+//! Aggressive dead code elimination (DCE): mark what an effect or control flow needs, and sweep the rest.
 //!
-//! Some links of the memory chain are there only for the sake of another node: the memory that a plain load, a
-//! division or a call without effect yields, for that operation, and a lifetime marker, for its slot. Marking passes
-//! over such a link without marking its owner, and the sweep takes it out of the chain if nothing else did.
+//! Every effect needs the memory chain before it, so plain marking would keep each load on that chain. But some links
+//! of the chain are there only for the sake of another node, their *owner*:
+//!
+//! - The memory that a plain load, a division or a call without effect yields belongs to that operation.
+//! - A lifetime marker belongs to its slot.
+//!
+//! Marking passes over such a link to the memory before it, without marking its owner. If nothing else marks the owner,
+//! the sweep takes the link out of the chain.
 
 use firth_analysis::Effects;
 use firth_irgraph::{Declarations, Graph, Mode, Node, NodeSet, Op, Opcode, Output};
@@ -26,13 +31,8 @@ impl GraphPass for DeadCode {
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let declarations = context.declarations();
         let needed = mark(declarations, graph);
-        let is_dead = |&node: &Node| match graph.opcode(node) {
-            Opcode::Proj | Opcode::LifetimeStart | Opcode::LifetimeEnd => {
-                !needed.contains(owner(declarations, graph, node).unwrap_or(node))
-            }
-            _ => !needed.contains(node),
-        };
-        let dead: Vec<Node> = graph.nodes().filter(is_dead).collect();
+        let dead: Vec<Node> =
+            graph.nodes().filter(|&node| is_dead(declarations, graph, &needed, node)).collect();
         if dead.is_empty() || !context.permit("sweeps") {
             return Ok(false);
         }
@@ -44,6 +44,7 @@ impl GraphPass for DeadCode {
             }
         }
         graph.kill_all(&dead);
+        // Side tables have an entry for each index, so they waste time once most indices are unused.
         if graph.index_bound() > 2 * graph.node_count() {
             graph.compact();
         }
@@ -51,14 +52,24 @@ impl GraphPass for DeadCode {
     }
 }
 
+#[inline]
+fn is_dead(declarations: &Declarations, graph: &Graph, needed: &NodeSet, node: Node) -> bool {
+    let may_have_owner =
+        matches!(graph.opcode(node), Opcode::Proj | Opcode::LifetimeStart | Opcode::LifetimeEnd);
+    let deciding = if may_have_owner { owner(declarations, graph, node).unwrap_or(node) } else { node };
+    !needed.contains(deciding)
+}
+
 /// The node that a link of the memory chain stays or goes with.
 fn owner(declarations: &Declarations, graph: &Graph, node: Node) -> Option<Node> {
     match graph.op(node) {
         Op::Proj(Output::Memory) => {
-            Some(graph.input(node, 0)).filter(|&tuple| !has_effect(declarations, graph, tuple))
+            let [operation] = graph.operands(node);
+            (!has_effect(declarations, graph, operation)).then_some(operation)
         }
         Op::LifetimeStart | Op::LifetimeEnd => {
-            Some(graph.input(node, 1)).filter(|&slot| graph.opcode(slot) == Opcode::Slot)
+            let [_memory, slot] = graph.operands(node);
+            (graph.opcode(slot) == Opcode::Slot).then_some(slot)
         }
         _ => None,
     }
@@ -72,32 +83,38 @@ fn has_effect(declarations: &Declarations, graph: &Graph, node: Node) -> bool {
 }
 
 fn memory_before(graph: &Graph, link: Node) -> Node {
-    graph.input(graph.skip_proj(link), 0)
+    graph.memory_input(graph.skip_proj(link))
 }
 
+#[inline]
+fn is_root(declarations: &Declarations, graph: &Graph, node: Node) -> bool {
+    matches!(graph.mode(node), Mode::Block | Mode::Control)
+        || matches!(graph.op(node), Op::Proj(Output::Memory))
+        || has_effect(declarations, graph, node)
+}
+
+/// Most inputs are older than their users. A scan from the newest node to the oldest therefore finds most of them
+/// marked when it gets to them, and reads the graph in order, which a search does not. Only an input that the scan has
+/// passed already needs a search.
 fn mark(declarations: &Declarations, graph: &Graph) -> NodeSet {
-    let (mut needed, mut pending) = (NodeSet::new(graph), Vec::new());
-    let is_root = |&node: &Node| {
-        let op = graph.op(node);
-        matches!(graph.mode(node), Mode::Block | Mode::Control)
-            || matches!(op, Op::Proj(Output::Memory))
-            || has_effect(declarations, graph, node)
-    };
-    // Most inputs are older than their users. Going from the newest node to the oldest therefore reads the graph in
-    // order, which a search does not, and only the other inputs need one.
+    let mut needed = NodeSet::new(graph);
+    let mut pending = Vec::new();
     let nodes: Vec<Node> = graph.nodes().collect();
-    for &next in nodes.iter().rev() {
-        if needed.contains(next) || is_root(&next) {
-            needed.insert(next);
-            pending.push(next);
+    for &scanned in nodes.iter().rev() {
+        if needed.contains(scanned) || is_root(declarations, graph, scanned) {
+            needed.insert(scanned);
+            pending.push(scanned);
         }
         while let Some(node) = pending.pop() {
             let inputs = match owner(declarations, graph, node) {
                 Some(_) => &[memory_before(graph, node)],
                 None => graph.inputs(node),
             };
-            let is_passed = |input: Node| graph.index(input) > graph.index(next);
-            pending.extend(inputs.iter().filter(|&&input| needed.insert(input) && is_passed(input)));
+            for &input in inputs {
+                if needed.insert(input) && graph.index(input) > graph.index(scanned) {
+                    pending.push(input);
+                }
+            }
         }
     }
     needed

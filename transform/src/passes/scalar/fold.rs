@@ -36,22 +36,20 @@ pub(super) fn fold_with(
     context: &mut PassContext,
     mut further: impl FnMut(&mut Graph, &mut PassContext, &mut Worklist, Node) -> Result<(), PassError>,
 ) -> Result<(), PassError> {
-    let may_fold = |opcode: Opcode| {
-        opcode.is_floating() && opcode != Opcode::Const
-            || matches!(opcode, Opcode::Phi | Opcode::Div | Opcode::Mod)
-    };
-    let mut worklist =
-        Worklist::of_some(graph, context.analysis::<Cfg>(graph).blocks().iter().copied(), may_fold);
-    let mut handled = Vec::new();
+    let cfg = context.analysis::<Cfg>(graph);
+    let mut worklist = Worklist::of_some(graph, cfg.blocks().iter().copied(), may_fold);
+    let mut with_exception_edges = Vec::new();
     while let Some(node) = worklist.next(graph) {
-        if let Some(result) = division_result(graph, node).filter(|_| context.permit("divisions")) {
+        if let Some(result) = division_result(graph, node)
+            && context.permit("divisions")
+        {
             if let Some(value) = graph.find_proj(node, Output::Value(0)) {
                 let constant = graph.constant(result);
                 worklist.replace_in_depth(graph, value, constant);
             }
             // Dropping an edge may leave a loop unreachable, where folding need not end. So that waits.
             match graph.find_proj(node, Output::Exception) {
-                Some(_) => handled.push(node),
+                Some(_) => with_exception_edges.push(node),
                 None => worklist.remove_memory_operation(graph, node),
             }
         } else if let Some(simpler) = simpler(context.declarations(), graph, node)
@@ -62,8 +60,16 @@ pub(super) fn fold_with(
             further(graph, context, &mut worklist, node)?;
         }
     }
-    remove_with_exception_edges(graph, handled);
+    remove_with_exception_edges(graph, with_exception_edges);
     Ok(())
+}
+
+fn may_fold(opcode: Opcode) -> bool {
+    match opcode {
+        Opcode::Const => false,
+        Opcode::Phi | Opcode::Div | Opcode::Mod => true,
+        _ => opcode.is_floating(),
+    }
 }
 
 fn remove_with_exception_edges(graph: &mut Graph, divisions: Vec<Node>) {

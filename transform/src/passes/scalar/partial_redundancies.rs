@@ -1,16 +1,22 @@
-//! Partial redundancy elimination for floating expressions, by translation through `Phi`s.
+//! Partial redundancy elimination (PRE) for floating expressions, by translation through `Phi`s.
+//!
+//! ```text
+//! if (c) { use(a * k); x = a; } else x = b;        =>        if (c) { t = a * k; use(t); } else t = b * k;
+//! use(x * k);                                                use(t);
+//! ```
 //!
 //! An expression on a join's `Phi`s is, on each edge, the same operation on their inputs. If the paths to some
 //! edges compute that anyway, the expression becomes a `Phi` of those values, and at most one edge computes its
 //! own. That edge does no more than before, because the join itself needs the value. The new `Phi` must take the
-//! place of an old one, so that no more registers are live, unless the operation is dear.
+//! place of an old one, so that no more registers are live, unless the operation takes several cycles.
 
 use firth_analysis::{BlockId, Cfg, Dominators};
 use firth_irgraph::{Graph, Node, Op, Opcode, Scalar, Use, evaluate};
 use smallvec::SmallVec;
 
 use crate::toolkit::branches::{is_phi_of, on_edge};
-use crate::{GraphPass, PassContext, PassError};
+use crate::toolkit::operands::constant_operand;
+use crate::{CostModel, GraphPass, PassContext, PassError};
 
 /// The most edges of a join that is looked at. Each expression takes time for them all.
 const MAX_EDGES: usize = 8;
@@ -32,22 +38,30 @@ impl GraphPass for EliminatePartialRedundancies {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        let is_phi = |&node: &Node| *graph.op(node) == Op::Phi && graph.mode(node).is_scalar();
-        let mut pending: Vec<Node> =
-            graph.nodes().filter(is_phi).filter(|&phi| candidates(graph, phi).next().is_some()).collect();
+        let costs = context.costs();
+        let mut pending: Vec<Node> = graph.nodes_of([Opcode::Phi]).collect();
+        pending.retain(|&phi| graph.mode(phi).is_scalar() && candidates(graph, costs, phi).next().is_some());
         if pending.is_empty() {
             return Ok(false);
         }
-        let (before, cfg) = (graph.stamp(), context.analysis::<Cfg>(graph));
+        let before = graph.stamp();
+        let cfg = context.analysis::<Cfg>(graph);
         let dominators = context.analysis::<Dominators>(graph);
         while let Some(phi) = pending.pop() {
-            let block = graph.contains(phi).then(|| graph.block_of(phi));
-            let Some((block, id)) = block.and_then(|block| Some((block, cfg.id(block)?))) else { continue };
+            if !graph.contains(phi) {
+                continue;
+            }
+            let block = graph.block_of(phi);
+            let Some(id) = cfg.id(block) else { continue };
             let join = Join { cfg: &cfg, dominators: &dominators, block, id };
             let found =
-                candidates(graph, phi).find(|&expression| join.is_partly_redundant(graph, expression));
-            if let Some(expression) = found.filter(|_| context.permit("expressions")) {
-                pending.extend([phi, join.replace_by_phi(graph, expression)]);
+                candidates(graph, costs, phi).find(|&expression| join.is_partly_redundant(graph, expression));
+            if let Some(expression) = found
+                && context.permit("expressions")
+            {
+                // The old `Phi` may have further expressions, and the new one has those on this expression.
+                let new_phi = join.replace_by_phi(graph, expression);
+                pending.extend([phi, new_phi]);
             }
         }
         Ok(graph.stamp() != before)
@@ -55,19 +69,21 @@ impl GraphPass for EliminatePartialRedundancies {
 }
 
 /// The expressions on a `Phi` that are worth a `Phi` of their own.
-fn candidates(graph: &Graph, phi: Node) -> impl Iterator<Item = Node> {
-    let users = graph.users(phi).take(if graph.inputs(phi).len() <= MAX_EDGES { MAX_USERS } else { 0 });
-    users.filter(move |&user| match graph.op(user) {
-        Op::Mul | Op::MulHigh(_) | Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Math(_) => true,
-        Op::IntToFloat(_) | Op::FloatToInt(_) | Op::FConv => true,
-        // With a constant, these are mostly part of their users' instructions.
-        Op::Shl | Op::LShr | Op::AShr | Op::Offset if graph.as_const(graph.input(user, 1)).is_some() => false,
-        Op::Add | Op::Sub | Op::Neg | Op::Not | Op::And | Op::Or | Op::Xor | Op::Offset => {
-            graph.only_user(phi).is_some()
-        }
-        Op::Shl | Op::LShr | Op::AShr | Op::ZExt | Op::SExt => graph.only_user(phi).is_some(),
-        _ => false,
+fn candidates(graph: &Graph, costs: CostModel, phi: Node) -> impl Iterator<Item = Node> {
+    let searched_users = if graph.inputs(phi).len() <= MAX_EDGES { MAX_USERS } else { 0 };
+    graph.users(phi).take(searched_users).filter(move |&user| {
+        costs.takes_several_cycles(graph.op(user))
+            || (graph.only_user(phi).is_some() && is_simple_instruction(graph, user))
     })
+}
+
+fn is_simple_instruction(graph: &Graph, node: Node) -> bool {
+    match graph.op(node) {
+        // With a constant, these are mostly part of their users' instructions.
+        Op::Shl | Op::LShr | Op::AShr | Op::Offset => constant_operand(graph, node).is_none(),
+        Op::Add | Op::Sub | Op::Neg | Op::Not | Op::And | Op::Or | Op::Xor | Op::ZExt | Op::SExt => true,
+        _ => false,
+    }
 }
 
 struct Join<'a> {
@@ -84,28 +100,30 @@ impl Join<'_> {
     }
 
     fn is_partly_redundant(&self, graph: &Graph, expression: Node) -> bool {
-        let translates =
-            |&input: &Node| is_phi_of(graph, input, self.block) || self.precedes(graph, input, MAX_DEPTH);
-        if !graph.inputs(expression).iter().all(translates)
-            || !self.is_needed(graph, expression, MAX_DEPTH, &|block| block == self.id)
-        {
+        let can_be_translated = graph
+            .inputs(expression)
+            .iter()
+            .all(|&input| is_phi_of(graph, input, self.block) || self.precedes(graph, input, MAX_DEPTH));
+        if !can_be_translated || !self.is_needed(graph, expression, MAX_DEPTH, &|block| block == self.id) {
             return false;
         }
-        let (mut reused, mut missing) = (false, false);
+        let (mut is_available_somewhere, mut is_missing_somewhere) = (false, false);
         for (position, &edge) in graph.inputs(self.block).iter().enumerate() {
             let Some(source) = self.cfg.id(graph.block_of(edge)) else { return false };
             let operands = self.operands_on_edge(graph, expression, position);
-            if self.computed(graph, expression, &operands, source).is_some() {
-                reused = true;
+            if self.available_twin(graph, expression, &operands, source).is_some() {
+                is_available_somewhere = true;
             } else if !folds(graph, expression, &operands) {
-                // Any other edge would need a block, and a jump, for the computation.
-                if missing || graph.opcode(edge) != Opcode::Jmp || source >= self.id {
+                // A critical edge would need a block, and a jump, for the computation. On a backedge it would not be
+                // computed any less often.
+                let is_plain_forward_edge = graph.opcode(edge) == Opcode::Jmp && source < self.id;
+                if is_missing_somewhere || !is_plain_forward_edge {
                     return false;
                 }
-                missing = true;
+                is_missing_somewhere = true;
             }
         }
-        reused || !missing
+        is_available_somewhere || !is_missing_somewhere
     }
 
     /// Whether a value exists before the join is entered.
@@ -130,16 +148,22 @@ impl Join<'_> {
     }
 
     /// The expression's operation on these operands, if every path to the end of `source` computes that.
-    fn computed(&self, graph: &Graph, expression: Node, operands: &[Node], source: BlockId) -> Option<Node> {
+    fn available_twin(
+        &self,
+        graph: &Graph,
+        expression: Node,
+        operands: &[Node],
+        source: BlockId,
+    ) -> Option<Node> {
+        // A constant may have very many users, so the search starts from another operand.
         let variable = *operands.iter().find(|&&operand| graph.as_const(operand).is_none())?;
+        let dominates_source = |block| self.dominators.dominates(block, source);
         graph.users(variable).take(MAX_USERS).find(|&twin| {
-            let inputs = graph.inputs(twin);
             twin != expression
                 && graph.op(twin) == graph.op(expression)
                 && graph.mode(twin) == graph.mode(expression)
-                && (inputs == operands
-                    || graph.opcode(twin).is_commutative() && inputs.iter().rev().eq(operands))
-                && self.is_needed(graph, twin, MAX_DEPTH, &|block| self.dominators.dominates(block, source))
+                && has_operands(graph, twin, operands)
+                && self.is_needed(graph, twin, MAX_DEPTH, &dominates_source)
         })
     }
 
@@ -149,8 +173,8 @@ impl Join<'_> {
         let mut values = SmallVec::<[Node; MAX_EDGES]>::new();
         for (position, &source) in self.cfg.predecessors(self.id).iter().enumerate() {
             let operands = self.operands_on_edge(graph, expression, position);
-            let computed = self.computed(graph, expression, &operands, source);
-            values.push(computed.unwrap_or_else(|| graph.floating(op.clone(), mode, &operands)));
+            let twin = self.available_twin(graph, expression, &operands, source);
+            values.push(twin.unwrap_or_else(|| graph.floating(op.clone(), mode, &operands)));
         }
         let phi = graph.pinned(self.block, Op::Phi, mode, &values);
         graph.set_current_location(None);
@@ -160,11 +184,15 @@ impl Join<'_> {
     }
 }
 
+fn has_operands(graph: &Graph, node: Node, operands: &[Node]) -> bool {
+    let inputs = graph.inputs(node);
+    inputs == operands || (graph.opcode(node).is_commutative() && inputs.iter().rev().eq(operands))
+}
+
 /// Whether the expression's operation gives a constant on these operands.
 fn folds(graph: &Graph, expression: Node, operands: &[Node]) -> bool {
     let constants: Option<SmallVec<[&Scalar; 3]>> =
         operands.iter().map(|&operand| graph.as_const(operand)).collect();
     constants
-        .and_then(|constants| evaluate(graph.op(expression), graph.mode(expression), &constants))
-        .is_some()
+        .is_some_and(|constants| evaluate(graph.op(expression), graph.mode(expression), &constants).is_some())
 }

@@ -1,7 +1,14 @@
-//! Removing counted loops that do nothing, or only what one `FillMemory` or `CopyMemory` does.
+//! Loop deletion and loop idiom recognition: removing counted loops that do nothing, or only what one `FillMemory` or
+//! `CopyMemory` does.
+//!
+//! ```text
+//! for (i = 0; i != n; i++) a[i] = 0;        =>        FillMemory(a, 0, 4 * n);
+//! use(i);                                             use(n);
+//! ```
 //!
 //! Such a loop has one exit, and the code after it needs no value of it but induction variables, for which there
-//! are formulas. The edge that entered it then goes straight to where it left.
+//! are formulas. The edge that entered it then goes straight to where it left. A loop without a trip count stays, as
+//! it may never end.
 
 mod transfer;
 
@@ -11,12 +18,13 @@ use firth_analysis::{Aliases, CountedExit};
 use firth_irgraph::{Graph, Mode, Node, Op};
 
 use self::transfer::Transfer;
-use super::body::{Body, is_quiet};
+use super::body::{Body, Side, is_quiet};
 use super::formulas::last_value;
 use super::nest::Nest;
+use crate::toolkit::branches::entry;
 use crate::{GraphPass, PassContext, PassError};
 
-/// The functions that fills and copies become calls of.
+/// The functions that fills and copies become calls of. A loop in one of them would become a call of itself.
 const LIBRARY: [&str; 3] = ["memset", "memcpy", "memmove"];
 
 /// The pass `dead-loops`.
@@ -33,9 +41,13 @@ impl GraphPass for DeadLoops {
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         Ok(remove_loops(graph, context, |graph, context, body, _| {
-            let only_reads = |node| is_quiet(graph, node) && !graph.op(node).has_effect();
-            (body.operations(graph).all(only_reads) && is_summarised(graph, body) && context.permit("loops"))
-                .then_some(MemoryAfter::Unchanged)
+            let only_reads =
+                body.operations(graph).all(|node| is_quiet(graph, node) && !graph.op(node).has_effect());
+            if only_reads && has_computable_results(graph, body) && context.permit("loops") {
+                Some(MemoryAfter::Unchanged)
+            } else {
+                None
+            }
         }))
     }
 }
@@ -53,10 +65,9 @@ impl GraphPass for ReplaceLoops {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        let (declarations, function) = (context.declarations(), graph.function());
-        if declarations.entity(function).as_function().is_some_and(|it| it.freestanding)
-            || LIBRARY.iter().any(|name| declarations.find(name) == Some(function))
-        {
+        let declarations = context.declarations();
+        let Some(function) = declarations.entity(graph.function()).as_function() else { return Ok(false) };
+        if LIBRARY.iter().any(|name| declarations.find(name) == Some(graph.function())) {
             return Ok(false);
         }
         // No replacement lets an address escape, so one analysis serves for all.
@@ -64,8 +75,14 @@ impl GraphPass for ReplaceLoops {
         Ok(remove_loops(graph, context, |graph, context, body, exit| {
             let aliases = aliases.get_or_init(|| context.analysis::<Aliases>(graph));
             let transfer = Transfer::of(graph, aliases, body, exit)?;
-            (is_summarised(graph, body) && context.permit("loops"))
-                .then(|| MemoryAfter::Written(transfer.build(graph, body, exit)))
+            if function.allows_builtin(transfer.library_function())
+                && has_computable_results(graph, body)
+                && context.permit("loops")
+            {
+                Some(MemoryAfter::Written(transfer.build(graph, body, exit)))
+            } else {
+                None
+            }
         }))
     }
 }
@@ -85,51 +102,61 @@ fn remove_loops(
     replace: impl Fn(&mut Graph, &mut PassContext, &Body, &CountedExit) -> Option<MemoryAfter>,
 ) -> bool {
     Nest::in_rounds(graph, context, |graph, context, nest| {
-        let (mut any, mut frees_a_parent) = (false, false);
+        let (mut removed_any, mut frees_a_parent) = (false, false);
         for id in nest.innermost() {
             if let Some(body) = nest.body(graph, id)
                 && let Some(exit) = body.only_exit()
                 && let Some(memory) = replace(graph, context, &body, exit)
             {
                 bypass(graph, &body, exit, memory);
-                any = true;
+                removed_any = true;
                 frees_a_parent |= body.is_nested();
             }
         }
-        any && graph.remove_unreachable_blocks() && frees_a_parent
+        if removed_any {
+            graph.remove_unreachable_blocks();
+        }
+        frees_a_parent
     })
 }
 
 /// Whether induction variables are all that the code after the loop needs from it.
-fn is_summarised(graph: &Graph, body: &Body) -> bool {
-    let is_opaque =
-        |&node: &Node| graph.mode(node).is_data() && body.variables().iter().all(|known| known.phi != node);
-    let mut values = body.blocks.iter().flat_map(|&block| graph.members(block)).filter(is_opaque);
-    values.all(|value| graph.users(value).all(|user| !body.may_reach(graph, user, false)))
+fn has_computable_results(graph: &Graph, body: &Body) -> bool {
+    let is_variable = |node| body.variables().iter().any(|variable| variable.phi == node);
+    let other_values = body.members(graph).filter(|&node| graph.mode(node).is_data() && !is_variable(node));
+    let mut their_users = other_values.flat_map(|value| graph.users(value));
+    !their_users.any(|user| body.may_reach(graph, user, Side::Outside))
 }
 
+/// Gives the code after the loop its values and its memory without the loop, which is left unreachable.
 fn bypass(graph: &mut Graph, body: &Body, exit: &CountedExit, memory: MemoryAfter) {
     for variable in body.variables() {
         let last = last_value(graph, &variable.value, graph.mode(variable.phi), &exit.count);
         graph.replace_uses(variable.phi, last);
     }
-    let members = body.blocks.iter().flat_map(|&block| graph.members(block));
-    for state in members.filter(|&node| graph.mode(node) == Mode::Memory).collect::<Vec<Node>>() {
-        let outer = match memory {
+    let states: Vec<Node> = body.members(graph).filter(|&node| graph.mode(node) == Mode::Memory).collect();
+    for state in states {
+        let replacement = match memory {
             MemoryAfter::Unchanged => memory_on_entry(graph, body, state),
             MemoryAfter::Written(written) => written,
         };
-        graph.replace_uses(state, outer);
+        graph.replace_uses(state, replacement);
     }
-    let target = graph.destination(exit.leave).expect("the edge enters a block");
+    let target = entry(graph, exit.leave);
     graph.set_input(target.user, target.position, graph.input(body.header(), body.entry()));
     graph.remove_predecessor(body.header(), body.entry());
 }
 
+/// The memory from before the loop that a memory state in it goes back to. Nothing in the loop writes, so any path
+/// back will do.
 fn memory_on_entry(graph: &Graph, body: &Body, mut state: Node) -> Node {
     while body.holds(graph, state) {
-        let is_head = *graph.op(state) == Op::Phi && graph.block_of(state) == body.header();
-        state = graph.input(graph.skip_proj(state), if is_head { body.entry() } else { 0 });
+        let is_header_phi = *graph.op(state) == Op::Phi && graph.block_of(state) == body.header();
+        state = if is_header_phi {
+            graph.input(state, body.entry())
+        } else {
+            graph.memory_input(graph.skip_proj(state))
+        };
     }
     state
 }

@@ -1,25 +1,48 @@
-//! Strength reduction in innermost loops.
+//! Loop strength reduction (LSR) and linear function test replacement, in innermost loops.
 //!
-//! The uses of the induction variables fall into families whose values differ by constants. A family gets a variable
-//! of its own if that saves instructions. Then each old variable is tried for removal: its remaining families get
-//! variables, its test counts down to zero, and the code after the loop gets formulas. That too must save some.
+//! A value that grows by the same amount in each iteration can be a variable of its own, which one addition keeps up to
+//! date, instead of being computed from a counter. Once nothing else needs the counter, it can count down to zero,
+//! which needs no comparison. With elements of 12 bytes:
+//!
+//! ```text
+//! i = 0;                                  p = a;  left = n;
+//! do {                                    do {
+//!     sum += *(a + 12 * i);                   sum += *p;
+//!     sum += *(a + 12 * i + 4);       =>      sum += *(p + 4);
+//!     i += 1;                                 p += 12;  left -= 1;
+//! } while (i != n);                       } while (left != 0);
+//! use(i);                                 use(n);
+//! ```
+//!
+//! The induction analysis ([`Evolution`](firth_analysis::Evolution)) supplies the facts. An *induction variable* is a
+//! `Phi` of the header with an invariant step, here `i`. A value is *affine* if it is `start + k * step` in iteration
+//! `k`, as both addresses are. A *counted exit* is a test whose trip count is known. Each loop goes through four steps:
+//!
+//! 1. A variable that keeps a constant distance from another is replaced by that one plus the distance.
+//! 2. [`uses`] finds each place where an affine value is consumed by something that is not affine. Those whose values
+//!    differ by small constants form a *family*, which one new variable can serve. The two addresses above are one.
+//! 3. [`profit`] counts the instructions that each change would save on the target, and makes a plan: which families
+//!    get a variable, and which old variables go.
+//! 4. [`rewrite`] carries the plan out.
+//!
+//! Every formula is exact in wrapping arithmetic, so each use gets the very value that it had, and only profit is in
+//! question. The pass gives up on a value that is reached through an extension or a truncation, as that is not affine.
+//! A new address is a `Phi`, behind which the alias analysis does not see its object, so the pass runs late.
 
+mod profit;
+mod rewrite;
 mod uses;
 
-use firth_analysis::{Affine, CountedExit, InductionVariable};
-use firth_irgraph::{Graph, Mode, Node, Op, Output, Relation, Use};
+use firth_analysis::InductionVariable;
+use firth_irgraph::{Graph, Mode, Node};
 use smallvec::SmallVec;
 
-use self::uses::{Family, INSTRUCTION, Uses};
+use self::profit::Plan;
+use self::uses::Uses;
 use super::body::Body;
-use super::formulas::{self, advance, count_plus, last_value};
+use super::formulas::advance;
 use super::nest::Nest;
 use crate::{GraphPass, PassContext, PassError};
-
-/// The most new variables in a loop. Each takes the register of its base, unless that is needed afterwards.
-const MAX_NEW: usize = 5;
-/// The same where calls leave few registers.
-const MAX_NEW_WITH_CALLS: usize = 2;
 
 /// The pass `reduce-strength`.
 pub(crate) struct ReduceStrength;
@@ -37,154 +60,53 @@ impl GraphPass for ReduceStrength {
         let before = graph.stamp();
         let Some(nest) = Nest::new(graph, context) else { return Ok(false) };
         for id in nest.innermost() {
-            let mut body = nest.body(graph, id);
-            if body.as_ref().is_some_and(|body| merge_variables(graph, context, body)) {
-                body = nest.body(graph, id);
+            let Some(mut body) = nest.body(graph, id) else { continue };
+            if merge_variables(graph, context, &body) {
+                // The analysis names `Phi`s that have gone.
+                let Some(fresh) = nest.body(graph, id) else { continue };
+                body = fresh;
             }
-            if let Some(body) = body
-                && let Some(uses) = Uses::of(graph, &body)
+            if let Some(uses) = Uses::of(graph, &body)
                 && let Some(plan) = Plan::new(graph, &body, &uses)
                 && context.permit("loops")
             {
-                plan.carry_out(graph, context, &body, &uses);
+                rewrite::carry_out(graph, context, &body, &uses, &plan);
             }
         }
         Ok(graph.stamp() != before)
     }
 }
 
-/// Replaces each variable that keeps a constant distance from an earlier one.
+/// Replaces each variable that keeps a constant distance from an earlier one, and tells whether there was any.
 fn merge_variables(graph: &mut Graph, context: &mut PassContext, body: &Body) -> bool {
     let mut kept = SmallVec::<[&InductionVariable; 8]>::new();
     for variable in body.variables() {
-        let twin = kept.iter().find_map(|other| {
-            let is_alike =
-                graph.mode(other.phi) == graph.mode(variable.phi) && other.value.step == variable.value.step;
-            Some((other.phi, variable.value.start.offset_from(&other.value.start).filter(|_| is_alike)?))
-        });
-        match twin.filter(|_| context.permit("merged")) {
-            Some((phi, gap)) => {
-                let gap = graph.int(Mode::Int(variable.value.step.bits()), gap);
-                let value = advance(graph, phi, gap);
-                graph.replace(variable.phi, value);
-            }
-            None => kept.push(variable),
+        if let Some((leader, distance)) = find_leader(graph, &kept, variable)
+            && context.permit("merged")
+        {
+            let distance = graph.int(Mode::Int(variable.value.step.bits()), distance);
+            let value = advance(graph, leader, distance);
+            graph.replace(variable.phi, value);
+        } else {
+            kept.push(variable);
         }
     }
     kept.len() < body.variables().len()
 }
 
-struct Plan {
-    /// Whether each family gets a variable.
-    reduced: Vec<bool>,
-    /// The old variables that go.
-    removed: u32,
-}
-
-impl Plan {
-    fn new(graph: &Graph, body: &Body, uses: &Uses) -> Option<Self> {
-        let gains: Vec<i32> = uses.families.iter().map(|family| family.gain(graph, body)).collect();
-        let room = if body.has_calls(graph) { MAX_NEW_WITH_CALLS } else { MAX_NEW };
-        let mut best: Vec<usize> = (0..gains.len()).filter(|&family| gains[family] > 0).collect();
-        best.sort_by_key(|&family| -gains[family]);
-        best.truncate(room);
-        let mut removed = 0;
-        for (index, variable) in body.variables().iter().enumerate() {
-            let is_left =
-                |family: &usize| uses.families[*family].sources() & 1 << index != 0 && !best.contains(family);
-            let left: Vec<usize> = (0..gains.len()).filter(is_left).collect();
-            let saved = removal_gain(graph, body, uses, variable, 1 << index);
-            let total = saved.map(|saved| saved + left.iter().map(|&family| gains[family]).sum::<i32>());
-            if total.is_some_and(|total| total > 0) && best.len() + left.len() <= room {
-                best.extend(left);
-                removed |= 1 << index;
-            }
-        }
-        let reduced = (0..gains.len()).map(|family| best.contains(&family)).collect();
-        (removed != 0 || !best.is_empty()).then_some(Self { reduced, removed })
-    }
-
-    fn carry_out(&self, graph: &mut Graph, context: &mut PassContext, body: &Body, uses: &Uses) {
-        let mut changes: Vec<(Use, Node)> = Vec::new();
-        for (family, _) in uses.families.iter().zip(&self.reduced).filter(|&(_, &reduced)| reduced) {
-            context.count("variables", 1);
-            reduce(graph, body, family, &mut changes);
-        }
-        for (exit, _) in uses.tests.iter().filter(|(_, site)| site.sources & self.removed != 0) {
-            context.count("tests", 1);
-            changes.push(count_down(graph, body, &body.exits()[*exit]));
-        }
-        for site in uses.after_loop.iter().filter(|site| site.sources & self.removed != 0) {
-            let exit = body.only_exit().expect("without it the variable stays");
-            let mode = graph.mode(graph.input(site.edge.user, site.edge.position));
-            changes.push((site.edge, last_value(graph, &site.value, mode, &exit.count)));
-        }
-        let old: Vec<Node> = changes.iter().map(|&(edge, _)| graph.input(edge.user, edge.position)).collect();
-        changes.into_iter().for_each(|(edge, value)| graph.set_input(edge.user, edge.position, value));
-        old.into_iter().for_each(|node| graph.kill_if_unused(node));
-    }
-}
-
-/// What an iteration saves without a variable, its families apart, if it can do without.
-fn removal_gain(
+/// The `Phi` of the first candidate that moves in step with the variable, and how far ahead of that the variable is.
+fn find_leader(
     graph: &Graph,
-    body: &Body,
-    uses: &Uses,
+    candidates: &[&InductionVariable],
     variable: &InductionVariable,
-    bit: u32,
-) -> Option<i32> {
-    let is_used_after = uses.after_loop.iter().any(|site| site.sources & bit != 0);
-    if uses.needed & bit != 0 || is_used_after && body.only_exit().is_none() {
-        return None;
+) -> Option<(Node, i64)> {
+    for candidate in candidates {
+        if graph.mode(candidate.phi) == graph.mode(variable.phi)
+            && candidate.value.step == variable.value.step
+            && let Some(distance) = variable.value.start.offset_from(&candidate.value.start)
+        {
+            return Some((candidate.phi, distance));
+        }
     }
-    let mut tests =
-        uses.tests.iter().filter(|(_, site)| site.sources & bit != 0).map(|(_, site)| site.edge.user);
-    let is_for_zero = |test| {
-        matches!(graph.op(test), Op::Cmp(relation) if relation.is_equality())
-            && graph.input(test, 0) == variable.next
-            && graph.as_i64(graph.input(test, 1)) == Some(0)
-    };
-    match (tests.next(), tests.next()) {
-        (_, Some(_)) => None,
-        // Its step sets the flags, just as that of the new counter would.
-        (Some(test), _) if is_for_zero(test) => Some(0),
-        _ => Some(INSTRUCTION),
-    }
-}
-
-/// A new `Phi` in the header, and its next value.
-fn new_variable(graph: &mut Graph, body: &Body, start: Node, step: Node) -> (Node, Node) {
-    let phi = graph.pinned(body.header(), Op::Phi, graph.mode(start), &[]);
-    let next = advance(graph, phi, step);
-    let mut inputs = SmallVec::<[Node; 2]>::from_elem(next, graph.inputs(body.header()).len());
-    inputs[body.entry()] = start;
-    graph.set_inputs(phi, &inputs);
-    (phi, next)
-}
-
-fn reduce(graph: &mut Graph, body: &Body, family: &Family, changes: &mut Vec<(Use, Node)>) {
-    let anchor = family.stepping_site(graph, body).unwrap_or(&family.sites[0]);
-    graph.set_current_location(graph.location(anchor.edge.user));
-    let Affine { start, step, .. } = &anchor.value;
-    let (first, stride) = (formulas::value(graph, start, family.mode), formulas::integer(graph, step));
-    let (phi, _) = new_variable(graph, body, first, stride);
-    for site in &family.sites {
-        let gap = site.value.start.offset_from(start).expect("that makes them a family");
-        let gap = graph.int(graph.mode(stride), gap);
-        changes.push((site.edge, advance(graph, phi, gap)));
-    }
-}
-
-/// Makes a counter that reaches zero when the exit is due, and returns the branch's new condition.
-fn count_down(graph: &mut Graph, body: &Body, exit: &CountedExit) -> (Use, Node) {
-    let (cond, index) = (graph.input(exit.stay, 0), body.nest.declarations.data_layout().index_mode());
-    graph.set_current_location(graph.location(cond));
-    let needed =
-        exit.count.as_const().map_or(exit.count.distance.bits(), |count| count.max(1).ilog2() as u16 + 1);
-    let mode = if index.bits() >= Some(needed) { index } else { Mode::Int(exit.count.distance.bits()) };
-    let (first, step, zero) =
-        (count_plus(graph, &exit.count, 1, mode), graph.int(mode, -1), graph.int(mode, 0));
-    let (_, next) = new_variable(graph, body, first, step);
-    let relation = if *graph.op(exit.stay) == Op::Proj(Output::True) { Relation::NE } else { Relation::EQ };
-    (Use { user: cond, position: 0 }, graph.compare(relation, next, zero))
+    None
 }

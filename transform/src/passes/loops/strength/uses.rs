@@ -1,59 +1,132 @@
-//! What a loop does with its induction variables, and what that costs on a target like ARM's A32.
+//! What a loop does with its induction variables.
 //!
-//! There an access adds a constant to its base for nothing, or a register if it moves an integer, which may be
-//! shifted for a word or a byte. It can also step its base by a constant for nothing, unless it moves a float.
+//! The search goes from each variable through its floating users, as long as those are affine. Where an affine value
+//! meets a user that is not, such as a `Load`, a `Cmp` or an `And`, there is a [`Site`]. Each site is of one of four kinds:
+//!
+//! | The site is | It is recorded in | If its variable goes, it gets |
+//! |---|---|---|
+//! | In the test of a counted exit | [`Uses::exit_tests`] | A new test, of a counter that falls to zero |
+//! | Needed only after the loop | [`Uses::after_loop`] | A formula for its last value |
+//! | In the loop, and takes the variable itself, or that plus a constant | [`Uses::indispensable`] | Nothing: the variable stays |
+//! | In the loop, and takes any other affine value | [`Uses::families`] | The new variable of its family |
 
 use firth_analysis::Affine;
 use firth_irgraph::{Graph, Mode, Node, Op, Use};
-use smallvec::SmallVec;
 
-use crate::passes::loops::body::Body;
+use crate::passes::loops::body::{Body, Side};
+use crate::toolkit::operands::{constant_operand, used_value};
 
-/// The cost of an instruction that every iteration runs. One that only some do costs half.
-pub(super) const INSTRUCTION: i32 = 2;
-/// The greatest displacement that every kind of access can have.
-const MAX_DISPLACEMENT: u64 = 255;
-/// Loops with more affine values, or more uses of them, are left alone.
+/// Loops with more affine values are left alone, since the lists here are searched linearly.
 const MAX_VALUES: usize = 96;
+/// The same for the uses of those values.
+const MAX_USES: usize = 2 * MAX_VALUES;
+
+/// Some of a loop's induction variables, by their positions in [`Evolution::variables`](firth_analysis::Evolution).
+#[derive(Clone, Copy, Default)]
+pub(super) struct VariableSet(u32);
+
+impl VariableSet {
+    pub(super) fn of(variable: usize) -> Self {
+        debug_assert!(variable < u32::BITS as usize, "the analysis finds no more variables");
+        Self(1 << variable)
+    }
+
+    pub(super) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub(super) fn contains(self, variable: usize) -> bool {
+        self.intersects(Self::of(variable))
+    }
+
+    pub(super) fn intersects(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+
+    fn without(self, variable: usize) -> Self {
+        Self(self.0 & !Self::of(variable).0)
+    }
+}
 
 /// An input of a node that is not affine, where it takes a value that is.
 pub(super) struct Site {
     pub(super) edge: Use,
     pub(super) value: Affine,
-    /// A bit for each induction variable that the value is computed from.
-    pub(super) sources: u32,
+    /// The variables that the value is computed from.
+    pub(super) sources: VariableSet,
 }
 
-/// Sites whose values differ by constants, so that one new variable can serve them all.
+/// Sites whose values have one mode and one step, and lie near the first's. One new variable can serve them all, each
+/// with a constant added that an access holds as its displacement.
 pub(super) struct Family {
     pub(super) mode: Mode,
+    /// There is at least one.
     pub(super) sites: Vec<Site>,
+}
+
+impl Family {
+    pub(super) fn sources(&self) -> VariableSet {
+        let mut sources = VariableSet::default();
+        for site in &self.sites {
+            sources.add(site.sources);
+        }
+        sources
+    }
+
+    fn accepts(&self, mode: Mode, value: &Affine, max_distance: u64) -> bool {
+        let first = &self.sites[0].value;
+        self.mode == mode
+            && first.step == value.step
+            && first
+                .start
+                .offset_from(&value.start)
+                .is_some_and(|distance| distance.unsigned_abs() <= max_distance)
+    }
+}
+
+/// An operand of the comparison that decides a counted exit, and that nothing else uses.
+pub(super) struct ExitTest {
+    /// The position among the loop's counted exits.
+    pub(super) exit: usize,
+    pub(super) site: Site,
 }
 
 /// Every use of the induction variables of a loop but their own steps.
 #[derive(Default)]
 pub(super) struct Uses {
     pub(super) families: Vec<Family>,
-    /// The operands of counted tests, each with the position of its exit.
-    pub(super) tests: Vec<(usize, Site)>,
+    pub(super) exit_tests: Vec<ExitTest>,
     pub(super) after_loop: Vec<Site>,
     /// The variables that the loop needs as they are.
-    pub(super) needed: u32,
+    pub(super) indispensable: VariableSet,
 }
 
-/// The affine values that the variables lead to, each with the bits of those that it is computed from.
-fn derived_values(graph: &Graph, body: &Body) -> Option<Vec<(Node, Affine, u32)>> {
-    let mut values: Vec<(Node, Affine, u32)> = Vec::new();
+/// A variable, or an affine node that is computed from some.
+struct AffineValue {
+    node: Node,
+    value: Affine,
+    sources: VariableSet,
+}
+
+/// The affine values that the variables lead to, unless there are too many.
+fn affine_values(graph: &Graph, body: &Body) -> Option<Vec<AffineValue>> {
+    let mut values: Vec<AffineValue> = Vec::new();
     for (index, variable) in body.variables().iter().enumerate() {
         let mut pending = vec![variable.phi];
         while let Some(node) = pending.pop() {
-            match values.iter_mut().find(|known| known.0 == node) {
-                Some(known) if known.2 & 1 << index != 0 => continue,
-                Some(known) => known.2 |= 1 << index,
-                None => match body.affine(graph, node) {
-                    Some(value) => values.push((node, value, 1 << index)),
-                    None => continue,
-                },
+            if let Some(known) = values.iter_mut().find(|known| known.node == node) {
+                if known.sources.contains(index) {
+                    continue;
+                }
+                known.sources.add(VariableSet::of(index));
+            } else if let Some(value) = body.affine(graph, node) {
+                values.push(AffineValue { node, value, sources: VariableSet::of(index) });
+            } else {
+                continue;
             }
             pending.extend(graph.users(node).filter(|&user| graph.opcode(user).is_floating()));
             if values.len() + pending.len() > MAX_VALUES {
@@ -65,151 +138,78 @@ fn derived_values(graph: &Graph, body: &Body) -> Option<Vec<(Node, Affine, u32)>
 }
 
 impl Uses {
+    /// The uses in a loop, unless there are too many.
     pub(super) fn of(graph: &Graph, body: &Body) -> Option<Self> {
-        let (values, mut uses, mut count) = (derived_values(graph, body)?, Self::default(), 0);
-        for (node, value, sources) in &values {
+        let values = affine_values(graph, body)?;
+        let mut uses = Self::default();
+        let mut count = 0;
+        for AffineValue { node, value, sources } in &values {
             for edge in graph.uses(*node) {
                 count += 1;
-                if count > 2 * MAX_VALUES {
+                if count > MAX_USES {
                     return None;
                 }
-                match body.variables().iter().position(|variable| variable.phi == edge.user) {
-                    // A step may be written in terms of another variable, which cancels out.
-                    Some(own) => uses.needed |= sources & !(1 << own),
-                    None if values.iter().any(|known| known.0 == edge.user) => {}
-                    None => uses.add(graph, body, Site { edge, value: value.clone(), sources: *sources }),
+                if let Some(stepped) = body.variables().iter().position(|variable| variable.phi == edge.user)
+                {
+                    // This is the next value of a variable. It may be written in terms of another, as in
+                    // `i = (i + j) - j + 1`, which must then stay although it cancels out.
+                    uses.indispensable.add(sources.without(stepped));
+                } else if !values.iter().any(|known| known.node == edge.user) {
+                    uses.classify(graph, body, Site { edge, value: value.clone(), sources: *sources });
                 }
             }
         }
         Some(uses)
     }
 
-    fn add(&mut self, graph: &Graph, body: &Body, site: Site) {
-        let (user, node) = (site.edge.user, graph.input(site.edge.user, site.edge.position));
-        let branch = graph.only_user(user).filter(|_| matches!(graph.op(user), Op::Cmp(_)));
-        let mut exits = body.exits().iter().map(|exit| graph.input(exit.stay, 0));
-        if let Some(exit) = exits.position(|cond| Some(cond) == branch) {
-            return self.tests.push((exit, site));
+    fn classify(&mut self, graph: &Graph, body: &Body, site: Site) {
+        let (user, node) = (site.edge.user, used_value(graph, site.edge));
+        if let Some(exit) = exit_decided_by(graph, body, user) {
+            self.exit_tests.push(ExitTest { exit, site });
+            return;
         }
-        // Only a use in the loop shows that the value's invariants exist before the loop, where a new variable starts.
-        let is_inside = body.reaches(graph, user, true);
-        if is_inside == Some(false) {
-            self.after_loop.extend(body.may_reach(graph, user, false).then_some(site));
-        } else if is_inside.is_none()
-            || is_nearly_a_variable(graph, node)
-            || site.value.step.as_const() == Some(0)
-        {
-            self.needed |= site.sources;
-        } else {
-            let mode = graph.mode(node);
-            let is_related = |family: &&mut Family| {
-                let first = &family.sites[0].value;
-                (family.mode, &first.step) == (mode, &site.value.step)
-                    && first
-                        .start
-                        .offset_from(&site.value.start)
-                        .is_some_and(|gap| gap.unsigned_abs() <= MAX_DISPLACEMENT)
-            };
-            match self.families.iter_mut().find(is_related) {
-                Some(family) => family.sites.push(site),
-                None => self.families.push(Family { mode, sites: vec![site] }),
+        // The user may be floating, and is then wherever the pinned nodes that need it are. A family takes only a site
+        // that is sure to be in the loop. That shows that the invariants in its value exist before the loop, where the
+        // new variable starts.
+        match body.reaches(graph, user, Side::Inside) {
+            Some(true) if is_worth_a_variable(graph, node, &site.value) => {
+                self.add_to_family(graph, body, site)
             }
+            Some(true) | None => self.indispensable.add(site.sources),
+            Some(false) if body.may_reach(graph, user, Side::Outside) => self.after_loop.push(site),
+            // The user is dead.
+            Some(false) => {}
+        }
+    }
+
+    fn add_to_family(&mut self, graph: &Graph, body: &Body, site: Site) {
+        let mode = graph.mode(used_value(graph, site.edge));
+        let max_distance = body.nest.costs.target().addressing.near_displacement;
+        match self.families.iter_mut().find(|family| family.accepts(mode, &site.value, max_distance)) {
+            Some(family) => family.sites.push(site),
+            None => self.families.push(Family { mode, sites: vec![site] }),
         }
     }
 }
 
-fn adds_a_constant(graph: &Graph, node: Node) -> bool {
-    matches!(graph.op(node), Op::Add | Op::Offset) && graph.as_const(graph.input(node, 1)).is_some()
+/// The position of the counted exit whose `Cond` is the only user of this node, if that is a comparison.
+fn exit_decided_by(graph: &Graph, body: &Body, node: Node) -> Option<usize> {
+    if !matches!(graph.op(node), Op::Cmp(_)) {
+        return None;
+    }
+    let cond = graph.only_user(node)?;
+    body.exits().iter().position(|exit| graph.skip_proj(exit.stay) == cond)
 }
 
-/// Whether an affine value is a `Phi` plus constants.
-fn is_nearly_a_variable(graph: &Graph, mut node: Node) -> bool {
+pub(super) fn adds_a_constant(graph: &Graph, node: Node) -> bool {
+    matches!(graph.op(node), Op::Add | Op::Offset) && constant_operand(graph, node).is_some()
+}
+
+/// Whether a new variable could do better than the node. It cannot if the value never changes, or if the node is a
+/// variable plus constants, which the new one would only repeat.
+fn is_worth_a_variable(graph: &Graph, mut node: Node, value: &Affine) -> bool {
     while adds_a_constant(graph, node) {
-        node = graph.input(node, 0);
+        [node, _] = graph.operands(node);
     }
-    *graph.op(node) == Op::Phi
-}
-
-impl Site {
-    /// The mode that is accessed, if the value is the address of a load or a store.
-    fn accessed(&self, graph: &Graph) -> Option<Mode> {
-        match graph.op(self.edge.user) {
-            Op::Load(access) | Op::Store(access) if self.edge.position == 1 => Some(access.mode),
-            _ => None,
-        }
-    }
-
-    fn always_runs(&self, graph: &Graph, body: &Body) -> bool {
-        graph.block(self.edge.user).map_or(body.blocks.len() == 1, |block| body.always_runs(block))
-    }
-
-    /// The parts of the value that take instructions, and that its user does not compute for nothing.
-    fn roots(&self, graph: &Graph) -> SmallVec<[Node; 2]> {
-        let node = graph.input(self.edge.user, self.edge.position);
-        let Some(mode) = self.accessed(graph).filter(|_| *graph.op(node) == Op::Offset) else {
-            return SmallVec::from_elem(node, 1);
-        };
-        let is_indexable = match mode {
-            Mode::I8 | Mode::I32 | Mode::Ptr => true,
-            _ => mode == Mode::I16 && *graph.op(graph.input(node, 1)) != Op::Shl,
-        };
-        if is_indexable || adds_a_constant(graph, node) {
-            graph.inputs(node).into()
-        } else {
-            SmallVec::from_elem(node, 1)
-        }
-    }
-}
-
-impl Family {
-    pub(super) fn sources(&self) -> u32 {
-        self.sites.iter().fold(0, |sources, site| sources | site.sources)
-    }
-
-    /// The last access that can step the new variable for nothing.
-    pub(super) fn stepping_site(&self, graph: &Graph, body: &Body) -> Option<&Site> {
-        let can_step = |site: &&Site| {
-            let reach = match site.accessed(graph) {
-                Some(Mode::I8 | Mode::I32 | Mode::Ptr) => 4095,
-                Some(Mode::I16) => MAX_DISPLACEMENT,
-                _ => return false,
-            };
-            site.value.step.as_const().is_some_and(|step| step.unsigned_abs() <= reach)
-                && site.always_runs(graph, body)
-        };
-        let order =
-            |site: &&Site| (body.nest.cfg.id(graph.block_of(site.edge.user)), graph.number(site.edge.user));
-        self.sites.iter().filter(can_step).max_by_key(order)
-    }
-
-    /// What an iteration saves if the family gets a variable of its own.
-    pub(super) fn gain(&self, graph: &Graph, body: &Body) -> i32 {
-        let (mut gain, mut seen) = (0, SmallVec::<[Node; 16]>::new());
-        let anchor = self.stepping_site(graph, body);
-        for always in [true, false] {
-            let weight = if always { INSTRUCTION } else { INSTRUCTION / 2 };
-            for site in self.sites.iter().filter(|site| site.always_runs(graph, body) == always) {
-                let mut pending = site.roots(graph);
-                while let Some(node) = pending.pop() {
-                    let is_step = body.variables().iter().any(|variable| variable.next == node);
-                    if graph.opcode(node).is_floating()
-                        && !is_step
-                        && !seen.contains(&node)
-                        && !body.is_invariant(graph, node)
-                    {
-                        seen.push(node);
-                        pending.extend_from_slice(graph.inputs(node));
-                        // A shift is part of the instruction that uses it.
-                        gain += if *graph.op(node) == Op::Shl { 0 } else { weight };
-                    }
-                }
-                if site.accessed(graph).is_none()
-                    && site.value.start != anchor.unwrap_or(&self.sites[0]).value.start
-                {
-                    gain -= weight;
-                }
-            }
-        }
-        if anchor.is_some() { gain } else { gain - INSTRUCTION }
-    }
+    *graph.op(node) != Op::Phi && value.step.as_const() != Some(0)
 }

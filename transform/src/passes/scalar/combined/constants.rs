@@ -2,7 +2,7 @@
 //! bits for that user alone.
 
 use firth_analysis::{DataFlow, Solution};
-use firth_irgraph::{Graph, Mode, Node, Op, Output, Scalar, evaluate};
+use firth_irgraph::{Graph, Mode, Node, Op, Opcode, Output, Scalar, evaluate};
 use smallvec::SmallVec;
 
 use super::Parts;
@@ -68,13 +68,14 @@ pub(super) fn constant_result<'a>(
 
 /// Every finding begins with a `Const` that enters a `Phi`, decides a branch or fixes a result.
 pub(super) fn may_find_any(graph: &Graph) -> bool {
-    let gives_result = |node| constant_result(graph, node, |operand| graph.as_const(operand)).is_some();
-    graph.nodes().filter(|&node| graph.as_const(node).is_some()).flat_map(|node| graph.users(node)).any(
-        |user| match graph.op(user) {
-            Op::Phi | Op::Cond(_) | Op::Switch(_) => true,
-            Op::Div(_) | Op::Mod(_) => graph.users(user).any(gives_result),
-            Op::Compose => false,
-            _ => gives_result(user),
-        },
-    )
+    let has_constant_result =
+        |node| constant_result(graph, node, |operand| graph.as_const(operand)).is_some();
+    let mut users_of_constants = graph.nodes_of([Opcode::Const]).flat_map(|constant| graph.users(constant));
+    users_of_constants.any(|user| match graph.op(user) {
+        Op::Phi | Op::Cond(_) | Op::Switch(_) => true,
+        Op::Div(_) | Op::Mod(_) => graph.users(user).any(has_constant_result),
+        // It has no scalar result, and may have so many inputs that asking for each would be quadratic.
+        Op::Compose => false,
+        _ => has_constant_result(user),
+    })
 }

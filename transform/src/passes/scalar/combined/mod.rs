@@ -2,9 +2,17 @@
 //!
 //! One analysis assumes that no code runs and that all values are equal, and gives up only what it must. Each part
 //! feeds the others: a constant decides a branch, a dead edge makes a `Phi` equal to its other input, and equal values
-//! have a constant difference. So it finds facts that no sequence of the separate passes does.
+//! have a constant difference. So it finds facts that no sequence of the separate passes does. In
 //!
-//! Without congruence the analysis is a sparse data-flow problem, and takes linear time.
+//! ```text
+//! x = 1;  y = z;
+//! while (more()) { if (y != z) x = 2;  if (x != 1) y = 2; }
+//! ```
+//!
+//! `x` stays 1 only because `y` stays equal to `z`, and the other way round.
+//!
+//! Without congruence the analysis is sparse conditional constant propagation (SCCP), and takes linear time
+//! ([`constants`]). With it, it is optimistic global value numbering ([`partition`]).
 
 mod constants;
 mod partition;
@@ -85,7 +93,8 @@ impl GraphPass for Combined {
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         if self.parts.congruence {
             if let Some(partition) = Partition::new(graph, self.parts) {
-                let edges = only_edges(graph, &context.analysis(graph), |edge| partition.is_reached(edge));
+                let cfg = context.analysis::<Cfg>(graph);
+                let edges = only_edges(graph, &cfg, |edge| partition.is_reached(edge));
                 return Ok(rewrite(graph, context, edges, partition.replacements(graph)));
             }
             context.count("unsettled partitions", 1);
@@ -95,9 +104,12 @@ impl GraphPass for Combined {
         }
         let cfg = context.analysis::<Cfg>(graph);
         let solution = Solution::new(&Constants(self.parts), graph, &cfg);
-        let constant = |node| Some((node, Class::Constant(solution.get(node)?.clone()?)));
-        let values =
-            graph.nodes().filter(|&node| graph.as_const(node).is_none()).filter_map(constant).collect();
+        let mut values = Vec::new();
+        for node in graph.nodes().filter(|&node| graph.as_const(node).is_none()) {
+            if let Some(Some(value)) = solution.get(node) {
+                values.push((node, Class::Constant(value.clone())));
+            }
+        }
         let edges = only_edges(graph, &cfg, |edge| solution.is_reached(edge));
         Ok(rewrite(graph, context, edges, values))
     }
@@ -113,13 +125,20 @@ enum Class {
 
 /// The edges that are the only ones that their branches take.
 fn only_edges(graph: &Graph, cfg: &Cfg, is_reached: impl Fn(Node) -> bool) -> Vec<Node> {
-    let only_edge = |block| {
-        let exits = cfg.exits(block);
+    let mut edges = Vec::new();
+    for exits in cfg.ids().map(|block| cfg.exits(block)).filter(|exits| exits.len() > 1) {
         let mut taken = exits.iter().copied().filter(|&exit| is_reached(exit));
-        let edge = taken.next().filter(|_| exits.len() > 1 && taken.next().is_none())?;
-        matches!(graph.op(graph.skip_proj(edge)), Op::Cond(_) | Op::Switch(_)).then_some(edge)
-    };
-    cfg.ids().filter_map(only_edge).collect()
+        if let (Some(edge), None) = (taken.next(), taken.next())
+            && is_branch(graph, graph.skip_proj(edge))
+        {
+            edges.push(edge);
+        }
+    }
+    edges
+}
+
+fn is_branch(graph: &Graph, node: Node) -> bool {
+    matches!(graph.op(node), Op::Cond(_) | Op::Switch(_))
 }
 
 /// A leader dominates its class only once the dead edges are gone and its own operands are leaders. So fuel goes to
@@ -134,17 +153,24 @@ fn rewrite(
     edges.retain(|_| context.permit("branches"));
     let mut replaced = Vec::new();
     for (node, class) in values {
+        if !graph.has_users(node) {
+            continue;
+        }
         let equal = match class {
-            _ if !graph.has_users(node) => continue,
             Class::Constant(value) if context.permit("constants") => graph.constant(value),
             Class::Leader(leader) if context.permit("congruent values") => leader,
+            // The fuel has run out.
             _ => break,
         };
         graph.replace_uses(node, equal);
         replaced.push(node);
     }
-    edges.iter().for_each(|&edge| _ = graph.make_unconditional(edge));
-    replaced.into_iter().for_each(|node| graph.kill_if_unused(node));
+    for &edge in &edges {
+        graph.make_unconditional(edge);
+    }
+    for node in replaced {
+        graph.kill_if_unused(node);
+    }
     if !edges.is_empty() {
         graph.remove_unreachable_blocks();
     }

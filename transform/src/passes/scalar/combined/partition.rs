@@ -8,20 +8,31 @@
 
 use std::cmp::Ordering;
 
-use firth_irgraph::{Domain, Graph, Mode, Node, NodeMap, NodeSet, Op, Scalar};
+use firth_irgraph::{Domain, Graph, Mode, Node, NodeMap, NodeSet, Op, Opcode, Scalar};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::constants::constant_result;
-use super::{Class, Parts};
+use super::{Class, Parts, is_branch};
 use crate::toolkit::branches::taken_output;
+use crate::toolkit::operands::selector;
 
 /// A round carries news along one backedge. A loop that hands a value down a chain of variables needs one for each,
 /// which would be quadratic, so after this many the analysis gives up.
-const MOST_ROUNDS: usize = 32;
+const MAX_ROUNDS: usize = 32;
 
-/// An operation, its block if it is a `Phi`, and its operands.
-type Key<'a> = (&'a Op, Mode, Option<Node>, SmallVec<[Option<Class>; 2]>);
+/// The class of each operand. `None` stands for one that is never computed, or that comes along a dead edge.
+type OperandClasses = SmallVec<[Option<Class>; 2]>;
+
+/// What two nodes must share in order to be congruent.
+#[derive(PartialEq, Eq, Hash)]
+struct Key<'a> {
+    op: &'a Op,
+    mode: Mode,
+    /// The block of a `Phi`.
+    block: Option<Node>,
+    operands: OperandClasses,
+}
 
 pub(super) struct Partition {
     parts: Parts,
@@ -33,12 +44,18 @@ pub(super) struct Partition {
 }
 
 impl Partition {
+    /// The partition, unless it takes too long to settle.
     pub(super) fn new(graph: &Graph, parts: Parts) -> Option<Self> {
         let (order, classes) = (graph.topological_order(), NodeMap::new(graph));
         let mut partition = Self { parts, order, classes, reached: NodeSet::new(graph) };
         partition.reached.insert(graph.start_block());
         let mut leaders = FxHashMap::default();
-        (0..MOST_ROUNDS).any(|_| !partition.refine(graph, &mut leaders)).then_some(partition)
+        for _ in 0..MAX_ROUNDS {
+            if !partition.refine(graph, &mut leaders) {
+                return Some(partition);
+            }
+        }
+        None
     }
 
     pub(super) fn is_reached(&self, edge: Node) -> bool {
@@ -67,28 +84,33 @@ impl Partition {
                 let class = self.classify(graph, node, leaders);
                 changed |= class != self.classes[node];
                 self.classes[node] = class;
-            } else if matches!(graph.op(node), Op::Cond(_) | Op::Switch(_)) {
-                changed |= self.branch(graph, node);
-            } else if graph.mode(node) == Mode::Control
-                && !matches!(graph.op(graph.skip_proj(node)), Op::Cond(_) | Op::Switch(_))
-            {
+            } else if is_branch(graph, node) {
+                changed |= self.take_possible_edges(graph, node);
+            } else if graph.mode(node) == Mode::Control && !is_branch(graph, graph.skip_proj(node)) {
                 changed |= self.take(graph, node);
             }
         }
         changed
     }
 
+    /// Marks an edge and its block as reached, and tells whether the edge is new.
     fn take(&mut self, graph: &Graph, edge: Node) -> bool {
-        graph.destination(edge).into_iter().for_each(|entry| _ = self.reached.insert(entry.user));
+        if let Some(entry) = graph.destination(edge) {
+            self.reached.insert(entry.user);
+        }
         self.reached.insert(edge)
     }
 
-    fn branch(&mut self, graph: &Graph, branch: Node) -> bool {
-        let selector = self.constant(graph.input(branch, 0)).filter(|_| self.parts.reachability);
-        let only = selector.map(|value| taken_output(graph.op(branch), value));
+    fn take_possible_edges(&mut self, graph: &Graph, branch: Node) -> bool {
+        let only_output = match self.constant(selector(graph, branch)) {
+            Some(value) if self.parts.reachability => Some(taken_output(graph.op(branch), value)),
+            _ => None,
+        };
         let mut changed = false;
-        for (_, edge) in graph.projs(branch).filter(|proj| only.is_none_or(|output| output == proj.0)) {
-            changed |= self.take(graph, edge);
+        for (output, edge) in graph.projs(branch) {
+            if only_output.is_none_or(|only| only == output) {
+                changed |= self.take(graph, edge);
+            }
         }
         changed
     }
@@ -106,38 +128,46 @@ impl Partition {
         node: Node,
         leaders: &mut FxHashMap<Key<'a>, Node>,
     ) -> Option<Class> {
-        let (op, inputs) = (graph.op(node), graph.inputs(node));
-        let mut operands: SmallVec<[Option<Class>; 2]> =
-            inputs.iter().map(|&input| self.classes[input].clone()).collect();
-        match op {
-            Op::Const(value) => return Some(Class::Constant(value.clone())),
-            Op::Phi => {
-                let edges = graph.inputs(graph.block_of(node));
-                for (operand, &edge) in operands.iter_mut().zip(edges) {
-                    operand.take_if(|_| !self.reached.contains(edge));
-                }
-                let mut live = operands.iter().flatten();
-                let first = live.next()?;
-                if live.all(|class| class == first) {
-                    return Some(first.clone());
+        let (op, opcode) = (graph.op(node), graph.opcode(node));
+        if let Op::Const(value) = op {
+            return Some(Class::Constant(value.clone()));
+        }
+        let mut operands: OperandClasses =
+            graph.inputs(node).iter().map(|&input| self.classes[input].clone()).collect();
+        if opcode == Opcode::Phi {
+            for (operand, &edge) in operands.iter_mut().zip(graph.inputs(graph.block_of(node))) {
+                if !self.reached.contains(edge) {
+                    *operand = None;
                 }
             }
-            _ if op.opcode().is_floating() && operands.contains(&None) => return None,
-            _ if let Some(class) = self.simplified(graph, node).filter(|_| self.parts.constants) => {
+            let mut live = operands.iter().flatten();
+            let first = live.next()?;
+            if live.all(|class| class == first) {
+                return Some(first.clone());
+            }
+        } else {
+            if opcode.is_floating() && operands.contains(&None) {
+                return None;
+            }
+            if self.parts.constants
+                && let Some(class) = self.simplified(graph, node)
+            {
                 return Some(class);
             }
-            _ if !op.opcode().is_floating() || op.opcode().is_distinct() => return Some(Class::Leader(node)),
-            _ => {}
+            if !opcode.is_floating() || opcode.is_distinct() {
+                return Some(Class::Leader(node));
+            }
         }
-        let rank = |class: &Option<Class>| match class {
-            Some(Class::Leader(leader)) => graph.number(*leader),
-            _ => u32::MAX,
-        };
-        if op.opcode().is_commutative() {
-            operands.sort_by_key(rank);
+        if opcode.is_commutative() {
+            // As in folding, a constant goes last.
+            operands.sort_by_key(|class| match class {
+                Some(Class::Leader(leader)) => graph.number(*leader),
+                _ => u32::MAX,
+            });
         }
-        let block = graph.block(node).filter(|_| *op == Op::Phi);
-        Some(Class::Leader(*leaders.entry((op, graph.mode(node), block, operands)).or_insert(node)))
+        let block = if opcode == Opcode::Phi { graph.block(node) } else { None };
+        let key = Key { op, mode: graph.mode(node), block, operands };
+        Some(Class::Leader(*leaders.entry(key).or_insert(node)))
     }
 
     /// The class that an operation has by evaluation or by an identity.
@@ -146,27 +176,21 @@ impl Partition {
             return Some(Class::Constant(value));
         }
         let (op, mode) = (graph.op(node), graph.mode(node));
-        let are_equal = |left, right| self.classes[left] == self.classes[right];
-        let is_neutral = |operand| {
-            self.constant(operand).is_some_and(|value| match op {
-                Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr | Op::Offset => {
-                    value.is_zero()
-                }
-                Op::Mul => value.is_one(),
-                Op::And => value.is_all_ones(),
-                _ => false,
-            })
-        };
         let same_as = match (op, graph.inputs(node)) {
-            (Op::Sub | Op::Xor, &[left, right]) if mode.is_int() && are_equal(left, right) => {
+            (Op::Sub | Op::Xor, &[left, right]) if mode.is_int() && self.are_congruent(left, right) => {
                 return Some(Class::Constant(Scalar::zero(mode)));
             }
+            // A NaN is not equal to itself.
             (Op::Cmp(relation), &[left, right])
-                if mode == Mode::I1 && relation.domain() != Domain::Float && are_equal(left, right) =>
+                if mode == Mode::I1
+                    && relation.domain() != Domain::Float
+                    && self.are_congruent(left, right) =>
             {
                 return Some(Class::Constant(relation.holds(Some(Ordering::Equal)).into()));
             }
-            (Op::And | Op::Or, &[left, right]) | (Op::Mux, &[_, left, right]) if are_equal(left, right) => {
+            (Op::And | Op::Or, &[left, right]) | (Op::Mux, &[_, left, right])
+                if self.are_congruent(left, right) =>
+            {
                 left
             }
             (Op::Mux, &[condition, if_true, if_false]) => {
@@ -176,10 +200,27 @@ impl Partition {
                     if_true
                 }
             }
-            (_, &[left, right]) if is_neutral(right) => left,
-            (_, &[left, right]) if op.opcode().is_commutative() && is_neutral(left) => right,
+            (_, &[left, right]) if self.is_neutral(op, right) => left,
+            (_, &[left, right]) if op.opcode().is_commutative() && self.is_neutral(op, left) => right,
             _ => return None,
         };
         self.classes[same_as].clone()
+    }
+
+    fn are_congruent(&self, left: Node, right: Node) -> bool {
+        self.classes[left] == self.classes[right]
+    }
+
+    /// Whether the operation gives its left operand when this is its right.
+    fn is_neutral(&self, op: &Op, operand: Node) -> bool {
+        let Some(value) = self.constant(operand) else { return false };
+        match op {
+            Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr | Op::Offset => {
+                value.is_zero()
+            }
+            Op::Mul => value.is_one(),
+            Op::And => value.is_all_ones(),
+            _ => false,
+        }
     }
 }

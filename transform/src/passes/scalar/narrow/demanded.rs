@@ -4,16 +4,15 @@
 use firth_analysis::DemandedBits;
 use firth_irgraph::{Graph, Node, Op, Opcode};
 
-use super::{WORD_BITS, before_truncation, low_bits, replace, width, words};
+use super::words::Word;
+use super::{before_truncation, low_bits, replace, width};
 use crate::PassContext;
 
 pub(super) fn simplify(graph: &mut Graph, candidates: &[Node], context: &mut PassContext) {
-    let may_gain = |graph: &Graph, node| {
-        graph.contains(node) && !matches!(graph.opcode(node), Opcode::Cmp | Opcode::Div | Opcode::Mod)
-    };
     if !candidates.iter().any(|&node| may_gain(graph, node)) {
         return;
     }
+    let word = Word::of(context.target());
     let demanded = context.analysis::<DemandedBits>(graph);
     for &node in candidates {
         let demand = demanded.of(node);
@@ -28,22 +27,33 @@ pub(super) fn simplify(graph: &mut Graph, candidates: &[Node], context: &mut Pas
             if context.permit("signs") {
                 graph.set_op(node, op, graph.mode(node));
             }
-        } else if demand >> WORD_BITS == 0
-            && words::has_own_low_word(graph, node)
+        } else if demands_only_low_bits(demand, word.bits)
+            && word.has_own_low_word(graph, node)
             && context.permit("wide operations")
         {
-            words::shrink(graph, node);
+            word.shrink(graph, node);
         }
     }
 }
 
+/// Comparisons and divisions read every bit of their operands, whatever is demanded of them.
+fn may_gain(graph: &Graph, node: Node) -> bool {
+    graph.contains(node) && !matches!(graph.opcode(node), Opcode::Cmp | Opcode::Div | Opcode::Mod)
+}
+
+fn demands_only_low_bits(demand: u64, count: u16) -> bool {
+    demand & !low_bits(count) == 0
+}
+
 /// A value that the node is computed from, and that agrees with it in the demanded bits.
 fn equivalent(graph: &Graph, node: Node, demand: u64) -> Option<Node> {
-    let mask = |node| graph.as_const(node)?.to_u64();
     match (graph.op(node), graph.inputs(node)) {
-        (Op::And, &[value, kept]) => (demand & !mask(kept)? == 0).then_some(value),
-        (Op::Or | Op::Xor, &[value, changed]) => (demand & mask(changed)? == 0).then_some(value),
-        (Op::ZExt | Op::SExt, &[operand]) if demand & !low_bits(width(graph, operand)?) == 0 => {
+        (op @ (Op::And | Op::Or | Op::Xor), &[value, mask]) => {
+            let mask = graph.as_const(mask)?.to_u64()?;
+            let changed_bits = if *op == Op::And { !mask } else { mask };
+            (demand & changed_bits == 0).then_some(value)
+        }
+        (Op::ZExt | Op::SExt, &[operand]) if demands_only_low_bits(demand, width(graph, operand)?) => {
             before_truncation(graph, node)
         }
         _ => None,
@@ -52,12 +62,13 @@ fn equivalent(graph: &Graph, node: Node, demand: u64) -> Option<Node> {
 
 /// The operation that fills with zeros, if nothing reads the copies of the sign.
 fn unsigned_form(graph: &Graph, node: Node, demand: u64) -> Option<Op> {
-    let (op, own_bits) = match (graph.op(node), graph.inputs(node)) {
+    let (unsigned, bits_below_copies) = match (graph.op(node), graph.inputs(node)) {
         (Op::SExt, &[operand]) => (Op::ZExt, width(graph, operand)?),
-        (Op::AShr, &[_, amount]) => {
-            (Op::LShr, width(graph, node)?.checked_sub(graph.as_const(amount)?.to_u64()?.try_into().ok()?)?)
+        (Op::AShr, &[_value, amount]) => {
+            let amount = u16::try_from(graph.as_const(amount)?.to_u64()?).ok()?;
+            (Op::LShr, width(graph, node)?.checked_sub(amount)?)
         }
         _ => return None,
     };
-    (demand & !low_bits(own_bits) == 0).then_some(op)
+    demands_only_low_bits(demand, bits_below_copies).then_some(unsigned)
 }

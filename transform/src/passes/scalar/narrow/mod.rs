@@ -1,24 +1,33 @@
-//! Doing no more work on an integer than its known and its demanded bits call for. There are three steps:
+//! Doing no more work on an integer than its known and its demanded bits call for, as LLVM's bit-tracking dead code
+//! elimination (BDCE) and `SimplifyDemandedBits` do.
 //!
-//! 1. A `Phi` narrower than a word is widened, if that takes extensions from its users and adds none.
-//! 2. Known bits give each node a simpler form with the very same value.
-//! 3. Demanded bits give each node a simpler form that differs only where nobody looks.
+//! ```text
+//! (zext(byte) >> 4) & 15          the mask clears only bits that are known to be 0, and goes
+//! trunc(sext(x) * sext(y))        only the low word is demanded, so the product is one of words
+//! ```
+//!
+//! There are three steps:
+//!
+//! 1. A `Phi` of 8 or 16 bits is widened, if that takes extensions from its users and adds none ([`phis`]).
+//! 2. [`known`] bits give each node a simpler form with the very same value.
+//! 3. [`demanded`] bits give each node a simpler form that differs only where nobody looks.
 //!
 //! The last two must not share a snapshot. Of two equal masks in a row, the first makes the second change nothing,
 //! and the second makes the first needless, but one must stay.
+//!
+//! An integer is *wide* if it takes more than one of the target's words. The analyses describe up to 64 bits, so on a
+//! 64-bit target no operation is moved to a narrower mode.
 
 mod demanded;
 mod known;
 mod phis;
 mod words;
 
-use firth_irgraph::{Domain, Graph, Mode, Node, Op, Opcode, Sign};
+use firth_irgraph::{Domain, Graph, Mode, Node, Op, Opcode, Sign, ops};
 
+use self::words::Word;
+use crate::toolkit::operands::constant_operand;
 use crate::{GraphPass, PassContext, PassError};
-
-/// The width in which the target does its arithmetic.
-const WORD_BITS: u16 = 32;
-const WORD: Mode = Mode::Int(WORD_BITS);
 
 /// The pass `narrow`.
 pub(crate) struct Narrow;
@@ -34,9 +43,10 @@ impl GraphPass for Narrow {
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let before = graph.stamp();
-        let mut candidates: Vec<Node> = graph.nodes().filter(|&node| is_candidate(graph, node)).collect();
+        let word = Word::of(context.target());
+        let mut candidates = find_candidates(graph, word);
         if phis::widen(graph, &candidates, context) {
-            candidates = graph.nodes().filter(|&node| is_candidate(graph, node)).collect();
+            candidates = find_candidates(graph, word);
         }
         known::simplify(graph, &candidates, context);
         demanded::simplify(graph, &candidates, context);
@@ -57,28 +67,38 @@ fn low_bits(count: u16) -> u64 {
     1u64.unbounded_shl(count.into()).wrapping_sub(1)
 }
 
-fn is_candidate(graph: &Graph, node: Node) -> bool {
-    let operand_width = |position| width(graph, graph.input(node, position));
+/// The nodes that some step may improve. Without any, no analysis is computed.
+fn find_candidates(graph: &Graph, word: Word) -> Vec<Node> {
+    graph.nodes().filter(|&node| is_candidate(graph, word, node)).collect()
+}
+
+fn is_candidate(graph: &Graph, word: Word, node: Node) -> bool {
     match (graph.op(node), width(graph, node)) {
         (Op::Div(sign) | Op::Mod(sign), _) => {
-            operand_width(1).is_some_and(|bits| *sign == Sign::Signed || bits > WORD_BITS)
+            let [_memory, dividend] = graph.operands(node);
+            width(graph, dividend).is_some_and(|bits| *sign == Sign::Signed || bits > word.bits)
         }
         (Op::Const(_) | Op::Proj(_), _) | (_, None) => false,
-        (Op::Cmp(relation), _) => relation.domain() != Domain::Float && operand_width(0).is_some(),
-        (Op::ZExt, _) => graph.opcode(graph.input(node, 0)) == Opcode::Trunc,
+        (Op::Cmp(relation), _) => {
+            let [left] = graph.operands(node);
+            relation.domain() != Domain::Float && width(graph, left).is_some()
+        }
+        (Op::ZExt, _) => {
+            let [operand] = graph.operands(node);
+            graph.opcode(operand) == Opcode::Trunc
+        }
         (Op::SExt | Op::AShr, _) => true,
-        (Op::And | Op::Or | Op::Xor, Some(2..)) if graph.as_const(graph.input(node, 1)).is_some() => true,
+        (Op::And | Op::Or | Op::Xor, Some(2..)) if constant_operand(graph, node).is_some() => true,
         (Op::Phi, Some(8 | 16)) => true,
-        (_, Some(bits)) => bits > WORD_BITS,
+        (_, Some(bits)) => bits > word.bits,
     }
 }
 
 /// The value that an extension's operand was cut from, if that has the extension's mode.
 fn before_truncation(graph: &Graph, extension: Node) -> Option<Node> {
-    let narrow = graph.input(extension, 0);
-    (graph.opcode(narrow) == Opcode::Trunc)
-        .then(|| graph.input(narrow, 0))
-        .filter(|&whole| graph.mode(whole) == graph.mode(extension))
+    let [narrow] = graph.operands(extension);
+    let ops::Trunc { operand: whole, .. } = graph.view(narrow)?;
+    (graph.mode(whole) == graph.mode(extension)).then_some(whole)
 }
 
 /// Replaces a node by a value that is equal to it wherever that matters.

@@ -1,11 +1,17 @@
-//! Value numbering: of two nodes that are certain to have the same value, one is kept.
+//! Global value numbering (GVN): of two nodes that are certain to have the same value, one is kept.
 //!
 //! Floating nodes are equal when their parts are, and so are the `Phi`s of one block. A pinned operation can
 //! stand in only for one that it dominates. Blocks are visited in preorder of the dominator tree, so an entry
 //! in the table that does not dominate the current block will never dominate another, and is overwritten.
 //!
 //! Reads are part of the memory chain, so two loads never have the same memory input. They are numbered by
-//! the last write instead, which is found through reads, and through the `Phi`s that merge only reads.
+//! the last write instead, which is found through reads, and through the `Phi`s that merge only reads:
+//!
+//! ```text
+//! m1      = Store m0, q, v
+//! (m2, a) = Load m1, p            the last write is m1
+//! (m3, b) = Load m2, p            the last write is m1 too, so b is a
+//! ```
 
 mod phi_cycles;
 
@@ -45,7 +51,10 @@ impl GraphPass for NumberValues {
                 Opcode::Div | Opcode::Mod => (table.earlier_read(graph, node), "divisions"),
                 _ => (graph.find_twin(node), "expressions"),
             };
-            let Some(twin) = twin.filter(|_| context.permit(counter)) else { continue };
+            let Some(twin) = twin else { continue };
+            if !context.permit(counter) {
+                continue;
+            }
             if graph.mode(node) != Mode::Tuple {
                 worklist.replace(graph, node, twin);
                 continue;
@@ -64,7 +73,7 @@ impl GraphPass for NumberValues {
 #[derive(PartialEq, Eq, Hash)]
 enum Read {
     Load { mode: Mode, address: Node, last_write: Node },
-    Division(Opcode, Sign, Node, Node),
+    Division { opcode: Opcode, sign: Sign, left: Node, right: Node },
 }
 
 struct Table {
@@ -99,51 +108,63 @@ impl Table {
         self.last_writes[memory].unwrap_or(memory)
     }
 
+    /// The one value that the `Phi` merges, or else an earlier `Phi` of its block with the same inputs.
     fn equal_phi(&mut self, graph: &Graph, phi: Node) -> Option<Node> {
         if let Some(value) = graph.trivial_phi_value(phi) {
             return Some(value);
         }
         if graph.mode(phi) == Mode::Memory {
-            let mut writes = graph.inputs(phi).iter().map(|&input| self.last_write(input));
-            let common = writes.next().filter(|&first| writes.all(|write| write == first));
-            self.last_writes[phi] = common;
+            self.last_writes[phi] = self.common_last_write(graph.inputs(phi));
         }
         let block = graph.block(phi);
         let mix = |hash, input| FxBuildHasher.hash_one((hash, input));
         let hash = phi_inputs(graph, phi).fold(mix(0, block), mix);
+        // The entry may have been edited or killed since, so it is compared as it is now.
         let known = self.phis.entry(hash).or_insert(phi);
         let is_equal = *known != phi
             && graph.contains(*known)
             && graph.block(*known) == block
             && phi_inputs(graph, *known).eq(phi_inputs(graph, phi));
-        if !is_equal {
-            *known = phi;
+        if is_equal {
+            return Some(*known);
         }
-        is_equal.then_some(*known)
+        *known = phi;
+        None
     }
 
-    /// Only a first visit is in dominator order, so a read is numbered once.
+    fn common_last_write(&self, memories: &[Node]) -> Option<Node> {
+        let mut writes = memories.iter().map(|&memory| self.last_write(memory));
+        let first = writes.next()?;
+        writes.all(|write| write == first).then_some(first)
+    }
+
+    /// A dominating load or division with the same value. Only a first visit is in dominator order, so a read is
+    /// numbered once.
     fn earlier_read(&mut self, graph: &Graph, node: Node) -> Option<Node> {
         if graph.op(node).has_effect() || !self.entered_reads.insert(node) {
             return None;
         }
-        let last_write = self.last_write(graph.input(node, 0));
+        let last_write = self.last_write(graph.memory_input(node));
         if let Some(memory) = graph.find_proj(node, Output::Memory) {
             self.last_writes[memory] = Some(last_write);
         }
+        if graph.has_exception_edge(node) {
+            return None;
+        }
         let read = match (graph.op(node), graph.inputs(node)) {
-            _ if graph.has_exception_edge(node) => return None,
-            (Op::Load(access), &[_, address]) => Read::Load { mode: access.mode, address, last_write },
-            (op @ (Op::Div(sign) | Op::Mod(sign)), &[_, left, right]) => {
-                Read::Division(op.opcode(), *sign, left, right)
+            (Op::Load(access), &[_memory, address]) => Read::Load { mode: access.mode, address, last_write },
+            (op @ (Op::Div(sign) | Op::Mod(sign)), &[_memory, left, right]) => {
+                Read::Division { opcode: op.opcode(), sign: *sign, left, right }
             }
             _ => return None,
         };
         let known = self.reads.entry(read).or_insert(node);
-        let [earlier, later] = [*known, node].map(|read| self.cfg.id(graph.block_of(read)));
-        if !self.dominators.dominates(earlier?, later?) {
-            *known = node;
+        let known_block = self.cfg.id(graph.block_of(*known))?;
+        let own_block = self.cfg.id(graph.block_of(node))?;
+        if *known != node && self.dominators.dominates(known_block, own_block) {
+            return Some(*known);
         }
-        Some(*known).filter(|&known| known != node)
+        *known = node;
+        None
     }
 }

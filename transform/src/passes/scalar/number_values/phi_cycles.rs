@@ -23,17 +23,25 @@ pub(super) fn remove_redundant_cycles(graph: &mut Graph, cfg: &Cfg, context: &mu
     let mut pending: Vec<(Vec<Node>, u32)> = cycles(graph, &phis).map(|cycle| (cycle, 0)).collect();
     while let Some((mut cycle, nesting)) = pending.pop() {
         let members: FxHashSet<Node> = cycle.iter().copied().collect();
-        let mut entering =
-            cycle.iter().flat_map(|&phi| graph.inputs(phi)).filter(|input| !members.contains(input));
-        if let Some(&value) = entering.next().filter(|&first| entering.all(|other| other == first)) {
+        if let Some(value) = only_entering_value(graph, &cycle, &members) {
             if context.permit("Phi cycles") {
-                cycle.iter().for_each(|&phi| graph.replace(phi, value));
+                for phi in cycle {
+                    graph.replace(phi, value);
+                }
             }
         } else if nesting < MAX_NESTING {
             cycle.retain(|&phi| graph.inputs(phi).iter().all(|input| members.contains(input)));
             pending.extend(cycles(graph, &cycle).map(|inner| (inner, nesting + 1)));
         }
     }
+}
+
+/// The value that flows into a cycle from outside it, if there is only one.
+fn only_entering_value(graph: &Graph, cycle: &[Node], members: &FxHashSet<Node>) -> Option<Node> {
+    let mut entering =
+        cycle.iter().flat_map(|&phi| graph.inputs(phi)).filter(|input| !members.contains(input));
+    let first = entering.next()?;
+    entering.all(|other| other == first).then_some(*first)
 }
 
 /// The components of more than one of these `Phi`s, each before those that it takes values from.

@@ -1,108 +1,134 @@
-//! Chains of `Offset`s. The base stays the base, and the constant ends outermost, where an access can absorb it.
+//! Chains of `Offset`s. The base stays the base, and the constant ends outermost, where an access can absorb it:
+//! `p + ((i + 1) << 2)` becomes `(p + (i << 2)) + 4`.
 
-use firth_irgraph::{Graph, Mode, Node, Op};
+use firth_irgraph::{Graph, Mode, Node, Op, TargetDescription, ops};
 use smallvec::SmallVec;
 
 use super::Ranks;
 
-/// The greatest constant that is taken out of an index. An addressing mode is unlikely to hold more.
-const MAX_DISPLACEMENT: u64 = 4095;
 /// How many users of an index are searched for another address that it is part of.
 const MAX_USERS: usize = 8;
 
 /// An index of the form `x + c`, or that shifted or multiplied by a constant.
 #[derive(Clone, Copy)]
-pub(super) struct Displaced {
+pub(super) struct DisplacedIndex {
     variable: Node,
     /// The shift or product.
     scaling: Option<Node>,
+    /// What the constant adds to the address.
     bytes: i64,
 }
 
-/// The parts of an index that nothing else needs as it is.
-pub(super) fn displaced(graph: &Graph, index: Node) -> Option<Displaced> {
-    let constant = |node| graph.as_i64(graph.input(node, 1));
-    let (sum, scaling, scale) = match graph.op(index) {
-        Op::Add => (index, None, 1),
-        Op::Mul => (graph.input(index, 0), Some(index), constant(index)?),
-        Op::Shl => (
-            graph.input(index, 0),
-            Some(index),
-            1 << constant(index).filter(|shift| (0..12).contains(shift))?,
-        ),
-        _ => return None,
-    };
-    if *graph.op(sum) != Op::Add || graph.only_user(sum).is_none() || graph.only_user(index).is_none() {
-        return None;
+impl DisplacedIndex {
+    /// The parts of an index that nothing else needs as it is, if an access may be able to hold its constant.
+    pub(super) fn of(graph: &Graph, target: &TargetDescription, index: Node) -> Option<Self> {
+        let (sum, scale) = match (graph.op(index), graph.inputs(index)) {
+            (Op::Add, _) => (index, 1),
+            (Op::Mul, &[sum, factor]) => (sum, graph.as_i64(factor)?),
+            (Op::Shl, &[sum, amount]) => (sum, 2i64.checked_pow(graph.as_i64(amount)?.try_into().ok()?)?),
+            _ => return None,
+        };
+        let ops::Add { left: variable, right: addend, .. } = graph.view(sum)?;
+        if graph.only_user(sum).is_none() || graph.only_user(index).is_none() {
+            return None;
+        }
+        let bytes = graph.as_i64(addend)?.checked_mul(scale)?;
+        if bytes.unsigned_abs() > target.addressing.far_displacement {
+            return None;
+        }
+        Some(Self { variable, scaling: (index != sum).then_some(index), bytes })
     }
-    let bytes = constant(sum)?.checked_mul(scale).filter(|bytes| bytes.unsigned_abs() <= MAX_DISPLACEMENT)?;
-    Some(Displaced { variable: graph.input(sum, 0), scaling, bytes })
-}
 
-/// Whether the address without the constant is itself accessed. That access adds its base and index for nothing,
-/// while sharing their sum would take an instruction on its path.
-fn is_accessed_as_it_is(graph: &Graph, base: Node, parts: Displaced) -> bool {
-    let users = |node| graph.users(node).take(MAX_USERS);
-    let is_accessed = |address: Node| {
-        *graph.op(address) == Op::Offset
-            && graph.input(address, 0) == base
-            && users(address).any(|user| matches!(graph.op(user), Op::Load(_) | Op::Store(_)))
-    };
-    match parts.scaling {
-        None => users(parts.variable).any(is_accessed),
-        Some(scaling) => users(parts.variable)
-            .filter(|&user| graph.op(user) == graph.op(scaling))
-            .flat_map(users)
-            .any(is_accessed),
+    /// Whether the address without the constant is itself accessed. That access adds its base and index for nothing,
+    /// while sharing their sum would take an instruction on its path.
+    fn is_accessed_without_constant(self, graph: &Graph, base: Node) -> bool {
+        let Some(scaling) = self.scaling else { return is_accessed_at(graph, base, self.variable) };
+        let mut scaled =
+            graph.users(self.variable).take(MAX_USERS).filter(|&user| graph.op(user) == graph.op(scaling));
+        scaled.any(|index| is_accessed_at(graph, base, index))
+    }
+
+    fn build_without_constant(self, graph: &mut Graph) -> Node {
+        let Some(scaling) = self.scaling else { return self.variable };
+        let [_sum, scale] = graph.operands(scaling);
+        graph.binary(graph.op(scaling).clone(), self.variable, scale)
     }
 }
 
+/// Whether some load or store uses `base + index`.
+fn is_accessed_at(graph: &Graph, base: Node, index: Node) -> bool {
+    graph.users(index).take(MAX_USERS).any(|address| {
+        graph.view::<ops::Offset>(address).is_some_and(|offset| offset.base == base)
+            && graph
+                .users(address)
+                .take(MAX_USERS)
+                .any(|user| matches!(graph.op(user), Op::Load(_) | Op::Store(_)))
+    })
+}
+
+/// An offset of a chain that is not constant.
+struct Index {
+    node: Node,
+    /// Its parts, if its constant is taken out.
+    displaced: Option<DisplacedIndex>,
+}
+
+/// `base + indices + bytes`.
 pub(super) struct Address {
     base: Node,
     /// From the outermost inwards.
-    indices: SmallVec<[(Node, Option<Displaced>); 4]>,
+    indices: SmallVec<[Index; 4]>,
     bytes: i64,
     index_mode: Mode,
 }
 
 impl Address {
     /// The chain that ends in this root, if building it again would improve it.
-    pub(super) fn improving(graph: &Graph, ranks: &Ranks, root: Node) -> Option<Self> {
-        let (rank, index_mode) = (ranks.of(root), graph.mode(graph.input(root, 1)));
-        let mut address = Self { base: root, indices: SmallVec::new(), bytes: 0, index_mode };
+    pub(super) fn if_improvable(
+        graph: &Graph,
+        target: &TargetDescription,
+        ranks: &Ranks,
+        root: Node,
+    ) -> Option<Self> {
+        let rank = ranks.of(root);
+        let [_, outermost_index] = graph.operands(root);
+        let mut indices = SmallVec::<[Index; 4]>::new();
+        let mut bytes = 0i64;
         let mut has_buried_constant = false;
-        while address.base == root || ranks.is_inner(graph, address.base) {
-            let [base, index] = graph.operands(address.base);
-            if let Some(bytes) = graph.as_i64(index) {
-                address.bytes = address.bytes.wrapping_add(bytes);
-                has_buried_constant |= address.base != root;
+        let mut link = root;
+        while link == root || ranks.is_inner(graph, link) {
+            let [base, index] = graph.operands(link);
+            if let Some(constant) = graph.as_i64(index) {
+                bytes = bytes.wrapping_add(constant);
+                has_buried_constant |= link != root;
             } else {
-                let parts = displaced(graph, index)
-                    .filter(|&parts| ranks.of(index) == rank && !is_accessed_as_it_is(graph, base, parts));
-                address.bytes = address.bytes.wrapping_add(parts.map_or(0, |parts| parts.bytes));
-                has_buried_constant |= parts.is_some();
-                address.indices.push((index, parts));
+                // An index of lower rank leaves the loop whole, constant and all.
+                let displaced = DisplacedIndex::of(graph, target, index).filter(|parts| {
+                    ranks.of(index) == rank && !parts.is_accessed_without_constant(graph, base)
+                });
+                if let Some(parts) = displaced {
+                    bytes = bytes.wrapping_add(parts.bytes);
+                    has_buried_constant = true;
+                }
+                indices.push(Index { node: index, displaced });
             }
-            address.base = base;
+            link = base;
         }
         let is_invariant = |node| ranks.of(node) < rank;
-        let regroups =
-            is_invariant(address.base) && address.indices.iter().any(|&(index, _)| is_invariant(index));
-        (has_buried_constant || regroups).then_some(address)
+        let joins_invariants = is_invariant(link) && indices.iter().any(|index| is_invariant(index.node));
+        if !has_buried_constant && !joins_invariants {
+            return None;
+        }
+        Some(Self { base: link, indices, bytes, index_mode: graph.mode(outermost_index) })
     }
 
+    /// The lowest ranks come first, and the constant last.
     pub(super) fn build(mut self, graph: &mut Graph, ranks: &mut Ranks) -> Node {
         self.indices.reverse();
-        self.indices.sort_by_key(|&(index, _)| ranks.of(index));
+        self.indices.sort_by_key(|index| ranks.of(index.node));
         let mut address = self.base;
-        for (index, parts) in self.indices {
-            let index = match parts {
-                Some(Displaced { variable, scaling: Some(scaling), .. }) => {
-                    graph.binary(graph.op(scaling).clone(), variable, graph.input(scaling, 1))
-                }
-                Some(Displaced { variable, .. }) => variable,
-                None => index,
-            };
+        for Index { node, displaced } in self.indices {
+            let index = displaced.map_or(node, |parts| parts.build_without_constant(graph));
             ranks.note(graph, index);
             address = graph.offset(address, index);
             ranks.note(graph, address);

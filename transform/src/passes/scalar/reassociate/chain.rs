@@ -1,7 +1,7 @@
 //! Chains of sums, products and bitwise operations.
 
 use firth_irgraph::{Graph, Mode, Node, Op, Scalar, evaluate};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Ranks, family};
 
@@ -14,6 +14,15 @@ struct Term {
     position: usize,
 }
 
+/// A part of the tree that is still to be flattened.
+struct Branch {
+    node: Node,
+    negated: bool,
+    /// It lies deeper than the operands of the root.
+    is_buried: bool,
+}
+
+/// The terms and the constant, combined by one operation.
 pub(super) struct Chain {
     op: Op,
     mode: Mode,
@@ -24,48 +33,52 @@ pub(super) struct Chain {
 
 impl Chain {
     /// The chain that ends in this root, if building it again would improve it.
-    pub(super) fn improving(graph: &Graph, ranks: &Ranks, root: Node) -> Option<Self> {
+    pub(super) fn if_improvable(graph: &Graph, ranks: &Ranks, root: Node) -> Option<Self> {
         let (op, mode, rank) = (family(graph, root)?, graph.mode(root), ranks.of(root));
         let mut chain = Self { op, mode, rank, terms: SmallVec::new(), constant: None };
-        let buried_constants = chain.flatten(graph, ranks, root);
-        let written = chain.terms.len();
+        let has_buried_constant = chain.flatten(graph, ranks, root);
+        let written_terms = chain.terms.len();
         chain.cancel(graph);
+        let has_cancelled = chain.terms.len() < written_terms;
         let invariants = chain.terms.iter().filter(|term| ranks.of(term.node) < rank).count();
-        let regroups = invariants > 1 || invariants == 1 && chain.constant.is_some();
-        (buried_constants > 0 || chain.terms.len() < written || regroups).then_some(chain)
+        let joins_invariants = invariants > 1 || (invariants == 1 && chain.constant.is_some());
+        (has_buried_constant || has_cancelled || joins_invariants).then_some(chain)
     }
 
-    /// Collects the operands, and counts the constants that are not operands of the root.
-    fn flatten(&mut self, graph: &Graph, ranks: &Ranks, root: Node) -> usize {
-        let (mut pending, mut buried) = (SmallVec::<[_; 8]>::from_slice(&[(root, root, false)]), 0);
-        while let Some((user, node, negated)) = pending.pop() {
+    /// Collects the operands from left to right, and tells whether a constant was not an operand of the root.
+    fn flatten(&mut self, graph: &Graph, ranks: &Ranks, root: Node) -> bool {
+        let mut has_buried_constant = false;
+        let mut pending: SmallVec<[Branch; 8]> =
+            smallvec![Branch { node: root, negated: false, is_buried: false }];
+        while let Some(Branch { node, negated, is_buried }) = pending.pop() {
             if let Some(value) = graph.as_const(node) {
                 self.include(value, negated);
-                if user != root {
-                    buried += 1;
-                }
+                has_buried_constant |= is_buried;
             } else if node == root || ranks.is_inner(graph, node) {
                 let inputs = graph.inputs(node);
-                let subtracts = matches!(graph.op(node), Op::Sub | Op::Neg);
-                let operands = inputs.iter().rev().enumerate();
-                pending.extend(
-                    operands
-                        .map(|(from_last, &input)| (node, input, negated != (subtracts && from_last == 0))),
-                );
+                for (position, &input) in inputs.iter().enumerate().rev() {
+                    let is_subtracted =
+                        matches!(graph.op(node), Op::Sub | Op::Neg) && position == inputs.len() - 1;
+                    pending.push(Branch {
+                        node: input,
+                        negated: negated != is_subtracted,
+                        is_buried: node != root,
+                    });
+                }
             } else {
                 self.terms.push(Term { node, negated, position: self.terms.len() });
             }
         }
-        buried
+        has_buried_constant
     }
 
+    /// Folds a value into the chain's constant.
     fn include(&mut self, value: &Scalar, negated: bool) {
         self.constant = match (&self.constant, negated) {
             (None, false) => Some(value.clone()),
             (None, true) => evaluate(&Op::Neg, self.mode, &[value]),
-            (Some(known), _) => {
-                evaluate(if negated { &Op::Sub } else { &self.op }, self.mode, &[known, value])
-            }
+            (Some(known), false) => evaluate(&self.op, self.mode, &[known, value]),
+            (Some(known), true) => evaluate(&Op::Sub, self.mode, &[known, value]),
         };
     }
 
@@ -74,9 +87,12 @@ impl Chain {
         self.terms.sort_by_key(|term| graph.number(term.node));
         let mut kept = SmallVec::<[Term; 8]>::new();
         for &term in &self.terms {
-            match (&self.op, kept.last().filter(|last| last.node == term.node)) {
+            let twin = kept.last().filter(|last| last.node == term.node);
+            match (&self.op, twin) {
                 (Op::And | Op::Or, Some(_)) => {}
-                (op, Some(last)) if *op == Op::Xor || last.negated != term.negated => _ = kept.pop(),
+                (op, Some(twin)) if *op == Op::Xor || twin.negated != term.negated => {
+                    kept.pop();
+                }
                 _ => kept.push(term),
             }
         }
@@ -91,26 +107,26 @@ impl Chain {
             let position = if invariants > 0 { invariants } else { self.terms.len() };
             self.terms.insert(position, Term { node: graph.constant(constant), negated: false, position });
         }
-        // What is subtracted before anything is added is summed, and then taken from the first that is.
-        let mut so_far: Option<Term> = None;
-        for &term in &self.terms {
-            let Some(left) = so_far else {
-                so_far = Some(term);
-                continue;
-            };
-            let node = match (left.negated, term.negated) {
-                (false, true) => graph.sub(left.node, term.node),
-                (true, false) => graph.sub(term.node, left.node),
-                _ => graph.binary(self.op.clone(), left.node, term.node),
-            };
-            so_far =
-                Some(Term { node: ranks.note(graph, node), negated: left.negated && term.negated, ..term });
-        }
-        let result = match so_far {
-            Some(Term { node, negated: true, .. }) => graph.unary(Op::Neg, node),
-            Some(Term { node, .. }) => node,
-            None => graph.int(self.mode, 0),
+        let Some((&first, others)) = self.terms.split_first() else {
+            // Everything has cancelled.
+            return graph.int(self.mode, 0);
         };
+        let mut total = first;
+        for &term in others {
+            total = self.combine(graph, total, term);
+            ranks.note(graph, total.node);
+        }
+        let result = if total.negated { graph.unary(Op::Neg, total.node) } else { total.node };
         ranks.note(graph, result)
+    }
+
+    /// `-a + -b` is kept as `-(a + b)`, so that it can be taken from the first term that is added, without a `Neg`.
+    fn combine(&self, graph: &mut Graph, left: Term, right: Term) -> Term {
+        let node = match (left.negated, right.negated) {
+            (false, true) => graph.sub(left.node, right.node),
+            (true, false) => graph.sub(right.node, left.node),
+            _ => graph.binary(self.op.clone(), left.node, right.node),
+        };
+        Term { node, negated: left.negated && right.negated, ..right }
     }
 }

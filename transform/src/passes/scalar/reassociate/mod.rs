@@ -1,17 +1,23 @@
 //! Reassociation: the operands of a chain of one associative operation, in a better order.
 //!
-//! A value's rank is the loop depth of the deepest pinned node that it depends on. A chain is a tree of nodes of
-//! one family and one rank, of which only the root may have several users; so each node is in one chain, and a
-//! part that can already leave a loop stays whole. A chain is built again only if that gains something: constants
-//! fold or move outermost, operands cancel, or operands of lower rank come together.
+//! With `i` changing in a loop, and `a` and `b` fixed before it:
+//!
+//! ```text
+//! ((i + a) + 4) + b        =>        ((a + b) + 4) + i        of which only the last sum stays in the loop
+//! ```
+//!
+//! A value's *rank* is the loop depth of the deepest pinned node that it depends on. A *chain* is a tree of nodes of
+//! one family, such as `Add`, `Sub` and `Neg`, and of one rank, of which only the root may have several users. So each
+//! node is in one chain, and a part that can already leave a loop stays whole. A chain is built again only if that gains
+//! something: constants fold or move outermost, operands cancel, or operands of lower rank come together.
 
 mod addresses;
 mod chain;
 
 use firth_analysis::{Cfg, Loops};
-use firth_irgraph::{Graph, Mode, Node, NodeMap, Op};
+use firth_irgraph::{Graph, Mode, Node, NodeMap, Op, TargetDescription, ops};
 
-use self::addresses::Address;
+use self::addresses::{Address, DisplacedIndex};
 use self::chain::Chain;
 use crate::{GraphPass, PassContext, PassError};
 
@@ -28,26 +34,19 @@ impl GraphPass for Reassociate {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        if !graph.nodes().any(|node| may_have_work(graph, node)) {
+        let target = context.target();
+        if !graph.nodes().any(|node| may_have_work(graph, target, node)) {
             return Ok(false);
         }
-        let (before, order) = (graph.stamp(), graph.topological_order());
+        let before = graph.stamp();
+        let order = graph.topological_order();
         let mut ranks = Ranks::new(graph, &order, context);
         for node in order {
-            if !graph.contains(node) || !may_have_work(graph, node) || ranks.is_inner(graph, node) {
+            if !graph.contains(node) || !may_have_work(graph, target, node) || ranks.is_inner(graph, node) {
                 continue;
             }
             graph.set_current_location(graph.location(node));
-            let better = if *graph.op(node) == Op::Offset {
-                Address::improving(graph, &ranks, node)
-                    .filter(|_| context.permit("addresses"))
-                    .map(|address| address.build(graph, &mut ranks))
-            } else {
-                Chain::improving(graph, &ranks, node)
-                    .filter(|_| context.permit("chains"))
-                    .map(|chain| chain.build(graph, &mut ranks))
-            };
-            if let Some(better) = better {
+            if let Some(better) = rebuild(graph, &mut ranks, node, context) {
                 graph.replace_uses(node, better);
                 graph.kill_if_unused(node);
             }
@@ -55,6 +54,22 @@ impl GraphPass for Reassociate {
         graph.set_current_location(None);
         Ok(graph.stamp() != before)
     }
+}
+
+/// Builds the chain that ends in this root again, if that improves it.
+fn rebuild(graph: &mut Graph, ranks: &mut Ranks, root: Node, context: &mut PassContext) -> Option<Node> {
+    if *graph.op(root) == Op::Offset {
+        let address = Address::if_improvable(graph, context.target(), ranks, root)?;
+        if context.permit("addresses") {
+            return Some(address.build(graph, ranks));
+        }
+    } else {
+        let chain = Chain::if_improvable(graph, ranks, root)?;
+        if context.permit("chains") {
+            return Some(chain.build(graph, ranks));
+        }
+    }
+    None
 }
 
 /// The associative operation that the node is, or is a form of.
@@ -69,13 +84,17 @@ fn family(graph: &Graph, node: Node) -> Option<Op> {
 }
 
 /// Whether the node could be the root of a chain that is more than itself.
-fn may_have_work(graph: &Graph, node: Node) -> bool {
-    family(graph, node).is_some_and(|own| {
-        graph.inputs(node).iter().any(|&input| family(graph, input).as_ref() == Some(&own))
-            || own == Op::Offset && addresses::displaced(graph, graph.input(node, 1)).is_some()
-    })
+fn may_have_work(graph: &Graph, target: &TargetDescription, node: Node) -> bool {
+    let Some(own) = family(graph, node) else { return false };
+    if graph.inputs(node).iter().any(|&input| family(graph, input).as_ref() == Some(&own)) {
+        return true;
+    }
+    graph
+        .view::<ops::Offset>(node)
+        .is_some_and(|address| DisplacedIndex::of(graph, target, address.offset).is_some())
 }
 
+/// The rank of each node. In a function without loops all are 0.
 struct Ranks(NodeMap<u32>);
 
 impl Ranks {
@@ -109,10 +128,8 @@ impl Ranks {
 
     /// Whether the node belongs to the chain of its user.
     fn is_inner(&self, graph: &Graph, node: Node) -> bool {
-        family(graph, node).is_some_and(|own| {
-            graph
-                .only_user(node)
-                .is_some_and(|user| family(graph, user) == Some(own) && self.of(user) == self.of(node))
-        })
+        let Some(own) = family(graph, node) else { return false };
+        let Some(user) = graph.only_user(node) else { return false };
+        family(graph, user) == Some(own) && self.of(user) == self.of(node)
     }
 }
