@@ -21,6 +21,9 @@ mod interpreter {}
 #[doc = include_str!("../docs/passes.md")]
 mod passes {}
 
+#[doc = include_str!("../docs/targets.md")]
+mod targets {}
+
 #[doc = include_str!("../docs/testing.md")]
 mod testing {}
 

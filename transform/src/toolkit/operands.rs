@@ -2,10 +2,10 @@
 
 use firth_irgraph::{Access, Graph, Node, Op, Opcode, Scalar, Use};
 
+use super::memory::ADDRESS;
+
 /// The position of the condition among the inputs of a `Cond`, and of the selector among those of a `Switch`.
 pub(crate) const SELECTOR_INPUT: usize = 0;
-/// The position of the address among the inputs of a `Load` or a `Store`.
-const ADDRESS_INPUT: usize = 1;
 
 /// The value on which a `Cond` or a `Switch` branches.
 #[inline]
@@ -31,7 +31,7 @@ pub(crate) fn used_value(graph: &Graph, edge: Use) -> Node {
 #[inline]
 pub(crate) fn access_through(graph: &Graph, edge: Use) -> Option<&Access> {
     match graph.op(edge.user) {
-        Op::Load(access) | Op::Store(access) if edge.position == ADDRESS_INPUT => Some(access),
+        Op::Load(access) | Op::Store(access) if edge.position == ADDRESS => Some(access),
         _ => None,
     }
 }

@@ -9,3 +9,4 @@ mod manual;
 mod optimisations;
 mod rules;
 mod samples;
+mod scalar;

@@ -19,9 +19,10 @@ mod sinking;
 use std::hash::Hash;
 
 use firth_analysis::Cfg;
-use firth_irgraph::{CallRules, Declarations, Graph, Mode, Node, Op, Opcode};
+use firth_irgraph::{Declarations, Graph, Mode, Node, Op, Opcode};
 use rustc_hash::FxHashMap;
 
+use crate::toolkit::attributes;
 use crate::toolkit::branches::{entry, merged};
 use crate::{GraphPass, PassContext, PassError};
 
@@ -64,13 +65,8 @@ fn tails(graph: &Graph, join: Node) -> Vec<Node> {
 
 /// Whether one node may stand for this one and its equals on other paths.
 fn may_be_merged(declarations: &Declarations, graph: &Graph, node: Node) -> bool {
-    let Some(site) = graph.call_site(node) else { return true };
-    // A call that must be a tail call has to stay with its own `Return`.
-    if site.returns_twice || site.rules.intersects(CallRules::NO_MERGE | CallRules::MUST_TAIL) {
-        return false;
-    }
-    let callee = graph.direct_callee(node).and_then(|callee| declarations.entity(callee).as_function());
-    !callee.is_some_and(|callee| callee.no_merge)
+    let returns_twice = graph.call_site(node).is_some_and(|site| site.returns_twice);
+    !returns_twice && attributes::may_be_merged(declarations, graph, node)
 }
 
 /// The items that share a key with others, in groups. Both are in the order of the items.

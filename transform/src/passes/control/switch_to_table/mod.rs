@@ -19,6 +19,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use self::lookup::Lookup;
+use crate::toolkit::attributes::{attributes_of, may_optimise};
 use crate::toolkit::branches::{arrival, entry, is_empty, remove_edge};
 use crate::toolkit::operands::selector;
 use crate::{PassError, ProgramContext, ProgramPass};
@@ -67,10 +68,10 @@ impl ProgramPass for SwitchToTable {
 }
 
 fn plans(declarations: &Declarations, graph: &Graph) -> Vec<Plan> {
-    let function = declarations.entity(graph.function()).as_function();
     // `-fno-jump-tables` is for code that must run before its tables have been relocated.
-    if function.is_some_and(|it| it.no_optimise || it.target_attribute("no-jump-tables").is_some_and(is_true))
-    {
+    let bars_tables =
+        attributes_of(declarations, graph).target_attribute("no-jump-tables").is_some_and(is_true);
+    if bars_tables || !may_optimise(declarations, graph.function()) {
         return Vec::new();
     }
     graph.nodes_of([Opcode::Switch]).filter_map(|switch| Plan::of(declarations, graph, switch)).collect()

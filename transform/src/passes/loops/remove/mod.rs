@@ -21,6 +21,7 @@ use self::transfer::Transfer;
 use super::body::{Body, Side, is_quiet};
 use super::formulas::last_value;
 use super::nest::Nest;
+use crate::toolkit::attributes::attributes_of;
 use crate::toolkit::branches::entry;
 use crate::{GraphPass, PassContext, PassError};
 
@@ -66,7 +67,7 @@ impl GraphPass for ReplaceLoops {
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let declarations = context.declarations();
-        let Some(function) = declarations.entity(graph.function()).as_function() else { return Ok(false) };
+        let function = attributes_of(declarations, graph);
         if LIBRARY.iter().any(|name| declarations.find(name) == Some(graph.function())) {
             return Ok(false);
         }
