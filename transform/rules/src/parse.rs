@@ -96,7 +96,7 @@ impl<'a> Parser<'a> {
         if !self.input.eat("firth-rules") {
             return self
                 .input
-                .expected(&format!("`firth-rules {VERSION}`, with which a file of rules begins"));
+                .expected("`firth-rules 1` or a later version, with which a file of rules begins");
         }
         let start = self.input.skip_blanks();
         let digits = self.input.take(|c| c.is_ascii_digit());

@@ -22,9 +22,10 @@ const FIRST_NUMBER: usize = 1000;
 
 static NODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"%[\w.]+").unwrap());
 /// What a listing has and a person would leave out: the end block and all after it, notes, and lines of settings.
+/// A list of backedges stays, since it is all that `mark-backedges` changes.
 static CLUTTER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
-        r"(?m)^block .*\n  %\d+ = End.*\n(?:[^}].*\n)*|  ; .*|^graph .*\n|^firth \d+\n|^target arm32\n",
+        r"(?m)^block .*\n  %\d+ = End.*\n(?:[^}].*\n)*|  ; .*|^graph [^\[\n]*\n|next_number \d+, |^firth \d+\n|^target arm32\n",
     )
     .unwrap()
 });

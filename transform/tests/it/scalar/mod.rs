@@ -10,6 +10,7 @@ use firth_transform::{Driver, DriverOptions, Pipeline, Registry};
 /// The program with these entities, among which is a function `f`. In the text, `word` is the target's word.
 fn program(target: Target, entities: &str) -> Program {
     let entities = entities.replace("word", &target.description().word().to_string());
+    let target = target.name().replace('-', "_");
     Program::from_text("test.fir", &format!("firth 2\ntarget {target}\n{entities}"))
         .unwrap_or_else(|error| panic!("{error}"))
 }
