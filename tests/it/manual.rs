@@ -17,7 +17,9 @@ fn in_folder(folder: &str) -> Vec<PathBuf> {
 }
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let files = ["", "docs", "papers", "papers/pages", "examples/minijava"].into_iter().flat_map(in_folder);
+    let files = ["", "docs", "docs/passes", "papers", "papers/pages", "examples/minijava"]
+        .into_iter()
+        .flat_map(in_folder);
     files.map(|file| (file.clone(), fs::read_to_string(file).unwrap())).collect()
 }
 

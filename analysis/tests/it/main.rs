@@ -1,5 +1,6 @@
 //! The analyses against their definitions, and the verifier against broken graphs.
 
+mod aliases;
 mod cache;
 mod call_graph;
 mod dependence;

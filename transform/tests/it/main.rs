@@ -1,12 +1,18 @@
 //! Tests of the driver and the passes through their public API.
 
+mod alias_tags;
+mod attributes;
 mod driver;
 mod editing;
 mod formats;
+mod inlining;
 mod large_flow;
 mod lower;
 mod manual;
 mod optimisations;
+mod queries;
 mod rules;
 mod samples;
 mod scalar;
+mod texts;
+mod wide_addresses;

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use firth_irgraph::Program;
 use firth_transform::passes::ALIASES;
-use firth_transform::{Driver, DriverOptions, Pipeline, Registry};
+use firth_transform::{Driver, DriverOptions, Level, Pipeline, Registry};
 use regex_lite::{Captures, Regex};
 
 const HEADER: &str = "firth 2\n";
@@ -171,16 +171,36 @@ fn each_pass_has_a_section() {
     assert!(missing.is_empty(), "docs/passes/ has no section for {missing:?}");
 }
 
+/// The row of `docs/passes.md` for a pass.
+fn row_in_index(name: &str) -> Option<String> {
+    let index = fs::read_to_string(manual().join("passes.md")).unwrap();
+    index.lines().find(|line| line.starts_with(&format!("| [`{name}`]"))).map(str::to_owned)
+}
+
 #[test]
 fn each_alias_finds_its_pass_and_is_in_the_index() {
     let registry = Registry::default();
-    let index = fs::read_to_string(manual().join("passes.md")).unwrap();
     for &(alias, name) in ALIASES {
         assert_eq!(registry.find(alias).unwrap().name(), name);
-        let row = index.lines().find(|line| line.starts_with(&format!("| [`{name}`]")));
-        assert!(
-            row.is_some_and(|row| row.contains(&format!("`{alias}`"))),
-            "the index lacks `{alias}` for `{name}`"
-        );
+        let is_listed = row_in_index(name).is_some_and(|row| row.contains(&format!("`{alias}`")));
+        assert!(is_listed, "the index lacks `{alias}` for `{name}`");
+    }
+}
+
+#[test]
+fn the_index_gives_the_lowest_level_of_each_pass() {
+    let registry = Registry::default();
+    let levels =
+        [Level::O0, Level::O1, Level::O2].map(|level| (level, Pipeline::for_level(level, &registry)));
+    for name in registry.passes().iter().map(|pass| pass.name()) {
+        let lowest =
+            levels.iter().find(|(_, pipeline)| pipeline.passes().iter().any(|pass| pass.name() == name));
+        let row = row_in_index(name).unwrap_or_default();
+        match lowest {
+            Some((level, _)) => {
+                assert!(row.contains(&format!("`-{level:?}`")), "`{name}` runs from -{level:?}")
+            }
+            None => assert!(!row.contains("`-O"), "no level runs `{name}`"),
+        }
     }
 }

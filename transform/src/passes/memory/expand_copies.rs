@@ -1,7 +1,7 @@
 //! Turning the smallest copies and fills into loads and stores early, so that the passes on those see them. Larger
 //! ones wait for the lowering, as one operation is cheaper to optimise round.
 
-use firth_irgraph::{Graph, Node};
+use firth_irgraph::{Graph, Opcode};
 
 use crate::lower::{expand_bulk_accesses, small_size};
 use crate::{GraphPass, PassContext, PassError};
@@ -24,11 +24,15 @@ impl GraphPass for ExpandCopies {
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         // A second word needs an offset, and the expansion makes those as wide as a word.
         let target = context.target();
-        let limit =
-            if context.declarations().data_layout().pointer_bits == target.word_bits { MAX_BYTES } else { 4 };
-        let is_scalar = |node| small_size(graph, node, limit).is_some_and(|size| size.count_ones() <= 1);
-        let work: Vec<Node> =
-            graph.nodes().filter(|&node| is_scalar(node) && context.permit("copies")).collect();
+        let offsets_are_words = context.declarations().data_layout().pointer_bits == target.word_bits;
+        let limit = if offsets_are_words { MAX_BYTES } else { target.word_bytes() };
+        let mut work = Vec::new();
+        for node in graph.nodes_of([Opcode::CopyMemory, Opcode::FillMemory]) {
+            let Some(size) = small_size(graph, node, limit) else { continue };
+            if (size == 0 || size.is_power_of_two()) && context.permit("copies") {
+                work.push(node);
+            }
+        }
         expand_bulk_accesses(graph, target, &work);
         Ok(!work.is_empty())
     }
