@@ -76,10 +76,13 @@ impl Compile {
                     ));
                 }
                 driver.run(pipeline, &mut program).map_err(|failure| Error::in_file(&name, failure))?;
-                firth_backend::compile(program, &options, driver)
+                firth_backend::compile_with_warnings(program, &options, driver)
                     .map_err(|error| Error::in_file(&name, error))
             })?;
-        output::write(&self.output, &compiled)
+        for warning in &compiled.warnings {
+            output::note(format_args!("warning: {warning}\n"));
+        }
+        output::write(&self.output, &compiled.bytes)
     }
 
     fn format(&self) -> Format {

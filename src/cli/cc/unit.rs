@@ -254,8 +254,15 @@ impl Work<'_> {
         options.cpu = arguments.cpu();
         options.function_sections = arguments.function_sections;
         options.data_sections = arguments.data_sections;
-        let code = firth_backend::compile(program, &options, driver)
+        let compiled = firth_backend::compile_with_warnings(program, &options, driver)
             .map_err(|error| Error::in_file(job.input.name(), error))?;
+        for warning in compiled.warnings.iter().filter(|_| arguments.warnings.are_shown()) {
+            if arguments.warnings.are_errors() {
+                return Err(Error::Failed(format!("{warning} [-Werror]")));
+            }
+            output::note(format_args!("warning: {warning}\n"));
+        }
+        let code = compiled.bytes;
         Ok(if is_for_assembler { Generated::ForAssembler(code) } else { Generated::Finished(code) })
     }
 
