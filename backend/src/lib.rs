@@ -1,8 +1,10 @@
-//! Firth's scheduler, register allocator and ARM32 code generator.
+//! Firth's scheduler, register allocator, object writer and code generators.
 //!
 //! [`compile`] turns a program into GNU assembly or an ELF object. Each function is lowered, selected into a
 //! [`machine::MachineFunction`], scheduled, spilled, given registers and a frame, and assembled, on its own
 //! thread. For research on the back end, [`Options`] takes a [`Scheduler`] or a [`Spiller`] of your own.
+//!
+//! Only [some targets](has_back_end) have a code generator. A program for another is [refused](Error::NoBackend).
 
 mod abilities;
 mod arm32;

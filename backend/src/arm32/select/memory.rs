@@ -156,6 +156,12 @@ impl Selector<'_> {
         self.out.latest().effect = Effect::Writes;
     }
 
+    /// The lowerings split such an access, but only in a function that has `strict_align` itself.
+    pub(super) fn breaks_strict_alignment(&self, access: Access) -> bool {
+        let bytes = u32::from(access.mode.bits().unwrap_or(32) / 8);
+        self.widest_access(access.align) < bytes.min(4)
+    }
+
     /// The most bytes that one access may take at an address with this alignment.
     pub(super) fn widest_access(&self, align: Align) -> u32 {
         if self.subtarget.strict_align { align.bytes().min(4) as u32 } else { 4 }

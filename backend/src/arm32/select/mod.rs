@@ -224,6 +224,9 @@ impl<'a> Selector<'a> {
             Op::IntToFloat(sign) => self.select_int_to_float(node, sign),
             Op::FloatToInt(sign) => self.select_float_to_int(node, sign),
             Op::Bitcast => self.select_bitcast(node),
+            Op::Load(access) | Op::Store(access) if self.breaks_strict_alignment(access) => {
+                return Err(self.unsupported("under strict alignment, the unaligned ", node));
+            }
             Op::Load(access) => self.select_load(node, access),
             Op::Store(access) => self.select_store(node, access),
             Op::CopyMemory(_) | Op::FillMemory(_) | Op::Free => self.select_library_call(node),
