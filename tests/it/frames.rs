@@ -220,6 +220,16 @@ fn leaves_keep_a_frame_record_only_on_request() {
 }
 
 #[test]
+fn assembly_may_clobber_a_frame_pointer_that_only_marks_the_record() {
+    let source = r#"void f(void) { __asm__ volatile("mov r11, #0" ::: "r11"); }"#;
+    for flags in ["-fno-omit-frame-pointer", "-fno-omit-frame-pointer -momit-leaf-frame-pointer"] {
+        let assembly = assembly_of(source, flags);
+        let (_, after) = assembly.split_once("mov r11, #0").expect("the assembly is there");
+        assert!(after.contains("add r11, sp"), "{assembly}");
+    }
+}
+
+#[test]
 fn a_reserved_register_is_neither_used_nor_saved() {
     // With one value after another kept across a call, each register in turn is needed, or would pad the push.
     let mut source = String::from("volatile int v; void call(void);");

@@ -10,9 +10,10 @@ use super::{Block, Body, InnerLabels};
 use crate::arm32::code::{Area, Code, Exit, Selected};
 use crate::arm32::emit::{Handlers, Item, Origin};
 use crate::arm32::inst::{
-    Address, FloatUnaryOp, Inst, Kind, Operand2, Precision, Reg, add_immediate, load_word, mov, move_word,
-    store_word,
+    Address, AluOp, FloatUnaryOp, Inst, Kind, Operand2, Precision, Reg, add_immediate, alu, load_word, mov,
+    move_word, store_word,
 };
+use crate::arm32::registers::FRAME_POINTER;
 use crate::machine::{Class, Instruction, Role, Value};
 use crate::regalloc::{Allocation, Place, Slot, Source, Step};
 
@@ -181,6 +182,11 @@ impl Expander<'_> {
             let position = operands.iter().position(|operand| reg == operand.value.into());
             position.map_or(reg, |index| registers[index].into())
         });
+        // Inline assembly may clobber the frame pointer, which must then be pointed at the frame record again.
+        if self.frame.needs.has_frame_record && instruction.clobbers.contains(FRAME_POINTER.into()) {
+            let address = alu(AluOp::Add, FRAME_POINTER, Reg::SP, Operand2::Imm(0));
+            self.frame.write_access(Area::FrameRecord, address, &mut self.items);
+        }
     }
 
     /// `physical` gives the register that each virtual one has here, and leaves a physical one as it is.

@@ -23,9 +23,13 @@ pub(super) fn check_formats(declarations: &Declarations, graph: &Graph) -> Resul
         check_mode(types, types.mode(parameter.ty)).map_err(|error| error.at(own_location))?;
     }
     for node in graph.nodes() {
-        let mode = match graph.call_site(node) {
-            Some(site) => types.signature(site.signature).and_then(|callee| abi::result_mode(types, callee)),
-            None => Some(graph.mode(node)),
+        // A result that is not used has no node to show its mode.
+        let mode = match graph.op(node) {
+            Op::Call(site) => {
+                types.signature(site.signature).and_then(|callee| abi::result_mode(types, callee))
+            }
+            Op::Load(access) => Some(access.mode),
+            _ => Some(graph.mode(node)),
         };
         check_mode(types, mode).map_err(|error| error.at(graph.location(node).or(own_location)))?;
     }

@@ -252,11 +252,17 @@ impl<'a> Selector<'a> {
     /// Decides what becomes of r11, which depends on all that has been selected. Returns the registers that the
     /// allocator must leave alone.
     fn settle_frame_pointer(&mut self) -> Result<RegisterSet, PassError> {
-        let needs = &mut self.needs;
         let policy = self.attributes.frame_pointer;
+        let wants_record = match policy {
+            FramePointer::Omit => false,
+            FramePointer::NonLeaf if self.needs.has_calls => true,
+            // Without a record of its own, the function would have no valid value to put back in r11.
+            FramePointer::NonLeaf | FramePointer::Reserved => self.assembly_clobbers_frame_pointer(),
+            _ => true,
+        };
+        let needs = &mut self.needs;
+        needs.has_frame_record |= wants_record;
         needs.is_always_built |= policy >= FramePointer::All;
-        needs.has_frame_record |=
-            policy >= FramePointer::All || (policy == FramePointer::NonLeaf && needs.has_calls);
 
         let mut unavailable = self.subtarget.reserved;
         let sets_frame_pointer = needs.moves_stack || needs.has_frame_record;

@@ -82,20 +82,30 @@ impl Selector<'_> {
         })
     }
 
+    /// Whether any assembly clobbers the frame pointer.
+    pub(super) fn assembly_clobbers_frame_pointer(&self) -> bool {
+        let instructions = &self.out.blocks.instructions.items;
+        instructions.iter().any(|instruction| instruction.clobbers.contains(FRAME_POINTER.into()))
+    }
+
     /// Checks that no assembly names or clobbers these registers. Which they are is known only once all is selected.
+    ///
+    /// A frame pointer that only marks the frame record may be clobbered, since `finish` can compute it again from `sp`.
     pub(super) fn check_assembly_avoids(&self, unavailable: RegisterSet) -> Result<(), PassError> {
         if unavailable.is_empty() {
             return Ok(());
         }
+        let must_survive = if self.needs.moves_stack { unavailable } else { self.subtarget.reserved };
         for instruction in &self.out.blocks.instructions.items {
-            let Some(register) = (instruction.reserved() & unavailable).iter().next() else { continue };
-            let reg = Reg::from(register);
-            let is_frame_pointer = reg == FRAME_POINTER && !self.subtarget.reserved.contains(register);
-            let role = if is_frame_pointer { "this function's frame pointer" } else { "reserved" };
+            let operands = &self.out.operands[instruction.operand_range()];
+            let named: RegisterSet = operands.iter().filter_map(|operand| operand.fixed).collect();
+            let clashes = (named & unavailable) | (instruction.clobbers & must_survive);
+            let Some(register) = clashes.iter().next() else { continue };
+            let is_reserved = self.subtarget.reserved.contains(register);
+            let role = if is_reserved { "reserved" } else { "this function's frame pointer" };
+            let message = format!("inline assembly needs {}, which is {role}", Reg::from(register));
             let (_code, origin) = &self.out.codes[instruction.code as usize];
-            return Err(
-                PassError::new(format!("inline assembly needs {reg}, which is {role}")).at(origin.location)
-            );
+            return Err(PassError::new(message).at(origin.location));
         }
         Ok(())
     }
