@@ -123,6 +123,15 @@ fn code_generator(target: Target, options: &Options) -> Result<Box<dyn CodeGener
     }
 }
 
+/// A real machine function, for the tests of the neutral phases.
+#[cfg(test)]
+pub(crate) fn select_for_test(declarations: &Declarations, graph: &Graph, flow: Flow) -> MachineFunction {
+    let attributes = &Function::default();
+    let function =
+        LoweredFunction { declarations, graph, attributes, flow, optimise: true, names_nodes: false };
+    Arm32 { cpu: Default::default() }.select(function).unwrap().machine
+}
+
 /// All the phases of a [`Backend`] together. It hides the back end's types, so that one can be chosen at run time.
 trait CodeGenerator {
     fn compile(&self, program: Program, options: &Options, driver: &Driver) -> Result<Compiled, Error>;

@@ -13,7 +13,7 @@ use crate::machine::{MachineFunction, RegisterSet, Value};
 
 /// A function after selection.
 pub(crate) struct Selected {
-    pub(super) machine: MachineFunction,
+    pub(crate) machine: MachineFunction,
     /// What each machine instruction and each recipe for a constant stands for.
     pub(super) codes: Vec<(Code, Origin)>,
     pub(super) subtarget: Subtarget,

@@ -164,8 +164,7 @@ mod tests {
             pass.as_graph().unwrap().run(&mut graph, &mut context).unwrap();
         }
         let flow = Flow::new(context.analyses(), &program, &graph);
-        let function =
-            crate::arm32::select(&program, &graph, flow, &crate::Options::default(), false).unwrap().machine;
+        let function = crate::compile::select_for_test(&program, &graph, flow);
         let liveness = Liveness::new(&function);
         let next_uses = NextUses::new(&function, &liveness);
         let plan = FurthestUse.plan(&function, &liveness, &next_uses);
