@@ -1,6 +1,6 @@
 //! The rules of linking. Each test gives modules, and the one module that they must come to.
 
-use firth_irgraph::{LinkError, Program};
+use firth_irgraph::{ConstantKind, LinkError, Linkage, Mode, Program, Scalar};
 
 fn read(text: &str) -> Program {
     Program::from_text("module", &format!("firth 1\n{text}")).unwrap_or_else(|error| panic!("{error}"))
@@ -276,4 +276,30 @@ fn a_flag_keeps_the_lowest_level_that_a_module_has() {
     let executable = r#"target_flags [["PIC Level", 2], ["PIE Level", 2]]"#;
     let library = r#"target_flags [["PIC Level", 1]]"#;
     gives_in_either_order(executable, library, library);
+}
+
+#[test]
+fn a_name_in_assembly_keeps_its_meaning_or_is_refused() {
+    let module = |value: i64, linkage, assembly: &str| {
+        let mut program = read(&format!("global @count: i32, initialiser {value}"));
+        let count = program.find("count").unwrap();
+        program.entity_mut(count).linkage = linkage;
+        program.assembly.push(assembly.into());
+        program
+    };
+    let value_of_count = |modules: [Program; 2]| {
+        let linked =
+            Program::link(["a.fir", "b.fir"].into_iter().zip(modules)).map_err(|error| error.to_string())?;
+        let value = linked.entity(linked.find("count").unwrap()).as_global().unwrap().initialiser.unwrap();
+        Ok::<_, String>(linked.constants().kind(value).clone())
+    };
+    let int = |value| Ok(ConstantKind::Scalar(Scalar::int(Mode::I32, value)));
+    let (internal, uses) = (Linkage::Internal, ".word count");
+    assert_eq!(value_of_count([module(1, internal, ""), module(2, internal, uses)]), int(2));
+    assert_eq!(value_of_count([module(1, internal, ""), module(2, internal, "count r0")]), int(1));
+    for other in [module(1, Linkage::External, ""), module(1, internal, uses)] {
+        assert!(
+            value_of_count([module(2, internal, uses), other]).unwrap_err().starts_with("assembly in a.fir")
+        );
+    }
 }

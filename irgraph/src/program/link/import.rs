@@ -134,7 +134,7 @@ impl Importer<'_> {
     }
 
     fn add_local(&mut self, entity: Entity) -> Entity {
-        let name = self.symbols.free_name(self.module.name(entity), self.linked);
+        let name = self.symbols.free_name(self.module.name(entity), self.position, self.linked);
         let new = self.reserve(name);
         self.queue.push_back((entity, new));
         new

@@ -5,6 +5,7 @@
 //! share. `import` moves what was chosen, and what that refers to.
 
 mod alias_tags;
+mod assembly;
 mod import;
 mod settings;
 mod symbols;
@@ -25,6 +26,20 @@ pub enum LinkError {
         /// The symbol.
         name: Name,
         /// The two files.
+        files: [String; 2],
+    },
+    /// Assembly text uses the name of an internal entity, which would have to be renamed.
+    #[error(
+        "assembly in {} uses the name of its static `{name}`, and {} has that name too: rename one, or compile \
+         the files apart",
+        files[0],
+        files[1]
+    )]
+    #[non_exhaustive]
+    StaticInAssembly {
+        /// The name.
+        name: Name,
+        /// The file with the entity and the assembly, and the other.
         files: [String; 2],
     },
     /// Two files disagree on whether a variable is thread-local.

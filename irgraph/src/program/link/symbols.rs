@@ -4,6 +4,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
+use super::assembly::Mentions;
 use super::{LinkError, Module, files};
 use crate::{Align, Entity, EntityData, Linkage, Name, Program, Type, Visibility};
 
@@ -49,6 +50,7 @@ pub(super) struct Symbols {
     pub members: FxHashMap<(Name, Type, Option<u32>), Entity>,
     /// The position of the module whose copy of each comdat group is kept.
     groups: FxHashMap<Name, usize>,
+    in_assembly: Mentions,
     renamed: usize,
 }
 
@@ -59,7 +61,7 @@ pub(super) fn is_shared(data: &EntityData) -> bool {
 
 impl Symbols {
     pub fn resolve(modules: &[Module]) -> Result<Self, LinkError> {
-        let mut symbols = Self::default();
+        let mut symbols = Self { in_assembly: Mentions::collect(modules), ..Self::default() };
         for (position, Module { program, .. }) in modules.iter().enumerate() {
             for entity in program.entities() {
                 let data = program.entity(entity);
@@ -72,7 +74,30 @@ impl Symbols {
                 }
             }
         }
+        symbols.check_statics_in_assembly(modules)?;
         Ok(symbols)
+    }
+
+    /// Checks that each internal entity that its module's assembly names can keep that name.
+    fn check_statics_in_assembly(&self, modules: &[Module]) -> Result<(), LinkError> {
+        for (position, Module { program, .. }) in modules.iter().enumerate() {
+            for entity in
+                program.entities().filter(|&entity| program.entity(entity).linkage == Linkage::Internal)
+            {
+                let name = program.name(entity);
+                if !self.in_assembly.is_in(name, position) {
+                    continue;
+                }
+                let sharer = self.shared.get(name).map(|shared| shared.module);
+                if let Some(other) = sharer.or(self.in_assembly.other_than(name, position)) {
+                    return Err(LinkError::StaticInAssembly {
+                        name: name.clone(),
+                        files: files(modules, [position, other]),
+                    });
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Whether the entity is in a group of which another module's copy is kept.
@@ -80,10 +105,13 @@ impl Symbols {
         data.comdat.as_ref().and_then(|group| self.groups.get(group)).is_some_and(|&kept| kept != module)
     }
 
-    /// A name for a local entity that no other has or will have.
-    pub fn free_name(&mut self, wanted: &Name, linked: &Program) -> Name {
+    /// A name for a module's local entity that no other has or will have, and that no other module's assembly uses.
+    pub fn free_name(&mut self, wanted: &Name, module: usize, linked: &Program) -> Name {
         let mut name = wanted.clone();
-        while self.shared.contains_key(&name) || linked.find(&name).is_some() {
+        while self.shared.contains_key(&name)
+            || linked.find(&name).is_some()
+            || self.in_assembly.other_than(&name, module).is_some()
+        {
             self.renamed += 1;
             name = [wanted.as_bytes(), format!(".{}", self.renamed).as_bytes()].concat().as_slice().into();
         }
