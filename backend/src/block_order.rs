@@ -9,24 +9,36 @@
 pub(crate) struct Edge {
     pub(crate) from: usize,
     pub(crate) to: usize,
+    /// How many jumps that would save for each call of the function.
     pub(crate) saving: f32,
 }
 
-/// The blocks `0..frequencies.len()` in order, block 0 first. Chains that hardly ever run come last.
+/// A chain is cold if its first block runs on less than this share of the function's calls.
+const COLD_SHARE: f32 = 0.01;
+const ENTRY: usize = 0;
+
+/// The blocks `0..frequencies.len()` in order, block 0 first. Cold chains come last.
 pub(crate) fn order_blocks(frequencies: &[f32], mut edges: Vec<Edge>) -> Vec<usize> {
     let count = frequencies.len();
-    let (mut next, mut is_head) = (vec![None; count], vec![true; count]);
+    // At first each block is a chain of its own.
+    let mut next = vec![None; count];
+    let mut is_head = vec![true; count];
     // For the first and the last block of each chain, the block at its other end.
     let mut other_end: Vec<usize> = (0..count).collect();
     edges.sort_by(|a, b| b.saving.total_cmp(&a.saving));
     for Edge { from, to, .. } in edges {
-        if to != 0 && next[from].is_none() && is_head[to] && other_end[from] != to {
-            let (head, tail) = (other_end[from], other_end[to]);
-            (next[from], is_head[to]) = (Some(to), false);
-            (other_end[head], other_end[tail]) = (tail, head);
+        let leads_from_tail_to_head = next[from].is_none() && is_head[to];
+        let closes_cycle = other_end[from] == to;
+        if leads_from_tail_to_head && !closes_cycle && to != ENTRY {
+            let head = other_end[from];
+            let tail = other_end[to];
+            next[from] = Some(to);
+            is_head[to] = false;
+            other_end[head] = tail;
+            other_end[tail] = head;
         }
     }
     let mut heads: Vec<usize> = (0..count).filter(|&block| is_head[block]).collect();
-    heads.sort_by_key(|&head| frequencies[head] < 0.01 * frequencies[0]);
+    heads.sort_by_key(|&head| frequencies[head] < COLD_SHARE * frequencies[ENTRY]);
     heads.into_iter().flat_map(|head| std::iter::successors(Some(head), |&block| next[block])).collect()
 }

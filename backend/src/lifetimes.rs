@@ -1,7 +1,9 @@
-//! Which stack variables are never in use together, and so may share their bytes.
+//! Which stack variables are never in use together, and so may share their bytes: LLVM's stack colouring.
 //!
 //! A `Slot` is in use from a `LifetimeStart`, or from any other node that takes its address, until a
-//! `LifetimeEnd`. Counting the other nodes covers an access that comes before the first marker.
+//! `LifetimeEnd`. Counting the other nodes covers an access that comes before the first marker. A forward data-flow
+//! analysis finds the slots that may be in use at each point, and two overlap if one is in use where the other begins
+//! to be.
 
 use firth_irgraph::{Graph, Node, Op};
 use rustc_hash::FxHashMap;
@@ -15,17 +17,24 @@ type Set = u128;
 /// For some of a function's slots, which others they are in use with.
 #[derive(Default)]
 pub(crate) struct Lifetimes {
+    /// The bit of each slot that is followed.
     numbers: FxHashMap<Node, usize>,
+    /// For each slot, those that may be in use where it is used.
     overlaps: Vec<Set>,
 }
 
-/// A slot's number, and whether it is in use afterwards.
-type Change = (usize, bool);
+/// What a node does to the slot with some number.
+#[derive(Clone, Copy)]
+enum Change {
+    Use(usize),
+    End(usize),
+}
 
 impl Lifetimes {
     /// Follows as many of the slots as a set can hold, the first ones first.
     pub(crate) fn new(graph: &Graph, flow: &Flow, slots: impl Iterator<Item = Node>) -> Self {
         let is_used_by = |slot, op: Op| graph.users(slot).any(|user| *graph.op(user) == op);
+        // The users of an address that passes through a `Phi` would not be seen.
         let followed = slots.filter(|&slot| is_used_by(slot, Op::LifetimeEnd) && !is_used_by(slot, Op::Phi));
         let numbers: FxHashMap<Node, usize> = followed.zip(0..Set::BITS as usize).collect();
         // The second return of `setjmp` follows no edge.
@@ -48,37 +57,38 @@ impl Lifetimes {
             }
         }
         let mut order = NodeOrder::new(graph);
-        let of_node = |node: Node| {
-            let is_in_use = *graph.op(node) != Op::LifetimeEnd;
-            graph.inputs(node).iter().filter_map(move |input| Some((*self.numbers.get(input)?, is_in_use)))
-        };
-        let of_block = |(&block, is_concerned): (&Node, bool)| match is_concerned {
-            true => order
-                .of(graph, block)
-                .iter()
-                .copied()
-                .chain(graph.terminator(block))
-                .flat_map(of_node)
-                .collect(),
-            false => Vec::new(),
-        };
-        flow.cfg.blocks().iter().zip(is_concerned).map(of_block).collect()
+        let mut changes = vec![Vec::new(); flow.cfg.len()];
+        for (index, &block) in flow.cfg.blocks().iter().enumerate().filter(|&(index, _)| is_concerned[index])
+        {
+            for node in order.of(graph, block).iter().copied().chain(graph.terminator(block)) {
+                let change = if *graph.op(node) == Op::LifetimeEnd { Change::End } else { Change::Use };
+                let slots = graph.inputs(node).iter().filter_map(|input| self.numbers.get(input));
+                changes[index].extend(slots.copied().map(change));
+            }
+        }
+        changes
     }
 
+    /// Sweeps over the blocks until no back edge brings another slot to a header.
     fn solve(&mut self, flow: &Flow, changes: &[Vec<Change>]) {
         let mut on_entry: Vec<Set> = vec![0; flow.cfg.len()];
         let mut again = true;
-        while std::mem::take(&mut again) {
+        while again {
+            again = false;
             for block in flow.blocks() {
                 let mut in_use = on_entry[block.index()];
-                for &(slot, is_in_use) in &changes[block.index()] {
-                    if is_in_use {
-                        self.overlaps[slot] |= in_use;
+                for &change in &changes[block.index()] {
+                    match change {
+                        Change::Use(slot) => {
+                            self.overlaps[slot] |= in_use;
+                            in_use |= 1 << slot;
+                        }
+                        Change::End(slot) => in_use &= !(1 << slot),
                     }
-                    in_use = in_use & !(1 << slot) | Set::from(is_in_use) << slot;
                 }
                 for &next in flow.successors(block) {
-                    again |= next <= block && in_use & !on_entry[next.index()] != 0;
+                    let news = in_use & !on_entry[next.index()];
+                    again |= news != 0 && next <= block;
                     on_entry[next.index()] |= in_use;
                 }
             }
@@ -93,6 +103,6 @@ impl Lifetimes {
     /// Whether two slots that are followed may be in use at once.
     pub(crate) fn overlap(&self, first: Node, second: Node) -> bool {
         let [first, second] = [first, second].map(|slot| self.numbers[&slot]);
-        (self.overlaps[first] >> second | self.overlaps[second] >> first) & 1 != 0
+        self.overlaps[first] & (1 << second) != 0 || self.overlaps[second] & (1 << first) != 0
     }
 }

@@ -5,6 +5,8 @@ use std::ops::{Index, Range};
 use firth_analysis::BlockId;
 
 /// Lists that lie end to end, in the order in which they were written. Each is empty until then.
+///
+/// To write one, push its items to [`items`](Self::items), and then [`close`](Self::close) it.
 #[derive(Clone, Debug)]
 pub(crate) struct PerBlock<T> {
     pub(crate) items: Vec<T>,
@@ -22,7 +24,8 @@ impl<T: Copy> PerBlock<T> {
     /// length, they take that one's place.
     #[inline]
     pub(crate) fn close(&mut self, block: BlockId) {
-        let (old, new) = (self.range(block), self.open as usize..self.items.len());
+        let old = self.range(block);
+        let new = self.open as usize..self.items.len();
         if old.len() == new.len() {
             self.items.copy_within(new.clone(), old.start);
             self.items.truncate(new.start);

@@ -18,6 +18,26 @@ const CORE: RegisterSet = RegisterSet(0x5fff);
 /// d0-d15.
 const DOUBLES: RegisterSet = RegisterSet(0xffff_0000);
 
+/// `ldrd` and `strd` take an even register and the next.
+const PAIR_STARTS: RegisterSet = RegisterSet(0x5555_5555);
+
+/// The caller-saved registers go first, from the top, which leaves those that carry arguments free for as long as
+/// possible. The callee-saved ones follow from the bottom, so that those which must be saved form one range.
+const CORE_ORDER: [Register; 14] = numbered(Reg::core(0), [14, 12, 3, 2, 1, 0, 4, 5, 6, 7, 8, 9, 10, 11]);
+const DOUBLE_ORDER: [Register; 16] =
+    numbered(Reg::double(0), [7, 6, 5, 4, 3, 2, 1, 0, 8, 9, 10, 11, 12, 13, 14, 15]);
+
+/// The registers with these numbers in the bank that begins with `first`.
+const fn numbered<const N: usize>(first: Reg, numbers: [u8; N]) -> [Register; N] {
+    let mut registers = [Register(0); N];
+    let mut index = 0;
+    while index < N {
+        registers[index] = Register(first.0 as u8 + numbers[index]);
+        index += 1;
+    }
+    registers
+}
+
 /// Arguments go in r0 to r3.
 pub(super) const ARGUMENT_REGISTERS: u32 = 4;
 
@@ -38,9 +58,11 @@ pub(super) fn set_of(regs: impl IntoIterator<Item = Reg>) -> RegisterSet {
 pub(super) fn register_file(has_calls: bool, unavailable: RegisterSet) -> RegisterFile {
     RegisterFile {
         classes: [CORE - unavailable, DOUBLES],
-        call_clobbered: CALL_CLOBBERED,
+        caller_saved: CALL_CLOBBERED,
         scratch: SCRATCH,
         free_of_charge: if has_calls { CALL_CLOBBERED } else { SCRATCH },
+        allocation_order: [&CORE_ORDER, &DOUBLE_ORDER],
+        pair_starts: PAIR_STARTS,
     }
 }
 

@@ -57,8 +57,18 @@ impl Flow {
         self.frequencies.block(block)
     }
 
-    /// Whether a block has a predecessor that does not come before it, as a loop's header does.
-    pub(crate) fn is_reentered(&self, block: BlockId) -> bool {
-        self.predecessors(block).iter().any(|&predecessor| predecessor >= block)
+    /// The predecessors that come before a block, which a walk in order has visited when it gets there.
+    pub(crate) fn forward_predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        self.predecessors(block).iter().copied().filter(move |&predecessor| predecessor < block)
+    }
+
+    /// The other predecessors: those from which a back edge leads to the block.
+    pub(crate) fn latches(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        self.predecessors(block).iter().copied().filter(move |&predecessor| predecessor >= block)
+    }
+
+    /// Whether a back edge enters a block, as one does a loop's header.
+    pub(crate) fn has_back_edge(&self, block: BlockId) -> bool {
+        self.latches(block).next().is_some()
     }
 }

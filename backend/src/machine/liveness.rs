@@ -3,6 +3,9 @@
 //! Distances are those of Braun and Hack, "Register Spilling and Live-Range Splitting for SSA-Form Programs"
 //! (2009), with two more penalties beside that for leaving a loop: for passing a call and for taking a rare edge.
 //! Live sets are short lists, since they hold only values that are used outside their own block.
+//!
+//! [`Liveness`] is the usual backward data-flow analysis, with the least distance in place of mere membership. It
+//! serves scheduling too. [`NextUses`] then gives each operand its distance, for the order that scheduling has chosen.
 
 use firth_analysis::BlockId;
 
@@ -21,6 +24,9 @@ impl Distance {
     /// What leaving a loop adds. A use that is nearer lies within the loop.
     pub const LOOP_EXIT: Self = Self(1 << 22);
 
+    /// The use is at the top of the block, or at the instruction that is being looked at.
+    pub(crate) const NOW: Self = Self(0);
+
     fn plus(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0).min(u32::MAX - 1))
     }
@@ -28,6 +34,13 @@ impl Distance {
 
 /// After this many sweeps only the live sets are brought to a fixed point; distances are a mere guide.
 const SWEEPS_FOR_DISTANCES: usize = 3;
+/// What taking an edge adds, for each time that its source is left another way for once that it is taken. An edge
+/// of an even branch so counts as eight instructions.
+const RARE_EDGE_PENALTY: f32 = 8.0;
+/// The most that an edge adds for being rare: about eight calls, and far less than leaving a loop.
+const MAX_RARE_EDGE_PENALTY: f32 = 8000.0;
+/// A guess at the values that are live into a block, for reserving memory.
+const TYPICAL_LIVE_SET: usize = 8;
 
 /// The values that are live into each block. Its distances are those from before scheduling.
 #[derive(Debug)]
@@ -36,12 +49,12 @@ pub struct Liveness {
 }
 
 /// A set of values with a distance for each, which is emptied in time proportional to its size.
-struct Scratch {
+struct LiveSet {
     distances: Vec<Distance>,
     members: Vec<Value>,
 }
 
-impl Scratch {
+impl LiveSet {
     fn new(function: &MachineFunction) -> Self {
         Self { distances: vec![Distance::NEVER; function.value_count()], members: Vec::new() }
     }
@@ -54,6 +67,7 @@ impl Scratch {
         *known = distance.min(*known);
     }
 
+    /// Empties the set, and yields its values.
     fn drain(&mut self) -> impl Iterator<Item = (Value, Distance)> + '_ {
         let take =
             |value: Value| (value, std::mem::replace(&mut self.distances[value.index()], Distance::NEVER));
@@ -61,39 +75,60 @@ impl Scratch {
     }
 }
 
+/// What passing an instruction adds to a distance.
 fn span(function: &MachineFunction, instruction: &Instruction) -> Distance {
     if function.is_call(instruction) { Distance::CALL } else { Distance(1) }
 }
 
 fn length(function: &MachineFunction, block: BlockId) -> Distance {
     let instructions = function.block(block).instructions.iter();
-    instructions.fold(Distance(0), |sum, instruction| sum.plus(span(function, instruction)))
+    instructions.fold(Distance::NOW, |sum, instruction| sum.plus(span(function, instruction)))
 }
 
+/// What taking an edge adds to a distance.
 fn edge_penalty(function: &MachineFunction, from: BlockId, to: BlockId) -> Distance {
     let flow = function.flow();
     if flow.loops.innermost(from).is_some_and(|inner| !flow.loops.contains(inner, to)) {
         return Distance::LOOP_EXIT;
     }
-    Distance((8.0 * (flow.frequency(from) / flow.frequency(to) - 1.0)).clamp(0.0, 8000.0) as u32)
+    let odds_against = flow.frequency(from) / flow.frequency(to) - 1.0;
+    Distance((RARE_EDGE_PENALTY * odds_against).clamp(0.0, MAX_RARE_EDGE_PENALTY) as u32)
+}
+
+/// Enough of a live set to see that it has changed, given that sets only grow.
+#[derive(PartialEq)]
+struct Summary {
+    values: usize,
+    total_distance: u64,
+}
+
+impl Summary {
+    fn of(set: &[(Value, Distance)], sweep: usize) -> Self {
+        let distances = if sweep < SWEEPS_FOR_DISTANCES { set } else { &[] };
+        let total_distance = distances.iter().map(|&(_, distance)| u64::from(distance.0)).sum();
+        Self { values: set.len(), total_distance }
+    }
 }
 
 impl Liveness {
     /// Analyses a function. Reordering the instructions within its blocks leaves the live sets right.
     pub(crate) fn new(function: &MachineFunction) -> Self {
         let flow = function.flow();
-        let mut liveness =
-            Self { live_in: PerBlock::new(function.block_count(), 8 * function.block_count()) };
-        let mut scratch = Scratch::new(function);
+        let mut liveness = Self {
+            live_in: PerBlock::new(function.block_count(), TYPICAL_LIVE_SET * function.block_count()),
+        };
+        let mut live = LiveSet::new(function);
+        // Sweeps go backwards, so only news that crosses a back edge needs another.
         let mut stale = vec![true; function.block_count()];
         for sweep in 0.. {
             let mut again = false;
             for block in flow.blocks().rev() {
-                if std::mem::take(&mut stale[block.index()])
-                    && liveness.update(function, block, sweep, &mut scratch)
-                {
-                    flow.predecessors(block).iter().for_each(|predecessor| stale[predecessor.index()] = true);
-                    again |= flow.is_reentered(block);
+                let was_stale = std::mem::take(&mut stale[block.index()]);
+                if was_stale && liveness.update(function, block, sweep, &mut live) {
+                    for predecessor in flow.predecessors(block) {
+                        stale[predecessor.index()] = true;
+                    }
+                    again |= flow.has_back_edge(block);
                 }
             }
             if !again {
@@ -109,35 +144,33 @@ impl Liveness {
         function: &MachineFunction,
         block: BlockId,
         sweep: usize,
-        scratch: &mut Scratch,
+        live: &mut LiveSet,
     ) -> bool {
         let code = function.block(block);
-        let mut position = Distance(0);
+        let mut position = Distance::NOW;
         for instruction in code.instructions {
-            let uses = function.operands(instruction).iter().filter(|operand| operand.is_use());
-            uses.for_each(|operand| scratch.note_use(operand.value, position));
+            for operand in function.operands(instruction).iter().filter(|operand| operand.is_use()) {
+                live.note_use(operand.value, position);
+            }
             position = position.plus(span(function, instruction));
         }
-        self.note_live_out(function, block, position, scratch);
-        let summary = |set: &[(Value, Distance)]| {
-            let distances = if sweep < SWEEPS_FOR_DISTANCES { set } else { &[] };
-            (set.len(), distances.iter().map(|&(_, distance)| u64::from(distance.0)).sum::<u64>())
-        };
-        let before = summary(&self.live_in[block]);
+        self.note_live_out(function, block, position, live);
+        let before = Summary::of(&self.live_in[block], sweep);
         let live_in = &mut self.live_in.items;
         // Parameters come first and in order, even dead ones, so that they line up with the arguments.
-        live_in.extend(code.parameters.iter().map(|&value| (value, scratch.distances[value.index()])));
-        live_in.extend(scratch.drain().filter(|&(value, _)| function.defining_block(value) != block));
+        live_in.extend(code.parameters.iter().map(|&value| (value, live.distances[value.index()])));
+        live_in.extend(live.drain().filter(|&(value, _)| function.defining_block(value) != block));
         self.live_in.close(block);
-        summary(&self.live_in[block]) != before
+        Summary::of(&self.live_in[block], sweep) != before
     }
 
+    /// Adds what the successors of a block of this length need, with the distances from its top.
     fn note_live_out(
         &self,
         function: &MachineFunction,
         block: BlockId,
         length: Distance,
-        scratch: &mut Scratch,
+        live: &mut LiveSet,
     ) {
         let arguments = function.block(block).arguments;
         for &successor in function.flow().successors(block) {
@@ -145,10 +178,10 @@ impl Liveness {
             let live_in = &self.live_in[successor];
             for (position, &argument) in arguments.iter().enumerate() {
                 let onward = live_in.get(position).map_or(Distance::NEVER, |&(_, distance)| distance);
-                scratch.note_use(argument, base.plus(onward));
+                live.note_use(argument, base.plus(onward));
             }
             for &(value, distance) in live_in.get(arguments.len()..).unwrap_or_default() {
-                scratch.note_use(value, base.plus(distance));
+                live.note_use(value, base.plus(distance));
             }
         }
     }
@@ -166,9 +199,9 @@ impl Liveness {
         block: BlockId,
     ) -> impl Iterator<Item = Value> + 'a {
         let arguments = function.block(block).arguments;
-        let passed_on =
-            |&successor: &BlockId| self.live_in(successor)[arguments.len()..].iter().map(|live| live.0);
-        arguments.iter().copied().chain(function.flow().successors(block).iter().flat_map(passed_on))
+        let successors = function.flow().successors(block).iter();
+        let live_through = successors.flat_map(|&successor| &self.live_in(successor)[arguments.len()..]);
+        arguments.iter().copied().chain(live_through.map(|&(value, _)| value))
     }
 }
 
@@ -176,7 +209,7 @@ impl Liveness {
 #[derive(Debug)]
 pub struct NextUses {
     after_operand: Vec<Distance>,
-    pressure: Vec<[u32; 2]>,
+    pressure: Vec<[u32; Class::ALL.len()]>,
 }
 
 impl NextUses {
@@ -184,47 +217,51 @@ impl NextUses {
     pub fn new(function: &MachineFunction, liveness: &Liveness) -> Self {
         let mut next_uses = Self {
             after_operand: vec![Distance::NEVER; function.operands.len()],
-            pressure: vec![[0; 2]; function.block_count()],
+            pressure: vec![Default::default(); function.block_count()],
         };
-        let mut scratch = Scratch::new(function);
+        let mut live = LiveSet::new(function);
         for block in function.flow().blocks() {
             let length = length(function, block);
-            liveness.note_live_out(function, block, length, &mut scratch);
-            next_uses.scan(function, block, length, &mut scratch);
-            scratch.drain().for_each(drop);
+            liveness.note_live_out(function, block, length, &mut live);
+            next_uses.scan(function, block, length, &mut live);
+            live.drain().for_each(drop);
         }
         next_uses
     }
 
+    /// Goes up through a block from its end, at which `live` holds and whose distance from the top is `position`.
     fn scan(
         &mut self,
         function: &MachineFunction,
         block: BlockId,
         mut position: Distance,
-        scratch: &mut Scratch,
+        live: &mut LiveSet,
     ) {
-        // Constants are left out: they never force another value out of its register for long.
-        let weight = |value| u32::from(!function.is_constant(value));
-        let mut live = [0; 2];
-        scratch.members.iter().for_each(|&value| live[function.class(value) as usize] += weight(value));
-        let mut peak = live;
+        // Constants are not counted: they never force another value out of its register for long.
+        let mut pressure = [0; Class::ALL.len()];
+        for &value in live.members.iter().filter(|&&value| !function.is_constant(value)) {
+            pressure[function.class(value) as usize] += 1;
+        }
+        let mut peak = pressure;
         for instruction in function.block(block).instructions.iter().rev() {
             position.0 = position.0.saturating_sub(span(function, instruction).0);
             let operands = function.operands(instruction);
             for (operand, next) in operands.iter().zip(&mut self.after_operand[instruction.operand_range()]) {
-                *next = scratch.distances[operand.value.index()];
+                *next = live.distances[operand.value.index()];
             }
             for operand in operands {
-                let (value, class) = (operand.value, function.class(operand.value) as usize);
-                let was_live = scratch.distances[value.index()] != Distance::NEVER;
+                let class = function.class(operand.value) as usize;
+                let is_live_below = live.distances[operand.value.index()] != Distance::NEVER;
                 if operand.is_use() {
-                    scratch.note_use(value, position);
-                    live[class] += weight(value) * u32::from(!was_live);
-                } else {
-                    live[class] -= u32::from(was_live);
+                    live.note_use(operand.value, position);
+                    if !is_live_below && !function.is_constant(operand.value) {
+                        pressure[class] += 1;
+                    }
+                } else if is_live_below {
+                    pressure[class] -= 1;
                 }
             }
-            peak = [peak[0].max(live[0]), peak[1].max(live[1])];
+            peak = std::array::from_fn(|class| peak[class].max(pressure[class]));
         }
         self.pressure[block.index()] = peak;
     }

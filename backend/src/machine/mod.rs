@@ -110,6 +110,7 @@ pub struct Instruction {
     pub(crate) reads_flags: bool,
     /// A bit for each use whose register the result should take, as that makes the code shorter.
     pub(crate) in_place: u8,
+    /// The registers that it overwrites, besides those of its results.
     pub(crate) clobbers: RegisterSet,
     /// Its clobbers and the registers of its fixed operands.
     pub(crate) reserved: RegisterSet,
@@ -166,9 +167,10 @@ pub(crate) struct Blocks {
     pub(crate) arguments: PerBlock<Value>,
 }
 
-/// How to make a constant again, which is all that spilling and reloading it takes.
+/// How to rematerialise a constant, which is all that spilling and reloading it takes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Recipe {
+    /// The target's instruction that makes it.
     pub(crate) code: u32,
     /// Whether it takes one instruction and no memory access.
     pub(crate) is_cheap: bool,
@@ -179,15 +181,16 @@ pub(crate) struct ValueInfo {
     pub(crate) class: Class,
     /// Where it is defined. A constant has no defining instruction: it is live from the top of this block.
     pub(crate) block: BlockId,
+    /// A value that has one is a constant.
     pub(crate) recipe: Option<Recipe>,
-    pub(crate) mate: Option<Mate>,
+    pub(crate) pair_partner: Option<PairPartner>,
 }
 
-/// A value that one instruction can load or store along with another, if their registers are an aligned pair.
+/// A value that one instruction can load or store along with another, if their registers make a pair.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Mate {
+pub(crate) struct PairPartner {
     pub(crate) value: Value,
-    /// Whether the mate should have the upper register.
+    /// Whether the partner should have the upper register.
     pub(crate) is_upper: bool,
 }
 
@@ -270,7 +273,8 @@ impl MachineFunction {
         self.values[value.index()].class
     }
 
-    /// Whether a value is a constant. No instruction defines one: it starts out of registers, and a reload makes it.
+    /// Whether a value is a constant. No instruction defines one: it starts out of registers, and a reload
+    /// rematerialises it.
     pub fn is_constant(&self, value: Value) -> bool {
         self.recipe(value).is_some()
     }
@@ -290,6 +294,16 @@ impl MachineFunction {
         self.blocks.parameters[block].iter().position(|&parameter| parameter == value)
     }
 
+    /// What stands, at the end of a predecessor, for a value at the top of a block: the argument for a parameter, and
+    /// otherwise the value itself.
+    #[inline]
+    pub(crate) fn source_on_edge(&self, predecessor: BlockId, block: BlockId, value: Value) -> Value {
+        match self.parameter_position(block, value) {
+            Some(position) => self.blocks.arguments[predecessor][position],
+            None => value,
+        }
+    }
+
     /// Whether an instruction takes a value in a register that allocation chooses.
     #[inline]
     pub(crate) fn is_free_operand(&self, instruction: &Instruction, value: Value) -> bool {
@@ -302,6 +316,10 @@ impl MachineFunction {
 
     /// Whether the instruction overwrites the registers that calls do.
     pub fn is_call(&self, instruction: &Instruction) -> bool {
-        (self.registers.call_clobbered - instruction.clobbers).is_empty()
+        (self.registers.caller_saved - instruction.clobbers).is_empty()
+    }
+
+    pub(crate) fn has_call(&self, block: BlockId) -> bool {
+        self.blocks.instructions[block].iter().any(|instruction| self.is_call(instruction))
     }
 }

@@ -38,6 +38,11 @@ impl Register {
 pub struct RegisterSet(pub(crate) u64);
 
 impl RegisterSet {
+    /// The set of one register.
+    pub(crate) fn only(register: Register) -> Self {
+        Self(1 << register.0)
+    }
+
     /// Whether the register is in the set.
     pub fn contains(self, register: Register) -> bool {
         self.0 >> register.0 & 1 != 0
@@ -56,15 +61,15 @@ impl RegisterSet {
     /// The registers, lowest first.
     pub fn iter(self) -> impl Iterator<Item = Register> {
         let mut rest = self;
-        std::iter::from_fn(move || rest.lowest().inspect(|&register| rest.remove(register)))
+        std::iter::from_fn(move || {
+            let register = rest.lowest()?;
+            rest.remove(register);
+            Some(register)
+        })
     }
 
     pub(crate) fn lowest(self) -> Option<Register> {
         (!self.is_empty()).then(|| Register(self.0.trailing_zeros() as u8))
-    }
-
-    pub(crate) fn highest(self) -> Option<Register> {
-        self.0.checked_ilog2().map(|index| Register(index as u8))
     }
 
     pub(crate) fn insert(&mut self, register: Register) {
@@ -78,6 +83,11 @@ impl RegisterSet {
     /// The registers that are also in `preferred`, or all of them if none is.
     pub(crate) fn preferring(self, preferred: Self) -> Self {
         if (self & preferred).is_empty() { self } else { self & preferred }
+    }
+
+    /// The registers that are not in `avoided`, or all of them if all are.
+    pub(crate) fn avoiding(self, avoided: Self) -> Self {
+        self.preferring(self - avoided)
     }
 }
 
@@ -123,15 +133,21 @@ impl fmt::Debug for RegisterSet {
     }
 }
 
-/// The registers that one function may use.
+/// The registers that one function may use. A target fills this in, and the allocator knows nothing else of them.
 #[derive(Clone, Copy, Debug)]
 pub struct RegisterFile {
-    pub(crate) classes: [RegisterSet; 2],
-    pub(crate) call_clobbered: RegisterSet,
-    /// Those that need no frame.
+    /// The allocatable registers of each class.
+    pub(crate) classes: [RegisterSet; Class::ALL.len()],
+    /// Those that a call may overwrite. The others are callee-saved.
+    pub(crate) caller_saved: RegisterSet,
+    /// Those that a function may overwrite without a frame. A link register is caller-saved, but not among them.
     pub(crate) scratch: RegisterSet,
-    /// Those that the function can use without saving anything more.
+    /// Those that this function can use without saving anything more than it must anyway.
     pub(crate) free_of_charge: RegisterSet,
+    /// For each class, the order in which to take registers when nothing else speaks for one. It lists them all.
+    pub(crate) allocation_order: [&'static [Register]; Class::ALL.len()],
+    /// Each register that makes a pair with the next, such that one instruction can load or store both.
+    pub(crate) pair_starts: RegisterSet,
 }
 
 impl RegisterFile {
@@ -145,8 +161,24 @@ impl RegisterFile {
         self.classes[class as usize]
     }
 
-    /// The registers of a class that keep their value across a call.
+    /// The registers of a class that keep their value across a call: the callee-saved ones.
+    #[doc(alias = "callee_saved")]
     pub fn preserved(&self, class: Class) -> RegisterSet {
-        self.of(class) - self.call_clobbered
+        self.of(class) - self.caller_saved
+    }
+
+    /// The first of some registers of a class in the allocation order, unless there are none.
+    pub(crate) fn first_in_order(&self, class: Class, registers: RegisterSet) -> Option<Register> {
+        self.allocation_order[class as usize].iter().copied().find(|&register| registers.contains(register))
+    }
+
+    /// The registers that begin a pair which one of these ends.
+    pub(crate) fn lower_in_pairs(&self, uppers: RegisterSet) -> RegisterSet {
+        RegisterSet(uppers.0 >> 1) & self.pair_starts
+    }
+
+    /// The registers that end a pair which one of these begins.
+    pub(crate) fn upper_in_pairs(&self, lowers: RegisterSet) -> RegisterSet {
+        RegisterSet((lowers & self.pair_starts).0 << 1)
     }
 }

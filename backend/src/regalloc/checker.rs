@@ -4,6 +4,8 @@
 //! copies and block parameters, until they meet the instruction that defines the value in that very place. A claim
 //! that meets any other write, or the function's entry, is false.
 
+use std::collections::BTreeSet;
+
 use firth_analysis::BlockId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -15,9 +17,10 @@ type Claims = FxHashMap<Place, Vec<Value>>;
 
 pub(crate) fn check(function: &MachineFunction, allocation: &Allocation) -> Result<(), String> {
     let checker = Checker { function, allocation };
+    // The claims at the end of each block that have yet to be traced, and all that have ever been made there.
     let mut at_exit = vec![Claims::default(); function.block_count()];
     let mut seen = FxHashSet::default();
-    let mut pending: std::collections::BTreeSet<BlockId> = function.flow().blocks().collect();
+    let mut pending: BTreeSet<BlockId> = function.flow().blocks().collect();
     let mut is_visited = vec![false; function.block_count()];
     while let Some(block) = pending.pop_last() {
         let mut claims = std::mem::take(&mut at_exit[block.index()]);
@@ -25,20 +28,22 @@ pub(crate) fn check(function: &MachineFunction, allocation: &Allocation) -> Resu
         checker
             .trace(block, is_first_visit, &mut claims)
             .map_err(|cause| format!("block {}: {cause}", block.index()))?;
+
+        // What is left at the top of the block becomes a claim at the end of each predecessor.
         let parameters: FxHashMap<Value, usize> =
             function.block(block).parameters.iter().copied().zip(0..).collect();
-        for (place, value) in
-            claims.iter().flat_map(|(&place, values)| values.iter().map(move |&value| (place, value)))
-        {
-            if block.index() == 0 {
+        let left = claims.iter().flat_map(|(&place, values)| values.iter().map(move |&value| (place, value)));
+        for (place, value) in left {
+            if block == BlockId::START {
                 return Err(format!("{value} is read from {place:?}, which nothing writes on some path"));
             }
             for &predecessor in function.flow().predecessors(block) {
-                let value = parameters
-                    .get(&value)
-                    .map_or(value, |&index| function.block(predecessor).arguments[index]);
-                if seen.insert((predecessor, place, value)) {
-                    at_exit[predecessor.index()].entry(place).or_default().push(value);
+                let source = match parameters.get(&value) {
+                    Some(&position) => function.block(predecessor).arguments[position],
+                    None => value,
+                };
+                if seen.insert((predecessor, place, source)) {
+                    at_exit[predecessor.index()].entry(place).or_default().push(source);
                     pending.insert(predecessor);
                 }
             }
@@ -68,6 +73,7 @@ fn claim(claims: &mut Claims, place: Place, value: Value) {
 }
 
 impl Checker<'_> {
+    /// Carries claims from the end of a block to its top. Its own uses add theirs on the first visit only.
     fn trace(&self, block: BlockId, is_first_visit: bool, claims: &mut Claims) -> Result<(), String> {
         let mut expected = self.function.block(block).instructions.iter().rev();
         for step in self.allocation.blocks[block].iter().rev() {
@@ -89,7 +95,10 @@ impl Checker<'_> {
                 }
             }
         }
-        expected.next().map_or(Ok(()), |_| Err("an instruction is missing".into()))
+        if expected.next().is_some() {
+            return Err("an instruction is missing".into());
+        }
+        Ok(())
     }
 
     fn trace_instruction(
@@ -102,10 +111,9 @@ impl Checker<'_> {
         for (operand, &register) in operands.clone().filter(|(operand, _)| !operand.is_use()) {
             overwrite(claims, Place::Register(register), Some(operand.value))?;
         }
-        instruction
-            .clobbers
-            .iter()
-            .try_for_each(|register| overwrite(claims, Place::Register(register), None))?;
+        for register in instruction.clobbers.iter() {
+            overwrite(claims, Place::Register(register), None)?;
+        }
         if is_first_visit {
             self.check_constraints(instruction)?;
             for (operand, &register) in operands.filter(|(operand, _)| operand.is_use()) {
@@ -116,15 +124,15 @@ impl Checker<'_> {
     }
 
     fn check_constraints(&self, instruction: &Instruction) -> Result<(), String> {
-        let (operands, registers) =
-            (self.function.operands(instruction), self.allocation.registers(instruction));
+        let operands = self.function.operands(instruction);
+        let registers = self.allocation.registers(instruction);
         for (index, (operand, &register)) in operands.iter().zip(registers).enumerate() {
+            let of_class = self.function.registers().of(self.function.class(operand.value));
             let is_allowed = match operand.fixed {
                 Some(fixed) => register == fixed,
-                None => (self.function.registers().of(self.function.class(operand.value))
-                    - instruction.clobbers)
-                    .contains(register),
+                None => of_class.contains(register) && !instruction.clobbers.contains(register),
             };
+            // A result may share a register only with a use that it is written after, or that it updates.
             let collides = |other: usize| match (operand.role, operands[other].role) {
                 _ if other == index || registers[other] != register => false,
                 (Role::Use, _) | (Role::Def, Role::Use) => false,

@@ -2,6 +2,13 @@
 //!
 //! A copy is made as soon as nothing still reads its destination. What remains are cycles, each broken by saving
 //! one place in a spare register. No register is set aside for that: when none is spare, a stack slot stands in.
+//!
+//! ```text
+//! (A, B, C) = (B, A, B)     =>     C = B          nothing reads C
+//!                                  spare = B      A and B form a cycle
+//!                                  B = A
+//!                                  A = spare
+//! ```
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -10,8 +17,9 @@ use super::slots::{Slot, Slots};
 use super::{Place, Source, Step};
 use crate::machine::{Class, Register, RegisterFile, RegisterSet, Value};
 
+/// One of the copies. Both of its sides may be in memory.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Transport {
+pub(super) struct ValueCopy {
     pub(super) class: Class,
     /// The value that arrives, which listings name.
     pub(super) value: Value,
@@ -19,17 +27,40 @@ pub(super) struct Transport {
     pub(super) to: Place,
 }
 
+impl From<ValueCopy> for Step {
+    fn from(ValueCopy { class, value, from, to }: ValueCopy) -> Self {
+        Self::Copy { class, value: Some(value), from, to }
+    }
+}
+
+/// What the pending copies do with one place.
+#[derive(Clone, Copy, Default)]
+struct Traffic {
+    /// How many read it.
+    readers: u32,
+    /// The index of the one that writes it.
+    writer: Option<usize>,
+}
+
+/// What a slot is for that stands in for a spare register. Both may be needed at once.
+#[derive(Clone, Copy)]
+enum SpareSlot {
+    /// It holds the value that breaks a cycle.
+    Cycle,
+    /// It holds the content of a register that is borrowed for a copy from memory to memory.
+    Borrowed,
+}
+
 pub(super) struct Sequencer {
     file: RegisterFile,
     pub(super) slots: Slots,
-    /// The registers that the function saves anyway, or need not save.
-    available: RegisterSet,
+    /// The registers that the function writes.
     pub(super) used: RegisterSet,
-    /// For each class, the slot that breaks cycles and the one that holds a borrowed register.
-    spare_slots: [[Option<Slot>; 2]; 2],
-    pending: Vec<Option<Transport>>,
-    /// For each place, how many pending copies read it, and which one writes it.
-    traffic: FxHashMap<Place, (u32, Option<usize>)>,
+    /// For each class and each [`SpareSlot`], once it has been needed.
+    spare_slots: [[Option<Slot>; 2]; Class::ALL.len()],
+    /// The copies. Each is taken out when it has been made.
+    pending: Vec<Option<ValueCopy>>,
+    traffic: FxHashMap<Place, Traffic>,
     /// The registers that already hold their final value.
     settled: RegisterSet,
 }
@@ -39,7 +70,6 @@ impl Sequencer {
         Self {
             file,
             slots,
-            available: used | file.free_of_charge,
             used,
             spare_slots: Default::default(),
             pending: Vec::new(),
@@ -51,7 +81,7 @@ impl Sequencer {
     /// Appends steps that make all the copies. `in_use` is the registers that matter afterwards.
     pub(super) fn sequence(
         &mut self,
-        copies: impl Iterator<Item = Transport>,
+        copies: impl Iterator<Item = ValueCopy>,
         in_use: RegisterSet,
         steps: &mut Vec<Step>,
     ) {
@@ -59,9 +89,9 @@ impl Sequencer {
         self.pending.extend(copies.filter(|copy| copy.from != Source::Place(copy.to)).map(Some));
         self.settled = in_use;
         for (index, copy) in self.pending.iter().flatten().enumerate() {
-            self.traffic.entry(copy.to).or_default().1 = Some(index);
+            self.traffic.entry(copy.to).or_default().writer = Some(index);
             if let Source::Place(from) = copy.from {
-                self.traffic.entry(from).or_default().0 += 1;
+                self.traffic.entry(from).or_default().readers += 1;
             }
             if let Place::Register(register) = copy.to {
                 self.settled.remove(register);
@@ -70,20 +100,27 @@ impl Sequencer {
         // Stores go first, while more registers are spare.
         let mut order: SmallVec<[usize; 16]> = (0..self.pending.len()).collect();
         order.sort_by_key(|&index| {
-            matches!(self.pending[index], Some(Transport { to: Place::Register(_), .. }))
+            matches!(self.pending[index], Some(ValueCopy { to: Place::Register(_), .. }))
         });
-        order.iter().for_each(|&index| self.emit_chain(index, steps));
-        order.iter().for_each(|&index| self.break_cycle(index, steps));
+        for &index in &order {
+            self.emit_chain(index, steps);
+        }
+        for &index in &order {
+            self.break_cycle(index, steps);
+        }
+        debug_assert!(self.pending.iter().all(Option::is_none));
         self.traffic.clear();
     }
 
-    fn readers(&self, place: Place) -> u32 {
-        self.traffic.get(&place).map_or(0, |traffic| traffic.0)
+    fn is_read(&self, place: Place) -> bool {
+        self.traffic.get(&place).is_some_and(|traffic| traffic.readers > 0)
     }
 
     /// Makes this copy if its destination is free, and then those that it frees in turn.
     fn emit_chain(&mut self, mut index: usize, steps: &mut Vec<Step>) {
-        while let Some(copy) = self.pending[index].filter(|copy| self.readers(copy.to) == 0) {
+        while let Some(copy) = self.pending[index]
+            && !self.is_read(copy.to)
+        {
             self.pending[index] = None;
             self.emit(copy, steps);
             if let Place::Register(register) = copy.to {
@@ -91,56 +128,64 @@ impl Sequencer {
             }
             let Source::Place(from) = copy.from else { return };
             let traffic = self.traffic.entry(from).or_default();
-            traffic.0 -= 1;
-            let Some(writer) = traffic.1 else { return };
+            traffic.readers -= 1;
+            let Some(writer) = traffic.writer else { return };
             index = writer;
         }
     }
 
+    /// Saves the source of this copy, if it is still pending, which turns its cycle into a chain.
     fn break_cycle(&mut self, index: usize, steps: &mut Vec<Step>) {
-        let Some(copy @ Transport { class, from: Source::Place(from), .. }) = self.pending[index] else {
+        let Some(copy @ ValueCopy { class, from: Source::Place(from), .. }) = self.pending[index] else {
             return;
         };
-        let saved = self
-            .spare_register(class)
-            .map_or_else(|| Place::Slot(self.spare_slot(class, 0)), Place::Register);
-        self.emit(Transport { to: saved, ..copy }, steps);
-        self.pending[index] = Some(Transport { from: Source::Place(saved), ..copy });
-        self.traffic.insert(saved, (1, None));
-        let (_, writer) = self.traffic.remove(&from).expect("the source is read");
-        self.emit_chain(writer.expect("in a cycle every source is written"), steps);
+        let saved = match self.spare_register(class) {
+            Some(register) => Place::Register(register),
+            None => self.spare_slot(class, SpareSlot::Cycle),
+        };
+        self.emit(ValueCopy { to: saved, ..copy }, steps);
+        self.pending[index] = Some(ValueCopy { from: Source::Place(saved), ..copy });
+        self.traffic.insert(saved, Traffic { readers: 1, writer: None });
+        let freed = self.traffic.remove(&from).expect("the source is read");
+        self.emit_chain(freed.writer.expect("in a cycle every source is written"), steps);
     }
 
-    fn emit(&mut self, copy: Transport, steps: &mut Vec<Step>) {
-        let Transport { class, value, from, to } = copy;
-        let mut push = |value, from, to| steps.push(Step::Copy { class, value, from, to });
-        if matches!(from, Source::Place(Place::Register(_))) || matches!(to, Place::Register(_)) {
-            return push(Some(value), from, to);
+    /// Makes one copy. If neither side is a register, it goes through one.
+    fn emit(&mut self, copy: ValueCopy, steps: &mut Vec<Step>) {
+        if matches!(copy.from, Source::Place(Place::Register(_))) || matches!(copy.to, Place::Register(_)) {
+            return steps.push(copy.into());
         }
-        let spare = self.spare_register(class);
-        let carrier = Place::Register(spare.unwrap_or_else(|| self.any_register(class)));
-        let refuge = spare.is_none().then(|| Place::Slot(self.spare_slot(class, 1)));
-        refuge.inspect(|&refuge| push(None, Source::Place(carrier), refuge));
-        push(Some(value), from, carrier);
-        push(Some(value), Source::Place(carrier), to);
-        refuge.inspect(|&refuge| push(None, Source::Place(refuge), carrier));
+        let class = copy.class;
+        if let Some(spare) = self.spare_register(class) {
+            return steps.extend(through(copy, spare));
+        }
+        let borrowed = self.file.of(class).lowest().expect("a class has registers");
+        let register = Place::Register(borrowed);
+        let slot = self.spare_slot(class, SpareSlot::Borrowed);
+        steps.push(Step::Copy { class, value: None, from: Source::Place(register), to: slot });
+        steps.extend(through(copy, borrowed));
+        steps.push(Step::Copy { class, value: None, from: Source::Place(slot), to: register });
     }
 
+    /// A register whose content does not matter now, if there is one. It is one that the function need not save, or
+    /// saves anyway, if that can be.
     fn spare_register(&mut self, class: Class) -> Option<Register> {
-        let candidates = self.file.of(class) - self.settled;
-        let unread: RegisterSet =
-            candidates.iter().filter(|&register| self.readers(Place::Register(register)) == 0).collect();
-        unread.preferring(self.available).lowest().inspect(|&register| {
-            self.used.insert(register);
-            self.available.insert(register);
-        })
+        let unsettled = self.file.of(class) - self.settled;
+        let spare: RegisterSet =
+            unsettled.iter().filter(|&register| !self.is_read(Place::Register(register))).collect();
+        let register = spare.preferring(self.used | self.file.free_of_charge).lowest()?;
+        self.used.insert(register);
+        Some(register)
     }
 
-    fn any_register(&self, class: Class) -> Register {
-        self.file.of(class).lowest().expect("a class has registers")
+    fn spare_slot(&mut self, class: Class, purpose: SpareSlot) -> Place {
+        let slot = &mut self.spare_slots[class as usize][purpose as usize];
+        Place::Slot(*slot.get_or_insert_with(|| self.slots.add(class)))
     }
+}
 
-    fn spare_slot(&mut self, class: Class, purpose: usize) -> Slot {
-        *self.spare_slots[class as usize][purpose].get_or_insert_with(|| self.slots.add(class))
-    }
+/// A copy in two steps, by way of a register.
+fn through(copy: ValueCopy, register: Register) -> [Step; 2] {
+    let register = Place::Register(register);
+    [ValueCopy { to: register, ..copy }.into(), ValueCopy { from: Source::Place(register), ..copy }.into()]
 }

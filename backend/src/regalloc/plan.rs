@@ -1,7 +1,5 @@
 //! What a spiller decides: which values are in registers at each point.
 
-use std::ops::Range;
-
 use firth_analysis::BlockId;
 
 use crate::machine::{Liveness, MachineFunction, NextUses, Value};
@@ -70,21 +68,31 @@ pub enum Transfer {
 pub struct SpillPlan {
     entries: Vec<Value>,
     transfers: Vec<(u32, Transfer)>,
-    /// Where each block's entries and transfers begin.
-    starts: Vec<(usize, usize)>,
+    /// For each block.
+    starts: Vec<Boundary>,
 }
+
+/// Where one block's entries and transfers end, and the next one's begin.
+#[derive(Clone, Copy, Debug)]
+struct Boundary {
+    entries: usize,
+    transfers: usize,
+}
+
+/// A guess at the values in registers at the top of a block, for reserving memory.
+pub(super) const TYPICAL_ENTRY_SIZE: usize = 6;
 
 impl SpillPlan {
     pub(super) fn for_blocks(count: usize) -> Self {
-        let (entries, transfers) = (Vec::with_capacity(6 * count), Vec::with_capacity(count));
-        Self { entries, transfers, starts: Vec::with_capacity(count) }
+        let entries = Vec::with_capacity(TYPICAL_ENTRY_SIZE * count);
+        Self { entries, transfers: Vec::with_capacity(count), starts: Vec::with_capacity(count) }
     }
 
     /// Begins the next of the function's [blocks](crate::machine::Flow::blocks), with these live-in values and
     /// parameters in registers. A block with one predecessor must have exactly those of its live-in values that are in
     /// registers at the end of that.
     pub fn begin_block(&mut self, entry: impl IntoIterator<Item = Value>) {
-        self.starts.push((self.entries.len(), self.transfers.len()));
+        self.starts.push(self.end());
         self.entries.extend(entry);
     }
 
@@ -93,20 +101,21 @@ impl SpillPlan {
         self.transfers.push((position as u32, transfer));
     }
 
-    fn ranges(&self, block: BlockId) -> (Range<usize>, Range<usize>) {
-        let start = self.starts[block.index()];
-        let end =
-            self.starts.get(block.index() + 1).copied().unwrap_or((self.entries.len(), self.transfers.len()));
-        (start.0..end.0, start.1..end.1)
+    fn end(&self) -> Boundary {
+        Boundary { entries: self.entries.len(), transfers: self.transfers.len() }
+    }
+
+    fn end_of(&self, block: BlockId) -> Boundary {
+        self.starts.get(block.index() + 1).copied().unwrap_or(self.end())
     }
 
     /// The values in registers at the top of a block. Panics if it has not been begun.
     pub fn entry(&self, block: BlockId) -> &[Value] {
-        &self.entries[self.ranges(block).0]
+        &self.entries[self.starts[block.index()].entries..self.end_of(block).entries]
     }
 
     /// A block's transfers, each with the position of its instruction. Panics if it has not been begun.
     pub fn transfers(&self, block: BlockId) -> &[(u32, Transfer)] {
-        &self.transfers[self.ranges(block).1]
+        &self.transfers[self.starts[block.index()].transfers..self.end_of(block).transfers]
     }
 }

@@ -1,29 +1,48 @@
 //! Turning an assignment into steps: where spilled values are stored, and what each edge must copy.
 //!
-//! A spilled value is stored either once, after its definition, or wherever it leaves the registers without
-//! having been stored: whichever runs less often.
+//! **Stores.** A value never changes, so once its slot has it, no later eviction need store it again. It is stored
+//! either once, straight after its definition, or else wherever it leaves the registers without having been stored:
+//! whichever runs less often. So a value that a loop computes is stored after the loop if it is evicted only there, and
+//! one that is evicted within a loop is stored before that.
+//!
+//! **Edges.** The assigner has chosen the registers at the top of a join without regard to some of its predecessors.
+//! At the end of each, one parallel copy brings every value from where it is to where the join expects it, and every
+//! argument to its parameter. That is also all that leaving SSA form takes.
 
 use firth_analysis::BlockId;
 use smallvec::SmallVec;
 
-use super::assign::{Assignment, Draft};
-use super::parallel_copy::{Sequencer, Transport};
+use super::assign::{Assignment, Draft, Move};
+use super::parallel_copy::{Sequencer, ValueCopy};
 use super::slots::Slots;
 use super::state::Holding;
 use super::{Allocation, Place, Source, Step};
-use crate::machine::{Liveness, MachineFunction, Register, Value, ValueInfo};
+use crate::machine::{Instruction, Liveness, MachineFunction, Register, Value};
 use crate::per_block::PerBlock;
 
+/// A value is stored at its definition if its evictions run more often than this share of that. It is a little below
+/// one, since a single store is also less code than several.
+const STORE_ONCE_SHARE: f32 = 0.9;
+
+/// When a value's slot is filled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Store {
+    /// It has no slot: it stays in registers, or is rematerialised.
+    Never,
+    AtDefinition,
+    AtEviction,
+}
+
 pub(super) fn resolve(function: &MachineFunction, liveness: &Liveness, assignment: Assignment) -> Allocation {
-    let (is_spilled, stored_at_definition) = choose_stores(function, liveness, &assignment);
+    let stores = choose_stores(function, liveness, &assignment);
+    let is_spilled: Vec<bool> = stores.iter().map(|&store| store != Store::Never).collect();
     let slots = Slots::new(function, liveness, &is_spilled);
     let sequencer = Sequencer::new(*function.registers(), slots, assignment.used);
-    let mut resolver =
-        Resolver { function, liveness, assignment: &assignment, stored_at_definition, sequencer };
+    let mut resolver = Resolver { function, liveness, assignment: &assignment, stores, sequencer };
     let mut blocks =
         PerBlock::new(function.block_count(), assignment.drafts.items.len() + function.block_count());
     for block in function.flow().blocks() {
-        resolver.steps(block, &mut blocks.items);
+        resolver.resolve_block(block, &mut blocks.items);
         blocks.close(block);
     }
     let Sequencer { slots, used, .. } = resolver.sequencer;
@@ -43,90 +62,98 @@ fn unstored_on_edge<'a>(
     function: &'a MachineFunction,
     liveness: &'a Liveness,
     assignment: &'a Assignment,
-    (block, join): (BlockId, BlockId),
+    block: BlockId,
+    join: BlockId,
 ) -> impl Iterator<Item = Holding> + 'a {
-    let (exit, entry) = (&assignment.blocks[block.index()].exit, &assignment.blocks[join.index()].entry);
+    let exit = &assignment.blocks[block.index()].exit;
+    let entry = &assignment.blocks[join.index()].entry;
     let live_through = &liveness.live_in(join)[function.block(join).parameters.len()..];
-    exit.holdings().iter().copied().filter(move |held| {
-        !held.is_stored
-            && match entry.find(held.value) {
-                Some(expected) => expected.is_stored,
-                None => live_through.iter().any(|live| live.0 == held.value),
-            }
-    })
+    let is_expected_in_slot = move |value: Value| match entry.find(value) {
+        Some(expected) => expected.is_stored,
+        None => live_through.iter().any(|&(live, _)| live == value),
+    };
+    exit.holdings().iter().copied().filter(move |held| !held.is_stored && is_expected_in_slot(held.value))
 }
 
-/// For each value, whether it needs a slot, and whether that is filled where the value is defined.
-fn choose_stores(
-    function: &MachineFunction,
-    liveness: &Liveness,
-    assignment: &Assignment,
-) -> (Vec<bool>, Vec<bool>) {
+/// For each value, when it is stored.
+fn choose_stores(function: &MachineFunction, liveness: &Liveness, assignment: &Assignment) -> Vec<Store> {
     let flow = function.flow();
+    // How often each value would be stored if that were left to its evictions.
     let mut evictions = vec![0.0f32; function.value_count()];
     for block in flow.blocks() {
-        let code = &assignment.blocks[block.index()];
-        let mut count = |value: Value, weight| evictions[value.index()] += weight;
+        let frequency = flow.frequency(block);
         for draft in &assignment.drafts[block] {
             if let Draft::Evict(value, _) = *draft {
-                count(value, flow.frequency(block));
+                evictions[value.index()] += frequency;
             }
         }
         if let Some(join) = join_after(function, block) {
-            unstored_on_edge(function, liveness, assignment, (block, join))
-                .for_each(|held| count(held.value, flow.frequency(block)));
+            for held in unstored_on_edge(function, liveness, assignment, block, join) {
+                evictions[held.value.index()] += frequency;
+            }
         }
-        let parameters = function.block(block).parameters.iter();
-        parameters
-            .filter(|&&value| code.entry.find(value).is_none())
-            .for_each(|&value| count(value, f32::INFINITY));
+        // A parameter without a register is defined in its slot.
+        for &parameter in function.block(block).parameters {
+            if assignment.blocks[block.index()].entry.find(parameter).is_none() {
+                evictions[parameter.index()] = f32::INFINITY;
+            }
+        }
     }
-    let decide = |(info, &evictions): (&ValueInfo, &f32)| {
-        let is_spilled = evictions > 0.0 && info.recipe.is_none();
-        (is_spilled, is_spilled && evictions > 0.9 * flow.frequency(info.block))
-    };
-    function.values.iter().zip(&evictions).map(decide).unzip()
+    let stores = function.values.iter().zip(evictions).map(|(info, evictions)| {
+        if evictions <= 0.0 || info.recipe.is_some() {
+            Store::Never
+        } else if evictions > STORE_ONCE_SHARE * flow.frequency(info.block) {
+            Store::AtDefinition
+        } else {
+            Store::AtEviction
+        }
+    });
+    stores.collect()
 }
 
 struct Resolver<'a> {
     function: &'a MachineFunction,
     liveness: &'a Liveness,
     assignment: &'a Assignment,
-    stored_at_definition: Vec<bool>,
+    /// For each value.
+    stores: Vec<Store>,
     sequencer: Sequencer,
 }
 
 impl Resolver<'_> {
-    fn steps(&mut self, block: BlockId, steps: &mut Vec<Step>) {
-        let (function, code) = (self.function, &self.assignment.blocks[block.index()]);
-        let mut copies = SmallVec::<[Transport; 16]>::new();
-        for held in code.entry.holdings().iter().filter(|held| function.defining_block(held.value) == block) {
-            steps.extend(self.store(held.value, held.register, true));
-        }
-        for draft in &self.assignment.drafts[block] {
-            match *draft {
-                Draft::Run(instruction) => {
-                    steps.push(Step::Run(instruction));
-                    let operands = function
-                        .operands(&instruction)
-                        .iter()
-                        .zip(&self.assignment.registers[instruction.operand_range()]);
-                    for (operand, &register) in operands.filter(|(operand, _)| !operand.is_use()) {
-                        steps.extend(self.store(operand.value, register, true));
-                    }
-                }
-                Draft::Evict(value, register) => steps.extend(self.store(value, register, false)),
-                Draft::Reload(value, register) => {
-                    steps.push(self.transport(value, None, Place::Register(register)).into())
-                }
-                Draft::Move(value, from, to) => copies.push(self.transport(value, from, Place::Register(to))),
-                Draft::Shuffle(in_use) => self.sequencer.sequence(copies.drain(..), in_use, steps),
+    fn resolve_block(&mut self, block: BlockId, steps: &mut Vec<Step>) {
+        // Parameters are defined at the top.
+        for held in self.assignment.blocks[block.index()].entry.holdings() {
+            if self.function.defining_block(held.value) == block {
+                self.store(Store::AtDefinition, held.value, held.register, steps);
             }
         }
-        if let Some(join) = join_after(function, block) {
+        let mut copies = SmallVec::<[ValueCopy; 16]>::new();
+        for draft in &self.assignment.drafts[block] {
+            match *draft {
+                Draft::Run(instruction) => self.run(instruction, steps),
+                Draft::Evict(value, register) => self.store(Store::AtEviction, value, register, steps),
+                Draft::Reload(value, to) => steps.push(self.copy(value, None, Place::Register(to)).into()),
+                Draft::Move(Move { value, from, to }) => {
+                    copies.push(self.copy(value, from, Place::Register(to)))
+                }
+                Draft::ParallelCopy { in_use } => self.sequencer.sequence(copies.drain(..), in_use, steps),
+            }
+        }
+        if let Some(join) = join_after(self.function, block) {
             let jump = steps.pop().expect("a block ends in its terminator");
-            self.cross_edge(block, join, steps);
+            self.resolve_edge(block, join, steps);
             steps.push(jump);
+        }
+    }
+
+    fn run(&self, instruction: Instruction, steps: &mut Vec<Step>) {
+        steps.push(Step::Run(instruction));
+        let registers = &self.assignment.registers[instruction.operand_range()];
+        for (operand, &register) in self.function.operands(&instruction).iter().zip(registers) {
+            if !operand.is_use() {
+                self.store(Store::AtDefinition, operand.value, register, steps);
+            }
         }
     }
 
@@ -134,57 +161,54 @@ impl Resolver<'_> {
         Place::Slot(self.sequencer.slots.of(value).expect("a value that leaves the registers has a slot"))
     }
 
-    /// The store of a value, if it has a slot that is filled at this kind of point.
-    fn store(&self, value: Value, register: Register, at_definition: bool) -> Option<Step> {
-        let slot = self
-            .sequencer
-            .slots
-            .of(value)
-            .filter(|_| self.stored_at_definition[value.index()] == at_definition)?;
-        Some(self.transport(value, Some(register), Place::Slot(slot)).into())
+    /// Stores a value, if it is one that is stored on this kind of occasion.
+    fn store(&self, occasion: Store, value: Value, register: Register, steps: &mut Vec<Step>) {
+        if self.stores[value.index()] == occasion {
+            steps.push(self.copy(value, Some(register), self.slot(value)).into());
+        }
     }
 
     /// The copy of a value from a register, or else from wherever it is when it is in none.
-    fn transport(&self, value: Value, register: Option<Register>, to: Place) -> Transport {
+    fn copy(&self, value: Value, register: Option<Register>, to: Place) -> ValueCopy {
         let from = match register {
             Some(register) => Source::Place(Place::Register(register)),
             None if self.function.is_constant(value) => Source::Constant(value),
             None => Source::Place(self.slot(value)),
         };
-        Transport { class: self.function.class(value), value, from, to }
+        ValueCopy { class: self.function.class(value), value, from, to }
     }
 
-    fn cross_edge(&mut self, block: BlockId, join: BlockId, steps: &mut Vec<Step>) {
+    fn resolve_edge(&mut self, block: BlockId, join: BlockId, steps: &mut Vec<Step>) {
         let function = self.function;
-        let (exit, entry) =
-            (&self.assignment.blocks[block.index()].exit, &self.assignment.blocks[join.index()].entry);
-        let unstored = unstored_on_edge(function, self.liveness, self.assignment, (block, join));
-        steps.extend(unstored.filter_map(|held| self.store(held.value, held.register, false)));
-        let mut copies = SmallVec::<[Transport; 16]>::new();
+        let exit = &self.assignment.blocks[block.index()].exit;
+        let entry = &self.assignment.blocks[join.index()].entry;
+        for held in unstored_on_edge(function, self.liveness, self.assignment, block, join) {
+            self.store(Store::AtEviction, held.value, held.register, steps);
+        }
+
+        let mut copies = SmallVec::<[ValueCopy; 16]>::new();
         for held in entry.holdings().iter().filter(|held| function.defining_block(held.value) != join) {
-            copies.push(self.transport(
-                held.value,
-                exit.register_of(held.value),
-                Place::Register(held.register),
-            ));
+            copies.push(self.copy(held.value, exit.register_of(held.value), Place::Register(held.register)));
         }
         for (&parameter, &argument) in
             function.block(join).parameters.iter().zip(function.block(block).arguments)
         {
-            let to = entry.register_of(parameter).map_or_else(|| self.slot(parameter), Place::Register);
-            let is_there = |held: &Holding| {
-                (held.is_stored || self.stored_at_definition[argument.index()])
-                    && self.sequencer.slots.of(argument).map(Place::Slot) == Some(to)
+            let to = match entry.register_of(parameter) {
+                Some(register) => Place::Register(register),
+                None => self.slot(parameter),
             };
-            let register = exit.find(argument).filter(|held| !is_there(held)).map(|held| held.register);
-            copies.push(Transport { value: parameter, ..self.transport(argument, register, to) });
+            // An argument that is stored in the slot which it shares with its parameter is copied from there, which
+            // takes no code.
+            let from =
+                exit.find(argument).filter(|&held| !self.is_stored_in(held, to)).map(|held| held.register);
+            copies.push(ValueCopy { value: parameter, ..self.copy(argument, from, to) });
         }
         self.sequencer.sequence(copies.into_iter(), entry.occupied(), steps);
     }
-}
 
-impl From<Transport> for Step {
-    fn from(Transport { class, value, from, to }: Transport) -> Self {
-        Self::Copy { class, value: Some(value), from, to }
+    /// Whether the place is the value's slot, and has been filled.
+    fn is_stored_in(&self, held: Holding, place: Place) -> bool {
+        let is_stored = held.is_stored || self.stores[held.value.index()] == Store::AtDefinition;
+        is_stored && self.sequencer.slots.of(held.value).map(Place::Slot) == Some(place)
     }
 }

@@ -4,6 +4,9 @@ use smallvec::SmallVec;
 
 use crate::machine::{Register, RegisterSet, Value};
 
+/// How many values a state holds without allocating.
+const INLINE_HOLDINGS: usize = 14;
+
 /// A value in a register.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Holding {
@@ -16,7 +19,7 @@ pub(super) struct Holding {
 /// The registers' contents. A value is in at most one.
 #[derive(Clone, Debug, Default)]
 pub(super) struct State {
-    holdings: SmallVec<[Holding; 14]>,
+    holdings: SmallVec<[Holding; INLINE_HOLDINGS]>,
     occupied: RegisterSet,
 }
 
@@ -35,6 +38,10 @@ impl State {
 
     pub(super) fn register_of(&self, value: Value) -> Option<Register> {
         self.find(value).map(|holding| holding.register)
+    }
+
+    pub(super) fn holder_of(&self, register: Register) -> Option<Holding> {
+        self.holdings.iter().copied().find(|holding| holding.register == register)
     }
 
     pub(super) fn insert(&mut self, holding: Holding) {

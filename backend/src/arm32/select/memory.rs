@@ -15,7 +15,7 @@ use super::floats::precision;
 use crate::arm32::abi::Part;
 use crate::arm32::code::{Area, value_of};
 use crate::arm32::inst::{Address, Kind, Offset, Precision, Reg, Shift, Width, add_immediate, alu};
-use crate::machine::{Effect, Mate};
+use crate::machine::{Effect, PairPartner};
 
 /// So many of the latest accesses are searched for the other half of a pair.
 const PAIR_SEARCH: usize = 4;
@@ -274,13 +274,14 @@ impl Selector<'_> {
             && self.is_unpaired(rt)
         {
             let is_upper = other.offset > offset;
-            self.out.info_mut(rt).mate = Some(Mate { value: value_of(other.rt), is_upper });
-            self.out.info_mut(other.rt).mate = Some(Mate { value: value_of(rt), is_upper: !is_upper });
+            self.out.info_mut(rt).pair_partner = Some(PairPartner { value: value_of(other.rt), is_upper });
+            self.out.info_mut(other.rt).pair_partner =
+                Some(PairPartner { value: value_of(rt), is_upper: !is_upper });
         }
         self.word_accesses.push(this);
     }
 
     fn is_unpaired(&self, reg: Reg) -> bool {
-        self.out.info(reg).mate.is_none()
+        self.out.info(reg).pair_partner.is_none()
     }
 }

@@ -130,7 +130,7 @@ fn collect_operands(kind: Kind, mut old: &[Reg], operands: &mut Operands) {
 
 impl Selector<'_> {
     pub(super) fn new_reg(&mut self, class: Class) -> Reg {
-        self.out.values.push(ValueInfo { class, block: self.block, recipe: None, mate: None });
+        self.out.values.push(ValueInfo { class, block: self.block, recipe: None, pair_partner: None });
         self.out.is_read.push(false);
         Value(self.out.values.len() as u32 - 1).into()
     }

@@ -1,100 +1,188 @@
-//! Choosing the register for one value, by its wish and by what each register costs.
+//! Choosing the register for one value.
+//!
+//! There are two rounds. The first looks only at the free registers that would save a copy: the value's fixed
+//! register, the join register of its affinity, and the instruction's hints. Each scores the copies that it saves,
+//! less those that it causes if a call overwrites it, all weighted by frequency. The best wins if it gains anything.
+//! Otherwise the second round takes the free register that is least likely to be missed.
 
-use super::{Assigner, Draft};
+use super::{Assigner, Draft, Move};
 use crate::machine::{Register, RegisterSet, Value};
+use crate::regalloc::preferences::{Preference, Weighted};
 use crate::regalloc::state::Holding;
-use crate::regalloc::wishes::Wish;
+
+/// What a hint is worth, in copies. It is a little less than one, so that a fixed register or an affinity of the
+/// same frequency wins.
+const HINT_WEIGHT: f32 = 0.9;
+/// What living across a call in a caller-saved register costs, in copies: one to get out of the call's way, and
+/// often another to get back.
+const CALL_CROSSING_COST: f32 = 1.5;
+/// On a path that needs no frame so far, a value ignores the calls ahead of it if they run less often than this share
+/// of its own block. A callee-saved register would make that path save and restore it.
+const RARE_CALL_SHARE: f32 = 0.7;
+/// Two frequencies count as equal if one is at least this share of the other, which allows for rounding.
+const SAME_FREQUENCY: f32 = 0.99;
+
+/// A value that needs a register.
+#[derive(Clone, Copy)]
+pub(super) struct Request {
+    pub(super) value: Value,
+    pub(super) preference: Preference,
+    /// Registers that it may not have, even if they are free.
+    pub(super) forbidden: RegisterSet,
+    /// Registers that save an instruction at this very point, as that of an operand which is updated in place does.
+    pub(super) hints: RegisterSet,
+    /// Whether its stack slot has the value already.
+    pub(super) is_stored: bool,
+}
+
+impl Request {
+    pub(super) fn new(value: Value, preference: Preference) -> Self {
+        let none = RegisterSet::default();
+        Self { value, preference, forbidden: none, hints: none, is_stored: false }
+    }
+}
 
 impl Assigner<'_> {
-    /// Gives a value the best free register outside `forbidden`. Those in `handy` save an instruction here.
-    pub(super) fn place(
-        &mut self,
-        value: Value,
-        wish: Wish,
-        forbidden: RegisterSet,
-        handy: RegisterSet,
-        is_stored: bool,
-    ) -> Register {
-        let free =
-            self.function.registers().of(self.function.class(value)) - self.state.occupied() - forbidden;
-        let register = self.choose(value, free, wish, handy).expect("the spill plan leaves a register free");
-        if let Some((partner, _)) = wish.partner {
-            self.homes[partner.index()].get_or_insert(register);
+    /// Gives a value the best free register.
+    pub(super) fn allocate(&mut self, request: Request) -> Register {
+        let Request { value, preference, is_stored, .. } = request;
+        let free = self.free_registers(value) - request.forbidden;
+        let register = self.choose(value, free, preference, request.hints);
+        let register = register.expect("the spill plan leaves a register free");
+        if let Some(affinity) = preference.affinity {
+            self.join_registers[affinity.choice.index()].get_or_insert(register);
         }
-        self.hopes[value.index()] = wish;
+        self.current_preferences[value.index()] = preference;
         self.hold(Holding { value, register, is_stored });
         register
     }
 
-    /// Frees the register that a new value wants by moving its holder now to where that must go anyway.
-    pub(super) fn make_way(&mut self, wish: Wish, forbidden: RegisterSet) -> Option<()> {
-        let (file, here) = (self.function.registers(), 0.99 * self.function.flow().frequency(self.block));
-        let (wanted, _) = wish.fixed.filter(|fixed| fixed.1 >= here && wish.calls == 0.0)?;
-        let held = *self.state.holdings().iter().find(|held| held.register == wanted)?;
-        let its_wish = self.hopes[held.value.index()];
-        let free = file.of(self.function.class(held.value)) - self.state.occupied() - forbidden;
-        let choices = match its_wish.fixed.filter(|fixed| fixed.1 >= here) {
-            _ if self.is_frameless[self.block.index()] && its_wish.calls > 0.0 => return None,
-            Some((register, _)) if register == wanted => return None,
-            _ if its_wish.calls >= here => free - file.call_clobbered,
-            fixed => free & RegisterSet::from_iter([fixed?.0]),
+    /// Frees the fixed register of a value that is about to get one, if its holder has to move anyway.
+    ///
+    /// Suppose that a parameter sits in the register of the first argument and lives across a call, and that the
+    /// argument for that call is computed next. Moving the parameter to a callee-saved register now, and not at the
+    /// call, lets the argument be computed in place, which saves one of two copies.
+    pub(super) fn vacate(&mut self, newcomer: Preference, forbidden: RegisterSet) {
+        let as_often_as_here = SAME_FREQUENCY * self.frequency();
+        let Some(Weighted { choice: wanted, weight }) = newcomer.fixed else { return };
+        if weight < as_often_as_here || newcomer.call_frequency > 0.0 {
+            return;
+        }
+        let Some(holder) = self.state.holder_of(wanted) else { return };
+
+        // The move is made early only if it would otherwise be made at least as often.
+        let preference = self.current_preferences[holder.value.index()];
+        let own_fixed =
+            preference.fixed.filter(|fixed| fixed.weight >= as_often_as_here).map(|fixed| fixed.choice);
+        let would_need_frame = self.is_frameless[self.block.index()] && preference.call_frequency > 0.0;
+        if would_need_frame || own_fixed == Some(wanted) {
+            return;
+        }
+        let free = self.free_registers(holder.value) - forbidden;
+        let destinations = match own_fixed {
+            _ if preference.call_frequency >= as_often_as_here => {
+                free - self.function.registers().caller_saved
+            }
+            Some(register) => free & RegisterSet::only(register),
+            None => return,
         };
-        let register = self.choose(held.value, choices, its_wish, RegisterSet::default())?;
-        self.state.remove(held.value);
-        self.hold(Holding { register, ..held });
-        self.result.drafts.items.push(Draft::Move(held.value, Some(wanted), register));
-        self.result.drafts.items.push(Draft::Shuffle(self.state.occupied() | forbidden));
-        Some(())
+        let Some(to) = self.choose(holder.value, destinations, preference, RegisterSet::default()) else {
+            return;
+        };
+
+        self.state.remove(holder.value);
+        self.hold(Holding { register: to, ..holder });
+        self.emit(Draft::Move(Move { value: holder.value, from: Some(wanted), to }));
+        self.emit(Draft::ParallelCopy { in_use: self.state.occupied() | forbidden });
     }
 
-    pub(super) fn hold(&mut self, holding: Holding) {
-        self.result.used.insert(holding.register);
-        self.homes[holding.value.index()].get_or_insert(holding.register);
-        self.state.insert(holding);
+    fn frequency(&self) -> f32 {
+        self.function.flow().frequency(self.block)
     }
 
-    /// The registers among `free` that would make an aligned pair with that of the value's mate.
-    fn pairing(&self, value: Value, free: RegisterSet) -> RegisterSet {
-        let Some(mate) = self.function.values[value.index()].mate else { return free };
-        let mates =
-            self.state.register_of(mate.value).map_or(free, |register| RegisterSet::from_iter([register]));
-        const EVEN: u64 = 0x5555_5555_5555_5555;
-        free & RegisterSet(if mate.is_upper { mates.0 >> 1 & EVEN } else { (mates.0 & EVEN) << 1 })
+    fn free_registers(&self, value: Value) -> RegisterSet {
+        self.function.registers().of(self.function.class(value)) - self.state.occupied()
     }
 
+    /// The best of these registers, unless there are none.
     fn choose(
         &self,
         value: Value,
         mut free: RegisterSet,
-        mut wish: Wish,
-        handy: RegisterSet,
+        mut preference: Preference,
+        hints: RegisterSet,
     ) -> Option<Register> {
-        let file = self.function.registers();
-        let here = self.function.flow().frequency(self.block);
-        if self.is_frameless[self.block.index()] && wish.calls < 0.7 * here {
-            (free, wish.calls) = (free.preferring(file.scratch), 0.0);
+        let calls_are_rare = preference.call_frequency < RARE_CALL_SHARE * self.frequency();
+        if self.is_frameless[self.block.index()] && calls_are_rare {
+            free = free.preferring(self.function.registers().scratch);
+            preference.call_frequency = 0.0;
         }
-        let home = wish.partner.and_then(|(partner, weight)| Some((self.homes[partner.index()]?, weight)));
-        let gain = |register: Register| {
-            let gain = |choice: Option<(Register, f32)>| {
-                choice.filter(|choice| choice.0 == register).map_or(0.0, |choice| choice.1)
-            };
-            let loss = if file.call_clobbered.contains(register) { 1.5 * wish.calls } else { 0.0 };
-            gain(home) + gain(wish.fixed) + if handy.contains(register) { 0.9 * here } else { 0.0 } - loss
-        };
-        let wished = [home, wish.fixed].into_iter().flatten().map(|choice| choice.0).collect::<RegisterSet>();
-        let best = ((wished | handy) & free).iter().max_by(|&a, &b| gain(a).total_cmp(&gain(b)));
-        best.filter(|&best| gain(best) > 0.0).or_else(|| {
-            let suitable = if wish.calls > 0.0 { free.preferring(free - file.call_clobbered) } else { free };
-            let idle = suitable
-                .preferring(suitable - self.carried)
-                .preferring(file.free_of_charge | self.result.used);
-            let idle = idle.preferring(idle - wish.contested);
-            let idle = idle.preferring(self.pairing(value, idle));
-            // Arguments are passed in the lowest registers, so leave those for as long as possible.
-            (idle & file.call_clobbered & (file.free_of_charge | self.result.used))
-                .highest()
-                .or(idle.preferring(file.call_clobbered).lowest())
-        })
+        self.most_profitable(free, preference, hints).or_else(|| self.least_missed(value, free, preference))
+    }
+
+    /// The first round: the register that saves the most copies, if any saves more than it causes.
+    fn most_profitable(
+        &self,
+        free: RegisterSet,
+        preference: Preference,
+        hints: RegisterSet,
+    ) -> Option<Register> {
+        let coalescing = preference.affinity.and_then(|affinity| {
+            let register = self.join_registers[affinity.choice.index()]?;
+            Some(Weighted { choice: register, weight: affinity.weight })
+        });
+        let preferred = [coalescing, preference.fixed];
+        let candidates = hints | preferred.iter().flatten().map(|preferred| preferred.choice).collect();
+
+        let mut best = None;
+        let mut best_gain = 0.0;
+        for register in (candidates & free).iter() {
+            let matching = preferred.iter().flatten().filter(|preferred| preferred.choice == register);
+            let mut gain: f32 = matching.map(|preferred| preferred.weight).sum();
+            if hints.contains(register) {
+                gain += HINT_WEIGHT * self.frequency();
+            }
+            if self.function.registers().caller_saved.contains(register) {
+                gain -= CALL_CROSSING_COST * preference.call_frequency;
+            }
+            if gain > 0.0 && gain >= best_gain {
+                best = Some(register);
+                best_gain = gain;
+            }
+        }
+        best
+    }
+
+    /// The second round. Each step narrows the candidates unless that would leave none, so earlier ones weigh more.
+    fn least_missed(&self, value: Value, free: RegisterSet, preference: Preference) -> Option<Register> {
+        let file = self.function.registers();
+        let mut candidates = free;
+        // 1. A value that lives across a call takes a callee-saved register.
+        if preference.call_frequency > 0.0 {
+            candidates = candidates.avoiding(file.caller_saved);
+        }
+        // 2. A register that a loop carries may be free just now, but its next value will want it before the back edge.
+        candidates = candidates.avoiding(self.loop_carried);
+        // 3. The first use of a callee-saved register costs a save and a restore.
+        candidates = candidates.preferring(file.free_of_charge | self.result.used);
+        // 4. Other values will need their fixed registers while this one lives.
+        candidates = candidates.avoiding(preference.contested);
+        // 5. Two values in a pair of registers can be loaded or stored together.
+        candidates = candidates.preferring(self.pairing(value, candidates));
+        // 6. The target decides the rest.
+        file.first_in_order(self.function.class(value), candidates)
+    }
+
+    /// The registers among `free` that would make a pair with that of the value's partner, or with a free one if the
+    /// partner has none yet.
+    fn pairing(&self, value: Value, free: RegisterSet) -> RegisterSet {
+        let Some(partner) = self.function.values[value.index()].pair_partner else { return free };
+        let partners_registers = self.state.register_of(partner.value).map_or(free, RegisterSet::only);
+        let file = self.function.registers();
+        if partner.is_upper {
+            file.lower_in_pairs(partners_registers)
+        } else {
+            file.upper_in_pairs(partners_registers)
+        }
     }
 }

@@ -1,18 +1,59 @@
 //! Register assignment on SSA form, after Braun, Mallon and Hack, "Preference-Guided Register Assignment" (2010).
 //!
-//! Blocks are coloured in reverse postorder, each from the states that its predecessors leave. The
-//! spill plan guarantees that a register is free whenever one is needed. Live ranges are split only by the
-//! parallel copies before constrained instructions and on edges, and wishes keep most of those empty.
+//! The spill plan has said which values are in registers at each point, and guarantees that a register is free
+//! whenever one is needed. So any choice is correct, and the only aim here is to need few copies.
+//!
+//! # The walk
+//!
+//! The blocks are visited once, in reverse postorder, and each from top to bottom, with a [`State`] that says which
+//! value each register holds.
+//!
+//! 1. **At the top of a block** with one predecessor, the values are where that left them. At a join, the
+//!    predecessors that have been visited vote on each value's register: see [`joins`].
+//! 2. **Before an ordinary instruction**, the plan's evictions free registers, and its reloads take some.
+//! 3. **Before a constrained instruction**, which is one that needs or overwrites particular registers, as a call
+//!    does, one parallel copy puts each operand in its fixed register and moves all other values out of the way: see
+//!    [`constraints`].
+//! 4. **At the instruction**, the operands that die there free their registers, and then each result takes one.
+//!
+//! Whenever a value takes a register, [`choice`] picks among the free ones by the value's
+//! [`Preference`].
+//!
+//! # Where copies come from
+//!
+//! A value changes its register in three places only: in the parallel copy of step 3; when
+//! [`vacate`](Assigner::vacate) makes such a move a little early; and on an edge into a join that has it elsewhere.
+//! The walk records the first two as [`Draft`]s. For the third it records the states at both ends of every block, and
+//! [`resolve`](super::resolve) compares them.
+//!
+//! # Coalescing
+//!
+//! A block parameter and its arguments should share a register. Each argument has an *affinity* with the parameter,
+//! and the parameter has a *join register*. The first of them to get a register makes that the join register, and
+//! the later ones prefer it:
+//!
+//! ```text
+//! left:   a = ...; jump join(a)      a takes any register, say B, which becomes the join register of p
+//! right:  b = ...; jump join(b)      b prefers B, and gets it if it is free
+//! join(p):                           both predecessors vote for B, so neither edge has a copy
+//! ```
+//!
+//! In a loop the header comes first and fixes the join registers, and the values that go round the back edge aim at
+//! them. A value that merely lives through a join has an affinity with itself, which brings it back to its old
+//! register when it is reloaded on one path.
 
 mod choice;
+mod constraints;
+mod frameless;
+mod joins;
 
 use firth_analysis::BlockId;
 use smallvec::SmallVec;
 
-use super::entry::{self, Arrival};
-use super::frameless::frameless_blocks;
+use self::choice::Request;
+use self::frameless::frameless_blocks;
+use super::preferences::{Preference, Preferences};
 use super::state::{Holding, State};
-use super::wishes::{Wish, Wishes};
 use super::{SpillPlan, Transfer};
 use crate::machine::{Distance, Instruction, MachineFunction, NextUses, Register, RegisterSet, Role, Value};
 use crate::per_block::PerBlock;
@@ -23,24 +64,38 @@ pub(super) enum Draft {
     Run(Instruction),
     /// The value leaves this register, and its slot may not have it yet.
     Evict(Value, Register),
+    /// The value comes to this register from its slot, or is rematerialised there.
     Reload(Value, Register),
-    /// The value will move from a register, or else from memory, to a register.
-    Move(Value, Option<Register>, Register),
-    /// The moves before this happen, all at once. The set is the registers that are in use afterwards.
-    Shuffle(RegisterSet),
+    /// A part of the next parallel copy.
+    Move(Move),
+    /// The moves since the last of these happen, all at once.
+    ParallelCopy {
+        /// The registers whose content matters afterwards.
+        in_use: RegisterSet,
+    },
 }
 
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Move {
+    pub(super) value: Value,
+    /// Its register, unless it is reloaded.
+    pub(super) from: Option<Register>,
+    pub(super) to: Register,
+}
+
+/// What the registers hold at the two ends of a block.
 #[derive(Debug, Default)]
-pub(super) struct DraftBlock {
+pub(super) struct BlockStates {
     pub(super) entry: State,
     pub(super) exit: State,
 }
 
 pub(super) struct Assignment {
-    pub(super) blocks: Vec<DraftBlock>,
+    pub(super) blocks: Vec<BlockStates>,
     pub(super) drafts: PerBlock<Draft>,
     /// Parallel to the function's operands.
     pub(super) registers: Vec<Register>,
+    /// Every register that is written.
     pub(super) used: RegisterSet,
 }
 
@@ -49,259 +104,232 @@ pub(super) fn assign(function: &MachineFunction, next_uses: &NextUses, plan: &Sp
         function,
         next_uses,
         plan,
-        wishes: Wishes::new(function, plan),
+        preferences: Preferences::new(function, plan),
+        is_frameless: frameless_blocks(function),
         result: Assignment {
             blocks: Vec::with_capacity(function.block_count()),
             drafts: PerBlock::new(function.block_count(), 2 * function.instruction_count()),
             registers: vec![Register(0); function.operands.len()],
             used: RegisterSet::default(),
         },
-        is_frameless: frameless_blocks(function),
-        homes: vec![None; function.value_count()],
-        hopes: vec![Wish::default(); function.value_count()],
+        join_registers: vec![None; function.value_count()],
+        current_preferences: vec![Preference::default(); function.value_count()],
+        block: BlockId::START,
         state: State::default(),
         reloads_left: 0,
-        block: BlockId::new(0),
-        carried: RegisterSet::default(),
+        loop_carried: RegisterSet::default(),
     };
-    function.flow().blocks().for_each(|block| assigner.assign_block(block));
+    for block in function.flow().blocks() {
+        assigner.assign_block(block);
+    }
     assigner.result
 }
 
-/// A value that needs a new register at a constrained instruction.
-struct Displaced {
-    value: Value,
-    /// Where it is, unless it is reloaded.
-    held: Option<Holding>,
-    wish: Wish,
+/// The plan's transfers at one instruction, each with that instruction's position.
+type Transfers = [(u32, Transfer)];
+
+/// The registers of an instruction's uses.
+#[derive(Clone, Copy, Default)]
+struct UsedRegisters {
+    all: RegisterSet,
+    /// Those that its result had best take, as that makes the code shorter.
+    in_place: RegisterSet,
 }
 
 struct Assigner<'a> {
     function: &'a MachineFunction,
     next_uses: &'a NextUses,
     plan: &'a SpillPlan,
-    wishes: Wishes,
-    result: Assignment,
-    /// The register that each value has, or is expected to have, at joins.
-    homes: Vec<Option<Register>>,
-    /// The wish of each value when it got its register, or at the top of the block if that is later.
-    hopes: Vec<Wish>,
+    preferences: Preferences,
+    /// For each block, whether it is on a path that needs no frame so far: see [`frameless`].
     is_frameless: Vec<bool>,
+
+    result: Assignment,
+    /// For each value, the register that it had at the latest join. Before any, it is the first register that it, or
+    /// a value with an affinity to it, was given.
+    join_registers: Vec<Option<Register>>,
+    /// For each value in a register, its preference when it got that, or at the top of the block if that is later.
+    current_preferences: Vec<Preference>,
+
+    block: BlockId,
     state: State,
     /// How many of the block's reloads are still to come.
     reloads_left: usize,
-    block: BlockId,
-    /// The registers that must be filled again by the end of the innermost loop.
-    carried: RegisterSet,
+    /// The registers that are occupied at the header of the innermost loop, and so must be filled again by its end.
+    loop_carried: RegisterSet,
 }
 
 impl Assigner<'_> {
     fn assign_block(&mut self, block: BlockId) {
-        let (function, loops) = (self.function, &self.function.flow().loops);
         self.block = block;
-        self.carried = RegisterSet::default();
+        self.loop_carried = RegisterSet::default();
         self.enter_block();
         let entry = self.state.clone();
-        if let Some(inner) = loops.innermost(block) {
-            let header = self.result.blocks.get(loops.header(inner).index());
-            self.carried = header.map_or(&entry, |header| &header.entry).occupied();
+        if self.function.flow().loops.innermost(block).is_some() {
+            self.loop_carried = self.loop_header_entry().unwrap_or(&entry).occupied();
         }
+
         let mut transfers = self.plan.transfers(block);
-        self.reloads_left = self.wishes.reloads[block].len();
-        for (position, instruction) in function.block(block).instructions.iter().enumerate() {
-            let count = transfers.iter().take_while(|transfer| transfer.0 as usize == position).count();
-            let here = transfers.split_off(..count).expect("they were counted");
+        self.reloads_left = self.preferences.at_reloads[block].len();
+        for (position, instruction) in self.function.block(block).instructions.iter().enumerate() {
+            let count = transfers.iter().take_while(|&&(at, _)| at as usize == position).count();
+            let (here, later) = transfers.split_at(count);
+            transfers = later;
+            let leaving = self.evict(instruction, here);
             if instruction.reserved().is_empty() {
-                self.assign_free(instruction, here);
+                self.reload(here);
             } else {
-                self.assign_constrained(instruction, here);
+                self.satisfy_constraints(instruction, here, &leaving);
             }
+            self.run(instruction, &leaving);
         }
         self.result.drafts.close(block);
-        self.result.blocks.push(DraftBlock { entry, exit: std::mem::take(&mut self.state) });
+        self.result.blocks.push(BlockStates { entry, exit: std::mem::take(&mut self.state) });
     }
 
-    /// Chooses the registers at the top of the block.
+    /// The state at the top of the innermost loop, unless the current block is in none or is its header.
+    fn loop_header_entry(&self) -> Option<&State> {
+        let loops = &self.function.flow().loops;
+        let header = loops.header(loops.innermost(self.block)?);
+        Some(&self.result.blocks.get(header.index())?.entry)
+    }
+
+    /// Fills the state, which is empty, with the values that the plan has in registers at the top of the block.
     fn enter_block(&mut self) {
-        let (values, wishes) = (self.plan.entry(self.block), &self.wishes.entries[self.block]);
-        let entering = values.iter().copied().zip(wishes.iter().copied());
-        entering.clone().for_each(|(value, wish)| self.hopes[value.index()] = wish);
-        if let [only] = self.function.flow().predecessors(self.block) {
-            let exit = &self.result.blocks[only.index()].exit;
-            values
-                .iter()
-                .for_each(|&value| self.state.insert(exit.find(value).expect("the plan keeps it there")));
-            return;
+        let values = self.plan.entry(self.block);
+        for (value, &preference) in values.iter().zip(&self.preferences.at_entry[self.block]) {
+            self.current_preferences[value.index()] = preference;
         }
-        let mut arrivals = entry::arrivals(self.function, &self.result.blocks, &self.homes, entering);
-        let mut settled = 0u64;
-        for (index, register, _) in entry::claims(&arrivals) {
-            if settled >> index & 1 == 0 && !self.state.occupied().contains(register) {
-                settled |= 1 << index;
-                self.hold(Holding {
-                    value: arrivals[index].value,
-                    register,
-                    is_stored: arrivals[index].is_stored,
-                });
-            }
+        let [only_predecessor] = self.function.flow().predecessors(self.block) else {
+            return self.enter_join();
+        };
+        let exit = &self.result.blocks[only_predecessor.index()].exit;
+        for &value in values {
+            self.state.insert(exit.find(value).expect("the plan keeps it there"));
         }
-        arrivals.retain(|arrival| self.state.find(arrival.value).is_none());
-        arrivals.sort_by(|a, b| b.wish.calls.total_cmp(&a.wish.calls));
-        for Arrival { value, wish, is_stored, .. } in arrivals {
-            self.place(value, wish, RegisterSet::default(), RegisterSet::default(), is_stored);
-        }
-        self.state.holdings().iter().for_each(|held| self.homes[held.value.index()] = Some(held.register));
     }
 
-    fn next_reload_wish(&mut self) -> Wish {
+    fn emit(&mut self, draft: Draft) {
+        self.result.drafts.items.push(draft);
+    }
+
+    fn next_reload_preference(&mut self) -> Preference {
         self.reloads_left -= 1;
-        self.wishes.reloads[self.block][self.reloads_left]
+        self.preferences.at_reloads[self.block][self.reloads_left]
     }
 
-    /// Stores the evicted values, frees the registers of those that the instruction does not use, and returns
-    /// the others.
-    fn evict(&mut self, instruction: &Instruction, transfers: &[(u32, Transfer)]) -> SmallVec<[Value; 4]> {
+    /// Does the evictions at an instruction. Returns the values that it still reads, but that leave the registers
+    /// as it does so: those that are evicted, and those that die.
+    fn evict(&mut self, instruction: &Instruction, transfers: &Transfers) -> SmallVec<[Value; 4]> {
+        let operands = self.function.operands(instruction);
         let mut leaving = SmallVec::new();
         for &(_, transfer) in transfers {
             let Transfer::Evict(value) = transfer else { continue };
-            if let Some(held) = self.state.find(value).filter(|held| !held.is_stored) {
-                self.result.drafts.items.push(Draft::Evict(value, held.register));
+            if let Some(held) = self.state.find(value)
+                && !held.is_stored
+            {
+                self.emit(Draft::Evict(value, held.register));
             }
-            if self.function.operands(instruction).iter().any(|operand| operand.value == value) {
+            if operands.iter().any(|operand| operand.value == value) {
                 leaving.push(value);
             } else {
                 self.state.remove(value);
             }
         }
-        let operands = self.function.operands(instruction).iter().zip(self.next_uses.after(instruction));
-        leaving.extend(
-            operands
-                .filter(|&(operand, &next)| operand.is_use() && next == Distance::NEVER)
-                .map(|last| last.0.value),
-        );
+        for (operand, &next_use) in operands.iter().zip(self.next_uses.after(instruction)) {
+            if operand.is_use() && next_use == Distance::NEVER {
+                leaving.push(operand.value);
+            }
+        }
         leaving
     }
 
-    fn assign_free(&mut self, instruction: &Instruction, transfers: &[(u32, Transfer)]) {
-        let leaving = self.evict(instruction, transfers);
+    /// Does the reloads before an ordinary instruction.
+    fn reload(&mut self, transfers: &Transfers) {
         for &(_, transfer) in transfers {
-            if let Transfer::Reload(value) = transfer {
-                let wish = self.next_reload_wish();
-                self.make_way(wish, RegisterSet::default());
-                let register = self.place(value, wish, RegisterSet::default(), RegisterSet::default(), true);
-                self.result.drafts.items.push(Draft::Reload(value, register));
-            }
+            let Transfer::Reload(value) = transfer else { continue };
+            let preference = self.next_reload_preference();
+            self.vacate(preference, RegisterSet::default());
+            let register = self.allocate(Request { is_stored: true, ..Request::new(value, preference) });
+            self.emit(Draft::Reload(value, register));
         }
-        self.run(instruction, &leaving);
     }
 
-    /// Moves every value to where the instruction needs it, or out of its way, in one parallel copy.
-    fn assign_constrained(&mut self, instruction: &Instruction, transfers: &[(u32, Transfer)]) {
-        let (function, reserved) = (self.function, instruction.reserved());
-        let leaving = self.evict(instruction, transfers);
-        let uses = function.operands(instruction).iter().filter(|operand| operand.is_use());
-        let fixed_uses = uses.filter_map(|operand| Some((operand.value, operand.fixed?)));
-        let mut moves: SmallVec<[_; 12]> =
-            fixed_uses.clone().map(|(value, to)| (value, self.state.register_of(value), to)).collect();
-        let displaced = self.displaced(reserved, transfers);
-        let is_done = |value| leaving.contains(&value) && !function.is_free_operand(instruction, value);
-        let done = leaving.iter().filter(|&&value| is_done(value));
-        for &value in done.chain(displaced.iter().map(|moved| &moved.value)) {
+    /// Records the registers of the uses, frees those of `leaving`, and chooses those of the definitions.
+    fn run(&mut self, instruction: &Instruction, leaving: &[Value]) {
+        let uses = self.record_uses(instruction);
+        for &value in leaving {
             self.state.remove(value);
         }
-        for Displaced { value, held, wish } in displaced.into_iter().filter(|moved| !is_done(moved.value)) {
-            let is_stored = held.is_none_or(|held| held.is_stored);
-            let to = self.place(value, wish, reserved, RegisterSet::default(), is_stored);
-            moves.push((value, held.map(|held| held.register), to));
-        }
-        moves.retain(|&mut (_, from, to)| from != Some(to));
-        if !moves.is_empty() {
-            let in_use = self.state.occupied() | fixed_uses.map(|(_, register)| register).collect();
-            let drafts = &mut self.result.drafts.items;
-            drafts.extend(moves.into_iter().map(|(value, from, to)| Draft::Move(value, from, to)));
-            drafts.push(Draft::Shuffle(in_use));
-        }
-        self.result.used |= reserved;
-        self.run(instruction, &leaving);
-    }
-
-    /// The values in these registers, and then those that are reloaded.
-    fn displaced(
-        &mut self,
-        reserved: RegisterSet,
-        transfers: &[(u32, Transfer)],
-    ) -> SmallVec<[Displaced; 8]> {
-        let mut displaced = SmallVec::new();
-        for &held in self.state.holdings().iter().filter(|held| reserved.contains(held.register)) {
-            let wish = self.wishes.defined[held.value.index()];
-            displaced.push(Displaced { value: held.value, held: Some(held), wish });
-        }
-        for &(_, transfer) in transfers {
-            if let Transfer::Reload(value) = transfer {
-                displaced.push(Displaced { value, held: None, wish: self.next_reload_wish() });
-            }
-        }
-        displaced
-    }
-
-    /// Records the registers of the uses, releases those in `leaving`, and chooses those of the definitions.
-    fn run(&mut self, instruction: &Instruction, leaving: &[Value]) {
-        let (read, in_place) = self.record_uses(instruction);
-        leaving.iter().for_each(|&value| _ = self.state.remove(value));
-        self.place_definitions(instruction, read, in_place);
-        for (operand, &next) in
-            self.function.operands(instruction).iter().zip(self.next_uses.after(instruction))
-        {
-            if !operand.is_use() && next == Distance::NEVER {
+        self.assign_definitions(instruction, uses);
+        // A result that nothing reads needs its register only during the instruction.
+        let operands = self.function.operands(instruction);
+        for (operand, &next_use) in operands.iter().zip(self.next_uses.after(instruction)) {
+            if !operand.is_use() && next_use == Distance::NEVER {
                 self.state.remove(operand.value);
             }
         }
-        self.result.drafts.items.push(Draft::Run(*instruction));
+        self.emit(Draft::Run(*instruction));
     }
 
-    /// Returns the registers that the instruction reads, and those among them that its result had best take.
-    fn record_uses(&mut self, instruction: &Instruction) -> (RegisterSet, RegisterSet) {
-        let (operands, first) = (self.function.operands(instruction), instruction.operand_range().start);
-        let (mut read, mut in_place) = (RegisterSet::default(), RegisterSet::default());
-        for (position, operand) in operands.iter().enumerate().filter(|(_, operand)| operand.is_use()) {
+    fn record_uses(&mut self, instruction: &Instruction) -> UsedRegisters {
+        let registers = &mut self.result.registers[instruction.operand_range()];
+        let mut uses = UsedRegisters::default();
+        for (position, operand) in self.function.operands(instruction).iter().enumerate() {
+            if !operand.is_use() {
+                continue;
+            }
             let register = operand.fixed.or_else(|| self.state.register_of(operand.value));
             let register = register.expect("the spill plan has every use in a register");
-            self.result.registers[first + position] = register;
-            read.insert(register);
+            registers[position] = register;
+            uses.all.insert(register);
             if instruction.prefers_place_of(position) {
-                in_place.insert(register);
+                uses.in_place.insert(register);
             }
         }
-        (read, in_place)
+        uses
     }
 
-    fn place_definitions(&mut self, instruction: &Instruction, read: RegisterSet, in_place: RegisterSet) {
-        let (operands, first) = (self.function.operands(instruction), instruction.operand_range().start);
-        let definitions = (first..).zip(operands).filter(|(_, operand)| !operand.is_use());
-        let is_simple = instruction.reserved().is_empty() && definitions.clone().count() == 1;
-        // Early definitions have the fewest registers to choose from.
+    fn assign_definitions(&mut self, instruction: &Instruction, uses: UsedRegisters) {
+        let operands = self.function.operands(instruction);
+        // Each definition, with its index among all the operands of the function.
+        let definitions = instruction.operand_range().zip(operands).filter(|(_, operand)| !operand.is_use());
+        // A move before the instruction would disturb its fixed registers, or one that another result has taken.
+        let may_move_others = instruction.reserved().is_empty() && definitions.clone().count() == 1;
+        // Early definitions have the fewest registers to choose from, so they go first.
         let early = definitions.clone().filter(|(_, operand)| operand.role != Role::Def);
-        for (index, operand) in early.chain(definitions.filter(|(_, operand)| operand.role == Role::Def)) {
-            let (value, wish) = (operand.value, self.wishes.defined[operand.value.index()]);
-            if is_simple {
-                self.make_way(wish, read);
+        let late = definitions.filter(|(_, operand)| operand.role == Role::Def);
+        for (index, operand) in early.chain(late) {
+            let preference = self.preferences.at_definition[operand.value.index()];
+            if may_move_others {
+                self.vacate(preference, uses.all);
             }
-            let (forbidden, handy) = match operand.role {
+            let mut request = Request::new(operand.value, preference);
+            match operand.role {
+                // It starts as a copy of the operand before it, which is free if it takes that one's register.
                 Role::Update => {
-                    let old = RegisterSet::from_iter([self.result.registers[index - 1]]);
-                    (read - old, old)
+                    request.hints = RegisterSet::only(self.result.registers[index - 1]);
+                    request.forbidden = uses.all - request.hints;
                 }
-                Role::EarlyDef => (read, RegisterSet::default()),
-                _ => (RegisterSet::default(), in_place),
-            };
+                Role::EarlyDef => request.forbidden = uses.all,
+                _ => request.hints = uses.in_place,
+            }
+            request.forbidden |= instruction.reserved();
             self.result.registers[index] = match operand.fixed {
                 Some(register) => {
-                    self.hopes[value.index()] = wish;
-                    self.hold(Holding { value, register, is_stored: false });
+                    self.current_preferences[operand.value.index()] = preference;
+                    self.hold(Holding { value: operand.value, register, is_stored: false });
                     register
                 }
-                None => self.place(value, wish, forbidden | instruction.reserved(), handy, false),
+                None => self.allocate(request),
             };
         }
+    }
+
+    /// Puts a value in a free register.
+    fn hold(&mut self, holding: Holding) {
+        self.result.used.insert(holding.register);
+        self.join_registers[holding.value.index()].get_or_insert(holding.register);
+        self.state.insert(holding);
     }
 }

@@ -1,0 +1,119 @@
+//! The registers at the top of a join.
+//!
+//! Each predecessor that has been assigned votes for the register in which it brings a value, with its frequency,
+//! since that is how many copies the choice would save on its edge. The heaviest votes of all the values are granted
+//! first. A value whose candidates are all taken, or that no predecessor has in a register, then gets one in the
+//! ordinary way. Back edges have no vote: they are assigned later, and have to follow.
+
+use smallvec::SmallVec;
+
+use super::Assigner;
+use super::choice::Request;
+use crate::machine::{Register, Value};
+use crate::regalloc::preferences::{Preference, Weighted};
+use crate::regalloc::state::Holding;
+
+/// The share of a join's frequency that votes for the register which a value should have later on: at a further
+/// join, or at the header of its loop. It settles an even contest, and loses to a predecessor that brings most of the
+/// flow.
+const LOOK_AHEAD_WEIGHT: f32 = 0.5;
+/// A parameter's votes count a little less than others, so that a value that lives on keeps its register, and a
+/// parameter that copies it moves.
+const PARAMETER_WEIGHT: f32 = 0.99;
+
+/// A value that is in a register at the top of a join.
+struct Arrival {
+    value: Value,
+    preference: Preference,
+    /// Whether its stack slot has the value on every edge that has voted.
+    is_stored: bool,
+    is_parameter: bool,
+    votes: SmallVec<[Weighted<Register>; 4]>,
+}
+
+impl Arrival {
+    fn vote(&mut self, register: Register, weight: f32) {
+        match self.votes.iter_mut().find(|vote| vote.choice == register) {
+            Some(vote) => vote.weight += weight,
+            None => self.votes.push(Weighted { choice: register, weight }),
+        }
+    }
+}
+
+/// What it would save to put a value in a register.
+struct Claim {
+    holding: Holding,
+    weight: f32,
+}
+
+impl Assigner<'_> {
+    /// Chooses the registers at the top of the current block, which has several predecessors or none.
+    pub(super) fn enter_join(&mut self) {
+        let flow = self.function.flow();
+        let inflow: f32 = flow.forward_predecessors(self.block).map(|from| flow.frequency(from)).sum();
+        let entering = self.plan.entry(self.block).iter().zip(&self.preferences.at_entry[self.block]);
+        let mut arrivals: SmallVec<[Arrival; 12]> =
+            entering.map(|(&value, &preference)| self.collect_votes(value, preference, inflow)).collect();
+
+        for Claim { holding, .. } in heaviest_claims_first(&arrivals) {
+            if !self.state.occupied().contains(holding.register) && self.state.find(holding.value).is_none() {
+                self.hold(holding);
+            }
+        }
+
+        // Of the rest, those that cross the most calls have the first pick of the callee-saved registers.
+        arrivals.retain(|arrival| self.state.find(arrival.value).is_none());
+        arrivals.sort_by(|a, b| b.preference.call_frequency.total_cmp(&a.preference.call_frequency));
+        for Arrival { value, preference, is_stored, .. } in arrivals {
+            self.allocate(Request { is_stored, ..Request::new(value, preference) });
+        }
+
+        for held in self.state.holdings() {
+            self.join_registers[held.value.index()] = Some(held.register);
+        }
+    }
+
+    /// `inflow` is how often the block is entered other than by a back edge.
+    fn collect_votes(&self, value: Value, mut preference: Preference, inflow: f32) -> Arrival {
+        let flow = self.function.flow();
+        // The register that the value gets here becomes its join register, so the old one is nothing to aim at.
+        preference.affinity = preference.affinity.filter(|affinity| affinity.choice != value);
+        let is_parameter = self.function.parameter_position(self.block, value).is_some();
+        let mut arrival =
+            Arrival { value, preference, is_stored: !is_parameter, is_parameter, votes: SmallVec::new() };
+
+        for predecessor in flow.forward_predecessors(self.block) {
+            let source = self.function.source_on_edge(predecessor, self.block, value);
+            if let Some(held) = self.result.blocks[predecessor.index()].exit.find(source) {
+                arrival.vote(held.register, flow.frequency(predecessor));
+                arrival.is_stored &= held.is_stored;
+            }
+        }
+
+        if !flow.has_back_edge(self.block) {
+            let at_next_join =
+                preference.affinity.and_then(|affinity| self.join_registers[affinity.choice.index()]);
+            if let Some(register) = at_next_join.or_else(|| self.loop_header_entry()?.register_of(value)) {
+                arrival.vote(register, LOOK_AHEAD_WEIGHT * inflow);
+            }
+        } else if preference.call_frequency > inflow {
+            // One copy to a callee-saved register before the loop is cheaper than copies round each call within it.
+            arrival.votes.retain(|vote| !self.function.registers().caller_saved.contains(vote.choice));
+        }
+        arrival
+    }
+}
+
+fn heaviest_claims_first(arrivals: &[Arrival]) -> SmallVec<[Claim; 24]> {
+    let mut claims = SmallVec::<[Claim; 24]>::new();
+    for arrival in arrivals {
+        let scale = if arrival.is_parameter { PARAMETER_WEIGHT } else { 1.0 };
+        for vote in &arrival.votes {
+            let holding =
+                Holding { value: arrival.value, register: vote.choice, is_stored: arrival.is_stored };
+            claims.push(Claim { holding, weight: scale * vote.weight });
+        }
+    }
+    claims.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    claims
+}
