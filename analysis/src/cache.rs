@@ -77,8 +77,10 @@ impl Analyses {
     /// The analysis of the graph as it is now. The result is a snapshot, which may be held during edits.
     pub fn get<A: Analysis>(&self, declarations: &Declarations, graph: &Graph) -> Arc<A> {
         self.cached(graph).unwrap_or_else(|| {
+            // Computing may ask for other analyses, so the entries are not borrowed until it is done.
             let result = Arc::new(A::compute(declarations, graph, self));
-            let (kind, mut entries) = (TypeId::of::<A>(), self.entries.borrow_mut());
+            let kind = TypeId::of::<A>();
+            let mut entries = self.entries.borrow_mut();
             entries.retain(|entry| entry.kind != kind);
             entries.push(Entry {
                 kind,

@@ -22,7 +22,9 @@ impl<T: Copy> Lists<T> {
         // Each bound is kept one place too far to the right, where filling its list moves it to the next.
         let mut bounds = vec![0; count + 2];
         pairs.clone().for_each(|(key, _)| bounds[key + 2] += 1);
-        (1..bounds.len()).for_each(|key| bounds[key] += bounds[key - 1]);
+        for key in 1..bounds.len() {
+            bounds[key] += bounds[key - 1];
+        }
         let total = bounds.pop().unwrap_or(0) as usize;
         let mut items = pairs.clone().next().map_or(Vec::new(), |(_, item)| vec![item; total]);
         for (key, item) in pairs {

@@ -88,7 +88,9 @@ struct Checker {
 impl Checker {
     fn term(&mut self, part: &Part, sort: Sort) -> Result<TermId> {
         let mut slots = [0; 3];
-        slots.iter_mut().zip(&part.operands).for_each(|(slot, &operand)| *slot = self.ids[operand] as u8);
+        for (slot, &operand) in slots.iter_mut().zip(&part.operands) {
+            *slot = self.ids[operand] as u8;
+        }
         let (kind, is_constant) = match part.form {
             Form::Variable(name) => (
                 self.variable(part, name, sort)?,

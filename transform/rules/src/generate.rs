@@ -3,7 +3,12 @@
 //! The function dispatches on the node's opcode. Then each order of each pattern is one chain of tests that
 //! begins with the operands' opcodes, which are read once. Only the shape is compiled: a chain ends by handing
 //! its nodes to `Search::accepts`, which reads modes, conditions and the result from the table. That keeps the
-//! code small, and gives built-in rules and loaded ones a single meaning.
+//! code small, and gives built-in rules and loaded ones a single meaning. The rule `x - -y => x + y` becomes
+//!
+//! ```text
+//! if opcodes[1] == Opcode::Neg && let of2 = s.inputs::<1>(inputs[1])
+//!     && s.accepts(&RULES[7], 0, &[inputs[0], of2[0], inputs[1], n]) { return Some(&RULES[7]); }
+//! ```
 
 use crate::{Kind, Operator, Rule, Term, TermId};
 
@@ -83,7 +88,8 @@ struct Chain<'a> {
 impl Chain<'_> {
     fn visit(&mut self, id: TermId, node: String) {
         if let Some(earlier) = &self.nodes[id] {
-            return self.later.push(format!("{node} == {earlier}"));
+            self.later.push(format!("{node} == {earlier}"));
+            return;
         }
         let term = self.rule.terms[id];
         match term.operator() {
@@ -112,7 +118,8 @@ impl Chain<'_> {
     }
 
     fn visit_inputs(&mut self, id: TermId, node: &str) {
-        let (term, swapped) = (self.rule.terms[id], self.order >> id & 1 == 1);
+        let term = self.rule.terms[id];
+        let swapped = self.order & (1 << id) != 0;
         if term.operator() == Some(Operator::Cmp) {
             match self.rule.terms[term.operand(0)].kind {
                 Kind::Relation(relation) => {

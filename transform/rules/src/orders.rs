@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use crate::{Kind, Operator, Rule, TermId};
 
 /// The terms that may have to be matched the other way round. A graph keeps a constant last.
+/// The operations of the pattern that may match either way round. One with a constant cannot, as folding puts that last.
 pub(crate) fn swappable(rule: &Rule) -> impl Iterator<Item = TermId> {
     (0..=rule.root).filter(|&id| {
         let term = &rule.terms[id];
@@ -24,7 +25,7 @@ impl Rule {
             let first = self.terms[id].operand(0);
             let names_relation = self.terms[id].operator() == Some(Operator::Cmp)
                 && matches!(self.terms[first].kind, Kind::Variable(_));
-            let bits = 1 << id | u64::from(names_relation) << first;
+            let bits = if names_relation { (1 << id) | (1 << first) } else { 1 << id };
             orders.extend(orders.clone().into_iter().map(|order| order | bits));
         }
         let mut seen = HashSet::new();
@@ -51,17 +52,24 @@ impl Rule {
 
     fn describe(&self, id: TermId, order: u64, met: &mut Vec<TermId>, text: &mut String) {
         if let Some(position) = met.iter().position(|&other| other == id) {
-            return *text += &format!("#{position} ");
+            *text += &format!("#{position} ");
+            return;
         }
         met.push(id);
-        let (term, swapped) = (&self.terms[id], id <= self.root && order >> id & 1 == 1);
+        let term = &self.terms[id];
+        let swapped = id <= self.root && order & (1 << id) != 0;
         let kind = if let Kind::Variable(_) = term.kind { Kind::Variable(swapped.into()) } else { term.kind };
         *text += &format!("{:?} ", (kind, term.sort, term.is_constant, term.once));
         if term.operator() == Some(Operator::Cmp) {
+            // The first two relations are `==` and `!=`.
             let is_symmetric = matches!(self.terms[term.operand(0)].kind, Kind::Relation(0 | 1));
-            *text += if swapped && !is_symmetric { "swapped " } else { "" };
+            if swapped && !is_symmetric {
+                *text += "swapped ";
+            }
             self.describe(term.operand(0), order, met, text);
         }
-        term.inputs(swapped).for_each(|input| self.describe(input, order, met, text));
+        for input in term.inputs(swapped) {
+            self.describe(input, order, met, text);
+        }
     }
 }

@@ -107,10 +107,15 @@ impl Inference<'_> {
 
     /// Gives two parts one sort, or else blames the second.
     fn unify(&mut self, first: usize, second: usize) -> Result<()> {
-        let (a, b) = (self.leaders[first], self.leaders[second]);
-        self.narrow(second, self.bounds[a])?;
-        self.bounds[a] = self.bounds[b];
-        self.leaders.iter_mut().filter(|leader| **leader == a.max(b)).for_each(|leader| *leader = a.min(b));
+        let (first_leader, second_leader) = (self.leaders[first], self.leaders[second]);
+        self.narrow(second, self.bounds[first_leader])?;
+        self.bounds[first_leader] = self.bounds[second_leader];
+        let (earlier, later) = (first_leader.min(second_leader), first_leader.max(second_leader));
+        for leader in &mut self.leaders {
+            if *leader == later {
+                *leader = earlier;
+            }
+        }
         Ok(())
     }
 

@@ -106,8 +106,10 @@ fn prove(entry: &Interpreted, instances: &[Widths], limit: Duration) -> Result<V
         ));
     }
     let mut unfinished = Vec::new();
-    for (widths, pair) in instances.iter().zip(answers.chunks(2)) {
-        let verdict = match pair[1] {
+    let mut has_applied = false;
+    for (widths, &[applies, differs]) in instances.iter().zip(answers.as_chunks().0) {
+        has_applied |= applies == "sat";
+        let verdict = match differs {
             "unsat" => Some(Verdict::Proved),
             "sat" => refute(rule, widths, limit)?,
             _ => None,
@@ -121,7 +123,7 @@ fn prove(entry: &Interpreted, instances: &[Widths], limit: Duration) -> Result<V
     if !unfinished.is_empty() {
         return Ok(after_timeouts(entry, &unfinished));
     }
-    Ok(if answers.chunks(2).any(|pair| pair[0] == "sat") { Verdict::Proved } else { never_applies() })
+    Ok(if has_applied { Verdict::Proved } else { never_applies() })
 }
 
 /// The question whether there is a model, after taking so many lists of cases apart.

@@ -35,6 +35,21 @@ fn fold(graph: &Graph, node: Node, entry: Use, depth: u32) -> Option<Scalar> {
     evaluate(graph.op(node), graph.mode(node), &operands)
 }
 
+/// Whether a branch tests only what an operation of its own block yields, as in `load(p) & 4 != 0`. No edge into the
+/// block can tell anything of that.
+pub(super) fn tests_own_result(graph: &Graph, branch: Node) -> bool {
+    let mut value = selector(graph, branch);
+    for _ in 0..MAX_DEPTH {
+        match *graph.inputs(value) {
+            _ if !graph.opcode(value).is_floating() => break,
+            [operand] => value = operand,
+            [left, right] if graph.as_const(right).is_some() => value = left,
+            _ => return false,
+        }
+    }
+    graph.opcode(value) == Opcode::Proj && graph.block(value) == graph.block(branch)
+}
+
 /// An edge into a block, and the exit that is then taken.
 struct Decision {
     edge: Node,

@@ -21,7 +21,7 @@ use std::cell::LazyCell;
 use firth_analysis::{Cfg, Dominators, EdgeFacts};
 use firth_irgraph::{Graph, Node, Scalar, Use};
 
-use self::decisions::{add_branch_copies, decided_detours, fold_through_phis};
+use self::decisions::{add_branch_copies, decided_detours, fold_through_phis, tests_own_result};
 use self::detour::Detour;
 use crate::toolkit::branches::{branch, is_empty};
 use crate::toolkit::copying::{is_choice, may_be_copied, splits_a_choice};
@@ -85,6 +85,9 @@ fn plan(graph: &Graph, context: &PassContext) -> Vec<Detour> {
     let dominators = LazyCell::new(|| context.analysis::<Dominators>(graph));
     let mut detours = Vec::new();
     for (block, branch) in branching_joins(graph, &cfg) {
+        if tests_own_result(graph, branch) {
+            continue;
+        }
         let Some(size) = copied_size(graph, context.costs(), block) else { continue };
         let selector = selector(graph, branch);
         let value_after = |entry: Use| {
