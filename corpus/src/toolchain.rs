@@ -17,7 +17,8 @@ pub(crate) const USUAL_CLANG: &str = "clang-19";
 /// The versions of clang whose IR Firth reads.
 const READ_VERSIONS: RangeInclusive<u32> = 14..=22;
 
-/// This version of LLVM reads the type `ptr` only if it is told to.
+/// This version of LLVM reads the type `ptr` only if it is told to. Its code generator then copes, but its loop
+/// passes crash.
 const LAST_WITH_TYPED_POINTERS: u32 = 14;
 
 /// How the outside world names a target's tools.
@@ -123,9 +124,6 @@ impl Toolchain {
     pub fn ir_compiler(self) -> Command {
         let mut clang = self.clang();
         clang.args(["-c", "-fPIE", "-Wno-override-module"]);
-        if self.clang_version() == Some(LAST_WITH_TYPED_POINTERS) {
-            clang.args(["-mllvm", "-opaque-pointers"]);
-        }
         clang
     }
 
@@ -133,6 +131,9 @@ impl Toolchain {
     pub fn code_generator(self) -> Command {
         let mut clang = self.ir_compiler();
         clang.args(["-Xclang", "-disable-llvm-passes"]);
+        if self.clang_version() == Some(LAST_WITH_TYPED_POINTERS) {
+            clang.args(["-mllvm", "-opaque-pointers"]);
+        }
         clang
     }
 
@@ -142,9 +143,7 @@ impl Toolchain {
         let banner = || output(Command::new("opt").arg("--version")).unwrap_or_default();
         let numbered = format!("opt-{version}");
         let is_plain = !is_installed(&numbered) && banner().contains(&format!("version {version}."));
-        let mut opt = Command::new(if is_plain { "opt" } else { &numbered });
-        opt.args((version == LAST_WITH_TYPED_POINTERS).then_some("-opaque-pointers"));
-        opt
+        Command::new(if is_plain { "opt" } else { &numbered })
     }
 
     /// The major version of [`clang`](Self::clang), if that can be found out.

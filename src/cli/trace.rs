@@ -47,6 +47,9 @@ pub(super) fn follow(
 ) -> std::result::Result<(), firth_backend::Error> {
     let driver = driver.clone().with_observer(tracer);
     driver.run(pipeline, &mut program)?;
+    if !firth_backend::has_back_end(program.target()) {
+        return Ok(());
+    }
     firth_backend::list(program, &[function], backend, &driver)?
         .into_iter()
         .for_each(|code| tracer.add_code(code));

@@ -32,7 +32,7 @@ fn records(csv: &str) -> Vec<HashMap<&str, &str>> {
 #[test]
 fn variants_of_firth_and_llvm_take_turns_and_stand_in_one_table() {
     let scratch = Scratch::with("squares.c", SQUARES);
-    let variants = "--variant none=opt:verify --variant gvn=opt:mem2reg,inline,gvn --variant clang:O2";
+    let variants = "--variant none=opt:verify --variant gvn=opt:mem2reg,gvn --variant clang:O2";
     let ended =
         scratch.with_tools(&format!("measure squares.c --native --runs 3 {variants} -o a.csv -- one"));
     assert_eq!(ended.code, Some(0), "{}", ended.said);

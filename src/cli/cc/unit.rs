@@ -23,8 +23,8 @@ use crate::cli::pipeline::PipelineOptions;
 /// What makes clang a front end only. Without the marks of `-O0`, every `optnone` is one that the source asked for.
 const TO_PLAIN_IR: &[&str] =
     &["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-O0-optnone"];
-/// Makefiles give gcc's warnings, and the same flags for every step.
-const LENIENT: [&str; 2] = ["-Wno-unknown-warning-option", "-Qunused-arguments"];
+/// Makefiles give gcc's warnings and levels, and the same flags for every step.
+const LENIENT: [&str; 3] = ["-Wno-unknown-warning-option", "-Wno-deprecated-ofast", "-Qunused-arguments"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Unit<'a> {

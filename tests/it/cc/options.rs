@@ -152,14 +152,14 @@ fn options_reach_the_code_as_attributes() {
     let tail = "int g(int); int f(int x) { return g(x); }";
     let null = "int g(int); int f(int *p) { int x = *p; return p ? x : g(x); }";
     let packed = "struct __attribute__((packed)) s { int x; }; int f(struct s *p) { return p->x; }";
-    let local = "extern __thread int t; int f(void) { return t; }";
+    let local = "__thread int t; int f(void) { return t; }";
     let copy = "#include <string.h>\nchar b[8]; void f(const char *s) { strcpy(b, s); }";
     for (source, option, sign) in [
         (buffer, "-fstack-protector", "__stack_chk_fail"),
         (tail, "-fstack-protector-all", "__stack_chk_fail"),
         (copy, "-D_FORTIFY_SOURCE=2", "__strcpy_chk"),
-        (tail, "-fno-optimize-sibling-calls", "bl g"),
-        (null, "-fno-delete-null-pointer-checks", " g"),
+        (tail, "-fno-optimize-sibling-calls", " bl g"),
+        (null, "-fno-delete-null-pointer-checks", "cmp "),
         (packed, "-mno-unaligned-access", "ldrb"),
         (local, "-fPIC", "__tls_get_addr"),
     ] {

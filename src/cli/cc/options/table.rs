@@ -22,7 +22,7 @@ const fn row(
 }
 
 #[rustfmt::skip]
-pub(super) const TABLE: &[Row] = &[
+pub(super) static TABLE: &[Row] = &[
     // What to do, and with which files.
     row(ALL, Driver, "-E -fsyntax-only -S -c -o -x",
         "they choose the last stage, the output and the language, as in gcc"),
@@ -74,9 +74,10 @@ pub(super) const TABLE: &[Row] = &[
          -fconstexpr-steps=* -fclang-abi-compat=*",
         "they choose the dialect of C++"),
     row(ALL, FrontEnd,
-        "-f[no-]strict-aliasing -f[no-]strict-overflow -f[no-]wrapv -f[no-]wrapv-pointer -ftrapv \
+        "-f[no-]strict-aliasing -f[no-]strict-overflow -f[no-]wrapv -ftrapv \
          -f[no-]delete-null-pointer-checks -f[no-]finite-loops -ftrivial-auto-var-init=*",
         "they decide what is undefined"),
+    row(ALL, FrontEndAs(&["-fno-strict-overflow"]), "-fwrapv-pointer", "addresses wrap, and integers with them"),
     row(ALL, Refused,
         "-frounding-math -ftrapping-math -fsignaling-nans -ffp-model=strict -ffp-exception-behavior=strict \
          -ffp-exception-behavior=maytrap",
@@ -106,7 +107,7 @@ pub(super) const TABLE: &[Row] = &[
     row(ALL, FrontEnd,
         "-fvisibility=* -f[no-]visibility-inlines-hidden -f[no-]semantic-interposition -ftls-model=* \
          -f[no-]keep-static-consts -f[no-]merge-all-constants -f[no-]inline -fno-inline-functions \
-         -f[no-]align-functions -falign-functions=*",
+         -f[no-]align-functions -falign-functions=* -f[no-]jump-tables",
         "they become attributes of functions and variables"),
     row(ALL, FrontEndAs(&["-fno-builtin-memset", "-fno-builtin-memcpy", "-fno-builtin-memmove"]),
         "-fno-tree-loop-distribute-patterns", "no loop becomes a call of `memset`, `memcpy` or `memmove`"),
@@ -138,7 +139,7 @@ pub(super) const TABLE: &[Row] = &[
 
     // The targets without a back end.
     row(BY_LLVM, FrontEndAndGenerator,
-        "-march=* -mcpu=* -mtune=* -mcmodel=* -fno-pic -fno-PIC -fno-pie -fno-PIE -f[no-]plt -f[no-]jump-tables \
+        "-march=* -mcpu=* -mtune=* -mcmodel=* -fno-pic -fno-PIC -fno-pie -fno-PIE -f[no-]plt \
          -f[no-]zero-initialized-in-bss -fzero-call-used-regs=* -mgeneral-regs-only",
         "LLVM's code generator obeys them"),
     row(X86_64, FrontEndAndGenerator,
@@ -156,7 +157,7 @@ pub(super) const TABLE: &[Row] = &[
         "-fno-stack-clash-protection -fno-stack-check -fcf-protection=none -mbranch-protection=none -fno-sanitize* \
          -fno-profile-* -fno-test-coverage -fno-instrument-functions -fno-split-stack -fno-openmp -fno-trapv \
          -fno-signaling-nans -fno-non-call-exceptions -f[no-]float-store -fno-gnu-unique -fuse-init-array \
-         -fzero-initialized-in-bss -fjump-tables -fno-emulated-tls -stdlib=libstdc++",
+         -fzero-initialized-in-bss -fno-wrapv-pointer -fno-emulated-tls -stdlib=libstdc++",
         "they ask for what is so already"),
     row(ALL, Harmless,
         "-f[no-]lto* -f[no-]fat-lto-objects -f[no-]use-linker-plugin -f[no-]unroll-loops -f[no-]unroll-all-loops \

@@ -127,8 +127,7 @@ pub(super) fn link_and_run(objects: &[&[u8]], source: &str, options: &[&str]) ->
         .args(arguments)
         .args(names)
         .args(options));
-    let printed =
-        run(Command::new("qemu-arm").current_dir(&folder).args(["-L", "/usr/arm-linux-gnueabihf", "./main"]));
+    let printed = run(firth_corpus::Toolchain::ARM32.launcher("main".as_ref()).current_dir(&folder));
     Linked { executable: fs::read(folder.path().join("main")).unwrap(), printed }
 }
 
