@@ -26,9 +26,9 @@ pub(super) enum Permission {
 
 /// No object lies in the first page, so that a field of a null pointer cannot be accessed.
 pub(super) const NULL_PAGE_SIZE: u64 = 4096;
-/// No object lies at this index or beyond. The addresses there stand for labels.
+/// The most that the range can hold. The addresses after it stand for labels.
 const MAX_SIZE: u64 = 0xf000_0000;
-/// Where the range starts if pointers have 64 bits. The lower halves of addresses are the same as with 32.
+/// Where the range usually starts if pointers have 64 bits. The lower halves of addresses are the same as with 32.
 const HIGH_BASE: u64 = 0x5555 << 32;
 /// No target gives a process more address space than this.
 const MAX_ADDRESS_SPACE: u64 = 1 << 48;
@@ -44,6 +44,8 @@ const QUARANTINE: u64 = 1 << 12;
 pub struct Memory {
     /// The address of the byte with index 0.
     base: u64,
+    /// The alignment that every object has, whatever it asks for.
+    least_align: u64,
     pointer_bytes: u64,
     /// The size of the largest object that a real heap could hold.
     max_object_size: u64,
@@ -64,6 +66,16 @@ pub(super) fn checks_tags(program: &Program, options: &Options) -> bool {
     options.check_alias_tags && !program.alias_types.tags().is_empty()
 }
 
+/// The address at which a range of this size starts. Where objects lie is one of the choices that the IR leaves open.
+fn base_address(pointer_bits: u16, size: u64, choices: Option<u64>) -> u64 {
+    let Some(seed) = choices else { return if pointer_bits == 64 { HIGH_BASE } else { 0 } };
+    let mut random = fastrand::Rng::with_seed(seed);
+    // The lower half of an address must stay positive, since it serves as the selector of a `catch`.
+    let low = random.u64(..=(i32::MAX as u64).saturating_sub(size));
+    let high = if pointer_bits == 64 { random.u64(1..MAX_ADDRESS_SPACE >> 32) } else { 0 };
+    high << 32 | low
+}
+
 /// The room for an object and its gap, in one of four sizes for each power of two.
 fn room(size: u64) -> u64 {
     (size + GAP).next_multiple_of(((size + GAP).next_power_of_two() / 8).max(GAP))
@@ -78,15 +90,17 @@ fn word(bytes: &[u8], index: usize) -> Option<u64> {
 impl Memory {
     pub(super) fn new(program: &Program, options: &Options) -> Self {
         let layout = program.data_layout();
+        let limit = options.max_memory.min(MAX_SIZE);
         let mut memory = Self {
-            base: if layout.pointer_bits == 64 { HIGH_BASE } else { 0 },
+            base: base_address(layout.pointer_bits, limit, options.choices),
+            least_align: if options.choices.is_some() { 1 } else { GAP },
             pointer_bytes: u64::from(layout.pointer_bits / 8),
             max_object_size: layout.max_object_size().min(MAX_ADDRESS_SPACE),
             bits: Vec::new(),
             unspecified: Vec::new(),
             permissions: Vec::new(),
             tags: checks_tags(program, options).then(Vec::new),
-            limit: options.max_memory.min(MAX_SIZE),
+            limit,
             unused: Default::default(),
             heap: Default::default(),
         };
@@ -101,7 +115,7 @@ impl Memory {
 
     /// The first of the addresses that no object can have.
     pub(super) fn end_address(&self) -> u64 {
-        self.base + MAX_SIZE
+        self.base + self.limit
     }
 
     /// Whether no heap could hold an object of this size. Only then does an allocation fail in the program's eyes, so
@@ -149,12 +163,14 @@ impl Memory {
         let address = match self.reusable(room, align) {
             Some(address) => address,
             None => {
-                let first = (self.bits.len() as u64).next_multiple_of(align.max(GAP));
-                if first + room > self.limit {
+                let unused = self.base + self.bits.len() as u64;
+                let address = unused.next_multiple_of(align.max(self.least_align));
+                let size_needed = address - self.base + room;
+                if size_needed > self.limit {
                     return Err(Stop::Limit(Limit::Memory));
                 }
-                self.grow(first + room);
-                self.base + first
+                self.grow(size_needed);
+                address
             }
         };
         self.revive(address, size);

@@ -20,8 +20,8 @@ pub struct Options {
     pub record_events: bool,
     /// Reports a load of bytes whose last store had an incompatible alias tag as undefined behaviour.
     pub check_alias_tags: bool,
-    /// Makes other choices, by this seed, where the IR allows several: of the bits that `Freeze` fixes, and of the
-    /// answers to `IsConstant` and `ObjectSize`. The default is zeros, false and the loosest bound.
+    /// Makes other choices, by this seed, where the IR allows several: of the bits that `Freeze` fixes, of the answers
+    /// to `IsConstant` and `ObjectSize`, and of addresses. The default is zeros, false and the loosest bound.
     /// An outcome that changes with it is only one of those that the program may have.
     pub choices: Option<u64>,
     /// Goes on after a `DebugTrap`, as a debugger would. The default is to abort, as without one.

@@ -57,6 +57,10 @@ impl Progress for Bar {
         self.0.inc(seeds);
     }
 
+    fn reducing(&self, seed: u64, failure: &str) {
+        self.0.suspend(|| output::note(format_args!("reducing seed {seed}, where {failure}\n")));
+    }
+
     fn found(&self, finding: &Counterexample) {
         self.0.suspend(|| output::note(format_args!("{finding}\n")));
     }

@@ -51,3 +51,10 @@ fn queries_get_the_loosest_answer_or_else_the_exact_one() {
     assert_eq!(run_with(constant, 3, |_| {}), Ok(int(0)));
     assert_eq!(results(constant, 3), [0, 1, 1]);
 }
+
+#[test]
+fn addresses_are_a_choice_but_alignment_is_not() {
+    let [plain, first, second] = results("%number: i32 = PtrToInt @cell\nReturn %m0, %number", 0);
+    assert!(plain != first && first != second);
+    assert_eq!([plain, first, second].map(|address| address % 4), [0; 3]);
+}

@@ -78,8 +78,8 @@ impl<'a> Trial<'a> {
         (references, summary)
     }
 
-    /// Whether a run comes out the same in other orders of its blocks, and with other frozen bits and answers to
-    /// queries. Reduction can make it depend on these, and no pass is to blame for choosing differently.
+    /// Whether a run comes out the same in other orders of its blocks, and with other addresses, frozen bits and
+    /// answers to queries. Reduction can make it depend on these, and no pass is to blame for choosing differently.
     pub fn is_reliable(self, reference: &Reference) -> bool {
         (0..CONFIRMING_SHUFFLES).all(|seed| {
             let mut options = options(MAX_STEPS, Some(seed));

@@ -4,9 +4,9 @@ use firth_corpus::{Error, Result, Toolchain};
 use firth_irgraph::Program;
 use firth_transform::{LoweringOptions, Pass, lowerings, program_lowerings};
 
-use super::Checked;
 use super::executable;
 use super::unit::{Compiler, Unit};
+use super::{Checked, Progress};
 use crate::check::behaviour::{Behaviour, Effect, Ending};
 use crate::check::invariants::Subject;
 use crate::check::passes::transformed;
@@ -95,7 +95,7 @@ impl<'a> Job<'a> {
     }
 
     /// Tries the job alone, since another in its executable may have damaged it, and reduces it if it fails.
-    pub fn explain(&self, toolchain: Toolchain) -> Result<Option<Counterexample>> {
+    pub fn explain(&self, toolchain: Toolchain, progress: &dyn Progress) -> Result<Option<Counterexample>> {
         let test = |trial: Trial| {
             let (references, _) = trial.references();
             let job = Job { trial, references: &references, passes: &[], ..*self };
@@ -103,6 +103,15 @@ impl<'a> Job<'a> {
         };
         let trial = Trial { program: &self.input(), ..self.trial };
         let Some(violation) = test(trial)? else { return Ok(None) };
+        match &violation.outcomes {
+            Some([before, after]) => {
+                progress.reducing(
+                    self.seed,
+                    &format!("{}\n  before: {before}\n  after:  {after}", violation.message),
+                );
+            }
+            None => progress.reducing(self.seed, &violation.message),
+        }
         // A wrong result must not be reduced to a program that does not compile, nor the other way round.
         let takes_a_run = violation.arguments.is_some();
         let (program, violation) = trial.minimise(violation, |trial| {

@@ -75,6 +75,10 @@ pub trait Progress: Sync {
     /// So many more seeds are done.
     fn advance(&self, _seeds: u64) {}
 
+    /// A seed's compiled code is wrong in this way. Its reduction begins, which runs the outside tools for each step
+    /// and so may take minutes.
+    fn reducing(&self, _seed: u64, _failure: &str) {}
+
     /// A failure has been reduced and saved.
     fn found(&self, _finding: &Counterexample) {}
 }
@@ -212,7 +216,7 @@ impl Run<'_> {
             if suspicion.is_none() || is_known || !self.wants_more() {
                 continue;
             }
-            match job.explain(toolchain)? {
+            match job.explain(toolchain, self.progress)? {
                 Some(finding) => self.record(finding, report),
                 None => report.unconfirmed.push(job.seed),
             }

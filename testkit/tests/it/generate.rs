@@ -75,7 +75,7 @@ fn programs_are_defined_and_execute_every_opcode() {
 }
 
 #[test]
-fn what_is_observed_does_not_depend_on_frozen_bits_or_on_answers_to_queries() {
+fn what_is_observed_does_not_depend_on_addresses_frozen_bits_or_answers_to_queries() {
     let library = library();
     for seed in 0..150 {
         let Case { program, entry, .. } = Case::from_seed(seed, &Features::default());
@@ -87,7 +87,12 @@ fn what_is_observed_does_not_depend_on_frozen_bits_or_on_answers_to_queries() {
             options.record_events = true;
             options.choices = choices;
             let mut interpreter = Interpreter::new(&program, &library, options).unwrap();
-            (interpreter.run(entry, &arguments), interpreter.events().to_vec())
+            let result = interpreter.run(entry, &arguments);
+            let mut observed = interpreter.events().to_vec();
+            observed.retain(
+                |event| matches!(event, Event::Call(name, _) if name.as_bytes().starts_with(b"observe")),
+            );
+            (result, observed)
         });
         assert!(plain == ones && plain == random, "seed {seed}");
     }
