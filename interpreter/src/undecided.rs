@@ -6,7 +6,7 @@
 use firth_irgraph::{Node, Op, Output, Use};
 
 use super::code::Code;
-use super::{Interpreter, Stop, Value, pure};
+use super::{Interpreter, Stop, pure};
 
 /// One way from a branch to a join.
 struct Arm<'a> {
@@ -46,21 +46,22 @@ impl Interpreter<'_> {
                 self.set(node, &self.compute(code, node));
             }
         }
-        let merge = |phi| {
-            let operands = [
-                graph.input(branch, 0),
-                graph.input(phi, yes.entry.position),
-                graph.input(phi, no.entry.position),
-            ];
-            (
+        let mut merged = Vec::new();
+        for phi in graph.phis(yes.entry.user).filter(|&phi| graph.mode(phi).is_data()) {
+            let condition = self.value(graph.input(branch, 0));
+            let [if_true, if_false] = [&yes, &no].map(|arm| self.value(graph.input(phi, arm.entry.position)));
+            merged.push((
                 phi,
-                pure::apply(self.types(), &Op::Mux, graph.mode(phi), &operands.map(|node| self.value(node))),
-            )
-        };
-        let merged: Vec<(Node, Value)> =
-            graph.phis(yes.entry.user).filter(|&phi| graph.mode(phi).is_data()).map(merge).collect();
-        yes.edges.iter().try_for_each(|&edge| self.take_edge(code.edge_of[edge]))?;
-        merged.iter().for_each(|(phi, value)| self.set(*phi, value));
+                pure::apply(self.types(), &Op::Mux, graph.mode(phi), &[condition, if_true, if_false]),
+            ));
+        }
+        // Taking the edges gives the `Phi`s the true arm's values, which the merged ones then replace.
+        for &edge in &yes.edges {
+            self.take_edge(code.edge_of[edge])?;
+        }
+        for (phi, value) in &merged {
+            self.set(*phi, value);
+        }
         Ok(())
     }
 }

@@ -91,13 +91,17 @@ struct Formatter<'a, 'b, 'p> {
 
 impl<'a> Formatter<'a, '_, '_> {
     fn take_while(&mut self, is_wanted: impl Fn(&u8) -> bool) -> &'a [u8] {
-        let taken;
-        (taken, self.rest) = self.rest.split_at(self.rest.iter().take_while(|byte| is_wanted(byte)).count());
+        let length = self.rest.iter().take_while(|byte| is_wanted(byte)).count();
+        let (taken, rest) = self.rest.split_at(length);
+        self.rest = rest;
         taken
     }
 
+    /// Moves past a byte, and tells whether it was next.
     fn skip(&mut self, byte: u8) -> bool {
-        self.rest.strip_prefix(&[byte]).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(&[byte]) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn argument<T>(&mut self, mode: Mode, convert: fn(&Value) -> Option<T>) -> Result<T> {

@@ -27,11 +27,14 @@ impl<'a, 'b, 'p> Scanner<'a, 'b, 'p> {
 
     fn take_while(&mut self, is_wanted: impl Fn(&u8) -> bool) -> Result<String> {
         let mut text = String::new();
-        while let Some(byte) = Some(self.call.byte_at(self.address)?).filter(&is_wanted) {
+        loop {
+            let byte = self.call.byte_at(self.address)?;
+            if !is_wanted(&byte) {
+                return Ok(text);
+            }
             text.push(byte.into());
             self.address += 1;
         }
-        Ok(text)
     }
 
     fn digits(&mut self, base: u32) -> Result<String> {
@@ -53,7 +56,9 @@ impl<'a, 'b, 'p> Scanner<'a, 'b, 'p> {
     fn attempt(&mut self, read: impl FnOnce(&mut Self) -> Result<Option<String>>) -> Result<Option<String>> {
         let start = self.address;
         let found = read(self)?.filter(|text| !text.is_empty());
-        self.address = if found.is_some() { self.address } else { start };
+        if found.is_none() {
+            self.address = start;
+        }
         Ok(found)
     }
 
@@ -74,7 +79,8 @@ impl<'a, 'b, 'p> Scanner<'a, 'b, 'p> {
 
     fn exponent(&mut self) -> Result<Option<String>> {
         let sign = if !self.skip("+")? && self.skip("-")? { "-" } else { "" };
-        Ok(Some(self.digits(10)?).filter(|digits| !digits.is_empty()).map(|digits| format!("{sign}{digits}")))
+        let digits = self.digits(10)?;
+        Ok((!digits.is_empty()).then(|| format!("{sign}{digits}")))
     }
 
     fn any_float(&mut self) -> Result<Option<String>> {
@@ -83,7 +89,10 @@ impl<'a, 'b, 'p> Scanner<'a, 'b, 'p> {
                 return Ok(Some(text.into()));
             }
         }
-        self.float("0x", 16, "p")?.map_or_else(|| self.float("", 10, "e"), |text| Ok(Some(text)))
+        match self.float("0x", 16, "p")? {
+            Some(hexadecimal) => Ok(Some(hexadecimal)),
+            None => self.float("", 10, "e"),
+        }
     }
 }
 
@@ -145,22 +154,35 @@ fn absolute(call: &Call, ty: IntType) -> Result<Value> {
     Ok(Value::int(mode, value.wrapping_abs()))
 }
 
-/// The last 31 terms of glibc's additive generator, so that a seed gives the numbers that it gives there.
+/// glibc's additive generator, so that a seed gives the numbers that it gives there. Each term is the sum of those
+/// `DEGREE` and `SEPARATION` places before it, and this holds the last `DEGREE`, oldest first.
 struct Random(VecDeque<u32>);
 
 impl Random {
+    const DEGREE: usize = 31;
+    const SEPARATION: usize = 3;
+    /// The first terms come from Park and Miller's generator, which has this multiplier.
+    const MULTIPLIER: i64 = 16807;
+
     fn new(seed: u32) -> Self {
-        let next = |&term: &u32| Some((16807 * i64::from(term as i32)).rem_euclid(i32::MAX.into()) as u32);
-        let mut random = Self(std::iter::successors(Some(seed.max(1)), next).take(31).collect());
-        random.0.rotate_left(3);
-        (0..310).for_each(|_| _ = random.draw());
+        let mut terms = VecDeque::from([seed.max(1)]);
+        for index in 1..Self::DEGREE {
+            let product = Self::MULTIPLIER * i64::from(terms[index - 1] as i32);
+            terms.push_back(product.rem_euclid(i32::MAX.into()) as u32);
+        }
+        terms.rotate_left(Self::SEPARATION);
+        let mut random = Self(terms);
+        for _ in 0..10 * Self::DEGREE {
+            random.draw();
+        }
         random
     }
 
     fn draw(&mut self) -> u32 {
-        self.0[0] = self.0[0].wrapping_add(self.0[28]);
-        self.0.rotate_left(1);
-        self.0[30] >> 1
+        let term = self.0[0].wrapping_add(self.0[Self::DEGREE - Self::SEPARATION]);
+        self.0.pop_front();
+        self.0.push_back(term);
+        term >> 1
     }
 }
 

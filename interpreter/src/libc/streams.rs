@@ -27,6 +27,16 @@ struct Streams {
     is_at_end: bool,
 }
 
+impl Streams {
+    fn next_byte(&mut self) -> Result<Option<u8>> {
+        if let Some(byte) = self.pushed_back.pop() {
+            return Ok(Some(byte));
+        }
+        let Some(input) = &mut self.input else { return Ok(None) };
+        input.bytes().next().transpose().map_err(failed)
+    }
+}
+
 impl Interpreter<'_> {
     /// What the program has written to `stdout`, unless that is sent elsewhere.
     pub fn output(&self) -> &[u8] {
@@ -94,14 +104,17 @@ fn read(call: &mut Call, stream: u64, most: u64, last: Option<u8>) -> Result<Vec
     if stream != STDIN {
         return Err(Stop::undefined(format_args!("{stream:#x} is not an input stream")));
     }
-    let (streams, mut bytes) = (call.machine.state::<Streams>(), Vec::new());
-    while (bytes.len() as u64) < most && (last.is_none() || bytes.last() != last.as_ref()) {
-        let next = streams.pushed_back.pop().map(Ok).or_else(|| streams.input.as_mut()?.bytes().next());
-        let Some(next) = next else {
+    let streams = call.machine.state::<Streams>();
+    let mut bytes = Vec::new();
+    while (bytes.len() as u64) < most {
+        let Some(byte) = streams.next_byte()? else {
             streams.is_at_end = true;
             break;
         };
-        bytes.push(next.map_err(failed)?);
+        bytes.push(byte);
+        if Some(byte) == last {
+            break;
+        }
     }
     Ok(bytes)
 }

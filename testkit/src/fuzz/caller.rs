@@ -8,6 +8,15 @@ use crate::check::trial::Reference;
 /// What fills the bits of a register that a narrow argument leaves unspecified.
 const JUNK: u64 = 0xa5c3_96e1_5a3c_691e;
 
+/// Whether the program defines this entry, with a result that the harness can take. Reduction may change both.
+pub(super) fn is_callable(program: &Program, entry: &str) -> bool {
+    let Some(entry) = program.find(entry).filter(|&entry| program.graph(entry).is_some()) else {
+        return false;
+    };
+    let result = program.signature(entry).result.and_then(|result| program.types().mode(result.ty));
+    matches!(result, None | Some(Mode::Int(..=64) | Mode::F32 | Mode::F64))
+}
+
 /// The harness's name for the C type that travels as a parameter does.
 fn c_type(program: &Program, parameter: &Parameter) -> &'static str {
     match program.types().mode(parameter.ty) {
@@ -29,10 +38,6 @@ fn widened(argument: &Scalar, parameter: &Parameter) -> u64 {
     bits & !above | fill & above
 }
 
-fn joined(items: impl Iterator<Item = String>) -> String {
-    items.collect::<Vec<_>>().join(", ")
-}
-
 /// The C function `run_N`, which hands the unit to the harness.
 pub(super) fn caller(
     program: &Program,
@@ -42,25 +47,31 @@ pub(super) fn caller(
     references: &[Reference],
 ) -> String {
     let (name, signature) = (program.name(entry), program.signature(entry));
-    let types = || signature.parameters.iter().map(|parameter| c_type(program, parameter));
-    let prototype = joined(types().map(String::from));
-    let call =
-        format!("{name}({})", joined(types().enumerate().map(|(at, ty)| format!("to_{ty}(bits[{at}])"))));
+    let types: Vec<&str> = signature.parameters.iter().map(|parameter| c_type(program, parameter)).collect();
+    let prototype = types.join(", ");
+    let converted: Vec<String> =
+        types.iter().enumerate().map(|(at, ty)| format!("to_{ty}(bits[{at}])")).collect();
+    let call = format!("{name}({})", converted.join(", "));
     let (result, bits) = match signature.result.map(|result| c_type(program, &result)) {
         Some(ty) => (ty, format!("from_{ty}({call})")),
         None => ("void", format!("{call}, 0")),
     };
+
     let (mut declarations, mut table) = (String::new(), String::new());
     for &global in globals {
-        let (name, data) =
-            (program.name(global), program.entity(global).as_global().expect("it is a global"));
-        declarations +=
-            &format!("extern {}unsigned char {name}[];\n", if data.thread_local { "__thread " } else { "" });
+        let name = program.name(global);
+        let data = program.entity(global).as_global().expect("it is a global");
+        let storage = if data.thread_local { "__thread " } else { "" };
+        declarations += &format!("extern {storage}unsigned char {name}[];\n");
         table += &format!("{{{name}, {}, {}}}, ", size_of(program, global), u8::from(!data.read_only));
     }
-    let lists = references.iter().flat_map(|reference| reference.arguments.iter().zip(&signature.parameters));
-    let arguments: String =
-        lists.map(|(value, parameter)| format!("{:#x}, ", widened(value, parameter))).collect();
+
+    let mut arguments = String::new();
+    for reference in references {
+        for (value, parameter) in reference.arguments.iter().zip(&signature.parameters) {
+            arguments += &format!("{:#x}, ", widened(value, parameter));
+        }
+    }
     let (arity, runs) = (signature.parameters.len(), references.len());
     format!(
         "{declarations}{result} {name}({prototype});

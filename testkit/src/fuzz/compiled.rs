@@ -4,15 +4,16 @@ use firth_corpus::{Error, Result, Toolchain};
 use firth_irgraph::Program;
 use firth_transform::{LoweringOptions, Pass, lowerings, program_lowerings};
 
-use super::executable;
+use super::caller::is_callable;
 use super::unit::{Compiler, Unit};
-use super::{Checked, Progress};
+use super::{Checked, Progress, executable};
 use crate::check::behaviour::{Behaviour, Effect, Ending};
 use crate::check::invariants::Subject;
 use crate::check::passes::transformed;
 use crate::check::trial::{Reference, Trial};
 use crate::check::violation::Violation;
 use crate::check::{Counterexample, Invariant};
+use crate::reduce::entities::referenced;
 
 /// One program to compile in one way.
 #[derive(Clone, Copy)]
@@ -32,6 +33,13 @@ fn without_last_lowerings(passes: &[Pass]) -> &[Pass] {
     let is_lowering = |pass: &&Pass| all.iter().any(|lowering| lowering.name() == pass.name());
     let count = passes.iter().rev().take_while(is_lowering).count();
     &passes[..passes.len() - count]
+}
+
+/// Whether a candidate still refers to a function whose body the reducer has dropped, so that it cannot link.
+fn has_lost_a_body(candidate: &Program, original: &Program) -> bool {
+    let was_defined =
+        |entity| original.find(candidate.name(entity)).is_some_and(|old| original.graph(old).is_some());
+    referenced(candidate).into_iter().any(|entity| candidate.graph(entity).is_none() && was_defined(entity))
 }
 
 impl<'a> Job<'a> {
@@ -112,13 +120,15 @@ impl<'a> Job<'a> {
             }
             None => progress.reducing(self.seed, &violation.message),
         }
-        // A wrong result must not be reduced to a program that does not compile, nor the other way round.
+        // Reduction must not end at a failure of another kind, nor at one that it has caused itself.
         let takes_a_run = violation.arguments.is_some();
-        let (program, violation) = trial.minimise(violation, |trial| {
-            if takes_a_run && trial.references().0.is_empty() {
+        let (program, violation) = trial.minimise(violation, |candidate| {
+            let can_be_built = is_callable(candidate.program, candidate.entry)
+                && !has_lost_a_body(candidate.program, trial.program);
+            if !can_be_built || (takes_a_run && candidate.references().0.is_empty()) {
                 return None;
             }
-            test(trial).ok().flatten().filter(|found| found.arguments.is_some() == takes_a_run)
+            test(candidate).ok().flatten().filter(|found| found.arguments.is_some() == takes_a_run)
         });
         Ok(Some(Counterexample::new(self.seed, &Subject::default(), program, trial.entry, violation)))
     }

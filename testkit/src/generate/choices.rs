@@ -2,7 +2,7 @@
 
 use firth_irgraph::{Mode, Node, Op, Relation, SizeQuery};
 
-use super::body::Body;
+use super::body::{Body, Form};
 use super::objects::{MAX_RECORDS, OBJECT_SIZE};
 use super::recipe::when;
 use super::scalars::width;
@@ -25,20 +25,20 @@ impl Body<'_> {
 
     /// An integer of which all bits, the upper ones or none are unspecified.
     fn partly_unspecified(&mut self, mode: Mode) -> Node {
-        match self.choices.weighted(&[
-            (1, 0),
-            (when(self.features.unknowns, 2), 1),
-            (when(self.features.unknowns, 1), 2),
-        ]) {
-            1 => self.b.unknown(mode),
-            2 => {
-                let kept = self.choices.below(width(mode).into());
-                let (value, unknown) = (self.value(mode), self.b.unknown(mode));
-                let noise = self.with_constant(Op::Shl, unknown, kept as i64);
-                self.b.xor(value, noise)
-            }
-            _ => self.value(mode),
-        }
+        let has_unknowns = self.features.unknowns;
+        let form = self.choices.weighted::<Form>(&[
+            (1, Self::value),
+            (when(has_unknowns, 2), |this, mode| this.b.unknown(mode)),
+            (when(has_unknowns, 1), Self::with_unspecified_top),
+        ]);
+        form(self, mode)
+    }
+
+    fn with_unspecified_top(&mut self, mode: Mode) -> Node {
+        let kept = self.choices.below(width(mode).into());
+        let (value, unknown) = (self.value(mode), self.b.unknown(mode));
+        let noise = self.with_constant(Op::Shl, unknown, kept as i64);
+        self.b.xor(value, noise)
     }
 
     fn cancel_frozen(&mut self, frozen: Node) {

@@ -46,6 +46,16 @@ impl Classes {
     }
 }
 
+/// What is done with an object. The last two may throw.
+#[derive(Clone, Copy)]
+enum ObjectUse {
+    VirtualCall,
+    ClassTest,
+    InterfaceCall,
+    CheckedCast,
+    CallOnNullable,
+}
+
 impl Body<'_> {
     fn new_instance(&mut self, classes: &Classes) -> Node {
         let (class, count) = (self.choices.pick(&[classes.base, classes.derived]), self.value(Mode::I32));
@@ -73,13 +83,20 @@ impl Body<'_> {
             self.choices.pick(&[classes.derived, classes.marked, classes.base]),
             self.choices.pick(&[classes.overridden, classes.inherited]),
         );
-        let result = match self.choices.weighted(&[(1, 0), (1, 1), (1, 2), (throws, 3), (throws, 4)]) {
-            0 => self.b.call_method(method, &[object, argument]),
-            1 => {
+        let kind = self.choices.weighted(&[
+            (1, ObjectUse::VirtualCall),
+            (1, ObjectUse::ClassTest),
+            (1, ObjectUse::InterfaceCall),
+            (throws, ObjectUse::CheckedCast),
+            (throws, ObjectUse::CallOnNullable),
+        ]);
+        let result = match kind {
+            ObjectUse::VirtualCall => self.b.call_method(method, &[object, argument]),
+            ObjectUse::ClassTest => {
                 let object = if self.choices.one_in(2) { self.nullable(object) } else { object };
                 self.b.inst_of(class, object)
             }
-            2 => {
+            ObjectUse::InterfaceCall => {
                 let is_marked = self.b.inst_of(classes.marked, object);
                 let call = |this: &mut Self| {
                     let marked = this.b.cast(classes.marked, object);
@@ -87,12 +104,12 @@ impl Body<'_> {
                 };
                 self.either(is_marked, call, |_| argument)
             }
-            3 => {
+            ObjectUse::CheckedCast => {
                 let (null, cast) = (self.null(), self.b.cast(class, object));
                 let cast = self.guard(cast, null);
                 self.b.inst_of(classes.base, cast)
             }
-            _ => {
+            ObjectUse::CallOnNullable => {
                 let (receiver, entity) = (self.nullable(object), self.b.declarations().entity(method));
                 let function = entity.as_method().and_then(|method| method.implementation);
                 let fallback = self.b.address(function.expect("the method has a function"));

@@ -6,6 +6,14 @@ use super::body::Body;
 use super::recipe::{Kind, when};
 use super::scalars;
 
+/// A way to leave early.
+#[derive(Clone, Copy)]
+enum Exit {
+    Return,
+    BreakOrContinue,
+    NeverTaken,
+}
+
 impl Body<'_> {
     pub(super) fn blocks<const N: usize>(&mut self) -> [Node; N] {
         [(); N].map(|()| self.b.new_block())
@@ -75,18 +83,23 @@ impl Body<'_> {
 
     /// A conditional return, `break` or `continue`, or a branch that is never taken.
     pub(super) fn early_exit(&mut self) {
-        match self.choices.weighted(&[(1, 0), (when(!self.scope.exits.is_empty(), 8), 1), (1, 2)]) {
-            0 => {
+        let kind = self.choices.weighted(&[
+            (1, Exit::Return),
+            (when(!self.scope.exits.is_empty(), 8), Exit::BreakOrContinue),
+            (1, Exit::NeverTaken),
+        ]);
+        match kind {
+            Exit::Return => {
                 let condition = self.condition();
                 self.leave_if(condition, Self::return_value);
             }
-            1 => {
+            Exit::BreakOrContinue => {
                 let exit = self.choices.pick(&self.scope.exits);
                 let (condition, [staying]) = (self.condition(), self.blocks());
                 self.b.branch(condition, exit, staying);
                 self.enter(staying);
             }
-            _ => {
+            Exit::NeverTaken => {
                 let small = self.masked(7);
                 let never = self.compare_with(Relation::UGT, small, 7);
                 self.leave_if(never, |this| this.b.unreachable());

@@ -6,6 +6,24 @@ use super::body::{Body, Form};
 use super::recipe::when;
 use super::scalars::width;
 
+/// What keeps a shift within the width.
+#[derive(Clone, Copy)]
+enum Amount {
+    Boundary,
+    AnyConstant,
+    Masked,
+    Tested,
+}
+
+/// An operation that reaches below the language.
+#[derive(Clone, Copy)]
+enum Intrinsic {
+    Barrier,
+    TiedAssembly,
+    FrameQuery,
+    Prefetch,
+}
+
 impl Body<'_> {
     pub(super) fn integer_operation(&mut self, mode: Mode) -> Node {
         let (on, bits) = (self.features, width(mode));
@@ -89,22 +107,28 @@ impl Body<'_> {
     fn shift(&mut self, mode: Mode) -> Node {
         let (op, bits) = (self.choices.pick(&[Op::Shl, Op::LShr, Op::AShr]), i64::from(width(mode)));
         let value = self.value(mode);
-        match self.choices.weighted(&[(3, 0), (2, 1), (2, 2), (1, 3)]) {
-            0 => {
+        let kind = self.choices.weighted(&[
+            (3, Amount::Boundary),
+            (2, Amount::AnyConstant),
+            (2, Amount::Masked),
+            (1, Amount::Tested),
+        ]);
+        match kind {
+            Amount::Boundary => {
                 let amount = self.choices.pick(&[1, 0, 2, bits / 2, bits - 1]);
                 self.with_constant(op, value, amount % bits)
             }
-            1 => {
+            Amount::AnyConstant => {
                 let amount = self.choices.below(bits as usize);
                 self.with_constant(op, value, amount as i64)
             }
-            2 => {
+            Amount::Masked => {
                 let amount = self.value(mode);
                 let amount = self.with_constant(Op::And, amount, (1 << bits.ilog2()) - 1);
                 self.b.binary(op, value, amount)
             }
             // The shift may give unspecified bits, but then it is not chosen.
-            _ => {
+            Amount::Tested => {
                 let amount = self.value(mode);
                 let (fits, shifted) =
                     (self.compare_with(Relation::ULT, amount, bits), self.b.binary(op, value, amount));
@@ -168,20 +192,26 @@ impl Body<'_> {
         let assembly = |constraints: &str, results| {
             Op::Asm(InlineAssembly::new("".into(), constraints.into(), results).into())
         };
-        match self.choices.weighted(&[(1, 0), (1, 1), (2, 2), (when(self.features.memory, 1), 3)]) {
-            0 => _ = self.b.effect(assembly("~{memory}", Vec::new()), &[]),
-            1 => {
+        let kind = self.choices.weighted(&[
+            (1, Intrinsic::Barrier),
+            (1, Intrinsic::TiedAssembly),
+            (2, Intrinsic::FrameQuery),
+            (when(self.features.memory, 1), Intrinsic::Prefetch),
+        ]);
+        match kind {
+            Intrinsic::Barrier => _ = self.b.effect(assembly("~{memory}", Vec::new()), &[]),
+            Intrinsic::TiedAssembly => {
                 let operand = self.value(Mode::I32);
                 let same = self.b.effect_value(assembly("=r,0", vec![Mode::I32]), Mode::I32, &[operand]);
                 self.keep(same);
             }
-            2 => {
+            Intrinsic::FrameQuery => {
                 let op = self.choices.pick(&[Op::FrameAddress, Op::ReturnAddress]);
                 let (address, null) = (self.b.floating(op, Mode::Ptr, &[]), self.null());
                 let exists = self.b.compare(Relation::NE, address, null);
                 self.keep(exists);
             }
-            _ => {
+            Intrinsic::Prefetch => {
                 let address = self.place().address;
                 self.b.effect(Op::Prefetch, &[address]);
             }

@@ -20,6 +20,25 @@ pub(super) struct Place {
     pub(super) align: Align,
 }
 
+/// A way from an object to a place in it.
+#[derive(Clone, Copy)]
+enum Path {
+    Start,
+    Offset,
+    Field,
+    Element,
+    ThroughInteger,
+}
+
+/// Where a new object lives.
+#[derive(Clone, Copy)]
+enum Home {
+    Slot,
+    SlotWithLifetime,
+    Heap,
+    DynamicStack,
+}
+
 impl Body<'_> {
     pub(super) fn global(&mut self) -> Node {
         let global = self.world.globals[self.choices.weighted(&[(5, 0), (1, 1), (1, 2)])];
@@ -75,22 +94,29 @@ impl Body<'_> {
     }
 
     pub(super) fn place_in(&mut self, object: Node) -> Place {
-        let (address, offset) = match self.choices.weighted(&[(6, 0), (6, 1), (2, 2), (3, 3), (1, 4)]) {
-            0 => (object, 0),
-            1 => {
+        let kind = self.choices.weighted(&[
+            (6, Path::Start),
+            (6, Path::Offset),
+            (2, Path::Field),
+            (3, Path::Element),
+            (1, Path::ThroughInteger),
+        ]);
+        let (address, offset) = match kind {
+            Path::Start => (object, 0),
+            Path::Offset => {
                 let offset = self.choices.pick(&[4, 8, 1, 2, 3, 4, 6, 16]);
                 (self.at_offset(object, offset), offset)
             }
-            2 => {
+            Path::Field => {
                 let field = self.choices.pick(&self.world.halves);
                 (self.b.sel(field, object), 0)
             }
-            3 => {
+            Path::Element => {
                 let (size, mask) = self.choices.pick(&[(4, 1), (1, 3), (2, 3), (4, 3), (8, 1)]);
                 let (element, index) = (self.b.declarations().types().int(8 * size), self.masked_index(mask));
                 (self.b.sel_element(element, object, index), size.into())
             }
-            _ => {
+            Path::ThroughInteger => {
                 let number = self.b.floating(Op::PtrToInt, self.world.index_mode, &[object]);
                 let number = self.with_constant(Op::Add, number, 4);
                 (self.b.floating(Op::IntToPtr, Mode::Ptr, &[number]), 4)
@@ -129,18 +155,19 @@ impl Body<'_> {
     /// Statements that have one more object to use. If they leave early, it lasts until the function returns.
     pub(super) fn with_object(&mut self) {
         let stack = Storage::stack(self.world.record, OBJECT_ALIGN);
-        let (object, release) = match self.choices.below(4) {
-            0 => (self.b.slot(stack), None),
-            1 => {
+        let kind = self.choices.pick(&[Home::Slot, Home::SlotWithLifetime, Home::Heap, Home::DynamicStack]);
+        let (object, release) = match kind {
+            Home::Slot => (self.b.slot(stack), None),
+            Home::SlotWithLifetime => {
                 let slot = self.b.slot(stack);
                 self.b.effect(Op::LifetimeStart, &[slot]);
                 (slot, Some((Op::LifetimeEnd, slot)))
             }
-            2 => {
+            Home::Heap => {
                 let object = self.b.new_object(self.world.record);
                 (object, Some((Op::Free, object)))
             }
-            _ => {
+            Home::DynamicStack => {
                 let further = self.masked_index(MAX_RECORDS - 1);
                 let count = self.with_constant(Op::Add, further, 1);
                 let mark = self.b.effect_value(Op::StackSave, Mode::Ptr, &[]);

@@ -131,14 +131,16 @@ impl Choices {
 
     /// One of the alternatives. A weight of 0 rules one out, but the first must always be allowed.
     pub(super) fn weighted<T: Clone>(&mut self, alternatives: &[(u32, T)]) -> T {
-        let weights = || alternatives.iter().map(|alternative| u64::from(alternative.0));
+        let weights = || alternatives.iter().map(|&(weight, _)| u64::from(weight));
         let fresh = |random: &mut SplitMix| {
-            let (roll, mut sum) = (random.next() % weights().sum::<u64>(), 0);
-            let is_passed = |weight: &u64| {
-                sum += weight;
-                sum <= roll
-            };
-            weights().take_while(is_passed).count() as u64
+            let mut roll = random.next() % weights().sum::<u64>();
+            for (index, weight) in (0..).zip(weights()) {
+                if roll < weight {
+                    return index;
+                }
+                roll -= weight;
+            }
+            unreachable!("the roll is below the sum of the weights")
         };
         let allowed = |choice| (0..).zip(weights()).any(|(index, weight)| index == choice && weight > 0);
         alternatives[self.draw(fresh, allowed) as usize].1.clone()

@@ -30,8 +30,10 @@ impl<T> Generator<T> {
         let value = (self.make)(&mut choices);
         let recipe = choices.finish();
         let parts = preorder(&recipe);
-        let sum = parts.iter().flat_map(|part| &part.choices).map(|&choice| u128::from(choice)).sum();
-        Sample { rank: ((self.size)(&value), parts.len(), sum), value, recipe }
+        let sum_of_choices =
+            parts.iter().flat_map(|part| &part.choices).map(|&choice| u128::from(choice)).sum();
+        let rank = Rank { size: (self.size)(&value), parts: parts.len(), sum_of_choices };
+        Sample { value, recipe, rank }
     }
 
     pub(super) fn tree(&self, seed: u64) -> Shrinker<T> {
@@ -64,7 +66,15 @@ impl<T: Clone + fmt::Debug> Strategy for Generator<T> {
 struct Sample<T> {
     value: T,
     recipe: Recipe,
-    rank: (usize, usize, u128),
+    rank: Rank,
+}
+
+/// What shrinking minimises. Earlier fields matter more.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    size: usize,
+    parts: usize,
+    sum_of_choices: u128,
 }
 
 /// The variant to try next.

@@ -68,17 +68,30 @@ impl Run {
     }
 }
 
+/// How the second address relates to the first.
+#[derive(Clone, Copy)]
+enum Second {
+    Independent,
+    SometimesTheSame,
+    SameThroughMemory,
+}
+
 impl Body<'_> {
     pub(super) fn typed_accesses(&mut self) {
         let mode = Self::storable(self.any_mode());
         let first = self.object();
-        let second = match self.choices.weighted(&[(2, 0), (2, 1), (1, 2)]) {
-            0 => self.object(),
-            1 => {
+        let kind = self.choices.weighted(&[
+            (2, Second::Independent),
+            (2, Second::SometimesTheSame),
+            (1, Second::SameThroughMemory),
+        ]);
+        let second = match kind {
+            Second::Independent => self.object(),
+            Second::SometimesTheSame => {
                 let (condition, other) = (self.condition(), self.object());
                 self.b.mux(condition, first, other)
             }
-            _ => self.through_slot(first),
+            Second::SameThroughMemory => self.through_slot(first),
         };
         if self.choices.weighted(&[(3, true), (when(self.features.branches, 1), false)]) {
             return self.typed_run(Run::new(mode, [first, second], true));

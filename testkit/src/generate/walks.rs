@@ -16,6 +16,19 @@ struct Walk {
     condition: Node,
 }
 
+/// What part of an iteration does.
+#[derive(Clone, Copy)]
+enum Visit {
+    Fill,
+    Copy,
+    Accumulate,
+    StoreCarried,
+    GuardedLoad,
+    ScaledIndex,
+    Invariant,
+    Load,
+}
+
 impl Body<'_> {
     pub(super) fn walk(&mut self) {
         let (mode, size) = self.choices.pick(&[(Mode::I8, 1), (Mode::I16, 2), (Mode::I32, 4)]);
@@ -77,37 +90,48 @@ impl Body<'_> {
     fn visit(&mut self, walk: &Walk, index: Node, carried: Node) -> Node {
         let &Walk { access, invariant, objects: [place, _], .. } = walk;
         let [one, other] = [(); 2].map(|()| self.element_address(walk, index));
-        let addend = match self.choices.below(9) {
-            0 => {
+        let kind = self.choices.pick(&[
+            Visit::Fill,
+            Visit::Copy,
+            Visit::Accumulate,
+            Visit::StoreCarried,
+            Visit::GuardedLoad,
+            Visit::ScaledIndex,
+            Visit::Invariant,
+            Visit::Load,
+            Visit::Load,
+        ]);
+        let addend = match kind {
+            Visit::Fill => {
                 self.b.store(access, one, invariant);
                 return carried;
             }
-            1 => {
+            Visit::Copy => {
                 let value = self.b.load(access, other);
                 self.b.store(access, one, value);
                 return carried;
             }
-            2 => {
+            Visit::Accumulate => {
                 let old = self.b.load(access, place);
                 let new = self.b.add(old, carried);
                 self.b.store(access, place, new);
                 old
             }
-            3 => {
+            Visit::StoreCarried => {
                 self.b.store(access, one, carried);
                 return self.b.int(access.mode, 5);
             }
-            4 => {
+            Visit::GuardedLoad => {
                 let is_first = self.compare_with(Relation::EQ, index, 0);
                 let condition = self.choices.pick(&[walk.condition, is_first]);
                 self.either(condition, |this| this.b.load(access, one), |_| invariant)
             }
-            5 => {
+            Visit::ScaledIndex => {
                 let product = self.with_constant(Op::Mul, index, 7);
                 self.b.resize(product, access.mode, Sign::Unsigned)
             }
-            6 => invariant,
-            _ => self.b.load(access, self.choices.pick(&[one, one, place])),
+            Visit::Invariant => invariant,
+            Visit::Load => self.b.load(access, self.choices.pick(&[one, one, place])),
         };
         self.b.add(carried, addend)
     }

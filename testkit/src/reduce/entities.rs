@@ -84,7 +84,7 @@ fn hooks(program: &Program) -> impl Iterator<Item = Entity> {
 }
 
 /// The entities that anything in the program mentions.
-pub(super) fn referenced(program: &Program) -> FxHashSet<Entity> {
+pub(crate) fn referenced(program: &Program) -> FxHashSet<Entity> {
     let mut found: FxHashSet<Entity> = hooks(program).collect();
     found.extend(program.constructors.iter().chain(&program.destructors).filter_map(|hook| hook.key));
     let mut constants: Vec<Constant> = Vec::new();

@@ -9,7 +9,7 @@
 //! share the faults that it is used to find.
 
 mod edit;
-mod entities;
+pub(crate) mod entities;
 mod inline;
 mod proposals;
 mod tidy;
@@ -20,6 +20,10 @@ use firth_irgraph::{Entity, Program};
 
 use self::edit::Edit;
 use self::entities::EntityEdit;
+
+/// The first sweep cuts a list of edits into at most so many pieces, and each that gains little allows so many
+/// times more.
+const PIECES_FACTOR: usize = 4;
 
 /// Returns a program that is still interesting, and that none of the reducer's edits makes smaller.
 ///
@@ -64,8 +68,13 @@ pub fn try_reduce<E>(
         return Ok(program);
     }
     let size = Size::of(&program);
-    let mut reducer =
-        Reducer { best: program, size, is_interesting: &mut is_interesting, pieces: 4, skipped: false };
+    let mut reducer = Reducer {
+        best: program,
+        size,
+        is_interesting: &mut is_interesting,
+        pieces: PIECES_FACTOR,
+        skipped: false,
+    };
     reducer.run()?;
     Ok(reducer.best)
 }
@@ -122,8 +131,9 @@ impl<E> Reducer<'_, E> {
             if stalled && !tidily {
                 return Ok(());
             }
-            if self.size.parts > before.parts / 4 * 3 {
-                self.pieces = self.pieces.saturating_mul(4);
+            let lost_a_quarter = self.size.parts <= before.parts / 4 * 3;
+            if !lost_a_quarter {
+                self.pieces = self.pieces.saturating_mul(PIECES_FACTOR);
             }
         }
     }

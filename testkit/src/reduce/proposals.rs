@@ -14,6 +14,10 @@ use super::{entities, inline, tidy};
 
 type Kind = fn(&Subject, Node) -> Vec<Edit>;
 
+/// How many of a graph's constants and slots are kept at hand, and how many of those are tried in one place.
+const LEAVES: usize = 12;
+const LEAVES_FOR_EACH_PLACE: usize = 3;
+
 /// The boldest first.
 pub(super) const KINDS: [Kind; 8] =
     [return_at_once, decide, remove, replace, return_value, inline_call, drop_case, clear_away];
@@ -40,7 +44,9 @@ pub(super) fn rounds(program: &Program, kind: Kind) -> Vec<Vec<(Entity, Edit)>> 
         for node in nodes {
             let edits = kind(&subject, node);
             rounds.resize_with(rounds.len().max(edits.len()), Vec::new);
-            rounds.iter_mut().zip(edits).for_each(|(round, edit)| round.push((graph.function(), edit)));
+            for (round, edit) in rounds.iter_mut().zip(edits) {
+                round.push((graph.function(), edit));
+            }
         }
     }
     rounds
@@ -57,7 +63,7 @@ impl<'a> Subject<'a> {
             memories[block] = last;
         }
         let is_leaf = |&node: &Node| matches!(graph.op(node), Op::Const(_) | Op::SymConst(_) | Op::Slot(_));
-        let leaves = graph.nodes().filter(is_leaf).take(12).collect();
+        let leaves = graph.nodes().filter(is_leaf).take(LEAVES).collect();
         Self { program, graph, is_referenced, memories, leaves }
     }
 
@@ -72,7 +78,8 @@ impl<'a> Subject<'a> {
         let operands = values::operands(graph, node, |found| found == mode);
         let is_other_leaf =
             |&&leaf: &&Node| graph.mode(leaf) == mode && leaf != node && !operands.contains(&leaf);
-        let leaves: Vec<Node> = self.leaves.iter().filter(is_other_leaf).take(3).copied().collect();
+        let leaves: Vec<Node> =
+            self.leaves.iter().filter(is_other_leaf).take(LEAVES_FOR_EACH_PLACE).copied().collect();
         values::constants(mode)
             .chain(operands.into_iter().map(Value::Node))
             .chain(values::parameters(self.program, graph, mode))
@@ -147,5 +154,5 @@ fn inline_call(subject: &Subject, node: Node) -> Vec<Edit> {
 }
 
 fn clear_away(subject: &Subject, node: Node) -> Vec<Edit> {
-    tidy::is_clutter(subject.graph, node).then_some(Edit::Clear(node)).into_iter().collect()
+    if tidy::is_clutter(subject.graph, node) { vec![Edit::Clear(node)] } else { vec![] }
 }
