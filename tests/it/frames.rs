@@ -195,8 +195,12 @@ fn the_frame_chain_and_the_unwinder_find_the_same_callers() {
             va_start(list, first);
             return dynamic(va_arg(list, int)) + first;
         }
-        APART int padded(int x) { return variadic(x, 24) + x; }
-        APART int plain(int x) { return padded(x) + 100; }
+        APART int borrowing(int x) {
+            register int held __asm__("r11") = x;
+            __asm__ volatile("" : "+r"(held));
+            return variadic(held, 24) + held;
+        }
+        APART int plain(int x) { return borrowing(x) + 100; }
         int main(int count, char **words) { printf("%d\n", plain(count)); }"#;
     prints(source, "-fno-omit-frame-pointer -funwind-tables", "112\n");
 }
@@ -216,16 +220,6 @@ fn leaves_keep_a_frame_record_only_on_request() {
             expected,
             "{flags}"
         );
-    }
-}
-
-#[test]
-fn assembly_may_clobber_a_frame_pointer_that_only_marks_the_record() {
-    let source = r#"void f(void) { __asm__ volatile("mov r11, #0" ::: "r11"); }"#;
-    for flags in ["-fno-omit-frame-pointer", "-fno-omit-frame-pointer -momit-leaf-frame-pointer"] {
-        let assembly = assembly_of(source, flags);
-        let (_, after) = assembly.split_once("mov r11, #0").expect("the assembly is there");
-        assert!(after.contains("add r11, sp"), "{assembly}");
     }
 }
 

@@ -48,6 +48,8 @@ pub(super) struct FrameNeeds {
     pub(super) moves_stack: bool,
     /// The frame pointer must point to a frame record: the caller's frame pointer, and the return address above it.
     pub(super) has_frame_record: bool,
+    /// The frame pointer holds other values between calls, so it must be set again before each.
+    pub(super) lends_frame_pointer: bool,
     /// The frame must exist on every path, so it is not shrink-wrapped.
     pub(super) is_always_built: bool,
     /// `lr` must be saved, because the code reads it from the frame or borrows the register.
@@ -96,6 +98,17 @@ pub(super) enum Code {
     /// No instruction: a place where fixed registers get their values from outside, or where values must exist.
     Nothing,
     Exit(Exit),
+}
+
+impl Code {
+    /// Whether it is a call that returns to this function.
+    pub(super) fn is_call(&self) -> bool {
+        match self {
+            Self::Plain(inst) => inst.is_call(),
+            Self::Invoke(..) | Self::UnmergeableCall(_) => true,
+            _ => false,
+        }
+    }
 }
 
 /// The first instruction of a [`Code::Loop`].

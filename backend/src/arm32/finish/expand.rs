@@ -178,15 +178,14 @@ impl Expander<'_> {
             }
         }
         let (code, _) = self.code_of(instruction.code);
+        if self.frame.needs.lends_frame_pointer && code.is_call() {
+            let address = alu(AluOp::Add, FRAME_POINTER, Reg::SP, Operand2::Imm(0));
+            self.frame.write_access(Area::FrameRecord, address, &mut self.items);
+        }
         self.expand_code(code, &|reg| {
             let position = operands.iter().position(|operand| reg == operand.value.into());
             position.map_or(reg, |index| registers[index].into())
         });
-        // Inline assembly may clobber the frame pointer, which must then be pointed at the frame record again.
-        if self.frame.needs.has_frame_record && instruction.clobbers.contains(FRAME_POINTER.into()) {
-            let address = alu(AluOp::Add, FRAME_POINTER, Reg::SP, Operand2::Imm(0));
-            self.frame.write_access(Area::FrameRecord, address, &mut self.items);
-        }
     }
 
     /// `physical` gives the register that each virtual one has here, and leaves a physical one as it is.

@@ -27,6 +27,7 @@ mod control;
 mod exceptions;
 mod extension;
 mod floats;
+mod frame_pointer;
 mod marshal;
 mod memory;
 mod output;
@@ -41,7 +42,7 @@ mod values;
 mod wide;
 
 use firth_analysis::BlockId;
-use firth_irgraph::{Declarations, FramePointer, Function, Graph, Mode, Node, NodeMap, NodeSet, Op};
+use firth_irgraph::{Declarations, Function, Graph, Mode, Node, NodeMap, NodeSet, Op};
 use firth_transform::PassError;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -51,10 +52,10 @@ use self::output::Output;
 use super::code::{FrameNeeds, Selected};
 use super::emit::{Handlers, JumpTable, Origin};
 use super::inst::{Kind, Label, Reg};
-use super::registers::{FRAME_POINTER, STACK_ALIGN, register_file, set_of};
+use super::registers::{STACK_ALIGN, register_file};
 use super::subtarget::Subtarget;
 use crate::locals::{LocalSlot, Locals};
-use crate::machine::{Flow, MachineFunction, RegisterSet};
+use crate::machine::{Flow, MachineFunction};
 use crate::node_order::NodeOrder;
 use crate::target::LoweredFunction;
 
@@ -247,34 +248,6 @@ impl<'a> Selector<'a> {
             _ => return Err(self.unsupported("", node)),
         }
         Ok(())
-    }
-
-    /// Decides what becomes of r11, which depends on all that has been selected. Returns the registers that the
-    /// allocator must leave alone.
-    fn settle_frame_pointer(&mut self) -> Result<RegisterSet, PassError> {
-        let policy = self.attributes.frame_pointer;
-        let wants_record = match policy {
-            FramePointer::Omit => false,
-            FramePointer::NonLeaf if self.needs.has_calls => true,
-            // Without a record of its own, the function would have no valid value to put back in r11.
-            FramePointer::NonLeaf | FramePointer::Reserved => self.assembly_clobbers_frame_pointer(),
-            _ => true,
-        };
-        let needs = &mut self.needs;
-        needs.has_frame_record |= wants_record;
-        needs.is_always_built |= policy >= FramePointer::All;
-
-        let mut unavailable = self.subtarget.reserved;
-        let sets_frame_pointer = needs.moves_stack || needs.has_frame_record;
-        if sets_frame_pointer && unavailable.contains(FRAME_POINTER.into()) {
-            return Err(PassError::new("r11 is reserved, but this function needs it as its frame pointer"));
-        }
-        if sets_frame_pointer || policy != FramePointer::Omit {
-            unavailable |= set_of([FRAME_POINTER]);
-        }
-        needs.untouchable = unavailable;
-        self.check_assembly_avoids(unavailable)?;
-        Ok(unavailable)
     }
 
     fn origin_of(&self, node: Node) -> Origin {

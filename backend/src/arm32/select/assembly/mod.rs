@@ -20,9 +20,8 @@ use super::output::{Operands, read, read_from, written_to};
 use super::values::Regs;
 use crate::arm32::code::{Area, Code, value_of};
 use crate::arm32::inst::{Address, Half, Kind, Reg, ShiftOp, Width, mov, shifted};
-use crate::arm32::registers::FRAME_POINTER;
 use crate::arm32::template::{Filling, Template};
-use crate::machine::{Class, Effect, Operand, RegisterSet, Role};
+use crate::machine::{Class, Effect, Operand, Role};
 
 /// Why a piece of assembly cannot be compiled.
 type Refusal = String;
@@ -80,34 +79,6 @@ impl Selector<'_> {
             let message = format!("in the inline assembly {:?}: {cause}", assembly.template);
             PassError::new(message).at(self.graph.location(node))
         })
-    }
-
-    /// Whether any assembly clobbers the frame pointer.
-    pub(super) fn assembly_clobbers_frame_pointer(&self) -> bool {
-        let instructions = &self.out.blocks.instructions.items;
-        instructions.iter().any(|instruction| instruction.clobbers.contains(FRAME_POINTER.into()))
-    }
-
-    /// Checks that no assembly names or clobbers these registers. Which they are is known only once all is selected.
-    ///
-    /// A frame pointer that only marks the frame record may be clobbered, since `finish` can compute it again from `sp`.
-    pub(super) fn check_assembly_avoids(&self, unavailable: RegisterSet) -> Result<(), PassError> {
-        if unavailable.is_empty() {
-            return Ok(());
-        }
-        let must_survive = if self.needs.moves_stack { unavailable } else { self.subtarget.reserved };
-        for instruction in &self.out.blocks.instructions.items {
-            let operands = &self.out.operands[instruction.operand_range()];
-            let named: RegisterSet = operands.iter().filter_map(|operand| operand.fixed).collect();
-            let clashes = (named & unavailable) | (instruction.clobbers & must_survive);
-            let Some(register) = clashes.iter().next() else { continue };
-            let is_reserved = self.subtarget.reserved.contains(register);
-            let role = if is_reserved { "reserved" } else { "this function's frame pointer" };
-            let message = format!("inline assembly needs {}, which is {role}", Reg::from(register));
-            let (_code, origin) = &self.out.codes[instruction.code as usize];
-            return Err(PassError::new(message).at(origin.location));
-        }
-        Ok(())
     }
 
     fn emit_assembly(&mut self, node: Node, assembly: &InlineAssembly) -> Result<(), Refusal> {
