@@ -13,8 +13,11 @@ use super::error::{Error, Result};
 use super::output;
 use super::trace::follow;
 
-const SOURCE_NAME: &str = "collatz.ll";
-const SOURCE: &str = include_str!("collatz.ll");
+const SOURCE_NAME: &str = "collatz.c";
+const SOURCE: &str = include_str!("collatz.c");
+/// What clang makes of the source. It is bundled so that the demo needs no clang.
+const IR_NAME: &str = "collatz.ll";
+const IR: &str = include_str!("collatz.ll");
 /// The function that is shown and drawn.
 const SHOWN: &str = "steps";
 
@@ -43,10 +46,9 @@ fn measure(stage: &str, program: &Program) -> Result<String> {
     Ok(format!("  {stage:18}{nodes:9} nodes executed, and prints: {printed}"))
 }
 
-fn trace(registry: &Registry) -> Result<String> {
-    let (mut reading, mut options) = (firth_llvm::Options::default(), TraceOptions::default());
-    (reading.locate_in_text, options.sources) = (true, vec![(SOURCE_NAME.into(), SOURCE.into())]);
-    let mut program = firth_llvm::read(SOURCE_NAME, SOURCE, &reading)?;
+fn trace(mut program: Program, registry: &Registry) -> Result<String> {
+    let mut options = TraceOptions::default();
+    options.sources = program.source_files().iter().map(|name| (name.to_string(), SOURCE.into())).collect();
     let function = program.find(SHOWN).expect("the bundled program has it");
     let tracer = Tracer::new(&mut program, function, options);
     let (pipeline, backend) = (Pipeline::for_level(Level::O2, registry), Default::default());
@@ -56,7 +58,8 @@ fn trace(registry: &Registry) -> Result<String> {
 
 impl Demo {
     pub fn run(self, registry: &Registry) -> Result {
-        let mut program = firth_llvm::read(SOURCE_NAME, SOURCE, &firth_llvm::Options::default())?;
+        let mut program = firth_llvm::read(IR_NAME, IR, &firth_llvm::Options::default())?;
+        let page = trace(program.clone(), registry)?;
         let before = measure("before optimising", &program)?;
         Driver::default().run(&Pipeline::for_level(Level::O2, registry), &mut program).map_err(failed)?;
         let graph = program.find(SHOWN).and_then(|function| program.graph(function));
@@ -65,10 +68,11 @@ impl Demo {
         let picture = drawing.render(Picture::Svg).ok().map(|svg| ("collatz.svg", "that graph, drawn", svg));
         let is_drawn = picture.is_some();
         let files = [
-            (SOURCE_NAME, "the input, in LLVM IR", SOURCE.into()),
+            (SOURCE_NAME, "the program, in C", SOURCE.into()),
+            (IR_NAME, "the LLVM IR that clang makes of it", IR.into()),
             ("collatz.fir", "the optimised program, as text", program.to_text().into()),
             ("collatz.dot", "the graph above, for Graphviz", drawing.to_string().into()),
-            ("collatz.html", "a trace of that function, pass by pass", trace(registry)?.into()),
+            ("collatz.html", "a trace of that function, pass by pass", page.into()),
             ("collatz.s", "ARM32 assembly", code(&program, Format::Assembly)?),
             ("collatz.o", "an ELF object", code(&program, Format::Object)?),
         ];
@@ -81,7 +85,7 @@ impl Demo {
             summary += &format!("  {name:14}{description}\n");
         }
         if !is_drawn {
-            summary += "\nWith Graphviz installed, there would also be a picture, and graphs in the trace.\n";
+            summary += "\nWith Graphviz installed, there would also be a picture of the graph.\n";
         }
         summary += "\nIn that folder, with a cross gcc and QEMU, you can go on:\n  \
             arm-linux-gnueabihf-gcc -static collatz.o -o collatz && qemu-arm collatz\n";

@@ -41,7 +41,10 @@ impl<'a> Dumps<'a> {
         dump: impl FnOnce() -> D,
     ) {
         let name = program.name(function);
-        if self.function.is_some_and(|wanted| wanted.as_bytes() != name.as_bytes()) {
+        let is_meant = |wanted: &str| {
+            wanted.as_bytes() == name.as_bytes() || firth_view::is_name_of(wanted, &name.to_string())
+        };
+        if !self.function.is_none_or(is_meant) {
             return;
         }
         let matches = self.wanted.iter().filter(|(wanted, _)| [pass, ALL].contains(wanted));

@@ -105,8 +105,32 @@ fn bytes_of(file: &Path) -> io::Result<Vec<u8>> {
     io::stdin().read_to_end(&mut bytes).map(|_| bytes)
 }
 
+/// The one function of C++ or Rust that has this name in the source.
+fn find_demangled(wanted: &str, program: &Program) -> std::result::Result<Entity, String> {
+    let functions = program.graphs().iter().map(|graph| graph.function());
+    let named = functions.map(|function| (function, program.name(function).to_string()));
+    let mut found: Vec<_> = named.filter(|(_, symbol)| firth_view::is_name_of(wanted, symbol)).collect();
+    let is_whole_name = |symbol: &str| firth_view::demangle(symbol).is_some_and(|name| name == wanted);
+    if found.iter().any(|(_, symbol)| is_whole_name(symbol)) {
+        found.retain(|(_, symbol)| is_whole_name(symbol));
+    }
+    match found[..] {
+        [] => Err(no_such_function(wanted, program)),
+        [(function, _)] => Ok(function),
+        _ => {
+            let mut message =
+                format!("`{wanted}` may mean {} functions; give a whole name or a symbol:", found.len());
+            for (_, symbol) in &found {
+                message += &format!("\n  {}  {symbol}", firth_view::demangle(symbol).unwrap_or_default());
+            }
+            Err(message)
+        }
+    }
+}
+
 fn no_such_function(wanted: &str, program: &Program) -> String {
-    let names = program.graphs().iter().map(|graph| program.name(graph.function()).to_string());
+    let symbols = program.graphs().iter().map(|graph| program.name(graph.function()).to_string());
+    let names = symbols.map(|symbol| firth_view::demangle(&symbol).unwrap_or(symbol));
     let mut names: Vec<(f64, String)> = names.map(|name| (strsim::jaro(wanted, &name), name)).collect();
     names.sort_by(|(left, _), (right, _)| right.total_cmp(left));
     let nearest: Vec<String> = names.into_iter().take(SUGGESTIONS).map(|(_, name)| name).collect();
@@ -217,7 +241,9 @@ impl Input {
     /// The function of this name, which must have a graph. If there is none, the error offers similar names.
     pub fn function(&self, program: &Program, name: &str) -> Result<Entity> {
         let found = program.find(name).filter(|&function| program.graph(function).is_some());
-        found.ok_or_else(|| Error::in_file(self.name(), no_such_function(name, program)))
+        found
+            .map_or_else(|| find_demangled(name, program), Ok)
+            .map_err(|cause| Error::in_file(self.name(), cause))
     }
 
     /// One file's program, which must be for the target that was asked for.

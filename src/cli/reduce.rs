@@ -34,7 +34,7 @@ pub(super) struct Reduce {
     timeout: Option<Duration>,
 }
 
-fn parse_seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+pub(super) fn parse_seconds(text: &str) -> std::result::Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or("it must be a positive number")
 }

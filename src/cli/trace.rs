@@ -18,16 +18,16 @@ use super::pipeline::PipelineOptions;
 pub(super) struct Trace {
     #[command(flatten)]
     input: Input,
-    /// The function to follow
+    /// The function to follow, by its symbol or its name in C++ or Rust
     #[arg(short, long, value_name = "NAME")]
     function: String,
     /// Where to write the page; - is standard output
     #[arg(short, long, value_name = "OUT.html", default_value = "trace.html")]
     output: PathBuf,
-    /// Draw only the control-flow graph of a step with more nodes, constants and Projs aside
+    /// Start with the blocks closed if a step has more nodes, constants and Projs aside
     #[arg(long, value_name = "N", default_value_t = TraceOptions::default().max_nodes)]
     max_nodes: usize,
-    /// Draw nothing of a step that is over that limit and has more blocks
+    /// Start with the innermost loops folded if a step has more blocks
     #[arg(long, value_name = "N", default_value_t = TraceOptions::default().max_blocks)]
     max_blocks: usize,
     #[command(flatten)]

@@ -38,7 +38,7 @@ fn the_demo_needs_no_other_tool_and_its_program_runs() {
     scratch.succeeds("opt firth-demo/collatz.fir");
     assert!(scratch.read("firth-demo/collatz.dot").starts_with("digraph"));
     let trace = scratch.read("firth-demo/collatz.html");
-    assert!(trace.contains("%tripled = mul i32 %current, 3") && trace.contains("pictures need Graphviz"));
+    assert!(trace.contains("n = 3 * n + 1;"));
     must(Toolchain::ARM32.assemble(&scratch.path("firth-demo/collatz.s"), &scratch.path("assembled.o")));
 }
 

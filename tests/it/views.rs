@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::support::{Scratch, cache, firth, must};
 
-const COLLATZ: &str = include_str!("../../src/cli/collatz.ll");
+const COLLATZ: &str = include_str!("collatz.ll");
 const VIEWS: [&str; 9] =
     ["nodes", "cfg", "dom", "postdom", "loops", "calls", "interprocedural", "types", "machine"];
 
@@ -105,6 +105,90 @@ fn what_cannot_be_drawn_is_explained() {
     assert!(!scratch.path("a.svg").exists());
     let library = Scratch::with("b.ll", "define void @f() {\n  ret void\n}\n");
     library.fails("dot b.ll --annotate counts", 1, "there are no counts");
+}
+
+#[test]
+fn options_fold_follow_compare_and_choose_a_style() {
+    let scratch = Scratch::with("a.ll", COLLATZ);
+    let draw = |options: &str| scratch.succeeds(&format!("dot a.ll --function steps {options}")).printed;
+    let listing = draw("--view cfg");
+    let mux = listing.split(": i32 = Mux").next().unwrap().rsplit('%').next().unwrap();
+    let has = |options: &str| ["Mux", "Phi", "Return"].map(|it| draw(options).contains(&format!("<b>{it} ")));
+    assert_eq!(has(&format!("--fold {mux}")), [false, true, true]);
+    assert_eq!(has(&format!("--fold-loop {mux}")), [false, false, true]);
+    assert_eq!(has("--overview"), [false, false, false]);
+    assert_eq!(has(&format!("--unfold {mux}")), [true, false, false]);
+    assert_eq!(has(&format!("--overview --follow {mux}")), [true, true, false]);
+    assert_eq!(has(&format!("--region {mux}")), [true, false, false]);
+    assert!(draw("--stubs all").contains("→ block") && !draw("").contains("→ block"));
+    assert!(!draw("--compact").contains("port=") && draw("--compact --show ports").contains("port="));
+    assert!(draw("-O2 --against O0").contains("<b>+ ") && !draw("-O2 --against O2").contains("penwidth=\"3"));
+    scratch.fails("dot a.ll --against O2 --view cfg", 2, "--against is only for the view nodes");
+    scratch.fails("dot a.ll --against flod", 2, "flod");
+}
+
+#[test]
+fn functions_go_by_their_names_in_the_source() {
+    let symbols = [
+        "_ZN5stats3sumEi",
+        "_ZN5stats3sumEPii",
+        "_ZN5stats4peakIiEEvT_",
+        "_ZN4tour4walk17h0123456789abcdefE",
+    ];
+    let functions = symbols.map(|symbol| format!("define void @{symbol}() {{\n  ret void\n}}\n"));
+    let scratch = Scratch::with("a.ll", functions.concat());
+    for (given, title) in [
+        ("stats::sum(int*,int)", "stats::sum(int*, int)"),
+        ("_ZN5stats3sumEi", "stats::sum(int)"),
+        ("peak", "void stats::peak<int>(int)"),
+        ("tour::walk", "tour::walk"),
+    ] {
+        assert!(
+            scratch.succeeds(&format!("dot a.ll -f {given}")).printed.contains(&format!("label=\"{title}\""))
+        );
+    }
+    assert!(scratch.succeeds("trace a.ll -f peak -o -").printed.contains(r#""function":"void stats::peak"#));
+    assert!(
+        scratch
+            .succeeds("opt a.ll --dump-after fold --passes fold --dump-function peak")
+            .said
+            .contains("peak")
+    );
+    scratch.fails("dot a.ll -f sum", 1, "may mean 2 functions");
+    scratch.fails("dot a.ll -f tour::wakl", 1, "nearest: `tour::walk`");
+}
+
+#[test]
+fn the_machine_view_has_computed_gotos_and_says_what_copies_are_for() {
+    let source = "define i32 @f(ptr %target, i32 %x) {
+        indirectbr ptr %target, [label %one, label %two]
+      one:
+        ret i32 %x
+      two:
+        %y = call i32 @f(ptr blockaddress(@f, %one), i32 70000)
+        %z = call i32 @f(ptr blockaddress(@f, %two), i32 %y)
+        ret i32 %z
+    }";
+    let drawing = Scratch::with("a.ll", source).succeeds("dot a.ll --view machine").printed;
+    assert_eq!(drawing.matches("-> computed").count(), 1);
+    assert_eq!(drawing.matches("computed ->").count(), 2);
+    assert!(["@ copy for %", "@ constant for %", "@ prologue"].iter().all(|it| drawing.contains(it)));
+}
+
+#[test]
+fn graphviz_is_stopped_when_its_time_is_up() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let scratch = Scratch::with("a.ll", COLLATZ);
+    fs::write(scratch.path("dot"), "#!/bin/sh\nexec /bin/sleep 600\n").unwrap();
+    fs::set_permissions(scratch.path("dot"), fs::Permissions::from_mode(0o755)).unwrap();
+    let mut command = firth();
+    command.env("PATH", scratch.path("")).current_dir(scratch.path(""));
+    let ended =
+        command.args(["dot", "a.ll", "-f", "steps", "--timeout=0.05", "-o", "a.svg"]).output().unwrap();
+    let said = String::from_utf8_lossy(&ended.stderr);
+    assert!(said.contains("Graphviz was stopped after 0.05 s") && said.contains("--overview"), "{said}");
+    assert!(ended.status.code() == Some(1) && !scratch.path("a.svg").exists());
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! DOT text, and running Graphviz on it.
 
-use std::io::{self, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 use std::{fmt, fs};
 
 use dot_writer::{DotWriter, Scope};
+use wait_timeout::ChildExt;
 
 /// A drawing in Graphviz's DOT language, which is what it displays as.
 ///
@@ -38,6 +40,9 @@ pub enum RenderError {
     /// Graphviz failed or could not be started, with this message.
     #[error("Graphviz failed: {0}")]
     Failed(String),
+    /// Graphviz was stopped after this time.
+    #[error("Graphviz was stopped after {} s: draw a part of the graph, or fold some of it", .0.as_secs_f64())]
+    TimedOut(Duration),
     /// A file could not be written.
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -66,29 +71,55 @@ impl Picture {
     }
 }
 
+fn contents(mut file: fs::File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 impl Dot {
+    /// How long Graphviz may take by default. What takes longer is too large to read.
+    pub const TIME_LIMIT: Duration = Duration::from_secs(60);
+
     pub(crate) fn new(write: impl FnOnce(&mut Scope)) -> Self {
         let mut bytes = Vec::new();
         write(&mut DotWriter::from(&mut bytes).digraph());
         Self(String::from_utf8(bytes).expect("only strings were written"))
     }
 
-    /// Has Graphviz lay it out, and gives the bytes of the picture's file.
+    /// Has Graphviz lay it out within [`TIME_LIMIT`](Self::TIME_LIMIT), and gives the bytes of the picture's file.
     pub fn render(&self, picture: Picture) -> Result<Vec<u8>, RenderError> {
-        // Unlike a pipe, a file cannot fill up while Graphviz waits for its own output to be read.
-        let mut input = tempfile::tempfile()?;
+        self.render_within(picture, Self::TIME_LIMIT)
+    }
+
+    /// As [`render`](Self::render), with another time limit.
+    pub fn render_within(&self, picture: Picture, limit: Duration) -> Result<Vec<u8>, RenderError> {
+        // Unlike pipes, files cannot fill up while nobody reads them.
+        let (mut input, output, messages) =
+            (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
         input.write_all(self.0.as_bytes())?;
         input.rewind()?;
-        let done = Command::new("dot").arg(format!("-T{}", picture.name())).stdin(input).output();
-        match done {
-            Ok(done) if done.status.success() => Ok(done.stdout),
-            Ok(done) => {
-                let message = String::from_utf8_lossy(&done.stderr);
-                Err(RenderError::Failed(format!("{} ({})", message.trim(), done.status)))
-            }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(RenderError::NoGraphviz),
-            Err(error) => Err(RenderError::Failed(error.to_string())),
+        let mut command = Command::new("dot");
+        command.arg(format!("-T{}", picture.name()));
+        command.stdin(input).stdout(output.try_clone()?).stderr(messages.try_clone()?);
+        let mut graphviz = command.spawn().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => RenderError::NoGraphviz,
+            _ => RenderError::Failed(error.to_string()),
+        })?;
+        let Some(status) = graphviz.wait_timeout(limit)? else {
+            graphviz.kill()?;
+            graphviz.wait()?;
+            return Err(RenderError::TimedOut(limit));
+        };
+        if !status.success() {
+            let message = contents(messages)?;
+            return Err(RenderError::Failed(format!(
+                "{} ({status})",
+                String::from_utf8_lossy(&message).trim()
+            )));
         }
+        Ok(contents(output)?)
     }
 
     /// Writes a picture if the path's extension [names one](Picture::of_path), and otherwise the text. Use `.dot` to be

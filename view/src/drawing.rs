@@ -2,11 +2,11 @@
 
 use firth_irgraph::{Declarations, Graph, Node, Printer};
 
-use crate::focus::Focus;
-use crate::snapshot::Snapshot;
-use crate::views::blocks::{self, Detail};
-use crate::views::{nodes, trees};
-use crate::{Annotations, Dot};
+use crate::focus::{Focus, Numbers};
+use crate::folding::Folding;
+use crate::snapshot::{NodeData, Number, Snapshot};
+use crate::views::{blocks, nodes, trees};
+use crate::{Annotations, Dot, difference};
 
 /// A way of looking at one graph.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -38,6 +38,46 @@ pub enum Edges {
     Control,
 }
 
+/// The edges of data and memory that [`View::Nodes`] draws as stubs: the user's port names the input, and the input
+/// names the blocks that use it. Unless it is `None`, very long or very many edges of control are stubs too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Stubs {
+    /// None. This is the default for a small drawing.
+    None,
+    /// Backedges, and edges that lead further than to the block before.
+    Far,
+    /// Backedges, and all edges between blocks. This is the default for any other drawing.
+    All,
+}
+
+/// How much [`View::Nodes`] says of each node. The default has everything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Style {
+    /// Whether inputs and `Proj`s have ports. Without them, operands that have no edge follow the opcode.
+    pub ports: bool,
+    /// Whether every node shows its number and mode. Without them, only one that a stub refers to has a number.
+    pub numbers: bool,
+    /// Whether attributes include alignments.
+    pub alignments: bool,
+    /// Whether it is in colour. In grey, the kinds of edges differ in weight, shade and head.
+    pub colours: bool,
+}
+
+impl Style {
+    /// For a paper: grey, with no ports, numbers or alignments.
+    pub fn compact() -> Self {
+        Self { ports: false, numbers: false, alignments: false, colours: false }
+    }
+}
+
+impl Default for Style {
+    fn default() -> Self {
+        Self { ports: true, numbers: true, alignments: true, colours: true }
+    }
+}
+
 /// How a picture looks, whatever it is of.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Look {
@@ -46,13 +86,32 @@ pub(crate) struct Look {
     pub shares_constants: bool,
     pub separates_projs: bool,
     pub annotations: Annotations,
+    pub folding: Folding,
+    pub stubs: Option<Stubs>,
+    pub style: Style,
+    pub followed: Option<Number>,
+}
+
+impl Look {
+    /// Whether it is the followed node, or a `Proj` on the line of that.
+    pub fn is_followed(&self, node: &NodeData) -> bool {
+        self.followed.is_some_and(|followed| followed == node.number || followed == node.line())
+    }
+}
+
+/// The graph that a drawing is compared with.
+#[derive(Clone, Copy, Debug)]
+struct Baseline<'a> {
+    declarations: &'a Declarations,
+    graph: &'a Graph,
+    ancestor: &'a Graph,
 }
 
 /// A picture of one graph, which need not verify.
 ///
 /// Control edges are red and bold, memory edges blue with hollow heads, and data edges black. Backedges are
 /// dashed. As in Firm, an arrow leads from a node to its input. A method that takes a node panics if it is dead.
-/// Of [`around`](Self::around), [`only_block`](Self::only_block) and [`only_loop`](Self::only_loop), the last call counts.
+/// Of [`around`](Self::around) and the methods whose names begin with `only`, the last call counts.
 ///
 /// ```
 /// use firth_irgraph::{Builder, Program, Signature};
@@ -74,12 +133,13 @@ pub struct Drawing<'a> {
     graph: &'a Graph,
     view: View,
     look: Look,
+    baseline: Option<Baseline<'a>>,
 }
 
 impl<'a> Drawing<'a> {
-    /// All the nodes and edges of the graph.
+    /// All the nodes and edges of the graph, or an [overview](Self::overview) if they are too many.
     pub fn new(declarations: &'a Declarations, graph: &'a Graph) -> Self {
-        Self { declarations, graph, view: View::default(), look: Look::default() }
+        Self { declarations, graph, view: View::default(), look: Look::default(), baseline: None }
     }
 
     /// Takes another view.
@@ -102,6 +162,62 @@ impl<'a> Drawing<'a> {
     /// Draws only the innermost loop around this block or node, or nothing if it is in none.
     pub fn only_loop(mut self, node: Node) -> Self {
         self.look.focus = Focus::Loop(self.graph.number(node));
+        self
+    }
+
+    /// Draws only this block, or that of this node, and the blocks that it dominates.
+    pub fn only_region(mut self, node: Node) -> Self {
+        self.look.focus = Focus::Region(self.graph.number(node));
+        self
+    }
+
+    /// Draws this block, or that of this node, as one box.
+    pub fn fold_block(mut self, node: Node) -> Self {
+        self.look.folding.blocks.push(self.graph.number(node));
+        self
+    }
+
+    /// Draws the innermost loop around this block or node as one box, if there is one.
+    pub fn fold_loop(mut self, node: Node) -> Self {
+        self.look.folding.loops.push(self.graph.number(node));
+        self
+    }
+
+    /// Whether every block is folded, and in a very large graph whole regions of blocks. By default they are if
+    /// there would be more than 600 boxes.
+    pub fn overview(mut self, is_overview: bool) -> Self {
+        self.look.folding.overview = Some(is_overview);
+        self
+    }
+
+    /// Opens the box of an overview that holds this block or node.
+    pub fn unfold(mut self, node: Node) -> Self {
+        self.look.folding.unfolded.push(self.graph.number(node));
+        self
+    }
+
+    /// Highlights a value, its users, and every stub that stands for it. An overview opens their blocks.
+    pub fn follow(mut self, node: Node) -> Self {
+        self.look.followed = Some(self.graph.number(node));
+        self
+    }
+
+    /// Chooses the edges that are drawn as stubs.
+    pub fn stubs(mut self, stubs: Stubs) -> Self {
+        self.look.stubs = Some(stubs);
+        self
+    }
+
+    /// Chooses how much is said of each node.
+    pub fn style(mut self, style: Style) -> Self {
+        self.look.style = style;
+        self
+    }
+
+    /// Marks in [`View::Nodes`] what differs from another graph, and adds the nodes that only that one has. Both must
+    /// have been made from `ancestor` by passes, and the other has its own declarations.
+    pub fn against(mut self, declarations: &'a Declarations, other: &'a Graph, ancestor: &'a Graph) -> Self {
+        self.baseline = Some(Baseline { declarations, graph: other, ancestor });
         self
     }
 
@@ -133,11 +249,22 @@ impl<'a> Drawing<'a> {
     pub fn dot(&self) -> Dot {
         let snapshot = Snapshot::new(self.declarations, &Printer::new(self.declarations), self.graph);
         match self.view {
-            View::Nodes => nodes::draw(&snapshot, &self.look),
-            View::Cfg => blocks::draw(&snapshot, &self.look, Detail::Listing),
+            View::Nodes => match self.baseline {
+                Some(baseline) => nodes::draw(&baseline.mark(&snapshot), &self.look),
+                None => nodes::draw(&snapshot, &self.look),
+            },
+            View::Cfg => blocks::draw(&snapshot, &self.look),
             View::Dominators => trees::dominators(self.graph, &snapshot, &self.look),
             View::PostDominators => trees::post_dominators(self.graph, &snapshot, &self.look),
             View::Loops => trees::loops(&snapshot, &self.look),
         }
+    }
+}
+
+impl Baseline<'_> {
+    fn mark(self, snapshot: &Snapshot) -> Snapshot {
+        let own = Snapshot::new(self.declarations, &Printer::new(self.declarations), self.graph);
+        let inherited: Numbers = self.ancestor.nodes().map(|node| self.ancestor.number(node)).collect();
+        difference::mark(snapshot, &own, &inherited)
     }
 }

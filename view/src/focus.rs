@@ -6,6 +6,7 @@ use firth_irgraph::Mode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Edges;
+use crate::folding::DominatorTree;
 use crate::snapshot::{NodeData, Number, Snapshot};
 
 pub(crate) type Numbers = FxHashSet<Number>;
@@ -18,6 +19,8 @@ pub(crate) enum Focus {
     Block(Number),
     /// The innermost loop around this node.
     Loop(Number),
+    /// What the block of this node dominates.
+    Region(Number),
 }
 
 /// What lies within so many steps of a vertex.
@@ -73,6 +76,10 @@ impl Focus {
                 let chosen = home(node).and_then(|block| snapshot[block].in_loop);
                 blocks.filter(|&block| snapshot.loops_around(block).any(|it| Some(it) == chosen)).collect()
             }
+            Self::Region(node) => {
+                let tree = DominatorTree::new(snapshot, &blocks.collect());
+                home(node).map(|head| tree.subtree(head)).unwrap_or_default()
+            }
             Self::Around(node, depth) => {
                 let edges = snapshot
                     .blocks()
@@ -84,7 +91,7 @@ impl Focus {
 
     /// The nodes to draw. A tuple and its `Proj`s come and go together.
     pub fn nodes(self, snapshot: &Snapshot, edges: Edges) -> Numbers {
-        let line = |node: &NodeData| node.tuple().unwrap_or(node.number);
+        let line = NodeData::line;
         let links = || {
             let all =
                 snapshot.nodes.iter().flat_map(|user| user.inputs.iter().map(move |it| (user, it.number)));
@@ -100,7 +107,7 @@ impl Focus {
                 let steps = links.chain(members.map(|node| (node, &snapshot[centre])));
                 near(line(&snapshot[centre]), depth, steps.map(|(user, input)| (line(user), line(input))))
             }
-            Self::Block(_) | Self::Loop(_) => {
+            Self::Block(_) | Self::Loop(_) | Self::Region(_) => {
                 let blocks = self.blocks(snapshot);
                 let is_inside = |node: &&NodeData| node.home.is_some_and(|home| blocks.contains(&home));
                 snapshot.nodes.iter().filter(is_inside).map(line).collect()

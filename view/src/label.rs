@@ -4,14 +4,18 @@ use dot_writer::{Attributes, Scope};
 use firth_irgraph::Opcode;
 
 use crate::escape::markup;
+use crate::style::Ink;
 
 /// Of more ports in a row, the rest share the last.
-const MOST_PORTS: usize = 12;
+pub(crate) const MOST_PORTS: usize = 12;
 /// A port's text is cut to so many characters.
-const LONGEST_PORT: usize = 24;
+const LONGEST_PORT: usize = 44;
 /// A line of code is wrapped after so many characters, and cut after so many rows.
 const CODE_WIDTH: usize = 84;
 const MOST_CODE_ROWS: usize = 8;
+
+const NAME_COLOUR: &str = "#00585e";
+const NOTE_COLOUR: &str = "#5a189a";
 
 /// A cell at the head or foot of a box, to which an edge can lead.
 pub(crate) struct Port {
@@ -44,11 +48,18 @@ pub(crate) fn is_shared(position: usize, count: usize) -> bool {
 
 /// A box, from the top down.
 #[derive(Default)]
-pub(crate) struct Label(String);
+pub(crate) struct Label {
+    rows: String,
+    ink: Ink,
+}
 
 impl Label {
+    pub fn in_ink(ink: Ink) -> Self {
+        Self { rows: String::new(), ink }
+    }
+
     fn row(&mut self, attributes: &str, content: &str) -> &mut Self {
-        self.0 += &format!("<tr><td{attributes}>{content}</td></tr>\n");
+        self.rows += &format!("<tr><td{attributes}>{content}</td></tr>\n");
         self
     }
 
@@ -60,7 +71,7 @@ impl Label {
                 true => (format!("{position}…{}", ports.len() - 1), "white"),
                 false => (text, port.fill),
             };
-            let (name, text) = (side.port(position), markup(&text));
+            let (name, text, fill) = (side.port(position), markup(&text), self.ink.fill(fill));
             format!(r#"<td port="{name}" bgcolor="{fill}"><font point-size="9">{text}</font></td>"#)
         };
         let cells: String = ports.iter().enumerate().take(MOST_PORTS).map(cell).collect();
@@ -76,16 +87,34 @@ impl Label {
         self.row("", &format!("<b>{}</b>", markup(text)))
     }
 
+    /// A heading that is followed by a name from the source, if there is one.
+    pub fn named_heading(&mut self, text: &str, name: Option<&str>) -> &mut Self {
+        self.long_heading(text, None, name)
+    }
+
+    /// The same, with a short attribute in between.
+    pub fn long_heading(&mut self, text: &str, attribute: Option<&str>, name: Option<&str>) -> &mut Self {
+        let mut heading = format!("<b>{}</b>", markup(text));
+        if let Some(attribute) = attribute {
+            heading += &format!("  {}", markup(attribute));
+        }
+        if let Some(name) = name {
+            heading += &format!(r#"<font color="{}">  {}</font>"#, self.ink.pen(NAME_COLOUR), markup(name));
+        }
+        self.row("", &heading)
+    }
+
     /// The heading of a node, with its attribute below.
     pub fn operation(
         &mut self,
         opcode: Opcode,
         number: u32,
         mode: Option<&str>,
+        name: Option<&str>,
         attribute: Option<&str>,
     ) -> &mut Self {
         let mode = mode.map(|mode| format!(": {mode}")).unwrap_or_default();
-        self.heading(&format!("{opcode} {number}{mode}"));
+        self.named_heading(&format!("{opcode} {number}{mode}"), name);
         if let Some(attribute) = attribute {
             self.detail(attribute);
         }
@@ -99,12 +128,19 @@ impl Label {
     /// Annotations, which are told from the node's own text by their italics.
     pub fn notes<'a>(&mut self, notes: impl IntoIterator<Item = &'a String>) -> &mut Self {
         for line in notes.into_iter().flat_map(|note| note.lines()) {
+            let colour = self.ink.pen(NOTE_COLOUR);
             self.row(
                 "",
-                &format!(r##"<font point-size="10" color="#5a189a"><i>{}</i></font>"##, markup(line)),
+                &format!(r#"<font point-size="10" color="{colour}"><i>{}</i></font>"#, markup(line)),
             );
         }
         self
+    }
+
+    /// The end of an edge that is not drawn, on a background of its own.
+    pub fn stub(&mut self, text: &str, fill: &str) -> &mut Self {
+        let attributes = format!(r#" cellpadding="1" bgcolor="{}""#, self.ink.fill(fill));
+        self.row(&attributes, &format!(r#"<font point-size="9">{}</font>"#, markup(text)))
     }
 
     /// A line of code, wrapped, on a background of its own if one is given.
@@ -123,7 +159,8 @@ impl Label {
 
     /// Draws the box under a name, which is also its id in SVG, with any further attributes.
     pub fn write(&self, scope: &mut Scope, name: &str, fill: &str, more: &[(&str, &str)]) {
-        let table = format!("<<table border=\"0\" cellspacing=\"0\" cellpadding=\"2\">\n{}</table>>", self.0);
+        let table =
+            format!("<<table border=\"0\" cellspacing=\"0\" cellpadding=\"2\">\n{}</table>>", self.rows);
         let mut node = scope.node_named(name);
         node.set("id", name, true).set("label", &table, false).set("fillcolor", fill, true);
         more.iter().for_each(|(attribute, value)| _ = node.set(attribute, value, true));

@@ -5,11 +5,14 @@
 //! [`Tracer`] follows one function through a pipeline, and writes a page of HTML.
 
 mod annotations;
+mod difference;
 mod dot;
 mod drawing;
 mod escape;
 mod focus;
+mod folding;
 mod label;
+mod names;
 mod snapshot;
 mod style;
 mod trace;
@@ -17,7 +20,8 @@ mod views;
 
 pub use annotations::{Annotations, Colour};
 pub use dot::{Dot, Picture, RenderError};
-pub use drawing::{Drawing, Edges, View};
+pub use drawing::{Drawing, Edges, Stubs, Style, View};
+pub use names::{demangle, is_name_of};
 pub use trace::{TraceOptions, Tracer};
 pub use views::calls::calls;
 pub use views::interprocedural::interprocedural;

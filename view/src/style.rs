@@ -3,7 +3,8 @@
 use dot_writer::{Attributes, Scope};
 use firth_irgraph::{Mode, Opcode};
 
-use crate::escape;
+use crate::difference::Change;
+use crate::{Style, escape};
 
 pub(crate) const BLOCK_FILL: &str = "#e2e2d2";
 pub(crate) const CONSTANT_FILL: &str = "#fff6cc";
@@ -13,14 +14,53 @@ pub(crate) const PARAMETER_FILL: &str = "#f3e3fa";
 pub(crate) const PLAIN_FILL: &str = "#f6f6f0";
 pub(crate) const PHI_FILL: &str = "#d5f0d0";
 
-/// The attributes of a box that is left over from an earlier snapshot.
-pub(crate) const REMOVED: [(&str, &str); 2] = [("class", "removed"), ("style", "filled,dotted")];
+pub(crate) const STUB_FILL: &str = "#e8e8e8";
+pub(crate) const FOLLOWED_FILL: &str = "#ffb347";
+
+/// Whether a drawing is in colour or in grey.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Ink {
+    #[default]
+    Colour,
+    Grey,
+}
+
+impl Ink {
+    pub fn of(style: Style) -> Self {
+        if style.colours { Self::Colour } else { Self::Grey }
+    }
+
+    /// One of the fills above in this ink. Three greys are as many as print can be trusted to keep apart.
+    pub fn fill(self, fill: &str) -> &str {
+        match (self, fill) {
+            (Self::Colour, _) => fill,
+            (Self::Grey, FOLLOWED_FILL) => "gray70",
+            (Self::Grey, BLOCK_FILL | CONTROL_FILL | STUB_FILL) => "gray88",
+            (Self::Grey, _) => "white",
+        }
+    }
+
+    /// The colour of a line or a text in this ink.
+    pub fn pen(self, colour: &str) -> &str {
+        if self == Self::Colour { colour } else { "black" }
+    }
+
+    /// The attributes of the border of a box that differs from the other graph of a comparison.
+    pub fn border(self, change: &Change) -> [(&'static str, &'static str); 4] {
+        let (colour, pattern) = match change {
+            Change::Added => ("#1a7f37", "filled"),
+            Change::Changed(_) => ("#b35c00", "filled,dashed"),
+            Change::Removed => ("#b42318", "filled,dotted"),
+        };
+        [("color", self.pen(colour)), ("style", pattern), ("penwidth", "3"), ("margin", "0.04")]
+    }
+}
 
 /// With more boxes than this, Graphviz is told to settle for a rougher layout, which it finds far sooner.
 const MOST_POLISHED: usize = 60;
 
-/// Sets the title and the defaults of a drawing with so many boxes.
-pub(crate) fn begin(scope: &mut Scope, title: Option<&str>, boxes: usize) {
+/// Sets the lines of the title, and the defaults of a drawing with so many boxes.
+pub(crate) fn begin<'a>(scope: &mut Scope, title: impl IntoIterator<Item = &'a str>, boxes: usize) {
     scope
         .graph_attributes()
         .set("label", &escape::quoted(title), true)
@@ -30,13 +70,13 @@ pub(crate) fn begin(scope: &mut Scope, title: Option<&str>, boxes: usize) {
         .set("nodesep", "0.2", false)
         .set("fontname", "Helvetica", false);
     if boxes > MOST_POLISHED {
-        scope.graph_attributes().set("nslimit", "1", false).set("mclimit", "0.2", false);
+        scope.graph_attributes().set("nslimit", "1", false).set("mclimit", "0.5", false);
     }
     scope
         .node_attributes()
         .set("shape", "box", false)
         .set("style", "filled", false)
-        .set("margin", "0", false)
+        .set("margin", "0.01", false)
         .set("width", "0", false)
         .set("height", "0", false)
         .set("fontname", "Helvetica", false)
@@ -49,13 +89,17 @@ pub(crate) fn begin(scope: &mut Scope, title: Option<&str>, boxes: usize) {
 }
 
 /// Makes a cluster look like a block, with a caption if its own node is not drawn.
-pub(crate) fn block(cluster: &mut Scope, caption: Option<&str>) {
-    frame(cluster, caption, "rounded", PLAIN_FILL, "gray60");
+pub(crate) fn block(cluster: &mut Scope, caption: Option<&str>, ink: Ink) {
+    frame(cluster, caption, "rounded", ink.fill(PLAIN_FILL), "gray50");
 }
 
 /// Makes a cluster look like a loop.
-pub(crate) fn cycle(cluster: &mut Scope, caption: &str) {
-    frame(cluster, Some(caption), "rounded,bold", "#eaf3ea", "#5c8a5c");
+pub(crate) fn cycle(cluster: &mut Scope, caption: &str, ink: Ink) {
+    match ink {
+        Ink::Colour => frame(cluster, Some(caption), "rounded,bold", "#eaf3ea", "#5c8a5c"),
+        // A bold black frame would look like an edge of control.
+        Ink::Grey => frame(cluster, Some(caption), "rounded", "gray95", "gray50"),
+    }
 }
 
 fn frame(cluster: &mut Scope, caption: Option<&str>, style: &str, fill: &str, border: &str) {
@@ -99,23 +143,27 @@ pub(crate) struct Edge {
     pub is_backedge: bool,
     /// What to write at the user's end.
     pub caption: Option<String>,
-    /// Whether the user is left over from an earlier snapshot.
+    /// Which output of a branch it is, if no port says.
+    pub output: Option<String>,
+    /// Whether only the other graph of a comparison has the user.
     pub is_removed: bool,
+    pub ink: Ink,
 }
 
 impl Edge {
     pub(crate) fn write(self, scope: &mut Scope) {
-        let Self { user, input, mode, is_backedge, caption, is_removed } = self;
+        let Self { user, input, mode, is_backedge, caption, output, is_removed, ink } = self;
         // Graphviz puts the tail above the head, whichever end has the arrow.
         let (tail, head) = if is_backedge { (user, input) } else { (input, user) };
         let mut edge = scope.edge(tail, head).attributes();
         match mode {
             Mode::Control | Mode::Block => {
-                edge.set("color", "red", false).set("penwidth", "1.8", false).set("weight", "4", false)
+                edge.set("color", ink.pen("red"), false).set("penwidth", "2", false).set("weight", "4", false)
             }
             Mode::Memory => {
                 let end = if is_backedge { "arrowhead" } else { "arrowtail" };
-                edge.set("color", "blue", false).set(end, "empty", false)
+                let colour = if ink == Ink::Colour { "blue" } else { "gray55" };
+                edge.set("color", colour, false).set(end, "empty", false)
             }
             _ => edge.set("color", "black", false),
         };
@@ -127,8 +175,16 @@ impl Edge {
         if let Some(caption) = caption {
             edge.set(if is_backedge { "taillabel" } else { "headlabel" }, &escape::quoted([&*caption]), true);
         }
+        if let Some(output) = output {
+            let end = if is_backedge { "headlabel" } else { "taillabel" };
+            edge.set(end, &escape::quoted([&*output]), true).set("labeldistance", "2", false).set(
+                "labelangle",
+                "-55",
+                false,
+            );
+        }
         if is_removed {
-            edge.set("class", "removed", false).set("style", "dotted", false);
+            edge.set("style", "dotted", false);
         }
     }
 }
@@ -149,4 +205,9 @@ pub(crate) fn flow(scope: &mut Scope, from: &str, to: &str, is_backedge: bool, c
 /// Keeps a node below another, without an arrow.
 pub(crate) fn keep_below(scope: &mut Scope, lower: &str, upper: &str) {
     scope.edge(upper, lower).attributes().set("style", "invis", false);
+}
+
+/// Keeps a node right below another, without an arrow, against the pull of its other edges.
+pub(crate) fn keep_close_below(scope: &mut Scope, lower: &str, upper: &str) {
+    scope.edge(upper, lower).attributes().set("style", "invis", false).set("weight", "8", false);
 }

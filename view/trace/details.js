@@ -1,19 +1,49 @@
 // All that is known of the selected node.
 
-/** A longer list of nodes or events is cut. */
-const MOST_LISTED = 40;
+/** Of a longer list of nodes or events, the rest has to be opened. */
+const MOST_LISTED = 8;
 
-const VERBS = { added: "made", changed: "changed", removed: "removed", replaced: "replaced by", replaces: "replaces" };
+/** @type {Record<Happening["what"], string>} */
+const VERBS = {
+  added: "made",
+  changed: "changed",
+  removed: "removed",
+  replaced: "replaced by",
+  bypassed: "its users given to",
+  rebuilt: "removed, and probably rebuilt as",
+  replaces: "replaces",
+  rebuilds: "probably rebuilt from",
+};
+
+/**
+ * A list that shows its first entries, and has a button for the rest.
+ * @template T
+ * @param {T[]} entries
+ * @param {(entry: T) => HTMLElement} make
+ * @returns {HTMLElement}
+ */
+function foldedList(entries, make) {
+  const item = (/** @type {T} */ it) => element("li", "", make(it));
+  const isLong = entries.length > MOST_LISTED + 1;
+  const list = element("ul", "", ...(isLong ? entries.slice(0, MOST_LISTED) : entries).map(item));
+  if (!isLong) return list;
+  const more = element("li", "", element("button", "more", `${entries.length - MOST_LISTED} more`));
+  more.addEventListener("click", () => {
+    const rest = entries.slice(MOST_LISTED).map(item);
+    more.replaceWith(...rest);
+    rest[0].querySelector("a")?.focus();
+  });
+  list.append(more);
+  return list;
+}
 
 /**
  * @param {GraphState} state
  * @param {Version[]} nodes
- * @returns {(Node | string)[]}
+ * @returns {Node | string}
  */
 function nodeList(state, nodes) {
-  const links = nodes.slice(0, MOST_LISTED).flatMap((node) => [", ", nodeLink(node.number, state.name(node))]).slice(1);
-  if (nodes.length > MOST_LISTED) links.push(` and ${nodes.length - MOST_LISTED} more`);
-  return nodes.length ? links : ["none"];
+  return nodes.length ? foldedList(nodes, (node) => nodeLink(node.number, state.label(node))) : "none";
 }
 
 /**
@@ -21,24 +51,48 @@ function nodeList(state, nodes) {
  * @param {Happening} event
  * @returns {HTMLElement}
  */
-function eventLine(trace, { step, what, other, reason }) {
-  const pass = element("span", "link", trace.steps[step].name);
-  pass.dataset.step = String(step);
-  const object = other === undefined ? [] : [" ", nodeLink(other)];
-  return element("div", "", VERBS[what], ...object, " in ", pass, reason ? `, by ${reason}` : "");
+function eventLine(trace, { step, what, result, other, reasons }) {
+  const subject = result === undefined ? [] : ["its value ", nodeLink(result), " "];
+  const state = other === undefined ? undefined : trace.stateWith(step, other);
+  const node = other === undefined ? undefined : state?.byNumber.get(other);
+  const object = state && node ? [" ", nodeLink(node.number, state.label(node))] : [];
+  const causes = reasons.flatMap((reason, position) => [position === 0 ? ", by " : " and ", link("search", reason, reason)]);
+  return element("span", "", ...subject, VERBS[what], ...object, " in ", link("step", step, trace.steps[step].name), ...causes);
 }
 
 /**
  * @param {Trace} trace
  * @param {number} number
- * @returns {(Node | string)[]}
+ * @returns {HTMLElement}
  */
 function lifeStory(trace, number) {
   const events = trace.life(number);
-  // Of a long life, the end matters as much as the beginning.
-  const told = events.filter((_, position) => position < MOST_LISTED || position === events.length - 1);
-  const origin = trace.after(0).byNumber.has(number) ? [element("div", "", "in the input")] : [];
-  return [...origin, ...told.map((event) => eventLine(trace, event))];
+  // A Phi may replace dozens of others, which would push its own fate out of sight.
+  const own = events.filter(({ what }) => what !== "replaces").map((event) => element("li", "", eventLine(trace, event)));
+  if (trace.after(0).byNumber.has(number)) own.unshift(element("li", "", "in the input"));
+  const replaced = foldedList(events.filter(({ what }) => what === "replaces"), (event) => eventLine(trace, event));
+  return element("div", "story", element("ul", "", ...own), replaced);
+}
+
+/**
+ * @param {Source[]} sources
+ * @param {Version} node
+ * @returns {(Node | string)[]}
+ */
+function sourceOf(sources, node) {
+  const source = sources.find(({ file }) => file === node.at?.[0]);
+  if (!source) return [isConstant(node) ? "none: all its users share it" : "unknown"];
+  const quoted = source.lines.find(([line]) => line === node.at?.[1])?.[1].trim() ?? "";
+  return [`${source.name.split("/").pop()}:${node.at?.[1]} `, element("code", "", quoted)];
+}
+
+/**
+ * @param {Version} node
+ * @returns {string}
+ */
+function describe(node) {
+  const caption = node.caption === undefined ? "" : `(${node.caption})`;
+  return `${reference(node)}${node.mode ? `: ${node.mode}` : ""} = ${node.opcode}${caption}`;
 }
 
 /**
@@ -46,24 +100,26 @@ function lifeStory(trace, number) {
  * @param {Source[]} sources
  * @param {number} step
  * @param {number | null} number
+ * @param {string} code What the assembly has of it.
+ * @returns {HTMLElement[]}
  */
-function showDetails(trace, sources, step, number) {
+function detailsOf(trace, sources, step, number, code) {
   const state = number === null ? undefined : trace.stateWith(step, number);
   const node = number === null ? undefined : state?.byNumber.get(number);
   if (!state || !node) {
-    const hint = number === null ? "Click a node, a source line or an instruction." : `%${number} lived only within a pass.`;
-    return byId("details").replaceChildren(element("p", "", hint));
+    return [element("p", "", number === null ? "Click a node, a source line or an instruction." : `%${number} is in no step.`)];
   }
-  const source = sources.find(({ file }) => file === node.at?.[0]);
-  const quoted = source?.lines.find(([line]) => line === node.at?.[1])?.[1].trim() ?? "";
-  /** @type {Record<string, (Node | string)[]>} */
-  const facts = {
-    Inputs: nodeList(state, state.inputs(node.number)),
-    Users: nodeList(state, state.users(node.number)),
-    Source: source ? [`${source.name.split("/").pop()}:${node.at?.[1]} `, element("code", "", quoted)] : ["unknown"],
-    History: lifeStory(trace, node.number),
-  };
-  const entries = Object.entries(facts).flatMap(([term, content]) => [element("dt", "", term), element("dd", "", ...content)]);
-  const absence = state === trace.after(step) ? "" : " (not in this step)";
-  byId("details").replaceChildren(element("h3", "", describe(node) + absence), element("dl", "", ...entries));
+  const users = state.users(node.number);
+  /** @type {[string, ...(Node | string)[]][]} */
+  const facts = [
+    ["Source", ...sourceOf(sources, node)],
+    ["Inputs", nodeList(state, state.inputs(node.number))],
+    [users.length > MOST_LISTED ? `${users.length} users` : "Users", nodeList(state, users)],
+    ["History", lifeStory(trace, node.number)],
+    ["Code", code],
+  ];
+  const entries = facts.flatMap(([term, ...content]) => [element("dt", "", term), element("dd", "", ...content)]);
+  const heading = element("h3", "", describe(node));
+  if (state !== trace.after(step)) heading.append(element("i", "", " (not in this step)"));
+  return [heading, element("dl", "", ...entries)];
 }

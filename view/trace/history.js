@@ -1,21 +1,8 @@
-// What the tracer recorded, and questions about it. The types mirror those in src/trace/.
+// The steps that the tracer recorded, and what they did to each node. The types mirror those in src/trace/.
 
-/**
- * @typedef {object} Version A node, as it is during one or more steps.
- * @property {number} number
- * @property {string} opcode
- * @property {string} [mode]
- * @property {string} [attribute]
- * @property {number[]} inputs
- * @property {number} [block] The block that it is pinned or placed in.
- * @property {string} [text] Its line. A Proj that stands on its tuple's has none.
- * @property {[number, number]} [at] Its source file and line.
- */
-
-/** @typedef {{subject: "nodes" | "blocks" | "nothing", svg: string | null, remark: string}} Drawn */
-/** @typedef {{versions: number[], inBlocks: number, picture: Drawn}} StateData */
 /** @typedef {{file: number, name: string, lines: [number, string][], error: string | null}} Source */
-/** @typedef {"added" | "changed" | "removed"} Change */
+/** @typedef {{text: string, node?: number, purpose?: string}} CodeLine */
+/** @typedef {{old: number, heir: number | null, reasons: string[], isGuess: boolean}} Replacement */
 
 /**
  * @typedef {object} Step
@@ -24,115 +11,40 @@
  * @property {number | null} milliseconds
  * @property {number} state
  * @property {string | null} text What it shows in place of a listing.
- * @property {[number, number, string][]} made The reason for the nodes from one number up to another.
- * @property {[number, number, string | null][]} replaced An old node, the new one, and the reason.
+ * @property {{from: number, to: number, reason: string}[]} made The reason for the nodes from one number up to another.
+ * @property {Replacement[]} replaced
  */
 
 /**
  * @typedef {object} TraceData
  * @property {string} function
+ * @property {number} maxNodes
+ * @property {number} maxBlocks
  * @property {Version[]} versions
  * @property {StateData[]} states
  * @property {Step[]} steps
  * @property {Source[]} sources
- * @property {[string, number | null][]} code Each line of assembly, with its node.
+ * @property {CodeLine[]} code
  */
-
-/** @typedef {{step: number, what: Change | "replaced" | "replaces", other?: number, reason?: string | null}} Happening */
 
 /**
- * @param {Version} node
- * @returns {string}
+ * @typedef {object} Happening
+ * @property {number} step
+ * @property {Change | "replaced" | "bypassed" | "rebuilt" | "replaces" | "rebuilds"} what A node that is bypassed lost its
+ * users, and stays. One that is rebuilt is gone, and a new one looks like it.
+ * @property {number} [result] The Proj that it happened to, if the story is that of its tuple.
+ * @property {number} [other]
+ * @property {string[]} reasons
  */
-function describe(node) {
-  const attribute = node.attribute === undefined ? "" : `(${node.attribute})`;
-  return `%${node.number} ${node.opcode}${attribute}${node.mode ? `: ${node.mode}` : ""}`;
-}
 
-/**
- * Whether two versions of a node are the same, Projs included, however their lines are spelled.
- * @param {Version} first
- * @param {Version} second
- * @returns {boolean}
- */
-function areAlike(first, second) {
-  const projs = (/** @type {Version} */ node) => node.text?.split(" -> (")[1];
-  return first === second || (describe(first) === describe(second) && first.block === second.block &&
-    first.inputs.join() === second.inputs.join() && projs(first) === projs(second));
-}
-
-/** The graph between two changes. */
-class GraphState {
-  /**
-   * @param {StateData} data
-   * @param {Version[]} versions
-   */
-  constructor(data, versions) {
-    this.picture = data.picture;
-    this.inBlocks = data.inBlocks;
-    /** In the order of the listing. */
-    this.nodes = data.versions.map((position) => versions[position]);
-    this.byNumber = new Map(this.nodes.map((node) => [node.number, node]));
-  }
-
-  /**
-   * The node on whose line this one stands.
-   * @param {number} number
-   * @returns {number}
-   */
-  lineOf(number) {
-    const node = this.byNumber.get(number);
-    return node && node.text === undefined ? node.inputs[0] : number;
-  }
-
-  /**
-   * The block that each node is listed under.
-   * @returns {Map<number, number>}
-   */
-  homes() {
-    let block = -1;
-    return new Map(this.nodes.slice(0, this.inBlocks).map((node) => {
-      if (node.opcode === "Block") block = node.number;
-      return [node.number, block];
-    }));
-  }
-
-  /**
-   * @param {number} number
-   * @returns {Version[]}
-   */
-  inputs(number) {
-    return (this.byNumber.get(number)?.inputs ?? []).flatMap((input) => this.byNumber.get(input) ?? []);
-  }
-
-  /**
-   * The users of a tuple are those of its Projs.
-   * @param {number} number
-   * @returns {Version[]}
-   */
-  users(number) {
-    const isUsed = (/** @type {number} */ input) => input === number || this.lineOf(input) === number;
-    return this.nodes.filter((node) => node.text !== undefined && node.inputs.some(isUsed));
-  }
-
-  /**
-   * A node's number, and a word or two on what it is.
-   * @param {Version} node
-   * @returns {string}
-   */
-  name(node) {
-    const tuple = node.opcode === "Proj" && this.byNumber.get(node.inputs[0]);
-    if (tuple) return `%${node.number} ${node.attribute} of ${tuple.opcode}`;
-    return `%${node.number} ${node.opcode.endsWith("Const") ? node.attribute : node.opcode}`;
-  }
-}
-
-/** All the steps. */
 class Trace {
   /** @param {TraceData} data */
   constructor(data) {
     this.steps = data.steps;
     this.states = data.states.map((state) => new GraphState(state, data.versions));
+    this.replacements = data.steps.map(({ replaced }) => new Map(replaced.map((it) => [it.old, it])));
+    /** @type {Map<number, Map<number, string[]>>} */
+    this.reasonsByStep = new Map();
   }
 
   /**
@@ -162,35 +74,52 @@ class Trace {
   }
 
   /**
+   * What took a node's place in a step. For a tuple that is gone, such as a load, it is what took that of its value.
    * @param {number} step
    * @param {number} number
-   * @returns {Change | undefined}
+   * @returns {Replacement | undefined}
    */
-  change(step, number) {
-    const [old, current] = [this.before(step), this.after(step)].map((state) => state.byNumber.get(number));
-    if (old && current) return areAlike(old, current) ? undefined : "changed";
-    return old ? "removed" : current && "added";
+  replacement(step, number) {
+    const [before, replacements] = [this.before(step), this.replacements[step]];
+    const own = replacements.get(number);
+    if (own || this.after(step).byNumber.has(number)) return own;
+    const value = before.all(before.byNumber.get(number)?.projs).find((proj) => proj.yields === "data");
+    return value && replacements.get(value.number);
   }
 
   /**
-   * The node that has this one's users after a step. One that was replaced may itself have been.
-   * @param {number} step
-   * @param {number} number
-   * @returns {number}
-   */
-  heir(step, number) {
-    if (this.after(step).byNumber.has(number)) return number;
-    return this.steps[step].replaced.reduce((heir, [old, next]) => (old === heir ? next : heir), number);
-  }
-
-  /**
-   * What has become of a node by the end of a step.
+   * What has become of a node by the end of a step: itself, unless it has been replaced.
    * @param {number} step
    * @param {number} number
    * @returns {number}
    */
   descendant(step, number) {
-    return this.steps.slice(0, step + 1).reduce((node, _, earlier) => this.heir(earlier, node), number);
+    let current = number;
+    for (let earlier = 1; earlier <= step; earlier++) {
+      if (!this.after(earlier).byNumber.has(current)) current = this.replacement(earlier, current)?.heir ?? current;
+    }
+    return current;
+  }
+
+  /**
+   * The rules, or other reasons, for which a step made or replaced the node of each line.
+   * @param {number} step
+   * @returns {Map<number, string[]>}
+   */
+  reasons(step) {
+    return entry(this.reasonsByStep, step, () => {
+      const { made, replaced } = this.steps[step];
+      const [before, after] = [this.before(step), this.after(step)];
+      /** @type {Map<number, string[]>} */
+      const reasons = new Map();
+      for (const it of replaced) if (it.reasons.length) reasons.set(before.lineOf(it.old), it.reasons);
+      const added = made.length ? after.nodes.filter((node) => !before.byNumber.has(node.number)) : [];
+      for (const { number } of added) {
+        const making = made.find(({ from, to }) => from <= number && number < to);
+        if (making) reasons.set(after.lineOf(number), [making.reason]);
+      }
+      return reasons;
+    });
   }
 
   /**
@@ -199,20 +128,33 @@ class Trace {
    * @returns {Happening[]}
    */
   life(number) {
-    return this.steps.flatMap(({ made, replaced }, step) => {
-      const what = this.change(step, number);
-      const reason = what === "added" ? made.find(([from, to]) => from <= number && number < to)?.[2] : null;
-      const replacement = replaced.find(([old]) => old === number);
-      /** @type {Happening[]} */
-      const events = what && !(what === "removed" && replacement) ? [{ step, what, reason }] : [];
-      for (const [old, , why] of replaced.filter(([, next]) => next === number)) {
-        if (this.before(step).byNumber.has(old)) events.push({ step, what: "replaces", other: old, reason: why });
-      }
-      if (replacement) {
-        events.push({ step, what: "replaced", other: this.heir(step, replacement[1]), reason: replacement[2] });
-      }
-      return events;
-    });
+    return this.steps.flatMap((_, step) => (this.before(step) === this.after(step) ? [] : this.happenings(step, number)));
+  }
+
+  /**
+   * @param {number} step
+   * @param {number} number
+   * @returns {Happening[]}
+   */
+  happenings(step, number) {
+    const [before, after] = [this.before(step), this.after(step)];
+    const what = changeOf(before, after, number);
+    const replacement = this.replacement(step, number);
+    const heir = replacement?.heir ?? null;
+    /** @type {Happening[]} */
+    const events = [];
+    if (what === "added") events.push({ step, what, reasons: this.reasons(step).get(after.lineOf(number)) ?? [] });
+    if (what === "changed") events.push({ step, what, reasons: [] });
+    if (what === "removed" && heir === null) events.push({ step, what, reasons: replacement?.reasons ?? [] });
+    for (const { old, reasons, isGuess } of this.steps[step].replaced.filter((it) => it.heir === number)) {
+      events.push({ step, what: isGuess ? "rebuilds" : "replaces", other: old, reasons });
+    }
+    if (replacement && heir !== null) {
+      const result = replacement.old === number ? undefined : replacement.old;
+      const fate = replacement.isGuess ? "rebuilt" : what === "removed" ? "replaced" : "bypassed";
+      events.push({ step, what: fate, result, other: heir, reasons: replacement.reasons });
+    }
+    return events;
   }
 
   /**

@@ -1,169 +1,268 @@
-// The drawn graph, with pan and zoom.
+// The graph pane: which layout it shows, what is open and folded in that, and keeping the view in place when it changes.
 
-/** Pixels for each point of a drawing: it opens no smaller than can be read, and no larger than looks natural. */
-const SCALE = { readable: 0.85, natural: 1.3, least: 0.02, most: 6 };
-/** A press that moves further than so many pixels is a drag, and no click. */
-const DRAG = 4;
+/** The drawn area reaches this share of the view beyond each of its sides, so that a short pan needs no new drawing. */
+const OVERSCAN = 0.4;
+/** A drawing serves until the scale has changed by this factor. */
+const REDRAW_ZOOM = 1.25;
+/** A function opens whole if it then has at least this scale. */
+const LEAST_OPENING_SCALE = 0.7;
+/** When the user has paused for so many milliseconds, the next epoch is laid out, so that the step into it is quick. */
+const PAUSE = 400;
 
 class PicturePane {
-  /** @param {Trace} trace */
-  constructor(trace) {
-    this.trace = trace;
-    this.step = 0;
+  /**
+   * @param {Trace} trace
+   * @param {TraceData} data
+   */
+  constructor(trace, { maxNodes, maxBlocks }) {
+    this.epochs = new Epochs(trace.states);
+    this.areBlocksOpen = trace.states.every((state) => state.size <= maxNodes);
+    this.maxBlocks = maxBlocks;
+    this.areLoopsFolded = trace.states.some((state) => state.blocks.length > maxBlocks);
     this.container = byId("picture");
-    /** The drawing's size, and the point of it that is in the middle of the pane. */
-    this.size = { width: 1, height: 1 };
-    this.centre = { x: 0, y: 0 };
-    this.scale = 1;
-    /** Whether the user has chosen the view, which then lasts from step to step. */
-    this.isMoved = false;
-    /** @type {Drawn | null} */
-    this.shown = null;
-    this.listen();
-  }
-
-  listen() {
-    let travelled = 0;
-    this.container.addEventListener("pointerdown", () => { travelled = 0; });
-    this.container.addEventListener("pointermove", (event) => {
-      if (event.buttons !== 1) return;
-      travelled += Math.hypot(event.movementX, event.movementY);
-      this.move(-event.movementX / this.scale, -event.movementY / this.scale);
-    });
-    this.container.addEventListener("click", (event) => { if (travelled > DRAG) event.stopPropagation(); });
-    this.container.addEventListener("wheel", (event) => this.zoom(event), { passive: false });
-    byId("fit").addEventListener("click", () => this.fit(SCALE.least));
+    /** The first is shown only when two steps are compared. */
+    this.viewports = [shape("svg", { id: "base-graph" }), shape("svg", { id: "graph" })];
+    this.container.append(...this.viewports);
+    this.camera = new Camera(this.container, () => this.viewports[1].getBoundingClientRect(), () => this.look());
+    this.comparison = new Comparison(trace.states[0], trace.states[0]);
+    this.isSideBySide = false;
+    this.graph = this.epochs.of(trace.states[0]);
+    /** @type {BlockLayout | null} */
+    this.layout = null;
+    /** @type {WeakMap<MergedGraph, {toggles: string, layout: BlockLayout}>} The latest layout of each graph. */
+    this.layouts = new WeakMap();
+    this.preparation = 0;
+    /** @type {Marks} */
+    this.marks = NO_MARKS;
+    /** @type {{area: Rect, scale: number} | null} */
+    this.drawn = null;
+    this.isAimed = false;
+    this.container.addEventListener("click", (event) => this.approach(event));
+    byId("fit").addEventListener("click", () => this.fit());
     new ResizeObserver(() => this.look()).observe(this.container);
   }
 
   /**
-   * @param {number} right
-   * @param {number} down
+   * From afar nothing can be picked, so a click zooms in.
+   * @param {MouseEvent} event
    */
-  move(right, down) {
-    this.centre = { x: this.centre.x + right, y: this.centre.y + down };
-    this.isMoved = true;
+  approach(event) {
+    if (this.camera.scale >= FAR_SCALE) return;
+    event.stopPropagation();
+    this.camera.centre = this.camera.pointAt(event);
+    this.camera.scale = SCALE.readable;
+    this.look();
+  }
+
+  fit() {
+    if (this.layout) this.camera.fit(this.layout.bounds);
+    this.look();
+  }
+
+  /** @param {number} factor */
+  zoom(factor) {
+    this.camera.zoom(factor);
     this.look();
   }
 
   /**
-   * The point under the pointer stays where it is.
-   * @param {WheelEvent} event
+   * @param {Comparison} comparison
+   * @param {boolean} isSideBySide
    */
-  zoom(event) {
-    event.preventDefault();
-    const pane = this.container.getBoundingClientRect();
-    const old = this.scale;
-    this.scale = Math.min(SCALE.most, Math.max(SCALE.least, old * (event.deltaY < 0 ? 1.15 : 1 / 1.15)));
-    const shift = 1 / old - 1 / this.scale;
-    this.move((event.clientX - pane.x - pane.width / 2) * shift, (event.clientY - pane.y - pane.height / 2) * shift);
+  show(comparison, isSideBySide) {
+    const { before, after } = comparison;
+    const own = this.epochs.of(after);
+    this.graph = isSideBySide && this.epochs.of(before) !== own ? new MergedGraph([before, after]) : own;
+    this.comparison = comparison;
+    this.isSideBySide = isSideBySide;
   }
 
   /**
-   * Shows all of the drawing, or its top if that would take a smaller scale than this.
-   * @param {number} least
+   * @param {MergedGraph} graph
+   * @param {Place} place
+   * @returns {BlockLayout}
    */
-  fit(least) {
-    const { clientWidth, clientHeight } = this.container;
-    const whole = Math.min(clientWidth / this.size.width, clientHeight / this.size.height);
-    this.scale = Math.min(SCALE.natural, Math.max(least, whole));
-    this.centre = { x: this.size.width / 2, y: Math.min(this.size.height, clientHeight / this.scale) / 2 };
-    this.isMoved = false;
-    this.look();
-  }
-
-  look() {
-    const [width, height] = [this.container.clientWidth / this.scale, this.container.clientHeight / this.scale];
-    const box = [this.centre.x - width / 2, this.centre.y - height / 2, width, height];
-    this.container.firstElementChild?.setAttribute("viewBox", box.join(" "));
+  layoutOf(graph, place) {
+    const toggles = `${place.toggledBlocks} ${place.toggledLoops}`;
+    const latest = this.layouts.get(graph);
+    if (latest?.toggles === toggles) return latest.layout;
+    const layout = new BlockLayout(graph, this.foldingOf(graph, place));
+    this.layouts.set(graph, { toggles, layout });
+    return layout;
   }
 
   /**
-   * @param {Element} svg
-   * @param {boolean} keepsView
+   * @param {MergedGraph} graph
+   * @param {Place} place
+   * @returns {Folding}
    */
-  replace(svg, keepsView) {
-    const [, , width, height] = (svg.getAttribute("viewBox") ?? "").split(" ").map(Number);
-    const isInside = this.centre.x < width && this.centre.y < height;
-    this.size = { width, height };
-    // Graphviz's tooltips would show its own names.
-    svg.querySelectorAll("title").forEach((title) => title.remove());
-    svg.querySelectorAll("g.node").forEach((box) => selecting(/** @type {SVGElement} */ (box), Number(box.id.slice(1))));
-    this.container.replaceChildren(svg);
-    if (keepsView && isInside) return this.look();
-    this.fit(SCALE.readable);
-    if (width * this.scale > this.container.clientWidth) this.centreOn(svg.querySelector("#n0"), false);
-  }
-
-  /** @param {number} step */
-  show(step) {
-    const { picture } = this.trace.after(step);
-    const hint = picture.svg === null ? " Select a node to see its neighbours." : "";
-    byId("remark").textContent = picture.remark + hint;
-    if (picture.svg === null) {
-      this.container.replaceChildren();
-    } else if (picture !== this.shown) {
-      const svg = new DOMParser().parseFromString(picture.svg, "image/svg+xml").documentElement;
-      this.replace(svg, this.isMoved && picture.subject === this.shown?.subject);
-    }
-    [this.step, this.shown] = [step, picture];
-    this.container.classList.toggle("idle", this.trace.before(step) === this.trace.after(step));
+  foldingOf(graph, { toggledBlocks, toggledLoops }) {
+    /** @type {Map<MergedLoop | null, number>} */
+    const sizes = new Map();
+    for (const loop of graph.blocks.values()) sizes.set(loop, (sizes.get(loop) ?? 0) + 1);
+    const parents = new Set(graph.loops.map((loop) => loop.parent));
+    const isFolded = (/** @type {MergedLoop} */ loop) => {
+      const byDefault = this.areLoopsFolded && !parents.has(loop) && (sizes.get(loop) ?? 0) <= this.maxBlocks;
+      return byDefault !== [...loop.headers.values()].some((header) => toggledLoops.includes(header));
+    };
+    const folded = new Set(graph.loops.filter(isFolded));
+    return { isOpen: (block) => this.areBlocksOpen !== toggledBlocks.includes(block), isFolded: (loop) => folded.has(loop) };
   }
 
   /**
-   * Gives the box in which each node is drawn.
-   * @param {number} step
-   * @returns {(number: number) => number | undefined}
+   * @param {Place} place
+   * @param {number} header That of a loop in any state.
+   * @returns {number[]} What `toggledLoops` must be for that loop to fold or unfold.
    */
-  boxOf(step) {
-    if (this.shown?.subject !== "blocks") return (number) => number;
-    const [before, after] = [this.trace.before(step).homes(), this.trace.after(step).homes()];
-    return (number) => after.get(number) ?? before.get(number);
+  togglingLoop({ toggledLoops }, header) {
+    const loop = this.graph.loops.find(({ headers }) => [...headers.values()].includes(header));
+    const headers = [...loop?.headers.values() ?? []];
+    const others = toggledLoops.filter((it) => !headers.includes(it));
+    return others.length < toggledLoops.length ? others : [...others, header];
   }
 
-  /** @param {Marks} marks */
-  mark({ selected, line, matches }) {
-    const { trace, step } = this;
-    const [state, boxOf] = [selected === null ? undefined : trace.stateWith(step, selected), this.boxOf(step)];
-    const node = selected === null ? undefined : state?.byNumber.get(selected);
-    if (this.shown?.svg === null && state && node) this.replace(drawNeighbours(state, node), false);
-    const all = this.shown?.subject === "blocks" ? [...trace.before(step).nodes, ...trace.after(step).nodes] : [];
-    const edited = new Set(all.filter(({ number }) => trace.change(step, number)).map(({ number }) => boxOf(number)));
-    const matched = new Set([...matches].map(boxOf));
-    const chosen = this.boxesOfSelection(this.shown?.svg === null ? selected : line, boxOf);
-    for (const box of this.container.querySelectorAll("g.node")) {
-      const number = Number(box.id.slice(1));
-      const change = trace.change(step, number) ?? (edited.has(number) ? "changed" : "");
-      const removed = !trace.after(step).byNumber.has(number) && this.shown?.svg !== null;
-      const flags = { removed, selected: chosen.includes(number), match: matched.has(number) };
-      box.setAttribute("class", `node ${change} ${classes(flags)}`);
-    }
-    this.centreOn(this.container.querySelector(".selected"), true);
+  /**
+   * @param {number | null} number
+   * @returns {Version | undefined}
+   */
+  node(number) {
+    const { before, after } = this.comparison;
+    return number === null ? undefined : after.byNumber.get(number) ?? before.byNumber.get(number);
   }
 
   /**
    * A constant has no box of its own: it is written in those of its users.
-   * @param {number | null} number
-   * @param {(number: number) => number | undefined} boxOf
-   * @returns {(number | undefined)[]}
+   * @param {number | null} line
+   * @returns {Version | undefined} The node whose box stands for a line.
    */
-  boxesOfSelection(number, boxOf) {
-    if (number === null) return [];
-    if (this.container.querySelector(`#n${boxOf(number)}`)) return [boxOf(number)];
-    return this.trace.after(this.step).users(number).map((user) => boxOf(user.number));
+  shownBy(line) {
+    const node = this.node(line);
+    if (!node || hasBox(node)) return node;
+    return this.comparison.after.users(node.number).find(hasBox);
   }
 
   /**
-   * Brings a box to the middle, unless it is in sight.
-   * @param {Element | null} target
-   * @param {boolean} vertically
+   * @param {Place} place
+   * @param {number | null} line
+   * @returns {Place} The same, with whatever hides the line opened.
    */
-  centreOn(target, vertically) {
-    if (!target) return;
-    const [box, pane] = [target, this.container].map((it) => it.getBoundingClientRect());
-    if (box.left >= pane.left && box.right <= pane.right && box.top >= pane.top && box.bottom <= pane.bottom) return;
-    this.centre.x += (box.left + box.right - pane.left - pane.right) / 2 / this.scale;
-    if (vertically) this.centre.y += (box.top + box.bottom - pane.top - pane.bottom) / 2 / this.scale;
-    this.look();
+  uncovering(place, line) {
+    const block = this.shownBy(line)?.home;
+    if (block === undefined) return place;
+    const folding = this.foldingOf(this.graph, place);
+    const uncovered = { ...place };
+    for (const loop of this.graph.loopsAround(block).filter(folding.isFolded)) {
+      uncovered.toggledLoops = this.togglingLoop(uncovered, [...loop.headers.values()][0]);
+    }
+    if (!folding.isOpen(block)) uncovered.toggledBlocks = toggled(place.toggledBlocks, block);
+    return uncovered;
+  }
+
+  /**
+   * Lays the graph out if need be. What the user is looking at then stays where it is on the screen.
+   * @param {Place} place
+   * @param {Marks} marks
+   * @param {number | undefined} clicked A block that has just been opened or closed.
+   */
+  arrange(place, marks, clicked) {
+    const [old, layout] = [this.layout, this.layoutOf(this.graph, place)];
+    this.layout = layout;
+    this.marks = marks;
+    this.drawn = null;
+    clearTimeout(this.preparation);
+    this.preparation = setTimeout(() => this.layoutOf(this.epochs.following(this.comparison.after), place), PAUSE);
+    if (!old || old === layout) return;
+    if (this.camera.scale < FAR_SCALE && this.isWhole(old)) return this.camera.fit(layout.bounds);
+    const anchor = clicked ?? this.anchor(old, layout);
+    const [from, to] = [old.blockRect(anchor), layout.blockRect(anchor)];
+    if (from && to) this.camera.move(to.x + to.width / 2 - from.x - from.width / 2, to.y - from.y);
+    else this.isAimed = false;
+  }
+
+  /**
+   * @param {BlockLayout} layout
+   * @returns {boolean} Whether all of it is in sight.
+   */
+  isWhole({ bounds }) {
+    const view = this.camera.view();
+    return view.width >= Math.floor(bounds.width) && view.height >= Math.floor(bounds.height) && overlap(view, bounds);
+  }
+
+  /**
+   * @param {BlockLayout} old
+   * @param {BlockLayout} layout
+   * @returns {number} The selected block if it is in sight, or else the one nearest the middle that both layouts have.
+   */
+  anchor(old, layout) {
+    const [view, { centre }] = [this.camera.view(), this.camera];
+    const selected = this.shownBy(this.marks.line)?.home;
+    let best = { block: NO_BLOCK, distance: Infinity };
+    for (const block of layout.spots.keys()) {
+      const rect = old.blockRect(block);
+      if (!rect) continue;
+      if (block === selected && overlap(rect, view)) return block;
+      const distance = Math.hypot(rect.x + rect.width / 2 - centre.x, rect.y + rect.height / 2 - centre.y);
+      if (distance < best.distance) best = { block, distance };
+    }
+    return best.block;
+  }
+
+  /** A small function is shown whole, and so is one whose blocks are closed. Any other is shown from its start. */
+  aim() {
+    if (this.isAimed || !this.layout || this.container.clientWidth === 0) return;
+    this.isAimed = true;
+    this.camera.fit(this.layout.bounds);
+    if (this.camera.scale >= LEAST_OPENING_SCALE || !this.areBlocksOpen) return;
+    const start = this.layout.nodeRect(this.comparison.after.blocks[0]) ?? this.layout.bounds;
+    this.camera.scale = SCALE.readable;
+    const { width, height } = this.camera.view();
+    const isNarrow = this.layout.bounds.width <= width;
+    this.camera.centre = { x: isNarrow ? this.layout.bounds.width / 2 : start.x + start.width / 2, y: height / 2 };
+  }
+
+  /**
+   * @param {number | null} line
+   * @param {boolean} readably Whether to zoom in, if need be.
+   */
+  reveal(line, readably) {
+    this.aim();
+    const rect = this.layout?.nodeRect(this.shownBy(line));
+    if (!rect) return;
+    if (readably && this.camera.scale < LEAST_OPENING_SCALE) {
+      this.camera.scale = SCALE.readable;
+      this.camera.centre = { x: rect.x + rect.width / 2, y: rect.y };
+    }
+    this.camera.reveal(rect);
+  }
+
+  /** Shows what the camera sees, and draws it anew unless the last drawing will do. */
+  look() {
+    this.aim();
+    const [view, { scale }, { drawn, layout }] = [this.camera.view(), this.camera, this];
+    if (!layout || view.width === 0 || view.height === 0) return;
+    for (const svg of this.viewports) svg.setAttribute("viewBox", [view.x, view.y, view.width, view.height].join(" "));
+    if (drawn && this.covers(drawn, view)) return;
+    const [across, down] = [view.width * OVERSCAN, view.height * OVERSCAN];
+    const area = { x: view.x - across, y: view.y - down, width: view.width + 2 * across, height: view.height + 2 * down };
+    this.drawn = { area, scale };
+    const { comparison, marks } = this;
+    const { before, after } = comparison;
+    const paint = (/** @type {GraphState} */ state, /** @type {GraphState} */ former) =>
+      new Painter({ layout, comparison, state, former, marks }, area, scale).paint();
+    this.container.classList.toggle("far", scale < FAR_SCALE);
+    this.viewports[0].replaceChildren(...(this.isSideBySide ? paint(before, before) : []));
+    this.viewports[1].replaceChildren(...paint(after, this.isSideBySide ? after : before));
+  }
+
+  /**
+   * @param {{area: Rect, scale: number}} drawn
+   * @param {Rect} view
+   * @returns {boolean}
+   */
+  covers({ area, scale }, view) {
+    const zoom = Math.max(scale / this.camera.scale, this.camera.scale / scale);
+    const isInside = view.x >= area.x && view.y >= area.y &&
+      view.x + view.width <= area.x + area.width && view.y + view.height <= area.y + area.height;
+    return isInside && zoom < REDRAW_ZOOM && scale < FAR_SCALE === this.camera.scale < FAR_SCALE;
   }
 }

@@ -2,16 +2,16 @@
 //!
 //! A pass changes few nodes, so each version of a node is stored once, and a state of the graph lists versions.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use firth_backend::Listing;
-use firth_irgraph::{Declarations, Edit, Graph, Name, Printer, Stamp};
+use firth_irgraph::{Declarations, Graph, Mode, Name, Printer, Stamp};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::TraceOptions;
-use super::pictures::Sketch;
+use super::journal::{self, Making, Replacement};
+use crate::names;
 use crate::snapshot::{NodeData, Number, Snapshot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -35,10 +35,8 @@ pub(super) struct Step {
     state: usize,
     /// What it shows in place of a listing.
     text: Option<String>,
-    /// The nodes from one number up to another were made for this reason.
-    made: Vec<(Number, Number, Arc<str>)>,
-    /// One node was replaced by another, maybe for a reason.
-    replaced: Vec<(Number, Number, Option<Arc<str>>)>,
+    made: Vec<Making>,
+    replaced: Vec<Replacement>,
 }
 
 /// A node, as it is during one or more steps.
@@ -46,13 +44,23 @@ pub(super) struct Step {
 pub(super) struct Version {
     number: Number,
     opcode: String,
+    /// Whether it yields data, memory, control or a tuple.
+    yields: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     mode: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    attribute: Option<String>,
+    caption: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remark: Option<String>,
     inputs: Vec<Number>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    projs: Vec<Number>,
     #[serde(skip_serializing_if = "Option::is_none")]
     block: Option<Number>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    home: Option<Number>,
     #[serde(skip_serializing_if = "Option::is_none")]
     text: Option<String>,
     /// The position of its source file, and its line there.
@@ -60,13 +68,22 @@ pub(super) struct Version {
     pub at: Option<(usize, u32)>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub(super) struct State {
     /// In the order of the listing.
-    pub versions: Vec<usize>,
-    /// How many of them stand under a block.
-    pub in_blocks: usize,
-    pub sketch: Sketch,
+    versions: Vec<usize>,
+    /// Each comes after the one around it.
+    loops: Vec<Loop>,
+    /// The jumps and `Proj`s that close loops.
+    backedges: Vec<Number>,
+}
+
+#[derive(Debug, Serialize)]
+struct Loop {
+    header: Number,
+    parent: Option<usize>,
+    /// Those that are in no loop within it.
+    blocks: Vec<Number>,
 }
 
 #[derive(Debug)]
@@ -97,38 +114,47 @@ impl Step {
             replaced: Vec::new(),
         }
     }
-
-    fn read_journal(&mut self, edits: &[Edit]) {
-        let mut current: Option<(Number, &Arc<str>)> = None;
-        for edit in edits {
-            match *edit {
-                Edit::Reason { ref reason, first_node, .. } => {
-                    let ended = current.filter(|&(from, _)| from < first_node);
-                    self.made.extend(ended.map(|(from, reason)| (from, first_node, reason.clone())));
-                    current = reason.as_ref().map(|reason| (first_node, reason));
-                }
-                Edit::Replaced { old, new, .. } => {
-                    self.replaced.push((old, new, current.map(|it| it.1.clone())))
-                }
-                _ => {}
-            }
-        }
-        self.made.extend(current.map(|(from, reason)| (from, Number::MAX, reason.clone())));
-    }
 }
 
 impl Version {
     fn new(node: &NodeData) -> Self {
+        // A constant has the location of whatever happened to need it first, which would only mislead.
+        let location = node.location.filter(|location| !node.is_constant() && location.line() > 0);
         Self {
             number: node.number,
             opcode: node.opcode.to_string(),
+            yields: match node.mode {
+                Mode::Memory => "memory",
+                Mode::Control | Mode::Block => "control",
+                Mode::Tuple => "tuple",
+                _ => "data",
+            },
+            name: node.name.clone(),
             mode: node.mode_name.clone(),
-            attribute: node.attribute.clone(),
+            caption: node.caption.clone(),
+            remark: node.remark.clone(),
             inputs: node.inputs.iter().map(|input| input.number).collect(),
+            projs: node.projs.clone(),
             block: node.block,
+            home: node.home,
             text: node.text.clone(),
-            at: node.location.map(|location| (location.file().index(), location.line())),
+            at: location.map(|location| (location.file().index(), location.line())),
         }
+    }
+}
+
+impl State {
+    fn new(snapshot: &Snapshot, versions: Vec<usize>) -> Self {
+        let loops =
+            snapshot.loops.iter().map(|it| Loop { header: it.header, parent: it.parent, blocks: Vec::new() });
+        let mut state = Self { versions, loops: loops.collect(), backedges: Vec::new() };
+        for block in snapshot.blocks() {
+            if let Some(position) = block.in_loop {
+                state.loops[position].blocks.push(block.number);
+            }
+            state.backedges.extend(block.inputs.iter().filter(|it| it.is_backedge).map(|it| it.number));
+        }
+        state
     }
 }
 
@@ -136,7 +162,7 @@ impl History {
     pub fn new(declarations: &Declarations, graph: &Graph, options: TraceOptions) -> Self {
         let mut history = Self {
             options,
-            function: declarations.name(graph.function()).to_string(),
+            function: names::full(declarations.name(graph.function())),
             source_files: declarations.source_files().to_vec(),
             versions: FxHashMap::default(),
             states: Vec::new(),
@@ -150,10 +176,14 @@ impl History {
     }
 
     pub fn add_graph(&mut self, mut step: Step, declarations: &Declarations, graph: &Graph) {
-        step.read_journal(graph.journal().get(self.journal_length..).unwrap_or_default());
+        let edits = graph.journal().get(self.journal_length..).unwrap_or_default();
         self.journal_length = graph.journal().len();
         if self.latest.as_ref().is_none_or(|&(_, stamp)| stamp != graph.stamp()) {
             let snapshot = Snapshot::new(declarations, &Printer::new(declarations), graph);
+            if let Some((before, _)) = &self.latest {
+                step.made = journal::makings(edits);
+                step.replaced = journal::replacements(edits, before, &snapshot);
+            }
             self.add_state(&snapshot);
             self.latest = Some((snapshot, graph.stamp()));
         }
@@ -168,9 +198,7 @@ impl History {
         };
         let versions: Vec<usize> = snapshot.nodes.iter().map(&mut position).collect();
         if self.states.last().is_none_or(|last| last.versions != versions) {
-            let sketch = Sketch::new(snapshot, self.latest.as_ref().map(|latest| &latest.0), &self.options);
-            let in_blocks = snapshot.nodes.iter().take_while(|node| node.home.is_some()).count();
-            self.states.push(State { versions, in_blocks, sketch });
+            self.states.push(State::new(snapshot, versions));
         }
     }
 

@@ -1,11 +1,11 @@
 //! Following one function through a pipeline.
 //!
-//! `history` records the steps, `pictures` has Graphviz draw them, `sources` quotes the source, and `page` puts
-//! all of that into the HTML, styles and scripts of `view/trace/`.
+//! `history` records the steps, `journal` works out what replaced what, `sources` quotes the source, and `page` puts
+//! all of that into the HTML, styles and scripts of `view/trace/`. The scripts lay out and draw the graph.
 
 mod history;
+mod journal;
 mod page;
-mod pictures;
 mod sources;
 
 use std::fmt::Display;
@@ -18,13 +18,13 @@ use firth_transform::{Observer, Outcome};
 
 use self::history::{History, Kind, Step};
 
-/// What a [`Tracer`] draws and quotes.
+/// How a [`Tracer`]'s page opens, and what it quotes.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct TraceOptions {
-    /// A step with more nodes than this, constants and `Proj`s aside, gets only its control-flow graph drawn.
+    /// If a step has more nodes than this, constants and `Proj`s aside, the blocks are closed at first.
     pub max_nodes: usize,
-    /// A step with more blocks than this does not get that either.
+    /// If a step has more blocks than this, the innermost loops that have no more are folded at first.
     pub max_blocks: usize,
     /// The name and text of source files. Any other file that a location names is read from the disk.
     pub sources: Vec<(String, String)>,
@@ -32,7 +32,7 @@ pub struct TraceOptions {
 
 impl Default for TraceOptions {
     fn default() -> Self {
-        Self { max_nodes: 250, max_blocks: 250, sources: Vec::new() }
+        Self { max_nodes: 600, max_blocks: 250, sources: Vec::new() }
     }
 }
 
@@ -87,7 +87,7 @@ impl Tracer {
         self.history().add_text(Step::new("failed", Kind::Failure, None), failure.to_string());
     }
 
-    /// The page, which needs no other file and no network. Graphviz is run on the current rayon pool, if it is there.
+    /// The page, which needs no other file and no network.
     ///
     /// The page is for people: the data within it may change with any release.
     pub fn html(&self) -> String {

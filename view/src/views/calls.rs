@@ -6,7 +6,7 @@ use firth_irgraph::{Entity, Program};
 
 use crate::focus::within;
 use crate::label::Label;
-use crate::{Dot, style};
+use crate::{Dot, names, style};
 
 /// Who calls whom directly. With a `focus` of a function and a depth, only its callers and callees that far away.
 ///
@@ -60,7 +60,7 @@ impl Calls<'_> {
 
     fn write_function(&self, scope: &mut Scope, function: Entity) {
         let mut label = Label::default();
-        label.heading(&self.program.name(function).to_string());
+        label.heading(&names::full(self.program.name(function)));
         let pen = ("penwidth", if self.centre == Some(function) { "3" } else { "1" });
         let Some(body) = self.program.graph(function) else {
             let look = [("style", "filled,rounded"), ("margin", "0.06,0.02"), pen];

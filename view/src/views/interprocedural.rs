@@ -5,7 +5,8 @@ use firth_analysis::{Interprocedural, Junction, Vertex, VertexId};
 use firth_irgraph::{Entity, Graph, Mode, Op, Output, Printer, Program};
 
 use crate::label::{Label, Port, Side, is_shared};
-use crate::{Dot, escape, snapshot, style};
+use crate::style::{self, Ink};
+use crate::{Dot, escape, names, snapshot};
 
 /// The attributes of a vertex that is no node of any graph.
 const ADDED: [(&str, &str); 2] = [("style", "filled,rounded"), ("margin", "0.06,0.02")];
@@ -91,7 +92,7 @@ impl Joined<'_> {
     }
 
     fn write_function(&self, scope: &mut Scope, function: Entity, vertices: &[VertexId]) {
-        let title = self.program.name(function).to_string();
+        let title = names::full(self.program.name(function));
         scope
             .graph_attributes()
             .set("label", &escape::quoted([title.as_str()]), true)
@@ -101,7 +102,7 @@ impl Joined<'_> {
         for group in vertices.chunk_by(|&first, &second| self.cluster(first) == self.cluster(second)) {
             if self.cluster(group[0]).is_some() {
                 let mut cluster = scope.cluster();
-                style::block(&mut cluster, None);
+                style::block(&mut cluster, None, Ink::Colour);
                 cluster.graph_attributes().set("penwidth", "1", false);
                 group.iter().for_each(|&id| self.write_vertex(&mut cluster, id));
             } else {
@@ -117,7 +118,8 @@ impl Joined<'_> {
     }
 
     fn ports(&self, id: VertexId) -> Vec<Port> {
-        let spelled = |input| self.constant(input).and_then(|op| snapshot::attribute(&self.printer, op));
+        let spelled =
+            |input| self.constant(input).and_then(|op| snapshot::caption(self.program, &self.printer, op));
         let port = |(position, &input): (usize, &VertexId)| match spelled(input) {
             Some(text) => Port { text, fill: style::CONSTANT_FILL },
             None => Port { text: position.to_string(), fill: style::fill_of_mode(self.carried(id, input)) },
@@ -135,8 +137,15 @@ impl Joined<'_> {
             Vertex::Node(function, node) => {
                 let (graph, opcode) = (self.graph(function), self.graph(function).opcode(node));
                 let mode_name = snapshot::mode_name(&self.printer, opcode, mode);
-                let attribute = snapshot::attribute(&self.printer, graph.op(node));
-                label.operation(opcode, graph.number(node), mode_name.as_deref(), attribute.as_deref());
+                let attribute = snapshot::caption(self.program, &self.printer, graph.op(node));
+                let source_name = graph.source_name(node).map(ToString::to_string);
+                label.operation(
+                    opcode,
+                    graph.number(node),
+                    mode_name.as_deref(),
+                    source_name.as_deref(),
+                    attribute.as_deref(),
+                );
                 return label.write(scope, &name(id), style::fill(opcode, mode), &[]);
             }
             Vertex::Filter(function, junction, output) => {
@@ -180,7 +189,9 @@ impl Joined<'_> {
                     mode: self.carried(id, input),
                     is_backedge: view.is_backedge(id, position),
                     caption: is_shared(position, inputs.len()).then(|| position.to_string()),
+                    output: None,
                     is_removed: false,
+                    ink: Ink::Colour,
                 };
                 edge.write(scope);
             }

@@ -1,117 +1,251 @@
-//! Every node and edge, with blocks as clusters.
+//! Every node and edge, with blocks as clusters. `node_boxes` writes what is in the boxes.
 //!
-//! A floating node is drawn in the block under which it is listed: that of its first user. A port whose edge is
-//! not drawn names the input instead.
+//! A floating node is drawn in the block under which it is listed: that of its first user. Edges between blocks are
+//! what makes a real function unreadable, so beyond a small size only those of control are drawn, and the rest are stubs.
 
 use dot_writer::Scope;
 use firth_irgraph::{Mode, Opcode};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::flow::{Flow, Link};
+use super::folds::{FoldBoxes, OVERVIEW_ADVICE};
 use super::nesting;
 use crate::drawing::Look;
 use crate::focus::{Focus, Numbers, carried};
-use crate::label::{Label, Port, Side, is_shared};
+use crate::folding::Folds;
+use crate::label::{Side, is_shared};
 use crate::snapshot::{NodeData, Number, Snapshot};
-use crate::{Dot, style};
+use crate::style::{self, Ink};
+use crate::{Dot, Edges, Stubs};
+
+/// A drawing with more boxes than this has stubs by default.
+const MOST_BOXES_WITHOUT_STUBS: usize = 30;
+/// The same without ports, where boxes are smaller and edges find their way more easily.
+const MOST_PLAIN_BOXES_WITHOUT_STUBS: usize = 60;
 
 pub(crate) fn name(number: Number) -> String {
     format!("n{number}")
 }
 
-/// How many boxes the default look has.
-pub(crate) fn box_count(snapshot: &Snapshot) -> usize {
-    snapshot.nodes.iter().filter(|node| node.text.is_some() && !node.is_constant()).count()
-}
-
 pub(crate) fn draw(snapshot: &Snapshot, look: &Look) -> Dot {
     let mut chosen = look.focus.nodes(snapshot, look.edges);
+    let stubs = look.stubs.unwrap_or_else(|| default_stubs(snapshot, look, &chosen));
     let inputs = chosen.iter().flat_map(|&user| &snapshot[user].inputs).map(|input| input.number);
     let constants: Vec<Number> = inputs.filter(|&input| snapshot[input].is_constant()).collect();
     chosen.extend(constants.into_iter().filter(|&constant| look.edges.includes(snapshot[constant].mode)));
-    let mut nodes = Nodes { snapshot, look, chosen, boxes: Vec::new() };
-    nodes.boxes = snapshot.nodes.iter().filter(|node| nodes.has_box(node)).collect();
+
+    let blocks: Numbers = chosen.iter().filter_map(|&node| snapshot[node].home).collect();
+    let mut folding = look.folding.clone();
+    if matches!(look.focus, Focus::Around(..)) || look.edges == Edges::Memory {
+        // These leave out most of each block, and the control flow that would hold an overview together.
+        folding.overview.get_or_insert(false);
+    }
+    let folds = Folds::new(snapshot, &folding, &blocks, &notable_blocks(snapshot, look));
+    let flow = Flow::new(snapshot, &folds, &blocks, stubs != Stubs::None);
+    let ink = Ink::of(look.style);
+    let mut nodes =
+        Nodes { snapshot, look, chosen, blocks, folds, flow, stubs, ink, stub_users: FxHashMap::default() };
+    nodes.stub_users = nodes.find_stub_users();
     Dot::new(|scope| nodes.write(scope))
 }
 
-struct Nodes<'a> {
-    snapshot: &'a Snapshot,
-    look: &'a Look,
+/// Stubs need the control flow to keep the blocks in order, and a neighbourhood is wanted for its edges.
+fn default_stubs(snapshot: &Snapshot, look: &Look, chosen: &Numbers) -> Stubs {
+    let most = if look.style.ports { MOST_BOXES_WITHOUT_STUBS } else { MOST_PLAIN_BOXES_WITHOUT_STUBS };
+    let is_small = chosen.iter().filter(|&&node| snapshot[node].is_box()).count() <= most;
+    let needs_edges = look.edges == Edges::Memory || matches!(look.focus, Focus::Around(..));
+    if is_small || needs_edges { Stubs::None } else { Stubs::All }
+}
+
+/// The blocks that define or use the followed value, or that differ from the other graph of a comparison.
+fn notable_blocks(snapshot: &Snapshot, look: &Look) -> Numbers {
+    let is_notable = |node: &&NodeData| {
+        let uses_followed = node.inputs.iter().any(|input| look.is_followed(&snapshot[input.number]));
+        node.change.is_some() || look.is_followed(node) || uses_followed
+    };
+    snapshot.nodes.iter().filter(is_notable).filter_map(|node| node.home).collect()
+}
+
+pub(super) struct Nodes<'a> {
+    pub snapshot: &'a Snapshot,
+    pub look: &'a Look,
+    pub ink: Ink,
+    pub flow: Flow<'a>,
+    /// For each value that stubs stand for, the blocks and folds that they are in.
+    pub stub_users: FxHashMap<Number, Vec<Number>>,
     chosen: Numbers,
-    boxes: Vec<&'a NodeData>,
+    /// The blocks of the chosen nodes.
+    blocks: Numbers,
+    folds: Folds,
+    stubs: Stubs,
 }
 
 impl Nodes<'_> {
-    fn is_centre(&self, node: &NodeData) -> bool {
+    pub fn is_centre(&self, node: &NodeData) -> bool {
         matches!(self.look.focus, Focus::Around(centre, _) if centre == node.number)
     }
 
     /// Whether it is written at the ports of its users. One that has something more to show is not.
     fn is_inline(&self, node: &NodeData) -> bool {
         let annotations = &self.look.annotations;
-        let is_marked =
+        let is_annotated =
             !annotations.labels_of(node.handle).is_empty() || annotations.colour_of(node.handle).is_some();
-        node.is_constant() && !self.look.shares_constants && !self.is_centre(node) && !is_marked
+        let is_marked = self.is_centre(node) || is_annotated && !node.is_removed();
+        node.is_constant() && !self.look.shares_constants && !is_marked
     }
 
-    /// The tuple that it is folded into.
+    /// The tuple at whose foot it is drawn.
     fn host(&self, node: &NodeData) -> Option<&NodeData> {
         node.tuple().filter(|_| !self.look.separates_projs).map(|tuple| &self.snapshot[tuple])
     }
 
-    fn has_box(&self, node: &NodeData) -> bool {
-        self.chosen.contains(&node.number) && !self.is_inline(node) && self.host(node).is_none()
+    fn is_folded(&self, node: &NodeData) -> bool {
+        node.home.is_some_and(|home| self.folds.is_folded(home))
     }
 
-    fn has_edge(&self, user: &NodeData, input: &NodeData) -> bool {
-        self.has_box(self.host(input).unwrap_or(input))
-            && self.look.edges.includes(carried(user, input))
-            && !self.is_inline_parameter(input)
+    fn has_box(&self, node: &NodeData) -> bool {
+        let is_shown = self.chosen.contains(&node.number) && !self.is_folded(node);
+        is_shown && !self.is_inline(node) && self.host(node).is_none()
+    }
+
+    /// The flow of control that an input of a block stands for.
+    fn link(&self, block: &NodeData, position: usize) -> Option<Link> {
+        let input = block.inputs[position];
+        let from = self.snapshot[input.number].home.filter(|_| block.is_block())?;
+        let (from, to) = (self.folds.head(from), self.folds.head(block.number));
+        Some(Link { from, to, is_backedge: input.is_backedge })
+    }
+
+    /// Whether the edge from a node to the input at this position is drawn.
+    pub fn has_edge(&self, user: &NodeData, position: usize) -> bool {
+        let input = &self.snapshot[user.inputs[position].number];
+        if !self.look.edges.includes(carried(user, input)) || !self.chosen.contains(&input.number) {
+            return false;
+        }
+        if let Some(link) = self.link(user, position) {
+            return !self.flow.is_stub(link);
+        }
+        let is_drawn = self.has_box(self.host(input).unwrap_or(input)) && !self.is_inline_parameter(input);
+        is_drawn && !self.is_far(user, position)
+    }
+
+    fn is_far(&self, user: &NodeData, position: usize) -> bool {
+        let input = &self.snapshot[user.inputs[position].number];
+        let (Some(own), Some(its)) = (user.home, input.home) else { return false };
+        let is_backedge = user.inputs[position].is_backedge;
+        let is_predecessor = || self.snapshot.predecessors(&self.snapshot[own]).any(|(from, _)| from == its);
+        match self.stubs {
+            _ if self.look.shares_constants && self.is_parameter(input) => false,
+            Stubs::None => false,
+            Stubs::Far => is_backedge || own != its && !is_predecessor(),
+            Stubs::All => is_backedge || own != its,
+        }
+    }
+
+    fn is_parameter(&self, node: &NodeData) -> bool {
+        node.mode.is_data() && self.host(node).is_some_and(|tuple| tuple.opcode == Opcode::Start)
     }
 
     /// Parameters are treated as constants are, since their edges would run the whole length of the picture.
-    fn is_inline_parameter(&self, node: &NodeData) -> bool {
-        let is_parameter =
-            node.mode.is_data() && self.host(node).is_some_and(|tuple| tuple.opcode == Opcode::Start);
-        is_parameter && !self.look.shares_constants && !matches!(self.look.focus, Focus::Around(..))
+    pub fn is_inline_parameter(&self, node: &NodeData) -> bool {
+        self.is_parameter(node)
+            && !self.look.shares_constants
+            && !matches!(self.look.focus, Focus::Around(..))
     }
 
-    fn inputs<'a>(&'a self, node: &'a NodeData) -> impl Iterator<Item = &'a NodeData> {
+    fn find_stub_users(&self) -> FxHashMap<Number, Vec<Number>> {
+        let mut stub_users = FxHashMap::<Number, Vec<Number>>::default();
+        let users = self.snapshot.nodes.iter().filter(|node| self.chosen.contains(&node.number));
+        for user in users.filter(|node| self.host(node).is_none()) {
+            let Some(place) = user.home.map(|home| self.folds.head(home)) else { continue };
+            for (position, input) in self.inputs(user).enumerate() {
+                let is_named_anyway = input.is_constant() || self.is_inline_parameter(input);
+                let is_hidden = self.is_folded(user) && !user.is_block();
+                let is_stub = is_hidden || !self.has_edge(user, position);
+                if is_stub && !is_named_anyway && self.look.edges.includes(carried(user, input)) {
+                    stub_users.entry(input.number).or_default().push(place);
+                }
+            }
+        }
+        for places in stub_users.values_mut() {
+            let mut seen = Numbers::default();
+            places.retain(|&place| seen.insert(place));
+        }
+        stub_users
+    }
+
+    pub fn inputs<'a>(&'a self, node: &'a NodeData) -> impl Iterator<Item = &'a NodeData> {
         node.inputs.iter().map(|input| &self.snapshot[input.number])
     }
 
     fn write(&self, scope: &mut Scope) {
-        style::begin(scope, self.snapshot.title.as_deref(), self.boxes.len());
+        let boxes: Vec<&NodeData> = self.snapshot.nodes.iter().filter(|node| self.has_box(node)).collect();
         let mut members = FxHashMap::<Option<Number>, Vec<&NodeData>>::default();
-        self.boxes.iter().for_each(|node| members.entry(node.home).or_default().push(node));
-        let blocks = self.snapshot.blocks().map(|block| block.number);
-        let drawn_blocks = blocks.filter(|&block| members.contains_key(&Some(block)));
-        nesting::in_loops(scope, self.snapshot, drawn_blocks, &mut |scope, block| {
-            let mut cluster = scope.cluster();
-            let caption = (!self.has_box(&self.snapshot[block])).then(|| format!("Block {block}"));
-            style::block(&mut cluster, caption.as_deref());
-            members[&Some(block)].iter().for_each(|node| self.write_box(&mut cluster, node));
-            self.order_block(&mut cluster, &members[&Some(block)]);
+        for &node in &boxes {
+            members.entry(node.home).or_default().push(node);
+        }
+        let is_drawn =
+            |block: &Number| members.contains_key(&Some(*block)) || self.folds.headed_by(*block).is_some();
+        let heads: Vec<Number> = self.snapshot.blocks().map(|block| block.number).filter(is_drawn).collect();
+        let advice = self.folds.is_overview.then_some(OVERVIEW_ADVICE);
+        let title = self.snapshot.title.as_deref().into_iter().chain(advice);
+        style::begin(scope, title, boxes.len().max(heads.len()));
+
+        let (snapshot, lines) = (self.snapshot, self.snapshot.lines_by_block());
+        let fold_boxes =
+            FoldBoxes { snapshot, look: self.look, flow: &self.flow, lines: &lines, ink: self.ink };
+        let nested = heads.iter().map(|&head| (head, self.folds.loop_around(snapshot, head)));
+        nesting::in_loops(scope, snapshot, self.look.style, nested, &mut |scope, head| match self
+            .folds
+            .headed_by(head)
+        {
+            Some(fold) => fold_boxes.write(scope, head, fold),
+            None => self.write_block(&mut scope.cluster(), &snapshot[head], &members[&Some(head)]),
         });
-        members.get(&None).into_iter().flatten().for_each(|node| self.write_box(scope, node));
-        self.boxes.iter().for_each(|node| self.write_edges(scope, node));
+        for node in members.get(&None).into_iter().flatten() {
+            self.write_box(scope, node);
+        }
+        self.write_edges(scope);
+
+        let is_there = |node: &NodeData| self.has_box(node) || self.folds.headed_by(node.number).is_some();
+        let head = |block: Number| is_there(&snapshot[block]).then(|| name(block));
+        let foot = |block: Number| match members.get(&Some(block)).and_then(|members| members.last()) {
+            Some(last) => Some(name(last.number)),
+            None => head(block),
+        };
+        self.flow.write_scaffold(scope, head, foot);
+    }
+
+    fn write_block(&self, cluster: &mut Scope, block: &NodeData, members: &[&NodeData]) {
+        let name = block.name.as_deref().unwrap_or_default();
+        let caption = (!self.has_box(block)).then(|| format!("Block {} {name}", block.own_number()));
+        style::block(cluster, caption.as_deref().map(str::trim_end), self.ink);
+        for node in members {
+            self.write_box(cluster, node);
+        }
+        self.order_block(cluster, members);
+    }
+
+    /// The boxes in a node's own block that its edges keep above it.
+    fn local_inputs(&self, node: &NodeData) -> Vec<Number> {
+        if matches!(node.opcode, Opcode::Phi | Opcode::Block) {
+            return Vec::new();
+        }
+        let drawn = self.inputs(node).enumerate().filter(|&(position, _)| self.has_edge(node, position));
+        let local = drawn.map(|(_, input)| input).filter(|input| input.home == node.home);
+        local.map(|input| self.host(input).unwrap_or(input).number).collect()
     }
 
     /// Keeps a block's own node at its head, and the node that ends it at its foot.
     fn order_block(&self, scope: &mut Scope, members: &[&NodeData]) {
-        let local_inputs = |node: &NodeData| -> Vec<Number> {
-            let is_merge = matches!(node.opcode, Opcode::Phi | Opcode::Block);
-            let drawn = self.inputs(node).filter(|input| !is_merge && self.has_edge(node, input));
-            drawn
-                .filter(|input| input.home == node.home)
-                .map(|it| self.host(it).unwrap_or(it).number)
-                .collect()
-        };
-        let used: Numbers = members.iter().flat_map(|node| local_inputs(node)).collect();
+        let used: Numbers = members.iter().flat_map(|node| self.local_inputs(node)).collect();
         let head = members.iter().find(|node| node.is_block());
-        let foot = members.iter().find(|node| node.opcode.is_terminator() && !node.is_removed);
+        let foot = members.iter().find(|node| node.opcode.is_terminator());
         for node in members.iter().filter(|node| !node.is_block()) {
-            if let Some(head) = head.filter(|_| local_inputs(node).is_empty()) {
-                style::keep_below(scope, &name(node.number), &name(head.number));
+            if let Some(head) = head.filter(|_| self.local_inputs(node).is_empty()) {
+                let keep =
+                    if node.opcode == Opcode::Phi { style::keep_close_below } else { style::keep_below };
+                keep(scope, &name(node.number), &name(head.number));
             }
             let is_last =
                 !used.contains(&node.number) && node.mode != Mode::Control && !node.opcode.is_terminator();
@@ -121,80 +255,66 @@ impl Nodes<'_> {
         }
     }
 
-    fn input_ports(&self, node: &NodeData) -> Vec<Port> {
-        let port = |(position, input): (usize, &NodeData)| match &input.attribute {
-            _ if self.has_edge(node, input) => {
-                Port { text: position.to_string(), fill: style::fill_of_mode(carried(node, input)) }
-            }
-            Some(value) if input.is_constant() => Port { text: value.clone(), fill: style::CONSTANT_FILL },
-            Some(output) if self.is_inline_parameter(input) => Port {
-                text: format!("%{} {}", input.number, output.replace("value", "arg")),
-                fill: style::PARAMETER_FILL,
-            },
-            _ => Port { text: format!("%{}", input.number), fill: "#e8e8e8" },
-        };
-        match self.inputs(node).collect::<Vec<_>>()[..] {
-            [only] if self.has_edge(node, only) => Vec::new(),
-            _ => self.inputs(node).enumerate().map(port).collect(),
-        }
-    }
-
-    fn folded_projs<'a>(&'a self, node: &'a NodeData) -> impl Iterator<Item = &'a NodeData> {
-        node.projs.iter().filter(|_| !self.look.separates_projs).map(|&proj| &self.snapshot[proj])
-    }
-
-    fn write_box(&self, scope: &mut Scope, node: &NodeData) {
-        let annotations = &self.look.annotations;
-        let mut label = Label::default();
-        label.ports(Side::Input, &self.input_ports(node));
-        label.operation(node.opcode, node.number, node.mode_name.as_deref(), node.attribute.as_deref());
-        label.notes(annotations.labels_of(node.handle));
-        for proj in self.folded_projs(node) {
-            let named =
-                annotations.labels_of(proj.handle).iter().map(|note| format!("%{}: {note}", proj.number));
-            label.notes(&named.collect::<Vec<_>>());
-        }
-        label.ports(Side::Output, &self.folded_projs(node).map(output_port).collect::<Vec<_>>());
-        let colour =
-            [node].into_iter().chain(self.folded_projs(node)).find_map(|it| annotations.colour_of(it.handle));
-        let fill = colour.map_or(style::fill(node.opcode, node.mode).into(), |colour| colour.to_string());
-        let is_centre = self.is_centre(node) || self.folded_projs(node).any(|proj| self.is_centre(proj));
-        let more: &[_] = match (node.is_removed, is_centre) {
-            (true, _) => &style::REMOVED,
-            (_, true) => &[("penwidth", "3")],
-            _ => &[],
-        };
-        label.write(scope, &name(node.number), &fill, more);
-    }
-
     /// Where the edges to a node end.
-    fn foot(&self, node: &NodeData) -> String {
-        let Some(tuple) = self.host(node) else { return format!("{}:s", name(node.number)) };
-        match tuple.projs.iter().position(|&proj| proj == node.number) {
-            Some(position) => Side::Output.end(&name(tuple.number), position),
-            None => name(tuple.number),
+    fn foot(&self, node: &NodeData, lacks_ports: bool) -> String {
+        if let Some(home) = node.home.filter(|_| self.is_folded(node)) {
+            return name(self.folds.head(home));
+        }
+        let host = self.host(node).unwrap_or(node);
+        match host.projs.iter().position(|&proj| proj == node.number) {
+            _ if lacks_ports => name(host.number),
+            Some(position) => Side::Output.end(&name(host.number), position),
+            None => format!("{}:s", name(host.number)),
         }
     }
 
-    fn write_edges(&self, scope: &mut Scope, node: &NodeData) {
-        let (count, own) = (node.inputs.len(), name(node.number));
-        for (position, input) in self.inputs(node).enumerate().filter(|(_, input)| self.has_edge(node, input))
-        {
-            let edge = style::Edge {
-                user: if count == 1 { own.clone() } else { Side::Input.end(&own, position) },
-                input: self.foot(input),
-                mode: carried(node, input),
-                is_backedge: node.inputs[position].is_backedge,
-                caption: is_shared(position, count).then(|| position.to_string()),
-                is_removed: node.is_removed,
-            };
-            edge.write(scope);
+    fn write_edges(&self, scope: &mut Scope) {
+        let mut written = FxHashSet::default();
+        for node in &self.snapshot.nodes {
+            let is_folded_block =
+                node.is_block() && self.blocks.contains(&node.number) && self.is_folded(node);
+            if !is_folded_block && !self.has_box(node) {
+                continue;
+            }
+            for position in (0..node.inputs.len()).filter(|&position| self.has_edge(node, position)) {
+                let edge = self.edge(node, position);
+                let from = self.snapshot[node.inputs[position].number].home;
+                let is_hidden = is_folded_block
+                    && (from.is_none_or(|from| self.folds.hides(from, node.number))
+                        || !written.insert((edge.user.clone(), edge.input.clone())));
+                if !is_hidden {
+                    edge.write(scope);
+                }
+            }
         }
     }
-}
 
-fn output_port(proj: &NodeData) -> Port {
-    let what = proj.mode_name.as_ref().filter(|_| proj.mode.is_data()).or(proj.attribute.as_ref());
-    let text = format!("%{} {}", proj.number, what.map_or("", String::as_str));
-    Port { text, fill: style::fill_of_mode(proj.mode) }
+    fn edge(&self, node: &NodeData, position: usize) -> style::Edge {
+        let input = &self.snapshot[node.inputs[position].number];
+        let count = node.inputs.len();
+        // Between ports, a backedge would have to curl round both its boxes.
+        let is_loop_closed = node.is_block() && node.inputs[position].is_backedge;
+        let has_port = self.look.style.ports && count > 1 && !self.is_folded(node) && !is_loop_closed;
+        let own = name(if self.is_folded(node) { self.folds.head(node.number) } else { node.number });
+        // Without the ports at the foot of a branch, the edge has to say which way it is.
+        let lacks_ports = !self.look.style.ports || is_loop_closed;
+        let is_at_tuple = lacks_ports && self.host(input).is_some() && !self.is_folded(input);
+        let is_unmarked = is_at_tuple || self.is_alone_in_fold(input);
+        let way = input.attribute.clone().filter(|_| is_unmarked && input.mode == Mode::Control);
+        style::Edge {
+            user: if has_port { Side::Input.end(&own, position) } else { own },
+            input: self.foot(input, lacks_ports),
+            mode: carried(node, input),
+            is_backedge: node.inputs[position].is_backedge,
+            caption: (has_port && is_shared(position, count)).then(|| position.to_string()),
+            output: way,
+            is_removed: node.is_removed(),
+            ink: self.ink,
+        }
+    }
+
+    /// Whether its block is folded, and with no other.
+    fn is_alone_in_fold(&self, node: &NodeData) -> bool {
+        node.home.and_then(|home| self.folds.headed_by(home)).is_some_and(|fold| fold.blocks.len() == 1)
+    }
 }

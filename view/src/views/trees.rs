@@ -4,7 +4,7 @@ use dot_writer::{Attributes, Scope};
 use firth_analysis::{Cfg, Dominators, PostDominators};
 use firth_irgraph::Graph;
 
-use super::blocks::{Blocks, Detail};
+use super::blocks::Blocks;
 use super::nodes::name;
 use crate::drawing::Look;
 use crate::label::Label;
@@ -32,14 +32,14 @@ fn parents(graph: &Graph, cfg: &Cfg, tree: &Dominators) -> Vec<[Number; 2]> {
 
 fn begin(scope: &mut Scope, snapshot: &Snapshot, subject: &str, boxes: usize) {
     let title = format!("{subject} of {}", snapshot.title.as_deref().unwrap_or("a graph"));
-    style::begin(scope, Some(&title), boxes);
+    style::begin(scope, [title.as_str()], boxes);
 }
 
 fn block_tree(subject: &str, parents: &[[Number; 2]], snapshot: &Snapshot, look: &Look) -> Dot {
     let blocks = Blocks::new(snapshot, look);
     Dot::new(|scope| {
         begin(scope, snapshot, subject, blocks.chosen.len());
-        blocks.in_order().for_each(|block| blocks.write(scope, block, Detail::Summary));
+        blocks.in_order().for_each(|block| blocks.write_summary(scope, block));
         for &[parent, child] in parents.iter().filter(|pair| pair.iter().all(|it| blocks.chosen.contains(it)))
         {
             scope.edge(name(parent), name(child));
@@ -71,7 +71,8 @@ fn write_loop(scope: &mut Scope, snapshot: &Snapshot, look: &Look, position: usi
     if let Some(data) = snapshot.loops.get(position) {
         let header = snapshot[data.header].handle;
         let kind = if data.is_reducible { "loop" } else { "irreducible loop" };
-        label.heading(&format!("{kind} {}", data.header)).notes(look.annotations.labels_of(header));
+        label.named_heading(&format!("{kind} {}", data.header), snapshot[data.header].name.as_deref());
+        label.notes(look.annotations.labels_of(header));
         fill = look.annotations.colour_of(header).map_or(style::PHI_FILL.into(), |colour| colour.to_string());
         scope.edge(format!("l{}", data.parent.unwrap_or(snapshot.loops.len())), &own_name);
     } else {

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::focus::within;
 use crate::label::Label;
-use crate::{Dot, style};
+use crate::{Dot, names, style};
 
 /// A box lists at most so many fields.
 const MOST_FIELDS: usize = 64;
@@ -92,7 +92,7 @@ struct Members {
 fn members(declarations: &Declarations) -> Members {
     let mut members = Members::default();
     for entity in declarations.entities() {
-        let name = || declarations.name(entity).to_string();
+        let name = || names::full(declarations.name(entity));
         match &declarations.entity(entity).kind {
             &EntityKind::Field(owner, position) => {
                 _ = members.fields.insert((owner, position.into()), name())

@@ -1,7 +1,7 @@
 //! The views of one graph.
 
 use firth_irgraph::*;
-use firth_view::{Annotations, Colour, Drawing, Edges, View};
+use firth_view::{Annotations, Colour, Drawing, Edges, Stubs, Style, View};
 
 use crate::{boxes, first, render, sum};
 
@@ -52,6 +52,98 @@ fn a_part_can_be_drawn() {
     assert_eq!(drawn(whole().edges(Edges::Memory)), "Load Phi Return Start");
     assert_eq!(drawn(whole().edges(Edges::Control)), "Block Block Block Block Cond Jmp Jmp Return");
     assert_eq!(drawn(whole().view(View::Cfg).around(load, 1)), "Block Block");
+}
+
+#[test]
+fn blocks_and_loops_fold() {
+    let (program, graph) = sum(b"sum");
+    let (whole, load) = (|| Drawing::new(&program, &graph), first(&graph, Opcode::Load));
+    assert_eq!(drawn(whole().fold_loop(load)), "Block Block Block End Jmp Loop Return Start");
+    assert_eq!(drawn(whole().fold_loop(load).view(View::Cfg)), "Block Block Block Loop");
+    assert_eq!(drawn(whole().only_loop(load).fold_block(load)), "Block Block Cmp Cond Phi Phi Phi");
+    assert_eq!(drawn(whole().overview(true)), "Block Block Block Block Block");
+    for folded in [whole().fold_loop(load), whole().fold_block(load), whole().overview(true).unfold(load)] {
+        render(&folded.dot());
+    }
+    // Into the loop, out of it, and to the end.
+    assert_eq!(whole().fold_loop(load).dot().to_string().matches("color=red").count(), 3);
+}
+
+#[test]
+fn a_stub_names_its_input_and_the_input_its_stubs() {
+    let (program, mut graph) = sum(b"sum");
+    let total = graph.input(first(&graph, Opcode::Return), 1);
+    graph.set_source_name(total, Some("total".into()));
+    let [body, exit] =
+        [Opcode::Load, Opcode::Return].map(|it| graph.number(graph.block_of(first(&graph, it))));
+    let text = |stubs| Drawing::new(&program, &graph).stubs(stubs).follow(total).dot().to_string();
+    let stub = format!(r##"bgcolor="#ffb347"><font point-size="9">%{} total<"##, graph.number(total));
+    assert_eq!([Stubs::None, Stubs::Far, Stubs::All].map(|it| text(it).matches(&stub).count()), [0, 0, 2]);
+    assert!(text(Stubs::All).contains(&format!("→ blocks {body}, {exit}<")));
+    // Only the backedge of control is left.
+    assert_eq!(text(Stubs::Far).matches("dashed").count(), 1);
+}
+
+#[test]
+fn tags_and_new_phis_have_names() {
+    let (mut program, mut graph) = sum(b"sum");
+    let int = program.alias_types.add_type(AliasTypeData::new("int", Vec::new()));
+    let point = program.alias_types.add_type(AliasTypeData::new("_ZTS5Point", vec![(4, int)]));
+    let load = first(&graph, Opcode::Load);
+    let Op::Load(mut access) = *graph.op(load) else { unreachable!() };
+    access.tag = Some(program.alias_types.add_tag(AliasTagData::new(point, int, 4)));
+    graph.set_op(load, Op::Load(access), Mode::Tuple);
+    let total = graph.input(first(&graph, Opcode::Return), 1);
+    graph.set_source_name(graph.input(total, 1), Some("total".into()));
+    let text = |view| Drawing::new(&program, &graph).view(view).dot().to_string();
+    assert!(text(View::Nodes).contains("i32, align 4, int in Point+4<"));
+    assert_eq!(text(View::Nodes).matches("  total<").count(), 2);
+    assert!(text(View::Cfg).contains("tag 0"));
+}
+
+#[test]
+fn the_compact_style_is_grey_and_bare() {
+    let (program, graph) = sum(b"sum");
+    let dot = Drawing::new(&program, &graph).style(Style::compact()).dot();
+    let (text, svg) = (dot.to_string(), render(&dot));
+    assert!(!text.contains("port=") && !text.contains("align 4") && !text.contains('%'));
+    assert!(text.contains("<b>Load</b>") && text.contains("<b>Phi (0, ·)</b>") && text.contains("true"));
+    for colour in svg.split("=\"#").skip(1).map(|rest| &rest[..6]) {
+        assert!(colour[..2] == colour[2..4] && colour[..2] == colour[4..], "#{colour}");
+    }
+    assert!(!svg.contains("\"red\"") && !svg.contains("\"blue\""));
+}
+
+#[test]
+fn a_comparison_marks_only_what_differs() {
+    let (program, ancestor) = sum(b"sum");
+    let total = ancestor.input(first(&ancestor, Opcode::Return), 1);
+    let add = ancestor.input(total, 1);
+    // Each wastes some numbers first, so that its new nodes have other numbers than their counterparts.
+    let edited = |wasted: usize, op: Op| {
+        let mut graph = ancestor.clone();
+        for _ in 0..wasted {
+            let waste = graph.new_node(Op::Unknown, Mode::I32, None, &[]);
+            graph.kill(waste);
+        }
+        let [left, right] = graph.operands(add);
+        let inverted = graph.new_node(Op::Not, Mode::I32, None, &[right]);
+        let new = graph.new_node(op, Mode::I32, None, &[left, inverted]);
+        graph.replace(add, new);
+        graph
+    };
+    let marked = |graph: &Graph, other: &Graph| {
+        let dot = Drawing::new(&program, graph).against(&program, other, &ancestor).dot();
+        render(&dot);
+        let text = dot.to_string();
+        let headings = text.split("<b>").skip(1).filter(|rest| rest.starts_with(['+', '~', '−']));
+        let mut marks: Vec<String> = headings.map(|rest| rest.split(' ').take(2).collect()).collect();
+        marks.sort();
+        marks.join(" ")
+    };
+    assert_eq!(marked(&edited(0, Op::Or), &edited(1, Op::Or)), "");
+    assert_eq!(marked(&edited(0, Op::Or), &edited(1, Op::Xor)), "+Or ~Phi −Xor");
+    assert_eq!(marked(&edited(0, Op::Or), &ancestor), "+Not +Or ~Phi −Add");
 }
 
 #[test]
@@ -111,6 +203,7 @@ fn names_stay_text() {
 #[test]
 fn a_broken_graph_is_drawn_too() {
     let (mut program, mut graph) = sum(b"sum");
+    let intact = graph.clone();
     let removed = program.add_function("removed", Signature::default());
     graph.address(removed);
     program.remove_entity(removed);
@@ -122,6 +215,11 @@ fn a_broken_graph_is_drawn_too() {
         );
         for view in VIEWS {
             assert!(boxes(&render(&drawing().view(view).dot())) > 0);
+        }
+        let compared = drawing().against(&program, &intact, &intact);
+        for other in [drawing().overview(true), drawing().stubs(Stubs::All).style(Style::compact()), compared]
+        {
+            assert!(other.dot().to_string().contains("Block"));
         }
     };
     let nodes: Vec<Node> = graph.nodes().collect();

@@ -1,6 +1,7 @@
 //! Drawings, as Graphviz reads them, and what a trace records.
 
 mod drawings;
+mod large;
 mod programs;
 mod traces;
 

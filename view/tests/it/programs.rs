@@ -1,5 +1,6 @@
 //! The views of a whole program, and of code.
 
+use firth_backend::Purpose;
 use firth_irgraph::*;
 
 use crate::{boxes, render, sum};
@@ -64,16 +65,20 @@ fn types_show_their_fields_and_what_they_refer_to() {
 fn machine_code_has_registers_nodes_and_a_backedge() {
     let (mut program, graph) = sum(b"sum");
     let (function, load) = (graph.function(), graph.number(crate::first(&graph, Opcode::Load)));
-    let jump = graph.number(graph.terminator(graph.start_block()).unwrap());
+    let total = graph.input(crate::first(&graph, Opcode::Return), 1);
+    let [total, zero] = [total, graph.input(total, 0)].map(|node| graph.number(node));
     program.set_graph(graph);
     let listing = firth_backend::list(program, &[function], &Default::default(), &Default::default())
         .unwrap()
         .remove(0);
     let mut lines = listing.blocks.iter().flat_map(|block| &block.lines);
     assert!(lines.any(|line| line.text.contains("ldr r") && line.node == Some(load)), "{listing}");
-    // A copy for a Phi belongs to the jump after it.
-    let copy = listing.blocks[0].lines.iter().find(|line| line.text.contains("#0")).unwrap();
-    assert_eq!(copy.node, Some(jump), "{listing}");
+    let credit = |text: &str| {
+        let mut lines = listing.blocks.iter().flat_map(|block| &block.lines);
+        lines.find(|line| line.text.contains(text)).map(|line| (line.purpose, line.node))
+    };
+    assert_eq!(credit(", #0"), Some((Purpose::Constant, Some(zero))), "{listing}");
+    assert_eq!(credit("mov r0, "), Some((Purpose::Copy, Some(total))), "{listing}");
     let dot = firth_view::machine(&listing);
     assert_eq!(boxes(&render(&dot)), listing.blocks.len());
     assert_eq!(dot.to_string().matches("dashed").count(), 1);

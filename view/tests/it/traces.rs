@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::sum;
 
-fn trace(passes: &str, options: TraceOptions) -> Value {
+fn trace(passes: &str) -> Value {
     let mut registry = Registry::default();
     registry.register(Pass::from_fn("or-for-add", "Is wrong", |graph, _| {
         let add = graph.nodes_of([Opcode::Add]).last().unwrap();
@@ -17,10 +17,33 @@ fn trace(passes: &str, options: TraceOptions) -> Value {
         graph.replace(add, or);
         Ok(true)
     }));
+    registry.register(Pass::from_fn("or-then-xor", "Is wrong twice", |graph, _| {
+        let add = graph.nodes_of([Opcode::Add]).last().unwrap();
+        let [left, right] = graph.operands(add);
+        graph.set_current_reason(Some("first"));
+        let or = graph.or(left, right);
+        graph.replace(add, or);
+        graph.set_current_reason(Some("second"));
+        let xor = graph.xor(left, right);
+        graph.replace(or, xor);
+        Ok(true)
+    }));
+    registry.register(Pass::from_fn(
+        "lend-users",
+        "Edits a node while a stand-in has its users",
+        |graph, _| {
+            let add = graph.nodes_of([Opcode::Add]).last().unwrap();
+            let stand_in = graph.unknown(Mode::I32);
+            graph.replace_uses(add, stand_in);
+            graph.set_op(add, Op::Sub, Mode::I32);
+            graph.replace(stand_in, add);
+            Ok(true)
+        },
+    ));
     let (mut program, graph) = sum(b"sum");
     let function = graph.function();
     program.set_graph(graph);
-    let tracer = Tracer::new(&mut program, function, options);
+    let tracer = Tracer::new(&mut program, function, TraceOptions::default());
     Driver::default()
         .with_observer(&tracer)
         .run(&Pipeline::parse(passes, &registry).unwrap(), &mut program)
@@ -34,28 +57,29 @@ fn trace(passes: &str, options: TraceOptions) -> Value {
 fn a_step_tells_what_was_made_and_replaced_and_why() {
     let (_, graph) = sum(b"sum");
     let old = graph.number(graph.nodes_of([Opcode::Add]).last().unwrap());
-    let data = trace("dead-entities,or-for-add", TraceOptions::default());
+    let data = trace("dead-entities,or-for-add");
     let [input, idle, busy] = &data["steps"].as_array().unwrap()[..] else { panic!("{data}") };
     assert_eq!([input, idle, busy].map(|step| step["state"].clone()), [0, 0, 1]);
     let new =
         &data["versions"].as_array().unwrap().iter().find(|node| node["opcode"] == "Or").unwrap()["number"];
-    assert_eq!(busy["replaced"], json!([[old, new, "whim"]]));
-    assert_eq!([&busy["made"][0][0], &busy["made"][0][2]], [new, &json!("whim")]);
-    let picture = data["states"][1]["picture"]["svg"].as_str().unwrap();
-    assert!(picture.contains(&format!(r#"id="n{old}" class="node removed""#)));
+    assert_eq!(busy["replaced"], json!([{ "old": old, "heir": new, "reasons": ["whim"], "isGuess": false }]));
+    assert_eq!([&busy["made"][0]["from"], &busy["made"][0]["reason"]], [new, &json!("whim")]);
 }
 
 #[test]
-fn a_larger_graph_gets_less_drawn_and_says_so() {
-    for (limits, subject, remark) in [
-        ((100, 0), "nodes", ""),
-        ((10, 5), "blocks", "Only the control-flow graph is drawn: 19 nodes are over the limit of 10."),
-        ((10, 4), "nothing", "The graph is not drawn: 5 blocks are over the limit of 4."),
-    ] {
-        let mut options = TraceOptions::default();
-        (options.max_nodes, options.max_blocks) = limits;
-        let picture = &trace("", options)["states"][0]["picture"];
-        assert_eq!([&picture["subject"], &picture["remark"]], [subject, remark]);
-        assert_eq!(picture["svg"].is_null(), subject == "nothing");
-    }
+fn a_node_that_gets_its_users_back_was_not_replaced() {
+    let data = trace("lend-users");
+    assert_eq!(data["steps"][1]["state"], 1);
+    assert_eq!(data["steps"][1]["replaced"], json!([]));
+}
+
+#[test]
+fn a_chain_of_replacements_is_followed_to_its_end() {
+    let data = trace("or-then-xor");
+    let xor = data["versions"].as_array().unwrap().iter().find(|node| node["opcode"] == "Xor").unwrap();
+    let [replacement] = &data["steps"][1]["replaced"].as_array().unwrap()[..] else { panic!("{data}") };
+    assert_eq!(
+        [&replacement["heir"], &replacement["reasons"]],
+        [&xor["number"], &json!(["first", "second"])]
+    );
 }

@@ -19,7 +19,10 @@ impl Origin {
                 (_, origin) => (origin.node, Purpose::Compute),
             },
             Step::Copy { from: Source::Constant(constant), .. } => {
-                (provenance.node_of(constant), Purpose::Constant)
+                // To the allocator, a parameter on the stack is a constant whose recipe is a load.
+                let code = &selected.codes[selected.machine.recipe(constant)?.code as usize].0;
+                let is_load = matches!(code, Code::Framed(inst, _) if inst.reads_memory());
+                (provenance.node_of(constant), if is_load { Purpose::Reload } else { Purpose::Constant })
             }
             Step::Copy { value, from, to, .. } => {
                 let purpose = match (from, to) {
