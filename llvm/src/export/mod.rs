@@ -17,6 +17,7 @@ mod body;
 mod constants;
 mod debug;
 mod entities;
+mod kept_tags;
 mod metadata;
 mod prepare;
 mod selectors;
@@ -31,6 +32,7 @@ use std::fmt::{self, Write};
 use firth_irgraph::{Declarations, Entity, Location, Program, Target};
 use rustc_hash::FxHashSet;
 
+use self::kept_tags::KeptTags;
 use self::metadata::{Metadata, Numbered};
 use self::prepare::Prepared;
 use self::symbols::Symbols;
@@ -108,6 +110,7 @@ fn write_for(consumer: Consumer, program: &Program) -> Result<String> {
         program: &program,
         consumer,
         never_inlined,
+        kept_tags: (consumer == Consumer::Optimiser).then(|| KeptTags::new(&program)),
         symbols: Symbols::new(&program)?,
         types: TypeNames::new(program.types(), program.target().data_layout()),
         metadata: Metadata::default(),
@@ -127,6 +130,8 @@ struct Module<'p> {
     consumer: Consumer,
     /// The functions whose exception handling would be wrong if LLVM inlined them: see [`selectors`].
     never_inlined: FxHashSet<Entity>,
+    /// A code generator gets no tags.
+    kept_tags: Option<KeptTags<'p>>,
     symbols: Symbols,
     types: TypeNames<'p>,
     metadata: Metadata,

@@ -194,3 +194,35 @@ fn what_llvm_cannot_say_is_refused_by_name() {
     assert_eq!(refusal(&function(atomic)), "in `f`: LLVM has no atomic access to an i24");
     assert!(refusal(&function("Return %m, %p")).contains("must be i32"));
 }
+
+/// LLVM would exchange the two stores of `retype`, and the load of `peek` with the store that follows its call.
+#[test]
+fn an_access_loses_its_tag_where_a_store_of_another_type_may_follow() {
+    let text = written(&read(
+        r#"
+        define i32 @retype(ptr %p, ptr %q) {
+          store i32 1, ptr %p, !tbaa !1
+          store float 2.0, ptr %q, !tbaa !2
+          %kept = load i32, ptr %p, !tbaa !1
+          ret i32 %kept
+        }
+        define i32 @peek(ptr %r) {
+          %dropped = load i32, ptr %r, !tbaa !1
+          ret i32 %dropped
+        }
+        define void @caller(ptr %s) {
+          call i32 @peek(ptr %s)
+          store float 3.0, ptr %s, !tbaa !2
+          ret void
+        }
+        !1 = !{!3, !3, i64 0}
+        !2 = !{!4, !4, i64 0}
+        !3 = !{!"int", !5, i64 0}
+        !4 = !{!"float", !5, i64 0}
+        !5 = !{!"root"}
+        "#,
+    ));
+    let accesses = text.lines().filter(|line| line.contains("store") || line.contains("load"));
+    let are_tagged: Vec<bool> = accesses.map(|line| line.contains("!tbaa")).collect();
+    assert_eq!(are_tagged, [false, true, true, false, true], "{text}");
+}

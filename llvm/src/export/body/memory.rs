@@ -160,7 +160,7 @@ impl Body<'_, '_> {
 
     /// What ends an access: its alignment and its alias tag.
     fn access_suffix(&mut self, access: &Access) -> String {
-        let tag = access.tag.filter(|_| self.module.consumer == Consumer::Optimiser);
+        let tag = access.tag.filter(|_| self.tagged.contains(self.current));
         match tag.and_then(|tag| self.module.alias_tag(tag)) {
             Some(tag) => format!(", align {}, !tbaa {tag}", access.align.bytes()),
             None => format!(", align {}", access.align.bytes()),

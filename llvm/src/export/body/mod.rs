@@ -91,6 +91,8 @@ pub(super) struct Body<'m, 'p> {
     subprogram: Option<Subprogram>,
     /// The `Slot`s whose lifetime markers are written.
     marked_slots: NodeSet,
+    /// The accesses whose alias tags are written.
+    tagged: NodeSet,
     values: NodeMap<Option<Value>>,
     labels: NodeMap<String>,
     scope: Scope,
@@ -113,6 +115,7 @@ impl<'m, 'p> Body<'m, 'p> {
         blocks.iter_mut().for_each(|(_, nodes)| put_in_llvm_order(graph, nodes));
         let mut body = Self {
             subprogram: module.subprogram(graph),
+            tagged: module.kept_tags.as_ref().map(|kept| kept.in_graph(graph)).unwrap_or_default(),
             module,
             graph,
             marked_slots: lifetimes::slots_unused_before_start(graph, &blocks),
