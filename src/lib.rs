@@ -48,6 +48,7 @@ pub use firth_llvm as llvm;
 pub use firth_measure as measure;
 pub use firth_testkit as testkit;
 pub use firth_transform as transform;
+pub use firth_validate as validate;
 pub use firth_view as view;
 
 /// What most passes and front ends use: the graph, the common analyses, the driver, and the property test.

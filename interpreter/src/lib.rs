@@ -181,6 +181,14 @@ impl<'p> Interpreter<'p> {
         self.states.clear();
     }
 
+    /// As [`reset`](Self::reset), and takes other limits and choices. The options that decide how functions are
+    /// translated stay as they were: `shuffle`, `follow_placement` and `check_alias_tags`.
+    pub fn reset_with(&mut self, options: Options) {
+        let Options { shuffle, follow_placement, check_alias_tags, .. } = self.options;
+        self.options = Options { shuffle, follow_placement, check_alias_tags, ..options };
+        self.reset();
+    }
+
     /// The program.
     pub fn program(&self) -> &'p Program {
         self.image.program

@@ -189,17 +189,28 @@ impl Input {
             let is_unique =
                 |name: &&OsStr| self.files.iter().filter(|it| it.file_stem() == Some(name)).count() < 2;
             let name = name.filter(is_unique).map_or(name_of(path), OsStr::to_string_lossy);
-            (
-                name.into(),
-                Self {
-                    files: vec![path.clone()],
-                    sources: self.sources.clone(),
-                    texts: None,
-                    llvm_modules: None,
-                    ..*self
-                },
-            )
+            (name.into(), self.with_file(path))
         })
+    }
+
+    /// Another file or folder, to be read in the same way.
+    pub fn with_file(&self, path: &Path) -> Self {
+        Self {
+            files: vec![path.into()],
+            sources: self.sources.clone(),
+            texts: None,
+            llvm_modules: None,
+            ..*self
+        }
+    }
+
+    /// The arguments with which another command reads the same program.
+    pub fn arguments(&self) -> Vec<String> {
+        let mut words: Vec<String> = self.files.iter().map(|file| file.display().to_string()).collect();
+        words.extend(self.sources.arguments());
+        words.extend(self.keep_slots.then(|| "--keep-slots".into()));
+        words.extend(self.no_fold.then(|| "--no-fold".into()));
+        words
     }
 
     /// Whether a file at this path is part of the input, or would be once it is written.

@@ -25,6 +25,7 @@ mod run;
 mod source;
 mod temporary;
 mod trace;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -74,6 +75,9 @@ enum Command {
                             Example: firth fuzz --seeds 0..10000"
     )]
     Fuzz(fuzz::Fuzz),
+    /// Prove or refute each change that each pass makes to each function
+    #[command(after_help = "Example: firth validate prog.c --passes rewrite,forward-loads -o verdicts.csv")]
+    Validate(validate::Validate),
     /// Shrink a program for as long as a command keeps succeeding on it
     #[cfg(unix)]
     #[command(after_help = "Example: firth reduce prog.ll --test 'firth opt {} 2>&1 | grep -q panicked'")]
@@ -125,6 +129,7 @@ impl Command {
             Self::Measure(command) => command.run(registry),
             Self::Corpus(command) => command.run(),
             Self::Fuzz(command) => command.run(registry),
+            Self::Validate(command) => command.run(registry),
             #[cfg(unix)]
             Self::Reduce(command) => command.run(),
             Self::Prove(command) => command.run(),
@@ -142,6 +147,7 @@ impl Command {
             Self::Dot(command) => command.files(),
             Self::Trace(command) => command.files(),
             Self::Measure(command) => command.files(),
+            Self::Validate(command) => command.files(),
             #[cfg(unix)]
             Self::Reduce(command) => command.files(),
             // These read no program, and choose the names of their files themselves.

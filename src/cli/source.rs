@@ -54,6 +54,14 @@ pub(super) fn as_operand(path: &Path) -> PathBuf {
 }
 
 impl SourceOptions {
+    /// The options as they would be given again.
+    pub fn arguments(&self) -> Vec<String> {
+        let mut words = Vec::from_iter(self.target.map(|target| format!("--target={target}")));
+        words.extend(self.include_folders.iter().map(|folder| format!("-I{}", folder.display())));
+        words.extend(self.definitions.iter().map(|definition| format!("-D{definition}")));
+        words
+    }
+
     /// Whether none of the options was given.
     pub fn is_empty(&self) -> bool {
         self.target.is_none() && self.include_folders.is_empty() && self.definitions.is_empty()
