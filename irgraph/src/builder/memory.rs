@@ -88,7 +88,10 @@ impl Builder<'_> {
             ty = types.function(signature);
         }
         let callee = self.address(function);
-        self.call_address(CallSite::new(ty), callee, arguments)
+        // Passes and the back end look for this at the call, which may be all that they know of the callee.
+        let returns_twice =
+            self.declarations.entity(function).as_function().is_some_and(|callee| callee.returns_twice);
+        self.call_address(CallSite { returns_twice, ..CallSite::new(ty) }, callee, arguments)
     }
 
     /// Calls the function at an address, and returns its result or, if it has none, the `Call`. Panics unless

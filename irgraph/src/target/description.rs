@@ -7,7 +7,7 @@ use crate::{DataLayout, Mode, Sign};
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct TargetDescription {
-    /// The name that `--target` and stored files use.
+    /// The name that `--target` takes.
     pub name: &'static str,
     /// Further spellings that `--target` takes.
     pub(super) other_names: &'static [&'static str],

@@ -67,7 +67,7 @@ impl Target {
         }
     }
 
-    /// The name that `--target` and stored files use.
+    /// The name that `--target` takes.
     pub fn name(self) -> &'static str {
         self.description().name
     }

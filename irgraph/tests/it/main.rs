@@ -1,5 +1,6 @@
 //! Tests of the IR through its public API.
 
+mod calls;
 mod constants;
 mod evaluate;
 mod flatten;
