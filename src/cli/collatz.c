@@ -3,7 +3,7 @@
 int printf(const char *format, ...);
 
 static int is_odd(unsigned n) {
-    return n % 2 == 1;
+    return (n & 1) == 1;
 }
 
 unsigned steps(unsigned start) {
@@ -12,7 +12,7 @@ unsigned steps(unsigned start) {
         if (is_odd(n))
             n = 3 * n + 1;
         else
-            n = n / 2;
+            n = n >> 1;
     }
     return count;
 }

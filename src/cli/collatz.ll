@@ -45,8 +45,8 @@ if.then:                                          ; preds = %for.body
 
 if.else:                                          ; preds = %for.body
   %4 = load i32, ptr %n, align 4, !dbg !30, !tbaa !11
-  %div = udiv i32 %4, 2, !dbg !31
-  store i32 %div, ptr %n, align 4, !dbg !32, !tbaa !11
+  %shr = lshr i32 %4, 1, !dbg !31
+  store i32 %shr, ptr %n, align 4, !dbg !32, !tbaa !11
   br label %if.end
 
 if.end:                                           ; preds = %if.else, %if.then
@@ -73,8 +73,8 @@ entry:
   %n.addr = alloca i32, align 4
   store i32 %n, ptr %n.addr, align 4, !tbaa !11
   %0 = load i32, ptr %n.addr, align 4, !dbg !41, !tbaa !11
-  %rem = urem i32 %0, 2, !dbg !42
-  %cmp = icmp eq i32 %rem, 1, !dbg !43
+  %and = and i32 %0, 1, !dbg !42
+  %cmp = icmp eq i32 %and, 1, !dbg !43
   %conv = zext i1 %cmp to i32, !dbg !43
   ret i32 %conv, !dbg !44
 }
@@ -155,7 +155,7 @@ attributes #3 = { nounwind }
 !llvm.module.flags = !{!2, !3, !4, !5, !6, !7}
 
 !0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, isOptimized: true, runtimeVersion: 0, emissionKind: LineTablesOnly, splitDebugInlining: false, nameTableKind: None)
-!1 = !DIFile(filename: "collatz.c", directory: ".", checksumkind: CSK_MD5, checksum: "f1e0b8d15e46400a49f7a25ba9ac5e78")
+!1 = !DIFile(filename: "collatz.c", directory: ".", checksumkind: CSK_MD5, checksum: "d7e39c339b1a3222f9cda2bd70021dcb")
 !2 = !{i32 7, !"Dwarf Version", i32 5}
 !3 = !{i32 2, !"Debug Info Version", i32 3}
 !4 = !{i32 1, !"wchar_size", i32 4}
@@ -195,9 +195,9 @@ attributes #3 = { nounwind }
 !38 = !DILocation(line: 18, column: 1, scope: !8)
 !39 = !DILocation(line: 17, column: 5, scope: !8)
 !40 = distinct !DISubprogram(name: "is_odd", scope: !1, file: !1, line: 5, type: !9, scopeLine: 5, flags: DIFlagPrototyped | DIFlagAllCallsDescribed, spFlags: DISPFlagLocalToUnit | DISPFlagDefinition | DISPFlagOptimized, unit: !0)
-!41 = !DILocation(line: 6, column: 12, scope: !40)
-!42 = !DILocation(line: 6, column: 14, scope: !40)
-!43 = !DILocation(line: 6, column: 18, scope: !40)
+!41 = !DILocation(line: 6, column: 13, scope: !40)
+!42 = !DILocation(line: 6, column: 15, scope: !40)
+!43 = !DILocation(line: 6, column: 20, scope: !40)
 !44 = !DILocation(line: 6, column: 5, scope: !40)
 !45 = distinct !DISubprogram(name: "main", scope: !1, file: !1, line: 20, type: !9, scopeLine: 20, flags: DIFlagPrototyped | DIFlagAllCallsDescribed, spFlags: DISPFlagDefinition | DISPFlagOptimized, unit: !0)
 !46 = !DILocation(line: 21, column: 5, scope: !45)

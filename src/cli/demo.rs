@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use firth_backend::Format;
-use firth_irgraph::Program;
+use firth_irgraph::{Graph, Printer, Program};
 use firth_testkit::interpreter::{Interpreter, Library, Options};
 use firth_transform::{Driver, Level, Pipeline, Registry};
 use firth_view::{Drawing, Picture, TraceOptions, Tracer};
@@ -46,6 +46,16 @@ fn measure(stage: &str, program: &Program) -> Result<String> {
     Ok(format!("  {stage:18}{nodes:9} nodes executed, and prints: {printed}"))
 }
 
+/// The function's lines, without the source locations and attributes that would bury them.
+fn listing(program: &Program, graph: &Graph) -> String {
+    let mut text = format!("function @{SHOWN} {{\n");
+    for line in Printer::new(program).lines(graph).iter().filter(|line| line.heading.is_some()) {
+        let indent = if line.heading == Some(line.node) { "" } else { "  " };
+        text += &format!("{indent}{}\n", line.text);
+    }
+    text + "}\n"
+}
+
 fn trace(mut program: Program, registry: &Registry) -> Result<String> {
     let mut options = TraceOptions::default();
     options.sources = program.source_files().iter().map(|name| (name.to_string(), SOURCE.into())).collect();
@@ -78,7 +88,7 @@ impl Demo {
         ];
         let folder = self.output.display();
         std::fs::create_dir_all(&self.output).map_err(|error| Error::in_file(&folder, error))?;
-        let (listing, after) = (graph.to_text(&program), measure("after -O2", &program)?);
+        let (listing, after) = (listing(&program, graph), measure("after -O2", &program)?);
         let mut summary = format!("{listing}\nIn the interpreter:\n{before}{after}\nWritten to {folder}:\n");
         for (name, description, bytes) in files.into_iter().chain(picture) {
             output::write(&self.output.join(name), &bytes)?;

@@ -122,7 +122,7 @@ fn options_fold_follow_compare_and_choose_a_style() {
     assert_eq!(has(&format!("--region {mux}")), [true, false, false]);
     assert!(draw("--stubs all").contains("→ block") && !draw("").contains("→ block"));
     assert!(!draw("--compact").contains("port=") && draw("--compact --show ports").contains("port="));
-    assert!(draw("-O2 --against O0").contains("<b>+ ") && !draw("-O2 --against O2").contains("penwidth=\"3"));
+    assert!(draw("-O2 --against O0").contains("<b>− ") && !draw("-O2 --against O2").contains("penwidth=\"3"));
     scratch.fails("dot a.ll --against O2 --view cfg", 2, "--against is only for the view nodes");
     scratch.fails("dot a.ll --against flod", 2, "flod");
 }
@@ -165,10 +165,11 @@ fn the_machine_view_has_computed_gotos_and_says_what_copies_are_for() {
       one:
         ret i32 %x
       two:
-        %y = call i32 @f(ptr blockaddress(@f, %one), i32 70000)
-        %z = call i32 @f(ptr blockaddress(@f, %two), i32 %y)
+        %y = call i32 @g(ptr blockaddress(@f, %one), i32 70000)
+        %z = call i32 @g(ptr blockaddress(@f, %two), i32 %y)
         ret i32 %z
-    }";
+    }
+    declare i32 @g(ptr, i32)";
     let drawing = Scratch::with("a.ll", source).succeeds("dot a.ll --view machine").printed;
     assert_eq!(drawing.matches("-> computed").count(), 1);
     assert_eq!(drawing.matches("computed ->").count(), 2);

@@ -184,7 +184,7 @@ impl<'a> Drawing<'a> {
     }
 
     /// Whether every block is folded, and in a very large graph whole regions of blocks. By default they are if
-    /// there would be more than 600 boxes.
+    /// there would be more than 600 boxes of nodes, or 200 of listings.
     pub fn overview(mut self, is_overview: bool) -> Self {
         self.look.folding.overview = Some(is_overview);
         self

@@ -76,7 +76,7 @@ function boxOf(state, node) {
   const title = `${node.opcode} ${node.number}`;
   const name = cut(node.name ?? "", LONGEST.name);
   const caption = cut(node.remark ?? (node.caption ?? "").replace(/^(mode|type) |, align \d+/g, ""), LONGEST.caption);
-  const titleWidth = [title, name].filter(Boolean).join(" ").length * TYPE.large + (caption && caption.length + 1 || 0) * TYPE.small;
+  const titleWidth = [title, name].filter(Boolean).join(" ").length * TYPE.large + (caption ? caption.length + 1 : 0) * TYPE.small;
   const rowWidth = (/** @type {Port[]} */ ports) => ports.reduce((sum, { width }) => sum + width, 0);
   const width = 2 * Math.ceil(Math.max(titleWidth + 2 * BOX_PADDING, rowWidth(inputs), rowWidth(outputs)) / 2);
   const height = BOX_ROW.title + [inputs, outputs].filter((ports) => ports.length > 0).length * BOX_ROW.ports;

@@ -18,6 +18,8 @@ use crate::{Dot, Stubs, Style};
 
 /// An edge names at most so many of the outputs that take it.
 const MOST_CAPTIONS: usize = 3;
+/// More blocks than this are drawn as an overview by default. How long their listings are makes no work for Graphviz.
+const MOST_LISTED_BLOCKS: usize = 200;
 
 /// The boxes of blocks, for this view and for the trees.
 pub(super) struct Blocks<'a> {
@@ -30,7 +32,9 @@ pub(super) struct Blocks<'a> {
 
 pub(crate) fn draw(snapshot: &Snapshot, look: &Look) -> Dot {
     let blocks = Blocks::new(snapshot, look);
-    let folds = Folds::new(snapshot, &look.folding, &blocks.chosen, &Numbers::default());
+    let mut folding = look.folding.clone();
+    folding.overview.get_or_insert(blocks.chosen.len() > MOST_LISTED_BLOCKS);
+    let folds = Folds::new(snapshot, &folding, &blocks.chosen, &Numbers::default());
     let flow = Flow::new(snapshot, &folds, &blocks.chosen, look.stubs != Some(Stubs::None));
     let fold_boxes = FoldBoxes { snapshot, look, flow: &flow, lines: &blocks.lines, ink: Ink::Colour };
     let heads: Vec<Number> = blocks.in_order().filter(|&block| folds.head(block) == block).collect();

@@ -19,7 +19,7 @@ use crate::style::{self, Ink};
 use crate::{Dot, Edges, Stubs};
 
 /// A drawing with more boxes than this has stubs by default.
-const MOST_BOXES_WITHOUT_STUBS: usize = 30;
+const MOST_BOXES_WITHOUT_STUBS: usize = 24;
 /// The same without ports, where boxes are smaller and edges find their way more easily.
 const MOST_PLAIN_BOXES_WITHOUT_STUBS: usize = 60;
 
@@ -36,8 +36,8 @@ pub(crate) fn draw(snapshot: &Snapshot, look: &Look) -> Dot {
 
     let blocks: Numbers = chosen.iter().filter_map(|&node| snapshot[node].home).collect();
     let mut folding = look.folding.clone();
-    if matches!(look.focus, Focus::Around(..)) || look.edges == Edges::Memory {
-        // These leave out most of each block, and the control flow that would hold an overview together.
+    if matches!(look.focus, Focus::Around(..) | Focus::Block(_)) || look.edges == Edges::Memory {
+        // These leave out the control flow that an overview is a picture of.
         folding.overview.get_or_insert(false);
     }
     let folds = Folds::new(snapshot, &folding, &blocks, &notable_blocks(snapshot, look));
