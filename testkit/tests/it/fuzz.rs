@@ -1,10 +1,10 @@
 //! Campaigns.
 
-use firth_irgraph::{Graph, Mode, Op, Opcode, Program, Signature, Target};
+use firth_irgraph::{EntityKind, Graph, MemoryEffect, Mode, Op, Opcode, Program, Target};
 use firth_testkit::check::Invariant;
 use firth_testkit::fuzz::Campaign;
 use firth_testkit::generate::{Case, Features};
-use firth_transform::{Level, Pass, Pipeline, Registry};
+use firth_transform::{Level, Pass, PassError, Pipeline, ProgramContext, ProgramPass, Registry};
 
 use crate::invariants::subtracting;
 
@@ -90,22 +90,31 @@ fn llvm_agrees_with_the_interpreter_on_each_target() {
     }
 }
 
+/// The interpreter does not check this promise, but LLVM believes it and drops the calls.
+struct ObserverHasNoEffect;
+
+impl ProgramPass for ObserverHasNoEffect {
+    fn name(&self) -> &str {
+        "observer-has-no-effect"
+    }
+
+    fn description(&self) -> &str {
+        "Makes a false promise"
+    }
+
+    fn run(&self, program: &mut Program, _: &mut ProgramContext) -> Result<bool, PassError> {
+        let Some(observer) = program.find("observe_int") else { return Ok(false) };
+        let EntityKind::Function(attributes) = &mut program.entity_mut(observer).kind else { unreachable!() };
+        attributes.memory = MemoryEffect::None;
+        attributes.will_return = true;
+        attributes.no_unwind = true;
+        Ok(true)
+    }
+}
+
 #[test]
 fn what_goes_wrong_only_under_llvm_is_found_and_reduced() {
-    // The interpreter does not mind a call through the wrong signature, but here the callee reads another register.
-    let as_float = Pass::from_fn("as-float", "Breaks the calling convention", |graph, context| {
-        let (types, before) = (context.declarations().types(), graph.stamp());
-        for node in graph.nodes().collect::<Vec<_>>() {
-            if let Op::Call(mut site) = graph.op(node).clone() {
-                site.signature = types.function(Signature::new([types.of_mode(Mode::F64)], None));
-                let bits = graph.floating(Op::Bitcast, Mode::F64, &[graph.input(node, 2)]);
-                graph.set_input(node, 2, bits);
-                graph.set_op(node, Op::Call(site), Mode::Tuple);
-            }
-        }
-        Ok(graph.stamp() != before)
-    });
-    let mut campaign = Campaign::new(Pipeline::from_iter([as_float]));
+    let mut campaign = Campaign::new(Pipeline::from_iter([Pass::program(ObserverHasNoEffect)]));
     campaign.llvm = true;
     campaign.max_findings = 1;
     campaign.features = Features::none();
