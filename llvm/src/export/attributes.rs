@@ -2,12 +2,14 @@
 
 use firth_irgraph::{
     CallDiagnostic, CallRules, CallSite, Convention, Entity, Extension, FramePointer, Function, Inlining,
-    MemoryEffect, Mode, Parameter, Signature, StackProtector, Target,
+    Linkage, MemoryEffect, Mode, Parameter, Signature, StackProtector, Target,
 };
 
 use super::text::{commas, quoted, spaced, word_if};
 use super::{Module, Result, WriteError};
 use crate::tables::attributes::function_attribute;
+
+const ALLOCATION_SIZE: &str = "allocsize";
 
 fn string_attribute(key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> String {
     if value.as_ref().is_empty() { quoted(key) } else { format!("{}={}", quoted(key), quoted(value)) }
@@ -53,16 +55,12 @@ impl Module<'_> {
 
     /// The type and attributes of each parameter.
     pub(super) fn parameters(&self, signature: &Signature) -> Result<Vec<String>> {
+        self.check_passing(signature)?;
         let mut parameters = Vec::new();
-        for (position, parameter) in signature.parameters.iter().enumerate() {
+        for parameter in &signature.parameters {
             let mut words = vec![self.types.of(parameter.ty)];
             words.extend(self.value_attributes(parameter));
             if parameter.struct_return {
-                if position > 1 || signature.result.is_some() {
-                    let rule = "LLVM takes the address of a result only as the first or second parameter of a \
-                                function that has no other result";
-                    return Err(WriteError::new(rule));
-                }
                 // The type would promise that so many bytes can be accessed, and has no other effect.
                 words.push("sret([0 x i8])".into());
             }
@@ -75,6 +73,31 @@ impl Module<'_> {
         Ok(parameters)
     }
 
+    /// Refuses the ways of passing arguments that LLVM's verifier rejects.
+    fn check_passing(&self, signature: &Signature) -> Result<()> {
+        let named = signature.variadic_from.map_or(usize::MAX, |named| named as usize);
+        let mut has_result = signature.result.is_some();
+        for (position, parameter) in signature.parameters.iter().enumerate() {
+            if parameter.by_value.is_some() && (parameter.struct_return || parameter.in_register) {
+                return Err(WriteError::new(
+                    "LLVM passes a by-value argument neither in a register nor as the address of a result",
+                ));
+            }
+            if !parameter.struct_return {
+                continue;
+            }
+            let is_address = self.program.types().mode(parameter.ty) == Some(Mode::Ptr);
+            if has_result || !is_address || position > 1 || position >= named {
+                return Err(WriteError::new(
+                    "LLVM takes the address of a result only as the first or second named parameter of a \
+                     function that has no other result",
+                ));
+            }
+            has_result = true;
+        }
+        Ok(())
+    }
+
     /// A reference to the group with these attributes, or nothing if there are none.
     fn attribute_group(&mut self, attributes: &[String]) -> String {
         if attributes.is_empty() {
@@ -83,10 +106,18 @@ impl Module<'_> {
         format!("#{}", self.attribute_groups.number(attributes.join(" ")))
     }
 
-    pub(super) fn call_attributes(&mut self, site: &CallSite, signature: &Signature) -> String {
+    pub(super) fn call_attributes(
+        &mut self,
+        site: &CallSite,
+        signature: &Signature,
+        callee: Option<Entity>,
+    ) -> String {
         let never_inlined = site.rules.contains(CallRules::NO_INLINE);
+        // A call's `alwaysinline` would override the callee's `noinline`.
+        let may_be_forced =
+            !never_inlined && callee.is_none_or(|callee| !self.never_inlined.contains(&callee));
         self.attribute_group(&keywords([
-            (site.rules.contains(CallRules::ALWAYS_INLINE) && !never_inlined, "alwaysinline"),
+            (site.rules.contains(CallRules::ALWAYS_INLINE) && may_be_forced, "alwaysinline"),
             (site.rules.contains(CallRules::NO_BUILTIN), "nobuiltin"),
             (never_inlined, "noinline"),
             (site.rules.contains(CallRules::NO_MERGE), "nomerge"),
@@ -111,7 +142,7 @@ impl Module<'_> {
             (inlining == Inlining::Hint, "inlinehint"),
             (inlining == Inlining::Never, "noinline"),
             (function.cold, "cold"),
-            (function.no_builtin, "nobuiltin"),
+            (function.no_builtin || self.is_not_the_librarys(entity), "nobuiltin"),
             (function.no_merge, "nomerge"),
             (signature.no_return, "noreturn"),
             (function.no_unwind, "nounwind"),
@@ -126,9 +157,32 @@ impl Module<'_> {
             (memory == MemoryEffect::Read, "readonly"),
             (function.unwind_table, "uwtable"),
         ]);
+        attributes.extend(self.allocation_size(function, signature));
         attributes.extend(string_attributes(function));
         attributes.extend(target_attributes(function, self.program.target()));
         self.attribute_group(&attributes)
+    }
+
+    /// LLVM takes even a local or weak `abs` to be the C library's, and folds its calls without a look at its body.
+    fn is_not_the_librarys(&self, function: Entity) -> bool {
+        let linkage = self.program.entity(function).linkage;
+        self.program.is_defined(function)
+            && !matches!(linkage, Linkage::External | Linkage::AvailableExternally)
+    }
+
+    /// The attribute `allocsize`, if the function has it and it names one or two integer parameters.
+    fn allocation_size(&self, function: &Function, signature: &Signature) -> Option<String> {
+        let positions = function.target_attribute(ALLOCATION_SIZE)?.to_string();
+        let mut factors = Vec::new();
+        for position in positions.split(',') {
+            let position: usize = position.parse().ok()?;
+            let mode = self.program.types().mode(signature.parameters.get(position)?.ty)?;
+            if !mode.is_int() || factors.contains(&position) {
+                return None;
+            }
+            factors.push(position);
+        }
+        (factors.len() <= 2).then(|| format!("{ALLOCATION_SIZE}({})", commas(factors)))
     }
 }
 
@@ -171,6 +225,7 @@ fn target_attributes(function: &Function, target: Target) -> Vec<String> {
         let is_keyword = function_attribute(&key.to_string()).is_some();
         let number = value.to_string().parse::<u32>();
         match number {
+            _ if key.as_bytes() == ALLOCATION_SIZE.as_bytes() => {}
             Ok(number) if is_keyword => attributes.push(format!("{key}={number}")),
             _ if is_keyword => attributes.push(key.to_string()),
             _ if key.as_bytes() == FEATURES.as_bytes() => {}

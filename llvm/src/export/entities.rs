@@ -75,11 +75,11 @@ impl Module<'_> {
         spaced([linkage, word_if(data.dso_local, "dso_local"), visibility])
     }
 
-    /// LLVM lets only a writable variable that begins as zeros be common.
+    /// LLVM lets only a writable variable that begins as zeros be common, and ignores its section.
     fn is_plain_zeros(&self, data: &EntityData) -> bool {
         let initialiser =
             data.as_global().filter(|global| !global.read_only).and_then(|global| global.initialiser);
-        initialiser.is_some_and(|value| self.program.constants().is_zero(value))
+        data.section.is_none() && initialiser.is_some_and(|value| self.program.constants().is_zero(value))
     }
 
     /// The section and the group.
@@ -112,10 +112,16 @@ impl Module<'_> {
 
     fn alias(&self, entity: Entity, target: Constant) -> Result<String> {
         let (program, data) = (self.program, self.program.entity(entity));
+        if data.linkage == Linkage::AvailableExternally {
+            return Err(WriteError::new(
+                "an alias in LLVM IR cannot be a copy of one that is defined elsewhere",
+            ));
+        }
         let aliasee = self.aliased_definition(target);
         let (Some(aliasee), Some(address)) = (aliasee, self.simple_constant(target)?) else {
             return Err(WriteError::new(
-                "an alias in LLVM IR must stand for something that its module defines",
+                "an alias in LLVM IR must stand for something that its module defines, and neither for a common \
+                 variable nor for an alias that may be replaced",
             ));
         };
         let ty = match program.types().signature(data.ty) {
@@ -137,10 +143,12 @@ impl Module<'_> {
             let (entity, _) = self.program.constants().as_address(target)?;
             let data = self.program.entity(entity);
             let EntityKind::Alias(further) = data.kind else {
-                let is_emitted =
-                    self.program.is_defined(entity) && data.linkage != Linkage::AvailableExternally;
-                return is_emitted.then_some(entity);
+                let has_bytes = !matches!(data.linkage, Linkage::AvailableExternally | Linkage::Common);
+                return (has_bytes && self.program.is_defined(entity)).then_some(entity);
             };
+            if data.is_replaceable() {
+                return None;
+            }
             target = further;
         }
     }

@@ -87,7 +87,7 @@ fn merge_of(flag: &[u8]) -> Merge {
         | b"frame-pointer"
         | b"direct-access-external-data"
         | b"RtLibUseGOT" => Merge::Maximum,
-        b"Code Model" | b"Large Data Threshold" => Merge::Error,
+        b"Code Model" | b"Large Data Threshold" | b"override-stack-alignment" => Merge::Error,
         _ => Merge::Minimum,
     }
 }

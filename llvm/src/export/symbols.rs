@@ -46,16 +46,40 @@ impl Symbols {
     }
 }
 
-/// Whether a local entity of this name would take calls that are meant for the C library: those that are written for
-/// an operation such as `Alloc`, and those that LLVM's code generator makes.
+/// The functions of the C library that operations such as `Alloc` are written as, and that LLVM's passes and code
+/// generator make calls of, as when `printf("a\n")` becomes `puts("a")`.
+#[rustfmt::skip]
+const CALLED_UNASKED: &[&str] = &[
+    "abort", "calloc", "free", "malloc",
+    "bcmp", "memccpy", "memchr", "memcmp", "memcpy", "memmove", "mempcpy", "memrchr", "memset",
+    "stpcpy", "stpncpy", "strcat", "strchr", "strcpy", "strdup", "strlcat", "strlcpy", "strlen", "strncat", "strncmp",
+    "strncpy", "strnlen", "wcslen",
+    "fputc", "fputs", "fwrite", "putchar", "puts", "snprintf", "sprintf", "vsnprintf", "vsprintf",
+];
+
+/// The same of the maths library, besides those that `Math` has, by their names for doubles.
+const MATHS_CALLED_UNASKED: &[&str] = &[
+    "cbrt",
+    "frexp",
+    "ldexp",
+    "llrint",
+    "llround",
+    "lrint",
+    "lround",
+    "modf",
+    "nearbyint",
+    "roundeven",
+    "sincos",
+];
+
+/// Whether a local entity of this name would take calls that are meant for a library.
 fn captures_calls(data: &EntityData, name: &[u8]) -> bool {
-    const MEMORY_FUNCTIONS: [&str; 7] = ["memcpy", "memmove", "memset", "memcmp", "bcmp", "calloc", "free"];
-    let is_math = |function: &MathFunction| {
-        matches!(name.strip_prefix(function.name().as_bytes()), Some(b"" | b"f" | b"l" | b"f128"))
-    };
-    let is_library_name = MEMORY_FUNCTIONS.iter().any(|known| known.as_bytes() == name)
+    let is_form_of =
+        |stem: &str| matches!(name.strip_prefix(stem.as_bytes()), Some(b"" | b"f" | b"l" | b"f128"));
+    let is_library_name = CALLED_UNASKED.iter().any(|known| known.as_bytes() == name)
         || name.starts_with(b"__aeabi_")
-        || MathFunction::ALL.iter().any(is_math);
+        || MathFunction::ALL.iter().any(|function| is_form_of(function.name()))
+        || MATHS_CALLED_UNASKED.iter().any(|stem| is_form_of(stem));
     // Assembly may refer to a retained entity by its name.
     is_library_name && !data.retained
 }

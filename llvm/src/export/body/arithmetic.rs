@@ -99,7 +99,7 @@ impl Body<'_, '_> {
 
             (Op::FNeg, [operand]) => self.define(mode, format_args!("fneg {operand}")),
             (Op::FAbs, _) => self.define_by_intrinsic("fabs", mode, &operands),
-            (&Op::Math(function), _) => self.math(function, mode, &operands),
+            (&Op::Math(function), _) => self.math(function, mode, &operands)?,
             (&Op::FloatToInt(sign), [operand]) => {
                 let instruction = if sign == Sign::Signed { "fptosi" } else { "fptoui" };
                 let poison_if_out_of_range = self.convert(instruction, operand, mode);

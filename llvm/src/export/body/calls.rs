@@ -1,6 +1,8 @@
 //! Calls and inline assembly.
 
-use firth_irgraph::{CallRules, CallSite, InlineAssembly, Mode, Node, Op, Opcode, Output};
+use firth_irgraph::{
+    CallRules, CallSite, InlineAssembly, Mode, Node, Op, Opcode, Output, Parameter, Signature,
+};
 
 use super::{Body, Result, Value, WriteError, unsupported};
 use crate::export::text::{commas, quoted, spaced, word_if};
@@ -20,7 +22,7 @@ impl Body<'_, '_> {
         };
         let callee = self.value(graph.callee_address(call))?.text;
         let mut edges = String::new();
-        let mut operator = self.call_operator(call, site)?;
+        let mut operator = self.call_operator(call, site, signature)?;
         if graph.has_exception_edge(call) {
             let [regular, exception] =
                 [Output::Regular, Output::Exception].map(|edge| self.label_of(call, edge));
@@ -31,7 +33,7 @@ impl Body<'_, '_> {
             &self.module.call_prefix(signature),
             &ty,
             &format!("{callee}({})", commas(arguments)),
-            &self.module.call_attributes(site, signature),
+            &self.module.call_attributes(site, signature, graph.direct_callee(call)),
             &edges,
         ]);
 
@@ -47,21 +49,45 @@ impl Body<'_, '_> {
         Ok(Some(self.define(mode, instruction)))
     }
 
-    fn call_operator(&self, call: Node, site: &CallSite) -> Result<&'static str> {
+    fn call_operator(&self, call: Node, site: &CallSite, signature: &Signature) -> Result<&'static str> {
         if site.rules.contains(CallRules::MUST_TAIL) {
-            return if self.is_returned_at_once(call) {
-                Ok("musttail call")
-            } else {
-                Err(WriteError::new(
+            if !self.is_returned_at_once(call) {
+                return Err(WriteError::new(
                     "a call that must be a tail call is not followed at once by a return of its result",
-                ))
-            };
+                ));
+            }
+            if !self.passes_as_its_caller(signature) {
+                return Err(WriteError::new(
+                    "LLVM has a call that must be a tail call only with its caller's signature, and without `...`",
+                ));
+            }
+            return Ok("musttail call");
         }
         Ok(match (site.rules.contains(CallRules::NO_TAIL), site.tail) {
             (true, _) => "notail call",
             (false, true) => "tail call",
             (false, false) => "call",
         })
+    }
+
+    /// Whether a call passes its arguments and takes its result in the very places that its caller does.
+    fn passes_as_its_caller(&self, call: &Signature) -> bool {
+        let program = self.module.program;
+        let caller = program.signature(self.graph.function());
+        let mode = |parameter: &Parameter| program.types().mode(parameter.ty);
+        let is_alike = |(own, passed): (&Parameter, &Parameter)| {
+            mode(own) == mode(passed)
+                && own.by_value == passed.by_value
+                && own.in_register == passed.in_register
+                && own.struct_return == passed.struct_return
+                && own.stack_align == passed.stack_align
+        };
+        caller.variadic_from.is_none()
+            && call.variadic_from.is_none()
+            && caller.convention == call.convention
+            && caller.result.as_ref().map(mode) == call.result.as_ref().map(mode)
+            && caller.parameters.len() == call.parameters.len()
+            && caller.parameters.iter().zip(&call.parameters).all(is_alike)
     }
 
     /// Whether all that the call yields goes to the `Return` of its block, and nowhere else.

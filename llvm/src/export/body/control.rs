@@ -3,7 +3,7 @@
 use firth_irgraph::{Clause, Mode, Node, Op, Output, Probability, SwitchTable};
 use rustc_hash::FxHashMap;
 
-use super::{Body, Result, Value, unsupported};
+use super::{Body, Result, Value, WriteError, unsupported};
 use crate::export::text::commas;
 
 /// The type of what a `landingpad` yields and a `resume` takes: the thrown address and its selector.
@@ -36,6 +36,11 @@ impl Body<'_, '_> {
             (Op::Return, []) => "ret void".into(),
             (Op::Return, [result]) => format!("ret {result}"),
             (Op::Unreachable, []) => "unreachable".into(),
+            (Op::Resume, _) if !self.has_personality() => {
+                return Err(WriteError::new(
+                    "LLVM has `resume` only in a function with a personality routine",
+                ));
+            }
             (Op::Resume, [thrown, selector]) => {
                 let [partial, whole] = [(); 2].map(|()| self.local_name(None));
                 self.emit(format_args!("{partial} = insertvalue {EXCEPTION} poison, {thrown}, 0"));
@@ -46,6 +51,11 @@ impl Body<'_, '_> {
         };
         self.emit(instruction);
         Ok(())
+    }
+
+    fn has_personality(&self) -> bool {
+        let function = self.module.program.entity(self.graph.function()).as_function();
+        function.is_some_and(|function| function.personality.is_some())
     }
 
     fn branch(&mut self, cond: Node, condition: &Value, probability: Option<Probability>) -> String {

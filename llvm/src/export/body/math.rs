@@ -2,11 +2,23 @@
 
 use firth_irgraph::{MathFunction, Mode};
 
-use super::{Body, Value};
+use super::{Body, Result, Value, WriteError};
 
 impl Body<'_, '_> {
-    pub(super) fn math(&mut self, function: MathFunction, mode: Mode, operands: &[Value]) -> Value {
-        match (function, operands) {
+    pub(super) fn math(&mut self, function: MathFunction, mode: Mode, operands: &[Value]) -> Result<Value> {
+        // For any other float LLVM calls the function on `long double`s, whatever those are.
+        let target = self.module.program.target();
+        let long_double = target.description().long_double;
+        let has_library = match mode.lane() {
+            Mode::F80 => long_double == Mode::F80,
+            Mode::F128 => long_double != Mode::F64,
+            _ => true,
+        };
+        if !has_library {
+            let (name, float) = (function.name(), mode.lane());
+            return Err(WriteError::new(format!("the C library of {target} has no `{name}` of an {float}")));
+        }
+        Ok(match (function, operands) {
             (MathFunction::Fmod, [left, right]) => {
                 self.define(mode, format_args!("frem {left}, {}", right.text))
             }
@@ -15,7 +27,7 @@ impl Body<'_, '_> {
             // LLVM 19 has no intrinsic for it.
             (MathFunction::Atan2, _) => self.library_call_on_lanes(function, mode, operands),
             _ => self.define_by_intrinsic(function.name(), mode, operands),
-        }
+        })
     }
 
     fn library_call_on_lanes(&mut self, function: MathFunction, mode: Mode, operands: &[Value]) -> Value {

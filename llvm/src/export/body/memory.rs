@@ -81,6 +81,9 @@ impl Body<'_, '_> {
         let op = self.graph.op(node);
         Ok(Some(match (op, operands) {
             (Op::Store(access), [address, value]) => self.store(access, address, value)?,
+            (Op::CopyMemory(access), _) if access.may_overlap && access.inline => {
+                return Err(WriteError::new("LLVM may make a call of any copy whose ranges can overlap"));
+            }
             (Op::CopyMemory(access), _) if access.may_overlap => {
                 self.bulk_access("memmove", access, operands)
             }
@@ -275,8 +278,7 @@ impl Body<'_, '_> {
             address.ty = format!("ptr align {}", access.align.bytes());
         }
         arguments.push(Value::int(Mode::I1, access.volatile.into()));
-        // There is no `llvm.memmove.inline`.
-        let stem = if access.inline && !access.may_overlap { format!("{stem}.inline") } else { stem.into() };
+        let stem = if access.inline { format!("{stem}.inline") } else { stem.into() };
         self.intrinsic(&stem, &overloads, None, &arguments)
     }
 
