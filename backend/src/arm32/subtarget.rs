@@ -72,6 +72,8 @@ impl Subtarget {
             ("target-cpu", _) => return Err(NEEDS_ARMV7),
             // These are hints.
             ("tune-cpu" | "prefer-vector-width", _) => {}
+            // It is a promise to the optimiser.
+            ("allocsize", _) => {}
             // It concerns only x86.
             ("indirect-tls-seg-refs", _) => {}
             // These describe how the processor is set up, and Firth's code relies on no setting.

@@ -114,6 +114,7 @@ impl Body<'_> {
     }
 
     fn updated(&mut self, kind: &str, old: Node, operand: Node) -> Option<Node> {
+        let (old, operand) = (self.flushed(old), self.flushed(operand));
         let (mode, b) = (self.b.mode(old), &mut self.b);
         Some(match kind {
             "fadd" => b.binary(Op::FAdd, old, operand),

@@ -18,6 +18,7 @@ impl Body<'_> {
         let right = self.operand(ty, mode)?;
         self.notes()?;
         if op.opcode().is_floating() {
+            let (left, right) = (self.flushed(left), self.flushed(right));
             return Ok(self.b.binary(op, left, right));
         }
         if is_exact
@@ -81,6 +82,7 @@ impl Body<'_> {
         {
             self.expectations.insert(result, Expectation { value, ..expected });
         }
+        let (left, right) = (self.flushed(left), self.flushed(right));
         Ok(self.b.compare(relation, left, right))
     }
 
@@ -112,6 +114,9 @@ impl Body<'_> {
         }
         let Some(mut value) = operand else { return Ok(None) };
         for (op, mode) in steps {
+            if op == Op::FConv {
+                value = self.flushed(value);
+            }
             value = self.convert(op, mode, value);
         }
         Ok(Some(value))

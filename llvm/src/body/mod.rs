@@ -17,6 +17,7 @@ mod memory;
 mod names;
 mod phis;
 mod plan;
+mod subnormals;
 mod values;
 
 use firth_irgraph::{AliasTag, Builder, Graph, Mode, Node, NodeMap, SourceFile};
@@ -28,6 +29,7 @@ use self::lifetimes::Lifetimes;
 use self::names::SourceNames;
 use self::phis::Phis;
 use self::plan::Plan;
+use self::subnormals::Subnormals;
 use self::values::{DistantUse, Value};
 use crate::Options;
 use crate::module::{Definition, Module};
@@ -53,6 +55,7 @@ struct Body<'a> {
     module: &'a Module<'a>,
     plan: &'a Plan,
     promote_slots: bool,
+    subnormals: Subnormals,
     /// What each of the plan's locals stands for so far.
     values: Vec<Value>,
     /// The first node block of each of the plan's blocks. An `invoke` or an atomic loop adds more.
@@ -102,6 +105,7 @@ impl<'a> Body<'a> {
         }
         let blocks = [start_block].into_iter().chain((1..plan.blocks.len()).map(|_| b.new_block())).collect();
         let indirect = plan.order.iter().filter(|&&block| plan.blocks[block].ends_indirectly).count();
+        let function = module.scope.program.entity(definition.function).as_function();
         let mut body = Self {
             dispatch: (indirect > 1).then(|| Dispatch::new(&mut b)),
             origins: NodeMap::new(&b),
@@ -110,6 +114,7 @@ impl<'a> Body<'a> {
             module,
             plan,
             promote_slots: options.promote_slots,
+            subnormals: function.map(Subnormals::of).unwrap_or_default(),
             values,
             blocks,
             current: 0,

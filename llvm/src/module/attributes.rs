@@ -6,6 +6,7 @@ use firth_irgraph::{
 use rustc_hash::FxHashSet;
 
 use crate::syntax::attributes::Attribute;
+use crate::syntax::floats::SubnormalOperand;
 use crate::syntax::{Parser, Result};
 use crate::tables::Treatment;
 use crate::tables::attributes::{OfCode, OfFunction, SectionKind};
@@ -20,6 +21,8 @@ pub(super) struct FunctionAttributes {
     pub(super) no_return: bool,
     /// The section that a pragma asks for.
     pub(super) section: Option<Name>,
+    /// The function was compiled with `-ffast-math`.
+    is_inexact: bool,
 }
 
 impl FunctionAttributes {
@@ -32,6 +35,11 @@ impl FunctionAttributes {
         })?;
         if found.function.no_optimise && found.function.inlining != Inlining::Always {
             found.function.inlining = Inlining::Never;
+        }
+        // Clang 19 and later say nothing of subnormals under `-ffast-math`, and earlier ones mean no more by it.
+        if found.is_inexact {
+            let kept = &mut found.function.target_attributes;
+            kept.retain(|(name, _)| !name.as_bytes().starts_with(b"denormal-fp-math"));
         }
         Ok(found)
     }
@@ -49,7 +57,7 @@ impl FunctionAttributes {
             OfFunction::Memory(effect) => function.memory = function.memory.min(effect),
             OfFunction::NoMerge => function.no_merge = true,
             OfFunction::NoBuiltin => function.no_builtin = true,
-            OfFunction::EagerBinding => pass_on(function, attribute),
+            OfFunction::EagerBinding | OfFunction::AllocationSize => pass_on(function, attribute),
             OfFunction::CallError => {
                 function.diagnostic = Some(CallDiagnostic::Error(attribute.value.clone()))
             }
@@ -76,6 +84,7 @@ impl FunctionAttributes {
             Treatment::Honoured(OfFunction::Section(SectionKind::Text)) => {
                 self.section = Some(attribute.value.clone());
             }
+            Treatment::Honoured(OfFunction::FastMath) => self.is_inexact = !attribute.is_off(),
             Treatment::Honoured(OfFunction::Code(demand)) => {
                 let unknown_value = || p.refuse(attribute.token, "Firth does not know this value of it.");
                 demand_of_code(&mut self.function, demand, attribute).ok_or_else(unknown_value)?;
@@ -111,6 +120,10 @@ fn demand_of_code(function: &mut Function, demand: OfCode, attribute: &Attribute
                 b"all" => FramePointer::All,
                 _ => return None,
             };
+        }
+        OfCode::Subnormals => {
+            SubnormalOperand::of_modes(value)?;
+            pass_on(function, attribute);
         }
         OfCode::TargetFeatures => {
             // Each feature follows a `+` or a `-`, and the last mention counts.

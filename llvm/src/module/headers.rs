@@ -157,7 +157,7 @@ impl Reader<'_> {
         let mut signature = self.signature()?;
         self.header.data.unnamed_address = self.p.eat_word("unnamed_addr");
         self.p.eat_word("local_unnamed_addr");
-        let FunctionAttributes { mut function, no_return, section } =
+        let FunctionAttributes { mut function, no_return, section, .. } =
             FunctionAttributes::read(&mut self.p, is_definition)?;
         signature.no_return = no_return;
         self.header.data.ty = self.p.types().function(signature);

@@ -38,9 +38,13 @@ impl Module<'_> {
         if !matches!(treatment, Treatment::PassedOn | Treatment::Honoured(Family::Library)) {
             return Ok(());
         }
-        let header = headers::read(self, tokens, token).map_err(|cause| {
+        let mut header = headers::read(self, tokens, token).map_err(|cause| {
             error(token, format!("`{written}` cannot be kept as a call: {}", cause.cause))
         })?;
+        // Those that may throw are refused. Any other must not get an exception edge, which LLVM would reject.
+        if let EntityKind::Function(function) = &mut header.data.kind {
+            function.no_unwind = true;
+        }
         let program = &mut self.scope.program;
         let stand_in = match Routine::of(stem, header.data.ty, program) {
             Some(routine) => StandIn::Library(routine.declare(program), routine),

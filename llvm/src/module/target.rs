@@ -54,11 +54,18 @@ fn read_triple(text: &str, token: Token, producer: Producer) -> Result<Target> {
     let triple = token.text(text).trim_matches('"');
     // The triple alone says in which registers ARM's C convention passes floats.
     let has_hard_floats = |&target: &Target| target != Target::Arm32 || triple.contains("eabihf");
-    Target::from_triple(triple).ok().filter(has_hard_floats).ok_or_else(|| {
+    let target = Target::from_triple(triple).ok().filter(has_hard_floats);
+    target.filter(|_| !is_before_armv7(triple)).ok_or_else(|| {
         let (triple, advice) = (triple.escape_debug(), how_to_retarget(producer));
-        let targets = "hard-float 32-bit ARM, x86-64 and AArch64, each on Linux";
+        let targets = "hard-float 32-bit ARM from ARMv7 on, x86-64 and AArch64, each on Linux";
         error(token, format!("the IR is for {triple}, but Firth's targets are {targets}; {advice}"))
     })
+}
+
+/// A program does not record its triple's version, and both the back end and the export make code for ARMv7.
+fn is_before_armv7(triple: &str) -> bool {
+    let version = triple.strip_prefix("armv").or(triple.strip_prefix("thumbv"));
+    version.is_some_and(|version| version.starts_with(['4', '5', '6']))
 }
 
 fn how_to_retarget(producer: Producer) -> &'static str {

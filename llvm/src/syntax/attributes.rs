@@ -96,6 +96,10 @@ impl Parser<'_> {
         if row.treatment == Treatment::Honoured(OfFunction::MemoryByLocation) {
             row.treatment = Treatment::Honoured(OfFunction::Memory(self.strongest_access()));
         }
+        if row.treatment == Treatment::Honoured(OfFunction::AllocationSize) {
+            let value = self.parameter_positions()?;
+            return Ok(Some(Attribute { token, name: Name::from(name), value, row }));
+        }
         let value = self.attribute_value();
         if row.treatment == Treatment::Harmless {
             return Ok(None);
@@ -116,6 +120,14 @@ impl Parser<'_> {
         let first = self.at(Kind::OpenParen).then(|| self.ahead(1));
         self.skip_group(Kind::OpenParen);
         first
+    }
+
+    /// Takes a list such as `(0, 1)`, and returns it as `0,1`.
+    fn parameter_positions(&mut self) -> Result<Name> {
+        self.expect(Kind::OpenParen)?;
+        let positions = self.list(Kind::CloseParen, Self::integer::<u32>)?;
+        let positions: Vec<String> = positions.iter().map(u32::to_string).collect();
+        Ok(Name::from(positions.join(",")))
     }
 
     /// The strongest access in the parentheses that come next, as in `(read, argmem: readwrite)`.

@@ -1,4 +1,4 @@
-//! The ways in which a float is written.
+//! The ways in which a float, and the treatment of subnormal ones, is written.
 
 use firth_irgraph::{Mode, Scalar};
 
@@ -36,4 +36,28 @@ fn single(value: f64) -> f32 {
     }
     let sign_and_exponent = (value.to_bits() >> 32) as u32 & 0xff80_0000;
     f32::from_bits(sign_and_exponent | (value.to_bits() >> 29) as u32 & 0x007f_ffff)
+}
+
+/// What an operation takes a subnormal operand for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum SubnormalOperand {
+    #[default]
+    Itself,
+    SignedZero,
+    PositiveZero,
+}
+
+impl SubnormalOperand {
+    /// Reads the value of `denormal-fp-math`: a mode for results and one for operands, or one for both.
+    ///
+    /// The first only allows results to be flushed, so it does not matter. `dynamic` operands give nothing, since
+    /// no operation on floats could then be folded.
+    pub(crate) fn of_modes(modes: &[u8]) -> Option<Self> {
+        match modes.rsplit(|&byte| byte == b',').next()? {
+            b"" | b"ieee" => Some(Self::Itself),
+            b"preserve-sign" => Some(Self::SignedZero),
+            b"positive-zero" => Some(Self::PositiveZero),
+            _ => None,
+        }
+    }
 }

@@ -3,7 +3,7 @@
 pub(crate) mod attributes;
 mod constants;
 mod division;
-mod floats;
+pub(crate) mod floats;
 pub(crate) mod labels;
 pub(crate) mod lexer;
 pub(crate) mod operators;

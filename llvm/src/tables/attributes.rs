@@ -62,6 +62,8 @@ pub(crate) enum OfFunction {
     EagerBinding,
     /// It is passed on from a function, but a call has no room for it.
     UncheckedBranch,
+    AllocationSize,
+    FastMath,
     Section(SectionKind),
     Code(OfCode),
 }
@@ -79,6 +81,7 @@ pub(crate) enum OfCode {
     ProtectedBufferSize,
     FramePointer,
     TargetFeatures,
+    Subnormals,
 }
 
 /// The entities that one part of `#pragma clang section` places.
@@ -122,6 +125,8 @@ table! {
     "sspreq" => Honoured(OfFunction::Code(OfCode::StackProtector(StackProtector::All))),
         "It is `StackProtector::All`.";
     "nonlazybind" => Honoured(OfFunction::EagerBinding), "It is passed on, also from a declaration.";
+    "allocsize" => Honoured(OfFunction::AllocationSize),
+        "It is passed on from a function, and tells `ObjectSize` the size of what a direct call returns.";
     "nocf_check" => Honoured(OfFunction::UncheckedBranch), "It is passed on from a function, and refused on a call.";
 
     "alignstack" | "noredzone" | "noimplicitfloat" => PassedOn, "It limits the frame or the registers.";
@@ -130,7 +135,7 @@ table! {
 
     "argmemonly" | "inaccessiblememonly" | "inaccessiblemem_or_argmemonly" | "writeonly" | "nofree" | "nosync"
         | "nocallback" | "norecurse" | "mustprogress" | "speculatable" | "nocreateundeforpoison" | "allockind"
-        | "allocsize" | "builtin" | "vscale_range" => Harmless, "It is a promise about what the function does.";
+        | "builtin" | "vscale_range" => Harmless, "It is a promise about what the function does.";
     "hot" | "optsize" | "minsize" | "optdebug" | "optforfuzzing" | "jumptable" => Harmless,
         "It is a hint about what to optimise for.";
     "convergent" | "nodivergencesource" => Harmless, "It matters only where threads run in lockstep.";
@@ -158,6 +163,10 @@ table! {
         "It sets `protected_buffer_size`.";
     "target-features" => Honoured(OfFunction::Code(OfCode::TargetFeatures)),
         "It is passed on, and `+strict-align` in it sets `strict_align`.";
+    "denormal-fp-math" | "denormal-fp-math-f32" => Honoured(OfFunction::Code(OfCode::Subnormals)),
+        "It is passed on. Where subnormal operands count as zero, nodes make them zero. `dynamic` is refused.";
+    "unsafe-fp-math" => Honoured(OfFunction::FastMath),
+        "It only allows a result other than IEEE 754's, so `denormal-fp-math` is dropped with it.";
     "dontcall-error" => Honoured(OfFunction::CallError), "It is `CallDiagnostic::Error`.";
     "dontcall-warn" => Honoured(OfFunction::CallWarning), "It is `CallDiagnostic::Warning`.";
     "implicit-section-name" => Honoured(OfFunction::Section(SectionKind::Text)),
@@ -172,8 +181,6 @@ table! {
 
     "target-cpu" | "tune-cpu" | "prefer-vector-width" | "use-soft-float" | "indirect-tls-seg-refs" => PassedOn,
         "It chooses instructions.";
-    "denormal-fp-math" | "denormal-fp-math-f32" => PassedOn,
-        "It says how the processor is set up, and does not set it. Constants are folded as IEEE 754 says.";
     "probe-stack" | "stack-probe-size" | "no-stack-arg-probe" | "stackrealign" | "no-realign-stack" => PassedOn,
         "It shapes the prologue.";
     "branch-target-enforcement" | "sign-return-address" | "sign-return-address-key"
@@ -181,7 +188,7 @@ table! {
         "The code generator does this hardening.";
     "patchable-function*" => PassedOn, "It leaves room for a patch.";
 
-    "no-trapping-math" | "no-infs-fp-math" | "no-nans-fp-math" | "no-signed-zeros-fp-math" | "unsafe-fp-math"
+    "no-trapping-math" | "no-infs-fp-math" | "no-nans-fp-math" | "no-signed-zeros-fp-math"
         | "approx-func-fp-math" | "less-precise-fpmad" | "reciprocal-estimates" => Harmless,
         "It only allows a result other than IEEE 754's.";
     "min-legal-vector-width" => Harmless, "Without it, vectors of every width are legal.";

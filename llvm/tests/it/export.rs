@@ -226,3 +226,57 @@ fn an_access_loses_its_tag_where_a_store_of_another_type_may_follow() {
     let are_tagged: Vec<bool> = accesses.map(|line| line.contains("!tbaa")).collect();
     assert_eq!(are_tagged, [false, true, true, false, true], "{text}");
 }
+
+#[test]
+fn a_programs_own_function_is_not_taken_for_the_librarys() {
+    let definition = |linkage: &str, name: &str| {
+        written(&read(&format!("define {linkage} i32 @{name}(i32 %x) {{ ret i32 42 }}")))
+    };
+    assert_has(&definition("internal", "abs"), &["@abs(", "nobuiltin"]);
+    assert_has(&definition("weak", "abs"), &["nobuiltin"]);
+    assert!(!definition("available_externally", "abs").contains("nobuiltin"));
+    assert_has(&definition("internal", "puts"), &["@local.puts("]);
+    assert_has(&definition("internal", "sincosf"), &["@local.sincosf("]);
+}
+
+#[test]
+fn a_call_cannot_force_the_inlining_of_handlers_that_would_go_wrong() {
+    let caller = "define void @g() {\n call void @f(i1 true) alwaysinline\n ret void\n}";
+    assert_has(&written(&read(&[CLEANS_UP, caller].concat())), &["alwaysinline"]);
+    let through_memory = "%loaded = load { ptr, i32 }, ptr %slot\n resume { ptr, i32 } %loaded";
+    let callee = CLEANS_UP.replace("resume { ptr, i32 } %caught", through_memory);
+    assert!(!written(&read(&[&callee, caller].concat())).contains("alwaysinline"));
+}
+
+#[test]
+fn a_common_variable_keeps_its_section() {
+    assert_has(
+        &written(&read("@x = common global i8 0, section \"own\"")),
+        &["weak global i8 0, section \"own\""],
+    );
+}
+
+#[test]
+fn a_kept_intrinsic_never_throws() {
+    assert_has(&written(&read("declare void @llvm.arm.hint(i32)")), &["nounwind"]);
+}
+
+#[test]
+fn what_llvm_would_reject_or_get_wrong_is_refused() {
+    for (text, cause) in [
+        ("define fp128 @f(fp128 %x) {\n%r = frem fp128 %x, %x\nret fp128 %r\n}", "no `fmod` of an f128"),
+        ("define void @f({ ptr, i32 } %e) { resume { ptr, i32 } %e }", "personality"),
+        ("declare void @g(i8)\ndefine void @f() {\nmusttail call void @g(i8 1)\nret void\n}", "signature"),
+        ("declare void @f(ptr sret(i8), ptr sret(i8))", "address of a result"),
+        ("declare void @f(i32 sret(i8))", "address of a result"),
+        ("declare void @f(ptr inreg byval(i8))", "by-value"),
+        ("@x = global i8 1\n@a = weak alias i8, ptr @x\n@b = alias i8, ptr @a", "in `b`: an alias"),
+        ("@x = common global i8 0\n@a = alias i8, ptr @x", "common"),
+        ("@x = global i8 1\n@a = available_externally alias i8, ptr @x", "elsewhere"),
+    ] {
+        let refusal = firth_llvm::write(&read(text)).unwrap_err().to_string();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+    let copy = "%n = CopyMemory(align 1, may_overlap, inline) %m, %p, %p, %x\nReturn %n, %x";
+    assert!(firth_llvm::write(&program(&function(copy))).unwrap_err().to_string().contains("overlap"));
+}

@@ -114,16 +114,3 @@ fn an_outer_frame_is_found_through_the_chain() {
     assert_eq!(graph.as_i64(offset), Some(8));
     assert_eq!(graph.opcode(address_of(outer_frame)), Opcode::FrameAddress);
 }
-
-#[test]
-fn canonicalising_asks_the_processor_only_where_it_may_flush_subnormals() {
-    for (attribute, comparisons) in [("", 1), ("\"denormal-fp-math\"=\"preserve-sign\"", 2)] {
-        let program = read(&format!(
-            "define float @f(float %x) {attribute} {{
-                %r = call float @llvm.canonicalize.f32(float %x)
-                ret float %r
-            }}"
-        ));
-        assert_eq!(nodes(graph(&program, "f"), Opcode::Cmp).len(), comparisons);
-    }
-}

@@ -9,7 +9,9 @@ mod intrinsics;
 mod memory;
 mod mutations;
 mod names;
+mod optimised;
 mod refusals;
+mod subnormals;
 mod targets;
 
 use firth_irgraph::{EntityData, Graph, Node, Op, Opcode, Program};

@@ -55,6 +55,7 @@ fn another_target_is_refused_with_advice_for_the_front_end() {
             "rustc version 1.95.0",
             "give rustc --target=armv7-unknown-linux-gnueabihf",
         ),
+        ("armv6-unknown-linux-gnueabihf", "rustc version 1.95.0", "from ARMv7 on"),
         ("x86_64-linux-gnux32", "ldc", "have the front end"),
     ] {
         let text = format!("target triple = §\"{triple}\"\n!llvm.ident = !{{!0}}\n!0 = !{{!\"{producer}\"}}");

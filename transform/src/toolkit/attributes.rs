@@ -2,6 +2,9 @@
 
 use firth_irgraph::{CallRules, CallSite, Declarations, Entity, Function, Graph, Mode, Node, Op};
 
+/// The target attribute that lists, as in `0,1`, the parameters whose product is the size of what a function returns.
+pub(crate) const ALLOCATION_SIZE: &str = "allocsize";
+
 /// The attributes of the function that a graph belongs to.
 pub(crate) fn attributes_of<'a>(declarations: &'a Declarations, graph: &Graph) -> &'a Function {
     declarations.entity(graph.function()).as_function().expect("only functions have graphs")

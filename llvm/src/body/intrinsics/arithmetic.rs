@@ -40,7 +40,7 @@ impl Body<'_> {
                 let [positive, negative] = float_classes(self.b.as_const(mask)?.to_u64()?);
                 Some(self.b.is_in_class(value, &positive, &negative))
             }
-            ("canonicalize", &[value]) => Some(self.canonical(value)),
+            ("canonicalize", &[value]) => Some(self.b.quieten(value)),
             ("sincos", &[angle]) => {
                 let sine = self.b.unary(Op::Math(MathFunction::Sin), angle);
                 let cosine = self.b.unary(Op::Math(MathFunction::Cos), angle);
@@ -51,27 +51,6 @@ impl Body<'_> {
                 float_operation(&mut self.b, call.stem, call.arguments)
             }
         }
-    }
-
-    /// The float with a NaN made quiet, and with a subnormal made zero if the processor takes it for zero.
-    fn canonical(&mut self, value: Node) -> Node {
-        let quiet = self.b.quieten(value);
-        let function = self.p.scope.program.entity(self.b.function()).as_function();
-        let may_flush = function.is_some_and(|function| {
-            function
-                .target_attributes
-                .iter()
-                .any(|(name, _)| name.as_bytes().starts_with(b"denormal-fp-math"))
-        });
-        if !may_flush {
-            return quiet;
-        }
-        // A processor that flushes subnormals finds them equal to zero.
-        let mode = self.b.mode(value);
-        let zero = self.b.uniform(mode, Scalar::zero(mode.lane()));
-        let is_zero = self.b.compare(Relation::FOEQ, value, zero);
-        let signed_zero = self.b.copy_sign(zero, value);
-        self.b.mux(is_zero, signed_zero, quiet)
     }
 
     pub(super) fn lane_intrinsic(&mut self, call: Use, modes: &[Mode]) -> Option<Node> {

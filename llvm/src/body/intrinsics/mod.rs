@@ -31,6 +31,13 @@ impl Body<'_> {
     /// Makes the nodes for a call, and returns its result if it has one.
     pub(super) fn intrinsic(&mut self, family: Family, call: Use) -> Result<Option<Node>> {
         let modes: SmallVec<[Mode; 4]> = call.arguments.iter().map(|&node| self.b.mode(node)).collect();
+        let mut arguments: SmallVec<[Node; 4]> = call.arguments.into();
+        if computes_with_floats(family, call.stem) {
+            for argument in &mut arguments {
+                *argument = self.flushed(*argument);
+            }
+        }
+        let call = Use { arguments: &arguments, ..call };
         let node = match family {
             Family::Memory => self.memory_intrinsic(call, &modes),
             Family::Machine => self.machine_intrinsic(call, &modes),
@@ -79,5 +86,15 @@ impl Body<'_> {
             ("allow.ubsan.check", _) => Some(self.b.constant(true)),
             _ => None,
         }
+    }
+}
+
+/// Whether an intrinsic takes any floats as numbers, and not as bits.
+fn computes_with_floats(family: Family, stem: &str) -> bool {
+    match family {
+        Family::Float => !matches!(stem, "fabs" | "copysign" | "is.fpclass"),
+        Family::Lanes => stem.starts_with("vector.reduce."),
+        Family::Library => true,
+        _ => false,
     }
 }

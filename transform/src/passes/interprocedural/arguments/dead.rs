@@ -3,11 +3,11 @@
 //! A port is live if a node that reads it is used for anything but writing to another port, or if that other is live.
 //! So a value that only goes round a recursion is dead.
 
-use firth_irgraph::{Graph, Node, Op, Output, Program, Signature, Use};
+use firth_irgraph::{EntityKind, Graph, Node, Op, Output, Program, Signature, Use};
 use smallvec::{SmallVec, smallvec};
 
 use super::{ClosedFunction, Port, Ports, body, body_mut};
-use crate::toolkit::attributes::edit_call_site;
+use crate::toolkit::attributes::{ALLOCATION_SIZE, edit_call_site};
 use crate::toolkit::branches::returns;
 use crate::{PassError, ProgramContext, ProgramPass};
 
@@ -115,7 +115,12 @@ impl Kept<'_> {
     /// Changes the function's type, its body and each call of it.
     fn remove_the_rest(&self, program: &mut Program, ports: &Ports, closed: ClosedFunction) {
         let ty = program.types().function(self.signature(program.signature(closed.function)));
-        program.entity_mut(closed.function).ty = ty;
+        let data = program.entity_mut(closed.function);
+        data.ty = ty;
+        if let EntityKind::Function(function) = &mut data.kind {
+            // It names parameters by their positions.
+            function.target_attributes.retain(|(name, _)| name.as_bytes() != ALLOCATION_SIZE.as_bytes());
+        }
         self.change_body(body_mut(program, closed.function));
         for &(caller, call) in ports.call_graph.sites(closed.function) {
             let site = body(program, caller).call_site(call).expect("a site is a call");

@@ -18,7 +18,7 @@ use firth_irgraph::{
 };
 use smallvec::{SmallVec, smallvec};
 
-use crate::toolkit::attributes::attributes_of;
+use crate::toolkit::attributes::{ALLOCATION_SIZE, attributes_of};
 
 /// The most addresses that one query looks at.
 const MAX_STEPS: usize = 64;
@@ -52,6 +52,7 @@ impl Size {
             }
             Op::Call(_) if *graph.op(address) == Op::Proj(Output::Value(0)) => {
                 Self::of_allocation(declarations, graph, source)
+                    .or_else(|| Self::as_declared(declarations, graph, source))
             }
             _ => None,
         }
@@ -75,6 +76,22 @@ impl Size {
         factors.iter().all(|&factor| graph.mode(factor) == size_t).then_some(Self { unit: 1, factors })
     }
 
+    /// The size by the callee's attribute `allocsize`, which lists the positions of the arguments to multiply.
+    fn as_declared(declarations: &Declarations, graph: &Graph, call: Node) -> Option<Self> {
+        let callee = declarations.entity(graph.direct_callee(call)?).as_function()?;
+        let positions = str::from_utf8(callee.target_attribute(ALLOCATION_SIZE)?.as_bytes()).ok()?;
+        let size_bits = declarations.data_layout().pointer_bits;
+        let mut factors = SmallVec::new();
+        for position in positions.split(',') {
+            let &factor = graph.call_arguments(call).get(position.parse::<usize>().ok()?)?;
+            if !matches!(graph.mode(factor), Mode::Int(bits) if bits <= size_bits) {
+                return None;
+            }
+            factors.push(factor);
+        }
+        Some(Self { unit: 1, factors })
+    }
+
     fn as_constant(&self, graph: &Graph) -> Option<u64> {
         let mut product = self.unit;
         for &factor in &self.factors {
@@ -87,6 +104,7 @@ impl Size {
     fn build(&self, graph: &mut Graph, mode: Mode) -> Node {
         let mut product = graph.int(mode, self.unit as i64);
         for &factor in &self.factors {
+            let factor = graph.resize(factor, mode, Sign::Unsigned);
             product = graph.mul(product, factor);
         }
         product

@@ -22,8 +22,8 @@ const C_PERSONALITY: &[u8] = b"__gcc_personality_v0";
 const CXX_PERSONALITY: &[u8] = b"__gxx_personality_v0";
 /// What `protected_buffer_size` stands for when it is not given.
 const DEFAULT_PROTECTED_BUFFER_SIZE: u32 = 8;
-/// The target attributes that change what a function's code does or guards against, and that cannot be merged.
-const MUST_BE_EQUAL: [&str; 7] = [
+/// The target attributes that change what a function's code does or guards against.
+const MUST_BE_EQUAL: [&str; 11] = [
     "target-cpu",
     "use-soft-float",
     "denormal-fp-math",
@@ -31,7 +31,14 @@ const MUST_BE_EQUAL: [&str; 7] = [
     "branch-target-enforcement",
     "zero-call-used-regs",
     "stack-probe-size",
+    "shadowcallstack",
+    "safestack",
+    "speculative_load_hardening",
+    "no-jump-tables",
 ];
+/// The target attributes that guard or restrain a function's code, and that a caller takes over with that code.
+const INHERITED: [&str; 5] =
+    ["probe-stack", "safestack", "speculative_load_hardening", "no-jump-tables", "noimplicitfloat"];
 
 /// Whether two functions are compiled in the same way, so that inlining the callee neither restrains the rest of the
 /// caller nor takes a protection from the callee. Only a call that must be inlined is inlined otherwise.
@@ -98,23 +105,13 @@ fn protected_buffer_size(function: &Function) -> u32 {
 }
 
 fn merge_target_attributes(caller: &mut Function, callee: &Function) {
-    // The callee's slots become the caller's, so the caller must probe its stack if the callee did.
-    if let Some(probe) = callee.target_attribute("probe-stack")
-        && caller.target_attribute("probe-stack").is_none()
-    {
-        set_target_attribute(caller, "probe-stack", probe);
+    for name in INHERITED {
+        if let Some(value) = callee.target_attribute(name)
+            && caller.target_attribute(name).is_none()
+        {
+            set_target_attribute(caller, name, value);
+        }
     }
-    // It decides how wide vectors are passed to the calls that come with the body.
-    let width = "min-legal-vector-width";
-    if let (Some(own), Some(needed)) = (caller.target_attribute(width), callee.target_attribute(width))
-        && as_number(needed) > as_number(own)
-    {
-        set_target_attribute(caller, width, needed);
-    }
-}
-
-fn as_number(value: &Name) -> Option<u32> {
-    std::str::from_utf8(value.as_bytes()).ok()?.parse().ok()
 }
 
 fn set_target_attribute(function: &mut Function, name: &str, value: &Name) {
