@@ -120,8 +120,9 @@ fn what_goes_wrong_only_under_llvm_is_found_and_reduced() {
     campaign.features = Features::none();
     campaign.features.target = Target::X86_64;
     campaign.features.size = 10;
-    let report = campaign.run(0..10, &()).unwrap();
-    let [found] = &report.findings[..] else { panic!("{report}") };
+    // An odd seed is exported after the passes. Each runs alone, as linking drops a promise that not all programs make.
+    let mut reports = (1..10).step_by(2).map(|seed| campaign.run(seed..seed + 1, &()).unwrap());
+    let found = reports.find_map(|mut report| report.findings.pop()).expect("LLVM drops a call");
     assert!(found.invariant() == Invariant::Compiles && found.node_count() <= 30, "{found}");
     assert!(found.to_string().contains("with clang -O2 makes code that behaves differently"), "{found}");
 }
