@@ -40,7 +40,8 @@ pub(super) struct Preference {
     /// The register in which an instruction needs it, before any call intervenes.
     pub(super) fixed: Option<Weighted<Register>>,
     /// The value to coalesce it with: the parameter that it becomes at a later join, or itself if it only passes
-    /// through one. Having that value's [register at joins](super::assign) saves a copy on the edge.
+    /// through one. Having that value's [register at joins](super::assign) saves a copy on the edge. Of several joins
+    /// in a row it is the last that counts, or the first that is reached by a back edge.
     pub(super) affinity: Option<Weighted<Value>>,
     /// The fixed registers of values that get theirs while this one is live, which it had better leave to them.
     pub(super) contested: RegisterSet,
@@ -195,7 +196,9 @@ impl Sweep<'_> {
             let mut preference = preferences.get(position).copied().unwrap_or_default();
             if is_join {
                 let at_this_join = Some(Weighted { choice: value, weight: flow.frequency(from) });
-                if to <= from {
+                // Blocks are numbered in reverse postorder.
+                let is_back_edge = to <= from;
+                if is_back_edge {
                     // A header has chosen its registers before its back edges are assigned, so only its choice counts.
                     preference.affinity = at_this_join;
                     preference.fixed = None;

@@ -12,7 +12,8 @@ const INLINE_HOLDINGS: usize = 14;
 pub(super) struct Holding {
     pub(super) value: Value,
     pub(super) register: Register,
-    /// Whether the value's stack slot is known to have it too, even if it is stored only when it is evicted.
+    /// Whether every path to here has evicted the value before, so that its stack slot has it and a further eviction
+    /// needs no store. Resolution may choose to store a value at its definition instead, which this does not show.
     pub(super) is_stored: bool,
 }
 

@@ -62,9 +62,12 @@ impl Assigner<'_> {
     /// Suppose that a parameter sits in the register of the first argument and lives across a call, and that the
     /// argument for that call is computed next. Moving the parameter to a callee-saved register now, and not at the
     /// call, lets the argument be computed in place, which saves one of two copies.
+    ///
+    /// The move overwrites none of the `forbidden` registers, although the state may have them as free.
     pub(super) fn vacate(&mut self, newcomer: Preference, forbidden: RegisterSet) {
         let as_often_as_here = SAME_FREQUENCY * self.frequency();
         let Some(Weighted { choice: wanted, weight }) = newcomer.fixed else { return };
+        // The newcomer gains too little if it seldom needs that register, or must leave it again for a call.
         if weight < as_often_as_here || newcomer.call_frequency > 0.0 {
             return;
         }
@@ -79,12 +82,14 @@ impl Assigner<'_> {
             return;
         }
         let free = self.free_registers(holder.value) - forbidden;
-        let destinations = match own_fixed {
-            _ if preference.call_frequency >= as_often_as_here => {
-                free - self.function.registers().caller_saved
-            }
-            Some(register) => free & RegisterSet::only(register),
-            None => return,
+        let crosses_a_call = preference.call_frequency >= as_often_as_here;
+        let destinations = if crosses_a_call {
+            free - self.function.registers().caller_saved
+        } else if let Some(register) = own_fixed {
+            free & RegisterSet::only(register)
+        } else {
+            // Nothing ahead would make it move.
+            return;
         };
         let Some(to) = self.choose(holder.value, destinations, preference, RegisterSet::default()) else {
             return;
@@ -96,6 +101,7 @@ impl Assigner<'_> {
         self.emit(Draft::ParallelCopy { in_use: self.state.occupied() | forbidden });
     }
 
+    /// How often the current block runs for each call of the function.
     fn frequency(&self) -> f32 {
         self.function.flow().frequency(self.block)
     }

@@ -31,6 +31,8 @@ impl Assigner<'_> {
     ///
     /// The state does not record a copy in a fixed register, which lasts only until the instruction. So an argument
     /// that outlives its call is copied twice if need be: to its fixed register, and to one that the call spares.
+    ///
+    /// `leaving` is the operands that die or are evicted at the instruction.
     pub(super) fn satisfy_constraints(
         &mut self,
         instruction: &Instruction,
@@ -52,9 +54,10 @@ impl Assigner<'_> {
 
         // 2. A value that is needed only in its fixed register gives up its own, and so does one that is in the way.
         let displaced = self.displaced(reserved, transfers);
-        let needs_no_other =
+        // A "free" operand is one that may be in any register, and so must keep one until the instruction.
+        let needs_only_fixed =
             |value| leaving.contains(&value) && !function.is_free_operand(instruction, value);
-        for &value in leaving.iter().filter(|&&value| needs_no_other(value)) {
+        for &value in leaving.iter().filter(|&&value| needs_only_fixed(value)) {
             self.state.remove(value);
         }
         for displaced in &displaced {
@@ -63,7 +66,7 @@ impl Assigner<'_> {
 
         // 3. Those that are still needed get a register that the instruction leaves alone.
         for Displaced { value, held, preference } in displaced {
-            if !needs_no_other(value) {
+            if !needs_only_fixed(value) {
                 let is_stored = held.is_none_or(|held| held.is_stored);
                 let to = self.allocate(Request {
                     forbidden: reserved,
@@ -87,6 +90,7 @@ impl Assigner<'_> {
     fn displaced(&mut self, reserved: RegisterSet, transfers: &Transfers) -> SmallVec<[Displaced; 8]> {
         let mut displaced = SmallVec::new();
         for &held in self.state.holdings().iter().filter(|held| reserved.contains(held.register)) {
+            // The sweep records no preference at a split, so that of the definition stands in.
             let preference = self.preferences.at_definition[held.value.index()];
             displaced.push(Displaced { value: held.value, held: Some(held), preference });
         }

@@ -14,7 +14,9 @@
 //! 3. **Before a constrained instruction**, which is one that needs or overwrites particular registers, as a call
 //!    does, one parallel copy puts each operand in its fixed register and moves all other values out of the way: see
 //!    [`constraints`].
-//! 4. **At the instruction**, the operands that die there free their registers, and then each result takes one.
+//! 4. **At the instruction**, the operands that die there free their registers, and then each result takes one. Its
+//!    [`Role`] says which it may take. An `EarlyDef` is LLVM's early-clobber, and shares none with a use. An `Update`
+//!    is LLVM's tied operand, except that it may get another register than its use, at the price of a copy.
 //!
 //! Whenever a value takes a register, [`choice`] picks among the free ones by the value's
 //! [`Preference`].
@@ -38,9 +40,17 @@
 //! join(p):                           both predecessors vote for B, so neither edge has a copy
 //! ```
 //!
+//! If `p` is in turn an argument for a later join, then `a`, `b` and `p` all have their affinity with the parameter
+//! there, so that the whole chain aims at one register.
+//!
 //! In a loop the header comes first and fixes the join registers, and the values that go round the back edge aim at
 //! them. A value that merely lives through a join has an affinity with itself, which brings it back to its old
 //! register when it is reloaded on one path.
+//!
+//! # Where it gives up
+//!
+//! No choice is revisited. A loop's header takes its registers before the body has been seen, and a value whose
+//! preferred register is taken gets another. Either costs a copy, and never a spill.
 
 mod choice;
 mod constraints;
@@ -70,7 +80,7 @@ pub(super) enum Draft {
     Move(Move),
     /// The moves since the last of these happen, all at once.
     ParallelCopy {
-        /// The registers whose content matters afterwards.
+        /// The registers whose content matters afterwards. Others can serve to break a cycle of moves.
         in_use: RegisterSet,
     },
 }
@@ -181,7 +191,7 @@ impl Assigner<'_> {
             } else {
                 self.satisfy_constraints(instruction, here, &leaving);
             }
-            self.run(instruction, &leaving);
+            self.assign_operands(instruction, &leaving);
         }
         self.result.drafts.close(block);
         self.result.blocks.push(BlockStates { entry, exit: std::mem::take(&mut self.state) });
@@ -213,6 +223,7 @@ impl Assigner<'_> {
         self.result.drafts.items.push(draft);
     }
 
+    /// The sweep has listed the block's reloads backwards, so they are taken from the end.
     fn next_reload_preference(&mut self) -> Preference {
         self.reloads_left -= 1;
         self.preferences.at_reloads[self.block][self.reloads_left]
@@ -256,7 +267,7 @@ impl Assigner<'_> {
     }
 
     /// Records the registers of the uses, frees those of `leaving`, and chooses those of the definitions.
-    fn run(&mut self, instruction: &Instruction, leaving: &[Value]) {
+    fn assign_operands(&mut self, instruction: &Instruction, leaving: &[Value]) {
         let uses = self.record_uses(instruction);
         for &value in leaving {
             self.state.remove(value);
@@ -302,11 +313,13 @@ impl Assigner<'_> {
         for (index, operand) in early.chain(late) {
             let preference = self.preferences.at_definition[operand.value.index()];
             if may_move_others {
+                // The move comes before the instruction, so it must spare the operands, even those that die here. If
+                // it moves one of them, the old register still has the value when the instruction reads it.
                 self.vacate(preference, uses.all);
             }
             let mut request = Request::new(operand.value, preference);
             match operand.role {
-                // It starts as a copy of the operand before it, which is free if it takes that one's register.
+                // It starts as a copy of the operand before it, which takes no code if they share a register.
                 Role::Update => {
                     request.hints = RegisterSet::only(self.result.registers[index - 1]);
                     request.forbidden = uses.all - request.hints;
@@ -326,7 +339,7 @@ impl Assigner<'_> {
         }
     }
 
-    /// Puts a value in a free register.
+    /// Puts a value in a free register. The first that it gets is its join register, until a join decides otherwise.
     fn hold(&mut self, holding: Holding) {
         self.result.used.insert(holding.register);
         self.join_registers[holding.value.index()].get_or_insert(holding.register);

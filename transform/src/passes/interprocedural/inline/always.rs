@@ -87,7 +87,8 @@ struct Expansion {
     attributes: Function,
 }
 
-/// A body in the function that is being expanded: its own, or a copy of another.
+/// A body in the function that is being expanded: its own, or a copy of another. Each stands for a stack frame that
+/// the calls would have made, and together they are what LLVM calls the inline history.
 struct Frame {
     function: Entity,
     /// The position of the frame that held the call which this one has replaced. The function's own has none.
@@ -176,6 +177,9 @@ impl<'a> Expander<'a> {
     }
 
     /// Whether inlining a call of `callee` in this frame might go on for ever.
+    ///
+    /// An endless chain must either go round a cycle of the call graph, or take calls that are not in the call graph
+    /// again and again. Every cycle is cut, and a call of the second kind must be of a function new to the chain.
     fn would_not_end(&self, frames: &[Frame], frame: usize, callee: Entity) -> bool {
         if self.endless.contains(&callee) {
             return true;

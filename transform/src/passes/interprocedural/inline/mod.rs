@@ -8,7 +8,8 @@
 //! | [`single`] | A local function with one call, which then goes | Top-down, so that each body is copied once |
 //! | [`small`] | A callee that is small for how often the call runs | Bottom-up, so that it is weighed once optimised |
 //!
-//! The last two are free to refuse, and [`is_harmless`] holds the limits that they share.
+//! The last two are free to refuse, which is called inlining *by choice*. [`may_inline_by_choice`] holds the limits
+//! that they share.
 
 mod always;
 mod mechanism;
@@ -37,7 +38,7 @@ fn calls(graph: &Graph) -> Vec<Node> {
 /// The mechanism can do more. But one that asks for its frame or return address would get its caller's, one that
 /// allocates on the stack would cost its caller a frame pointer, and variadic and by-value arguments make a call's
 /// size a poor guide to what is saved.
-fn is_harmless(declarations: &Declarations, callee: &Callee) -> bool {
+fn may_inline_by_choice(declarations: &Declarations, callee: &Callee) -> bool {
     let signature = declarations.signature(callee.graph.function());
     !callee.asks_for_its_frame
         && !callee.allocates_on_stack

@@ -8,8 +8,8 @@ use firth_analysis::CallGraph;
 use firth_irgraph::{Declarations, Entity, EntityKind, Function, Graph, Graphs, Op, Opcode, Program, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::mechanism::{Callee, InlinableCall, are_alike};
-use super::{MAX_CALLER_NODES, calls, is_harmless, remove_unused_addresses};
+use super::mechanism::{Callee, InlinableCall, are_compiled_alike};
+use super::{MAX_CALLER_NODES, calls, may_inline_by_choice, remove_unused_addresses};
 use crate::toolkit::attributes::{attributes_of, may_optimise};
 use crate::{PassError, ProgramContext, ProgramPass};
 
@@ -65,6 +65,7 @@ impl Mover<'_> {
     /// Returns the attributes that the function needs afterwards, if they differ from those that it has.
     fn move_callees_into(&mut self, function: Entity, context: &mut ProgramContext) -> Option<Function> {
         let declarations = self.declarations;
+        // It has no graph if it has gone into its own caller.
         let mut graph = self.graphs.remove(function)?;
         let mut new_attributes = None;
         let moved_before = self.moved.len();
@@ -73,15 +74,15 @@ impl Mover<'_> {
             && let Some(call) = pending.pop()
         {
             let caller = new_attributes.as_ref().unwrap_or(attributes_of(declarations, &graph));
-            if let Some(function) = graph.direct_callee(call)
-                && let Some(callee) = self.movable_callee(function, caller)
+            if let Some(called) = graph.direct_callee(call)
+                && let Some(callee) = self.movable_callee(called, caller)
                 && let Ok(inlinable) = InlinableCall::new(declarations, &graph, caller, call, callee)
                 && context.permit("functions")
             {
                 pending.extend(inlinable.inline(declarations, &mut graph));
                 new_attributes = inlinable.merged_attributes.or(new_attributes);
-                self.graphs.remove(function);
-                self.moved.push(function);
+                self.graphs.remove(called);
+                self.moved.push(called);
             }
         }
         if self.moved.len() > moved_before {
@@ -98,8 +99,8 @@ impl Mover<'_> {
         }
         let body = self.graphs.get(function).filter(|body| body.node_count() <= MAX_CALLEE_NODES)?;
         let callee = Callee::new(body);
-        let is_movable = is_harmless(self.declarations, &callee)
-            && are_alike(caller, attributes_of(self.declarations, body));
+        let is_movable = may_inline_by_choice(self.declarations, &callee)
+            && are_compiled_alike(caller, attributes_of(self.declarations, body));
         is_movable.then_some(callee)
     }
 }

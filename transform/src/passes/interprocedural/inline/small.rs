@@ -4,7 +4,7 @@
 //!
 //! ```text
 //! threshold = the size of the call itself
-//!           + a bonus for how often the call runs
+//!           + a bonus for how often the call runs, or a larger one if the callee is declared `inline`
 //!           + a bonus for each argument that promises folding, which together are at most the first bonus
 //! ```
 //!
@@ -16,8 +16,8 @@ use firth_analysis::{Cfg, Frequencies};
 use firth_irgraph::{Entity, Graph, Inlining, Node, Op};
 use rustc_hash::FxHashMap;
 
-use super::mechanism::{Callee, InlinableCall, are_alike};
-use super::{MAX_CALLER_NODES, calls, is_harmless};
+use super::mechanism::{Callee, InlinableCall, are_compiled_alike};
+use super::{MAX_CALLER_NODES, calls, may_inline_by_choice};
 use crate::toolkit::attributes::attributes_of;
 use crate::{GraphPass, PassContext, PassError};
 
@@ -85,7 +85,8 @@ impl<'a> Candidate<'a> {
         let body = context.callee(function).filter(|body| body.node_count() <= MAX_CALLEE_NODES)?;
         let attributes = attributes_of(declarations, body);
         let callee = Callee::new(body);
-        if !is_harmless(declarations, &callee) || !are_alike(attributes_of(declarations, caller), attributes)
+        if !may_inline_by_choice(declarations, &callee)
+            || !are_compiled_alike(attributes_of(declarations, caller), attributes)
         {
             return None;
         }
@@ -95,15 +96,18 @@ impl<'a> Candidate<'a> {
 
     /// The greatest size that is inlined at a call which runs so often for each run of the caller.
     fn threshold(&self, graph: &Graph, call: Node, frequency: f32) -> u32 {
-        let frequency_bonus = match frequency {
-            ..COLD_FREQUENCY => 0,
-            _ if self.has_hint => HINT_BONUS,
-            ..HOT_FREQUENCY => ORDINARY_BONUS,
-            _ => HOT_BONUS,
+        let frequency_bonus = if frequency < COLD_FREQUENCY {
+            0
+        } else if self.has_hint {
+            HINT_BONUS
+        } else if frequency < HOT_FREQUENCY {
+            ORDINARY_BONUS
+        } else {
+            HOT_BONUS
         };
         let arguments = graph.call_arguments(call);
-        let known =
-            arguments.iter().filter(|&&it| matches!(graph.op(it), Op::Const(_) | Op::Slot(_))).count();
+        let is_known = |argument: Node| matches!(graph.op(argument), Op::Const(_) | Op::Slot(_));
+        let known = arguments.iter().filter(|&&argument| is_known(argument)).count();
         let argument_bonus = (KNOWN_ARGUMENT_BONUS * known as u32).min(frequency_bonus);
         CALL_OVERHEAD + arguments.len() as u32 + frequency_bonus + argument_bonus
     }

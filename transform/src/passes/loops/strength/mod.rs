@@ -16,10 +16,11 @@
 //!
 //! The induction analysis ([`Evolution`](firth_analysis::Evolution)) supplies the facts. An *induction variable* is a
 //! `Phi` of the header with an invariant step, here `i`. A value is *affine* if it is `start + k * step` in iteration
-//! `k`, as both addresses are. A *counted exit* is a test whose trip count is known. Each loop goes through four steps:
+//! `k`, as both addresses are. A *counted exit* is a test whose trip count is known. That is how often the test stays
+//! in the loop, which LLVM calls the backedge-taken count: here it is `n - 1`. Each loop goes through four steps:
 //!
 //! 1. A variable that keeps a constant distance from another is replaced by that one plus the distance.
-//! 2. [`uses`] finds each place where an affine value is consumed by something that is not affine. Those whose values
+//! 2. [`uses`] finds each *site* at which an affine value is consumed by something that is not affine. Sites whose values
 //!    differ by small constants form a *family*, which one new variable can serve. The two addresses above are one.
 //! 3. [`profit`] counts the instructions that each change would save on the target, and makes a plan: which families
 //!    get a variable, and which old variables go.

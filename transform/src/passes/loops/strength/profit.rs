@@ -6,8 +6,8 @@
 //! - Where a load can add a scaled index to its base, that address takes no instruction, and nothing is saved.
 //! - Where a load can step its base afterwards (post-increment), the new variable's step costs nothing either.
 //!
-//! So by itself such a family gains 0, or loses 1. It gets its variable only as part of the removal of `i`, which saves
-//! the comparison of `i` with its limit.
+//! So by itself such a family gains nothing, and without post-increment it loses an instruction. It gets its variable
+//! only as part of the removal of `i`, which saves the comparison of `i` with its limit.
 
 use firth_irgraph::{AddressingModes, Graph, Node, Op, Scalar, ops};
 use smallvec::{SmallVec, smallvec};
@@ -117,23 +117,32 @@ fn is_test_for_zero(graph: &Graph, comparison: Node, value: Node) -> bool {
 
 /// What an iteration saves if the family gets a variable of its own.
 fn family_gain(graph: &Graph, body: &Body, family: &Family) -> Gain {
-    let stepping_site = post_increment_site(graph, body, family);
-    // The new variable has this site's value, and every other site adds a constant to it.
-    let anchor = stepping_site.unwrap_or(&family.sites[0]);
-    let mut gain = if stepping_site.is_some() { 0 } else { -INSTRUCTION };
+    let anchor = Anchor::of(graph, body, family);
+    let mut gain = if anchor.post_increments { 0 } else { -INSTRUCTION };
 
     // A node that several sites share counts once. The sites that always run come first, so it has their weight.
     let mut counted = SmallVec::<[Node; 16]>::new();
-    for (is_unconditional, weight) in [(true, INSTRUCTION), (false, CONDITIONAL_INSTRUCTION)] {
-        for site in family.sites.iter().filter(|site| always_runs(graph, body, site) == is_unconditional) {
-            gain += weight * count_instructions(graph, body, site, &mut counted);
-            // An access adds its constant for nothing, but any other user needs an instruction for it.
-            if access_through(graph, site.edge).is_none() && site.value.start != anchor.value.start {
-                gain -= weight;
-            }
-        }
+    for site in family.sites.iter().filter(|site| always_runs(graph, body, site)) {
+        gain += INSTRUCTION * instructions_saved(graph, body, site, anchor.site, &mut counted);
+    }
+    for site in family.sites.iter().filter(|site| !always_runs(graph, body, site)) {
+        gain += CONDITIONAL_INSTRUCTION * instructions_saved(graph, body, site, anchor.site, &mut counted);
     }
     gain
+}
+
+/// The instructions that a site saves each time that it runs, once a variable has the value of the `anchor`.
+fn instructions_saved(
+    graph: &Graph,
+    body: &Body,
+    site: &Site,
+    anchor: &Site,
+    counted: &mut SmallVec<[Node; 16]>,
+) -> i32 {
+    let before = count_instructions(graph, body, site, counted);
+    // An access adds its constant for nothing, but any other user needs an instruction for it.
+    let needs_addition = access_through(graph, site.edge).is_none() && site.value.start != anchor.value.start;
+    if needs_addition { before - 1 } else { before }
 }
 
 /// The instructions in each iteration that compute the site's value from the old variables, but for the nodes that have
@@ -173,13 +182,18 @@ fn computed_parts(graph: &Graph, body: &Body, site: &Site) -> SmallVec<[Node; 2]
     smallvec![value]
 }
 
+/// Whether an access can add this offset to its base, together with the shift if the offset is one.
 fn holds_as_index(graph: &Graph, modes: &AddressingModes, index: Node) -> bool {
     if *graph.op(index) != Op::Shl {
         return modes.holds_index(0);
     }
     let shift =
         constant_operand(graph, index).and_then(Scalar::to_u64).and_then(|shift| u32::try_from(shift).ok());
-    shift.map_or(modes.has_scaled_index(), |shift| modes.holds_index(shift))
+    match shift {
+        Some(shift) => modes.holds_index(shift),
+        // The amount is not known, so this is a guess. It bears only on profit.
+        None => modes.has_scaled_index(),
+    }
 }
 
 /// The addressing modes of the site's user, if the value is the address of a load or a store.
@@ -196,9 +210,26 @@ fn always_runs(graph: &Graph, body: &Body, site: &Site) -> bool {
     }
 }
 
+/// The site of a family whose very value the new variable has. Every other site adds a constant to that.
+pub(super) struct Anchor<'a> {
+    pub(super) site: &'a Site,
+    /// Whether the site is an access that also makes the variable's step.
+    post_increments: bool,
+}
+
+impl<'a> Anchor<'a> {
+    pub(super) fn of(graph: &Graph, body: &Body, family: &'a Family) -> Self {
+        match post_increment_site(graph, body, family) {
+            // Such an access has no displacement, so its address must be the variable itself.
+            Some(site) => Self { site, post_increments: true },
+            None => Self { site: &family.sites[0], post_increments: false },
+        }
+    }
+}
+
 /// The access that can make the new variable's step for nothing, by post-increment. Of several it is the last, so that
 /// the others come before the step.
-pub(super) fn post_increment_site<'a>(graph: &Graph, body: &Body, family: &'a Family) -> Option<&'a Site> {
+fn post_increment_site<'a>(graph: &Graph, body: &Body, family: &'a Family) -> Option<&'a Site> {
     let step = family.sites[0].value.step.as_const()?;
     let candidates = family.sites.iter().filter(|site| {
         addressing_modes(graph, body, site).is_some_and(|modes| modes.holds_post_increment(step))

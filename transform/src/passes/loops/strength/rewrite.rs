@@ -7,7 +7,7 @@ use firth_analysis::{Affine, CountedExit};
 use firth_irgraph::{Graph, Mode, Node, Op, Output, Relation, Use};
 use smallvec::SmallVec;
 
-use super::profit::{Plan, post_increment_site};
+use super::profit::{Anchor, Plan};
 use super::uses::{Family, Uses};
 use crate::PassContext;
 use crate::passes::loops::body::Body;
@@ -68,8 +68,7 @@ impl NewVariable {
 
 /// Makes a variable with the value of one of the family's sites, and gives each site that plus a constant.
 fn reduce(graph: &mut Graph, body: &Body, family: &Family, replacements: &mut Vec<Replacement>) {
-    // A post-increment access has no displacement, so its address must be the variable itself.
-    let anchor = post_increment_site(graph, body, family).unwrap_or(&family.sites[0]);
+    let anchor = Anchor::of(graph, body, family).site;
     graph.set_current_location(graph.location(anchor.edge.user));
     let Affine { start, step, .. } = &anchor.value;
     let start_node = formulas::value(graph, start, family.mode);
@@ -95,8 +94,8 @@ fn count_down(graph: &mut Graph, body: &Body, exit: &CountedExit) -> Replacement
     let zero = graph.int(mode, 0);
     let counter = NewVariable::build(graph, body, start, minus_one);
     let stays_if_true = *graph.op(exit.stay) == Op::Proj(Output::True);
-    let condition =
-        graph.compare(if stays_if_true { Relation::NE } else { Relation::EQ }, counter.next, zero);
+    let relation = if stays_if_true { Relation::NE } else { Relation::EQ };
+    let condition = graph.compare(relation, counter.next, zero);
     Replacement { edge: Use { user: cond, position: SELECTOR_INPUT }, value: condition }
 }
 

@@ -69,6 +69,7 @@ pub(super) struct Family {
 }
 
 impl Family {
+    /// The old variables that any of its values is computed from.
     pub(super) fn sources(&self) -> VariableSet {
         let mut sources = VariableSet::default();
         for site in &self.sites {
@@ -88,7 +89,7 @@ impl Family {
     }
 }
 
-/// An operand of the comparison that decides a counted exit, and that nothing else uses.
+/// An operand of a comparison that decides a counted exit and does nothing else.
 pub(super) struct ExitTest {
     /// The position among the loop's counted exits.
     pub(super) exit: usize,
@@ -149,8 +150,8 @@ impl Uses {
                 if count > MAX_USES {
                     return None;
                 }
-                if let Some(stepped) = body.variables().iter().position(|variable| variable.phi == edge.user)
-                {
+                let stepped = body.variables().iter().position(|variable| variable.phi == edge.user);
+                if let Some(stepped) = stepped {
                     // This is the next value of a variable. It may be written in terms of another, as in
                     // `i = (i + j) - j + 1`, which must then stay although it cancels out.
                     uses.indispensable.add(sources.without(stepped));
@@ -171,14 +172,20 @@ impl Uses {
         // The user may be floating, and is then wherever the pinned nodes that need it are. A family takes only a site
         // that is sure to be in the loop. That shows that the invariants in its value exist before the loop, where the
         // new variable starts.
-        match body.reaches(graph, user, Side::Inside) {
-            Some(true) if is_worth_a_variable(graph, node, &site.value) => {
-                self.add_to_family(graph, body, site)
+        let Some(is_needed_in_loop) = body.reaches(graph, user, Side::Inside) else {
+            // It feeds too many nodes to tell, so its variables stay.
+            self.indispensable.add(site.sources);
+            return;
+        };
+        if !is_needed_in_loop {
+            // A user that is needed on neither side is dead.
+            if body.may_reach(graph, user, Side::Outside) {
+                self.after_loop.push(site);
             }
-            Some(true) | None => self.indispensable.add(site.sources),
-            Some(false) if body.may_reach(graph, user, Side::Outside) => self.after_loop.push(site),
-            // The user is dead.
-            Some(false) => {}
+        } else if is_worth_a_variable(graph, node, &site.value) {
+            self.add_to_family(graph, body, site);
+        } else {
+            self.indispensable.add(site.sources);
         }
     }
 

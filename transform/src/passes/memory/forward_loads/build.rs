@@ -32,7 +32,7 @@ struct ValueBuilder<'a> {
     available: &'a AvailableValue,
     /// For each join, the `Phi` of the value, once one is needed.
     phis: Vec<Option<Node>>,
-    /// The `Phi`s that have no inputs yet, each after the position of its join.
+    /// The `Phi`s that have no inputs yet, each after the index of its join.
     unfinished: Vec<(usize, Node)>,
 }
 
@@ -73,7 +73,8 @@ impl ValueBuilder<'_> {
         if graph.mode(whole) == mode {
             return whole;
         }
-        let amount = graph.int(graph.mode(whole), 8 * offset as i64);
+        let offset_in_bits = 8 * offset as i64;
+        let amount = graph.int(graph.mode(whole), offset_in_bits);
         let shifted = graph.lshr(whole, amount);
         graph.resize(shifted, mode, Sign::Unsigned)
     }

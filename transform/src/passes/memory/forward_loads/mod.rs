@@ -2,15 +2,15 @@
 //! these are the part of GVN that deals with memory.
 //!
 //! A load whose value is *available* on every path to it becomes that value. A value is available after a store, a
-//! fill or another load of the same bytes, until something *clobbers* them, which means that it may write them.
+//! fill (`memset`) or another load of the same bytes, until something *clobbers* them, which means that it may write them.
 //!
 //! # The search
 //!
 //! Memory is a value in SSA form: each operation takes the memory that the one before it yields, and paths meet at a
-//! `Phi` of memory. So the past of a load is found by following its memory input, with no dataflow analysis. The
-//! [`search`] walks back over every operation that cannot clobber the load. It stops at one that provides the bytes,
-//! or at one that may clobber them. At a `Phi` it goes on along every input, and [`build`] later gives the value a
-//! `Phi` in the same block.
+//! `Phi` of memory. This is like LLVM's MemorySSA, except that loads are links of the chain too. So the past of a load
+//! is found by following its memory input, with no dataflow analysis. The [`search`] walks back over every operation
+//! that cannot clobber the load. It stops at one that provides the bytes, or at one that may clobber them. At a `Phi`
+//! it goes on along every input, and [`build`] later gives the value a `Phi` in the same block.
 //!
 //! ```text
 //! then:  %m1 = Store %m0, %p, 1             then:  %m1 = Store %m0, %p, 1
@@ -42,12 +42,14 @@
 //!   that point, and its value can be used there.
 //! - Beyond a join, the address must be the same as at the load. So it must have been computed before the join: one
 //!   that depends on a `Phi` there, or on anything later, would be another address in an earlier iteration.
+//! - A moved load cannot add a fault. Either the old one was certain to run after the join, or the bytes lie in a
+//!   global that is certain to exist.
 //!
 //! # Where it gives up
 //!
-//! It does not translate an address through a `Phi`, piece a value together from several stores, look into a copy, or
-//! pass a `Sync`. It leaves volatile and atomic loads alone, and those with an exception edge. Each search has a
-//! budget, so the pass takes linear time.
+//! It does not translate an address through a `Phi`, piece a value together from several stores, look into a copy
+//! (`memcpy`), or pass a `Sync`, which joins chains of memory that run side by side. It leaves volatile and atomic loads
+//! alone, and those with an exception edge. Each search has a budget, so the pass takes linear time.
 //!
 //! A load from a known place in a read-only global needs no search, and becomes a constant.
 //!
@@ -121,7 +123,8 @@ fn known_value(facts: &Facts, graph: &mut Graph, context: &mut PassContext, load
     if let Some(constant) = loaded_constant(facts.declarations, graph, load)
         && context.permit("constants")
     {
-        return Some(graph.materialise(facts.declarations, constant).expect("it is no union"));
+        let value = graph.materialise(facts.declarations, constant);
+        return Some(value.expect("only a constant with a union in it has no node, and a load gives none"));
     }
     let available = search::find_value(facts, graph, load)?;
     context.permit("loads").then(|| build::build_value(graph, &available))

@@ -12,12 +12,13 @@ const MAX_RELATIVE_FREQUENCY: f32 = 0.7;
 /// A move of a load to an edge.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Motion {
-    /// The position of the edge among the join's inputs.
+    /// The position of the edge among the inputs of the join's block, and so among those of its `Phi`s.
     pub(super) position: usize,
     /// Whether the new load may run when the old one would not have, because a branch or a call lies between them.
     pub(super) is_speculative: bool,
 }
 
+/// Whether to make the move. `join` is the block of the nearest join.
 pub(super) fn is_safe_and_pays(facts: &Facts, graph: &Graph, load: Node, join: Node, motion: Motion) -> bool {
     if motion.is_speculative && !cannot_fault(facts.declarations, graph, load) {
         return false;

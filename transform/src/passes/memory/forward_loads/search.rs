@@ -16,9 +16,12 @@ use super::Facts;
 use super::motion::{self, Motion};
 use crate::toolkit::memory::address_of;
 
-/// The links of memory, and the nodes of its address, that the search for one load may visit.
+/// The links of memory, and the nodes of its address, that the search for one load may visit. Without a limit, a
+/// function with many loads in a row would take quadratic time.
 const BUDGET: u32 = 160;
-/// The position of the nearest join, which is the first that the search meets.
+/// The widest integer that is taken apart for a narrower load. Shifting a wider one may cost more than the load.
+const MAX_SLICED_BITS: u16 = 64;
+/// The index of the nearest join in the list of joins. It is the first that the search meets.
 pub(super) const NEAREST: usize = 0;
 
 /// Where the wanted bytes come from, in one value of memory.
@@ -26,7 +29,7 @@ pub(super) const NEAREST: usize = 0;
 pub(super) enum Source {
     /// They lie `offset` bytes into what a load, a store or a fill has moved.
     Access { provider: Node, offset: u64 },
-    /// They are those of the join at this position.
+    /// They are those of the join with this index.
     Join(usize),
     /// They are to be loaded on an edge into the nearest join.
     NewLoad(Motion),
@@ -75,7 +78,9 @@ pub(super) fn find_value(facts: &Facts, graph: &Graph, load: Node) -> Option<Ava
         Source::Join(_) => {
             search.walk_back_from_joins();
             search.find_unavailable_joins();
-            search.complete_nearest_join()?;
+            if !search.complete_nearest_join() {
+                return None;
+            }
         }
         Source::NewLoad(_) | Source::Unavailable => return None,
     }
@@ -153,7 +158,8 @@ impl Search<'_> {
             }
             // A narrower integer can be shifted out of a wider one. Other modes must be the same.
             Op::Load(other) | Op::Store(other) => {
-                other.is_plain() && (other.mode == self.mode || (is_bytes(other.mode) && is_bytes(self.mode)))
+                other.is_plain()
+                    && (other.mode == self.mode || (is_sliceable(other.mode) && is_sliceable(self.mode)))
             }
             _ => false,
         };
@@ -187,7 +193,8 @@ impl Search<'_> {
         Source::Join(self.joins.len() - 1)
     }
 
-    /// The last of the blocks of the pinned nodes that the address is computed from.
+    /// The first block in which the address could be computed. Arithmetic floats, which means that it has no block, so
+    /// this is the last of the blocks of the pinned nodes that it starts from, such as `Phi`s, loads and parameters.
     fn address_block(&mut self) -> Option<BlockId> {
         if self.address_block.is_some() {
             return self.address_block;
@@ -226,7 +233,7 @@ impl Search<'_> {
 
     fn lacks_value(&self, source: Source) -> bool {
         match source {
-            Source::Join(position) => !self.joins[position].is_available,
+            Source::Join(index) => !self.joins[index].is_available,
             Source::Unavailable => true,
             Source::Access { .. } | Source::NewLoad(_) => false,
         }
@@ -241,37 +248,37 @@ impl Search<'_> {
         while has_changed {
             has_changed = false;
             // Later joins mostly feed earlier ones, so this order settles quickly.
-            for position in (NEAREST + 1..self.joins.len()).rev() {
-                let join = &self.joins[position];
+            for index in (NEAREST + 1..self.joins.len()).rev() {
+                let join = &self.joins[index];
                 if join.is_available && join.sources.iter().any(|&source| self.lacks_value(source)) {
-                    self.joins[position].is_available = false;
+                    self.joins[index].is_available = false;
                     has_changed = true;
                 }
             }
         }
     }
 
-    /// Succeeds if every edge into the nearest join has the value, if need be by a new load on one of them.
-    fn complete_nearest_join(&mut self) -> Option<()> {
+    /// Tells whether every edge into the nearest join has the value, if need be after planning a new load on one.
+    fn complete_nearest_join(&mut self) -> bool {
         let Join { memory_phi, ref sources, .. } = self.joins[NEAREST];
         let mut lacking = (0..sources.len()).filter(|&position| self.lacks_value(sources[position]));
-        let Some(position) = lacking.next() else { return Some(()) };
+        let Some(position) = lacking.next() else { return true };
         if lacking.next().is_some() {
             // Loads on several edges would make the code larger.
-            return None;
+            return false;
         }
         let join_block = self.graph.block_of(memory_phi);
         let is_speculative = self.may_stop_before_load || join_block != self.graph.block_of(self.load);
         let motion = Motion { position, is_speculative };
         if !motion::is_safe_and_pays(self.facts, self.graph, self.load, join_block, motion) {
-            return None;
+            return false;
         }
         self.joins[NEAREST].sources[position] = Source::NewLoad(motion);
-        Some(())
+        true
     }
 }
 
 /// Whether the mode is an integer of whole bytes that a shift can cheaply take apart.
-fn is_bytes(mode: Mode) -> bool {
-    matches!(mode, Mode::Int(bits @ ..=64) if bits % 8 == 0)
+fn is_sliceable(mode: Mode) -> bool {
+    matches!(mode, Mode::Int(bits @ ..=MAX_SLICED_BITS) if bits % 8 == 0)
 }

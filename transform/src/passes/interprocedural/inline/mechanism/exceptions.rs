@@ -1,5 +1,9 @@
 //! Leading what an inlined body throws to the handler of the call's exception edge.
 //!
+//! A call with an exception edge is LLVM's `invoke`. It carries the *clauses* of the `landingpad` itself, and yields
+//! the thrown address and a *selector* that says which clause matched. `Resume` is `resume`. `Raise` is Firth's own
+//! throw, which an edge without clauses catches.
+//!
 //! Before inlining, the unwinder visits two frames, and looks at the clauses of one call in each. Afterwards there is
 //! one frame, so each call of the body must catch on behalf of the *outer* call as well. An exception could leave the
 //! body in three ways.
@@ -113,6 +117,7 @@ fn extend_clauses(graph: &mut Graph, call: Node, outer: &[Clause]) -> Option<Exi
     let inner = graph.call_site(call)?.clauses.clone().expect("mixed exceptions were declined");
     let merged = merge_clauses(&inner, outer);
     if merged == *inner {
+        // The outer clauses catch nothing more.
         return None;
     }
     edit_call_site(graph, call, |site| site.clauses = Some(Arc::new(merged)));

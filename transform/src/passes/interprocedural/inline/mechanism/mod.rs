@@ -22,6 +22,9 @@
 //! | [`exceptions`] | For a call with an exception edge: leading what the body throws to that edge's handler |
 //! | [`selectors`] | For the same: finding which clause matched the exception that a `Resume` passes on |
 //!
+//! The callee's `Slot`s, which are LLVM's static `alloca`s, are copied to the caller's start block. So a call in a loop
+//! uses the same ones in each iteration.
+//!
 //! A `FrameAddress` or a `ReturnAddress` is copied like any other node, and so comes to mean the caller's. That is
 //! what C programs expect of an always-inline function.
 
@@ -35,7 +38,7 @@ mod splice;
 use firth_analysis::Effects;
 use firth_irgraph::{CallRules, CallSite, Declarations, Function, Graph, Inlining, Name, Node, Parameter};
 
-pub(super) use self::attributes::are_alike;
+pub(super) use self::attributes::are_compiled_alike;
 pub(super) use self::callee::Callee;
 use crate::toolkit::attributes::attributes_of;
 

@@ -8,7 +8,7 @@ use firth_analysis::Effects;
 use firth_irgraph::{
     Align, BulkAccess, CallRules, CallSite, Declarations, Graph, Mode, Node, Op, Opcode, Output, Storage,
 };
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::InlinableCall;
 use super::exceptions;
@@ -51,10 +51,10 @@ pub(super) struct CopiedBody {
 }
 
 /// Replaces the call, and returns the calls that came with the body. It may leave unreachable blocks.
-pub(super) fn splice(declarations: &Declarations, graph: &mut Graph, plan: &InlinableCall) -> Vec<Node> {
-    let InlinableCall { call, ref callee, .. } = *plan;
+pub(super) fn splice(declarations: &Declarations, graph: &mut Graph, inlinable: &InlinableCall) -> Vec<Node> {
+    let InlinableCall { call, ref callee, .. } = *inlinable;
     let site = graph.call_site(call).expect("the node is a call").clone();
-    let body = plan.with_selectors.as_ref().unwrap_or(callee.graph);
+    let body = inlinable.with_selectors.as_ref().unwrap_or(callee.graph);
     // If both calls must be tail calls, the callee's has to stay directly before a `Return`. The caller would return
     // at once anyway, so the copied `Return`s can simply be its own.
     let keeps_returns = callee.has_must_tail_call && site.rules.contains(CallRules::MUST_TAIL);
@@ -73,7 +73,7 @@ pub(super) fn splice(declarations: &Declarations, graph: &mut Graph, plan: &Inli
     }
 
     // 3. Find the ways out. Those that lead to neither continuation leave the caller, as they left the callee.
-    let throws = if plan.needs_handler {
+    let throws = if inlinable.needs_handler {
         exceptions::redirect(declarations, graph, &site, &mut copy)
     } else {
         Vec::new()
@@ -136,8 +136,9 @@ fn open_at_edges(graph: &mut Graph, call: Node) -> Gap {
     let memory = graph.proj(call, Output::Memory, Mode::Memory);
     let stand_ins = blocks.map(|block| graph.pinned(block, Op::Phi, Mode::Memory, &[]));
     graph.repair_ssa(&stand_ins.map(|stand_in| (memory, stand_in)));
+    let [regular_memory, exception_memory] = stand_ins;
     // Only `End` can still use it, to keep an endless loop alive.
-    graph.replace(memory, stand_ins[0]);
+    graph.replace(memory, regular_memory);
 
     for block in blocks {
         graph.set_inputs(block, &[]);
@@ -145,10 +146,11 @@ fn open_at_edges(graph: &mut Graph, call: Node) -> Gap {
     graph.kill_all(&edges);
     let entry = graph.pinned(graph.block_of(call), Op::Jmp, Mode::Control, &[]);
 
-    let [mut on_return, mut on_exception] = [0, 1].map(|side| Continuation {
-        block: blocks[side],
-        outputs: smallvec::smallvec![(Output::Memory, stand_ins[side])],
-    });
+    let [regular_block, exception_block] = blocks;
+    let mut on_return =
+        Continuation { block: regular_block, outputs: smallvec![(Output::Memory, regular_memory)] };
+    let mut on_exception =
+        Continuation { block: exception_block, outputs: smallvec![(Output::Memory, exception_memory)] };
     for (output, proj) in graph.projs(call) {
         match output {
             Output::Thrown | Output::Selector => on_exception.outputs.push((output, proj)),
