@@ -98,6 +98,7 @@ struct Exit {
 /// What the search knows of a block.
 struct Visit {
     block: Node,
+    /// Where its exits lie in the list of all exits.
     exits: std::ops::Range<usize>,
     subtree_size: u32,
 }
@@ -109,6 +110,7 @@ fn push_exits(graph: &Graph, block: Node, exits: &mut Vec<Exit>) {
     exits.extend(graph.exits(block).filter_map(|edge| Some(Exit { edge, target: entered(edge)? })));
     let output = |exit: &Exit| match *graph.op(exit.edge) {
         Op::Proj(output) => output,
+        // Any other exit is the only one of its block, so its key does not matter.
         _ => Output::Memory,
     };
     match &mut exits[first..] {
@@ -119,27 +121,44 @@ fn push_exits(graph: &Graph, block: Node, exits: &mut Vec<Exit>) {
     }
 }
 
+/// A block that the search has entered and not yet left.
+struct OpenBlock {
+    visit: Visit,
+    /// The end of its exits that are still to be followed. They are taken from the last to the first.
+    unfollowed_end: usize,
+}
+
+/// What the table of numbers holds for a block that the search has seen, until the numbers are known.
+const SEEN: BlockId = BlockId::START;
+/// Guesses at the depth of the search and at the nodes for each control edge, for reserving memory.
+const TYPICAL_DEPTH: usize = 24;
+const TYPICAL_NODES_PER_EDGE: usize = 5;
+
 /// The reachable blocks but the end block, in postorder. Each is marked in `seen`.
 fn search(graph: &Graph, seen: &mut NodeMap<BlockId>, exits: &mut Vec<Exit>) -> Vec<Visit> {
     let mut postorder = Vec::with_capacity(exits.capacity());
-    // The open blocks, each with the end of its exits that are still to be followed.
-    let mut stack = Vec::<(Visit, usize)>::with_capacity(24);
-    seen[graph.end_block()] = BlockId::START;
+    let mut stack = Vec::<OpenBlock>::with_capacity(TYPICAL_DEPTH);
+    // The end block is kept out of the search, so that it can have the last number.
+    seen[graph.end_block()] = SEEN;
     let mut entering = Some(graph.start_block());
     loop {
         if let Some(block) = entering.take() {
-            seen[block] = BlockId::START;
+            seen[block] = SEEN;
             let first = exits.len();
             push_exits(graph, block, exits);
-            stack.push((Visit { block, exits: first..exits.len(), subtree_size: 1 }, exits.len()));
+            let visit = Visit { block, exits: first..exits.len(), subtree_size: 1 };
+            stack.push(OpenBlock { visit, unfollowed_end: exits.len() });
         }
-        let Some((visit, next)) = stack.last_mut() else { return postorder };
-        if *next > visit.exits.start {
-            *next -= 1;
-            entering = Some(exits[*next].target).filter(|&target| seen[target] == UNREACHED);
-        } else if let Some((visit, _)) = stack.pop() {
-            if let Some((parent, _)) = stack.last_mut() {
-                parent.subtree_size += visit.subtree_size;
+        let Some(top) = stack.last_mut() else { return postorder };
+        if top.unfollowed_end > top.visit.exits.start {
+            top.unfollowed_end -= 1;
+            let target = exits[top.unfollowed_end].target;
+            if seen[target] == UNREACHED {
+                entering = Some(target);
+            }
+        } else if let Some(OpenBlock { visit, .. }) = stack.pop() {
+            if let Some(parent) = stack.last_mut() {
+                parent.visit.subtree_size += visit.subtree_size;
             }
             postorder.push(visit);
         }
@@ -149,22 +168,26 @@ fn search(graph: &Graph, seen: &mut NodeMap<BlockId>, exits: &mut Vec<Exit>) -> 
 impl Cfg {
     /// The control-flow graph as it is now.
     pub fn new(graph: &Graph) -> Self {
-        let (mut ids, mut found) =
-            (NodeMap::filled(graph, UNREACHED), Vec::with_capacity(graph.node_count() / 5 + 4));
-        let mut visits = search(graph, &mut ids, &mut found);
+        // 1. Number the blocks.
+        let mut ids = NodeMap::filled(graph, UNREACHED);
+        let mut all_exits = Vec::with_capacity(graph.node_count() / TYPICAL_NODES_PER_EDGE + 4);
+        let mut visits = search(graph, &mut ids, &mut all_exits);
         visits.reverse();
         visits.push(Visit { block: graph.end_block(), exits: 0..0, subtree_size: 1 });
         for (index, visit) in visits.iter().enumerate() {
             ids[visit.block] = BlockId::new(index);
         }
+
+        // 2. List the edges by those numbers.
         let mut predecessors = Lists::with_capacity(visits.len());
         let mut successors = Lists::with_capacity(visits.len());
-        let mut exits = Vec::with_capacity(found.len());
+        let mut exits = Vec::with_capacity(all_exits.len());
         for visit in &visits {
-            predecessors
-                .push(graph.inputs(visit.block).iter().filter_map(|&edge| reached(ids[graph.block(edge)?])));
-            successors.push(found[visit.exits.clone()].iter().map(|exit| ids[exit.target]));
-            exits.extend(found[visit.exits.clone()].iter().map(|exit| exit.edge));
+            let entries = graph.inputs(visit.block);
+            predecessors.push(entries.iter().filter_map(|&edge| reached(ids[graph.block(edge)?])));
+            let own_exits = &all_exits[visit.exits.clone()];
+            successors.push(own_exits.iter().map(|exit| ids[exit.target]));
+            exits.extend(own_exits.iter().map(|exit| exit.edge));
         }
         let (blocks, subtree_sizes) = visits.iter().map(|visit| (visit.block, visit.subtree_size)).unzip();
         Self { blocks, ids, predecessors, successors, exits, subtree_sizes }
@@ -228,6 +251,7 @@ impl Cfg {
     /// Whether `block` is `ancestor` or lies below it in the search tree.
     #[inline]
     pub(crate) fn descends_from(&self, block: BlockId, ancestor: BlockId) -> bool {
+        // The subtree is one run of numbers. For a block before it, the difference wraps to a large one.
         block.0.wrapping_sub(ancestor.0) < self.subtree_sizes[ancestor.index()]
     }
 }

@@ -10,12 +10,14 @@ use firth_irgraph::{Declarations, Graph};
 use crate::lists::Lists;
 use crate::{Analyses, Analysis, BlockId, Cfg};
 
+/// No search number: the search has not reached the block. It is greater than any real one.
 const NONE: u32 = u32::MAX;
 
 /// A block's place in the tree. The root is its own parent.
 #[derive(Clone, Copy, Debug, Default)]
 struct Place {
     parent: BlockId,
+    /// An ancestor further up, by which a climb can skip the blocks between.
     jump: BlockId,
     depth: u32,
     /// The position in the tree's preorder.
@@ -51,6 +53,7 @@ struct Place {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
+#[doc(alias = "DominatorTree")]
 pub struct Dominators {
     places: Vec<Place>,
     children: Lists<BlockId>,
@@ -59,8 +62,11 @@ pub struct Dominators {
 
 /// A depth-first search, by the numbers that it gives to blocks on first sight.
 struct Search {
+    /// For each number, its block.
     blocks: Vec<BlockId>,
+    /// For each number, that of its parent in the search tree.
     parents: Vec<u32>,
+    /// For each block, its number.
     numbers: Vec<u32>,
 }
 
@@ -174,19 +180,25 @@ impl Dominators {
         // Only the root reaches an adopted block first, so the edge that stands for that is a tree edge.
         let search = Search::new(cfg.len(), root, adopted, forward);
         let semi = search.semidominators(backward);
+
+        // 1. Hang each block under its immediate dominator. The search has met that before, so it has its place.
         let mut places = vec![Place { parent: root, jump: root, depth: 0, first: 0, size: 1 }; cfg.len()];
         for (number, block) in search.blocks.iter().enumerate().skip(1) {
             let search_parent = search.blocks[search.parents[number] as usize];
             let parent = climb(&places, search_parent, |above| search.numbers[above.index()] <= semi[number]);
             places[block.index()] = place_below(&places, parent);
         }
+
+        // 2. Add up the sizes of the subtrees, from the leaves.
         for block in search.blocks[1..].iter().rev() {
             let Place { parent, size, .. } = places[block.index()];
             places[parent.index()].size += size;
         }
-        let edges = cfg.ids().filter(|block| places[block.index()].depth > 0);
+
+        // 3. Number the tree in preorder. Each subtree is then one run of numbers, which is all that `dominates` tests.
+        let below_root = cfg.ids().filter(|block| places[block.index()].depth > 0);
         let children =
-            Lists::grouped(cfg.len(), edges.map(|block| (places[block.index()].parent.index(), block)));
+            Lists::grouped(cfg.len(), below_root.map(|block| (places[block.index()].parent.index(), block)));
         let mut preorder = vec![root; search.blocks.len()];
         for block in &search.blocks {
             let mut next = places[block.index()].first + 1;

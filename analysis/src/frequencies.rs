@@ -43,6 +43,7 @@ const LIMIT: f64 = 1e24;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
+#[doc(alias = "BlockFrequencyInfo", alias = "BranchProbabilityInfo")]
 pub struct Frequencies {
     blocks: Vec<f32>,
     probabilities: Lists<f32>,

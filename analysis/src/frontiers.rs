@@ -42,6 +42,7 @@ use crate::{Analyses, Analysis, BlockId, Cfg, Dominators};
 #[derive(Clone, Debug)]
 pub struct DominanceFrontiers {
     dominators: Arc<Dominators>,
+    /// For each block, the targets of the join edges that leave it.
     joins: Lists<BlockId>,
     /// The least depth of any block that a join edge from each subtree enters.
     reach: Vec<u32>,
@@ -99,11 +100,16 @@ impl DominanceFrontiers {
 
     /// Reports the frontier of `root`, less what lies below the blocks that `enter` refuses.
     fn scan(&self, root: BlockId, mut enter: impl FnMut(BlockId) -> bool, mut report: impl FnMut(BlockId)) {
-        let (depth, mut rest) = (self.dominators.depth(root), self.dominators.subtree(root));
+        let depth = self.dominators.depth(root);
+        // The subtree is in preorder, so skipping a block's own subtree is skipping a run of it.
+        let mut rest = self.dominators.subtree(root);
         while let Some(&block) = rest.first() {
             if self.reach[block.index()] <= depth && enter(block) {
-                let targets = self.joins[block.index()].iter().copied();
-                targets.filter(|&target| self.dominators.depth(target) <= depth).for_each(&mut report);
+                for &target in &self.joins[block.index()] {
+                    if self.dominators.depth(target) <= depth {
+                        report(target);
+                    }
+                }
                 rest = &rest[1..];
             } else {
                 rest = &rest[self.dominators.subtree(block).len()..];

@@ -56,13 +56,14 @@ impl Liveness {
 
 impl Analysis for Liveness {
     fn compute(declarations: &Declarations, graph: &Graph, analyses: &Analyses) -> Self {
-        let (cfg, order) = (analyses.get::<Cfg>(declarations, graph), graph.topological_order());
+        let cfg = analyses.get::<Cfg>(declarations, graph);
+        let order = graph.topological_order();
         let homes = homes(graph, &cfg, &analyses.get(declarations, graph), &order);
-        let (mut live_in, mut live_out) = (Marks::new(&cfg), Marks::new(&cfg));
-        let is_free = |node| graph.opcode(node).is_floating() && graph.inputs(node).is_empty();
+        let mut live_in = Marks::new(&cfg);
+        let mut live_out = Marks::new(&cfg);
         let mut pending = Vec::new();
         for &value in &order {
-            if !graph.mode(value).is_data() || is_free(value) && !graph.is_placed() {
+            if !can_be_live(graph, value) {
                 continue;
             }
             for site in graph.uses(value) {
@@ -86,6 +87,15 @@ impl Analysis for Liveness {
     }
 }
 
+/// Whether a node is data that has to be kept. A constant can be made wherever it is used, until it has been placed.
+fn can_be_live(graph: &Graph, node: Node) -> bool {
+    if !graph.mode(node).is_data() {
+        return false;
+    }
+    graph.is_placed() || !graph.opcode(node).is_floating() || !graph.inputs(node).is_empty()
+}
+
+/// The block that each node counts as being in. `order` has operands before their users.
 fn homes(graph: &Graph, cfg: &Cfg, dominators: &Dominators, order: &[Node]) -> NodeMap<Option<BlockId>> {
     let mut homes = NodeMap::new(graph);
     for &node in order.iter().rev() {
@@ -102,13 +112,17 @@ fn homes(graph: &Graph, cfg: &Cfg, dominators: &Dominators, order: &[Node]) -> N
 fn block_of_use(graph: &Graph, cfg: &Cfg, homes: &NodeMap<Option<BlockId>>, site: Use) -> Option<BlockId> {
     match graph.op(site.user) {
         Op::End => None,
-        Op::Phi => cfg.id(graph.block_of(graph.input(graph.block_of(site.user), site.position))),
+        Op::Phi => {
+            let edge = graph.input(graph.block_of(site.user), site.position);
+            cfg.id(graph.block_of(edge))
+        }
         _ => homes[site.user],
     }
 }
 
 /// A set of values for each block, filled one value at a time.
 struct Marks {
+    /// For each block, the last value that it got. That is the only one which can come again.
     latest: Vec<Option<Node>>,
     pairs: Vec<(usize, Node)>,
 }

@@ -29,6 +29,7 @@ struct Loop {
     header: BlockId,
     parent: Option<LoopId>,
     depth: u32,
+    /// The number of its blocks, with those of the nested loops.
     size: u32,
     reducible: bool,
 }
@@ -37,6 +38,7 @@ struct Loop {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct SideEntry {
     edge: (BlockId, BlockId),
+    /// The header of the outermost of those loops.
     outermost_header: BlockId,
 }
 
@@ -70,12 +72,15 @@ struct SideEntry {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
+#[doc(alias = "LoopInfo", alias = "CycleInfo")]
 pub struct Loops {
     loops: Vec<Loop>,
     /// The children of each loop, and then the outermost loops.
     children: Lists<LoopId>,
+    /// For each block.
     innermost: Vec<Option<LoopId>>,
     order: Vec<BlockId>,
+    /// For each block, its position in `order`.
     positions: Vec<u32>,
     backedges: Vec<Node>,
     side_entries: Vec<SideEntry>,
@@ -83,11 +88,17 @@ pub struct Loops {
 
 /// The forward edges, listed under the nearest common ancestor of their ends in the search tree.
 fn forward_edges(cfg: &Cfg) -> Lists<(BlockId, BlockId)> {
-    let (mut edges, mut ancestors) = (Vec::new(), Vec::new());
-    for target in cfg.ids().take(cfg.len() - 1) {
-        while ancestors.pop_if(|&mut top| !cfg.descends_from(target, top)).is_some() {}
+    let mut edges = Vec::new();
+    // The path in the search tree from the start block to the target. Its numbers rise.
+    let mut ancestors: Vec<BlockId> = Vec::new();
+    for target in cfg.ids().filter(|&block| block != cfg.end()) {
+        while ancestors.last().is_some_and(|&top| !cfg.descends_from(target, top)) {
+            ancestors.pop();
+        }
         for &source in cfg.predecessors(target).iter().filter(|&&source| source < target) {
-            let common = ancestors[ancestors.partition_point(|&ancestor| ancestor <= source) - 1];
+            // A subtree is one run of numbers, so the last ancestor that is no later than the source holds it too.
+            let no_later = ancestors.partition_point(|&ancestor| ancestor <= source);
+            let common = ancestors[no_later - 1];
             edges.push((common.index(), (source, target)));
         }
         ancestors.push(target);
@@ -170,11 +181,14 @@ impl Loops {
         }
         let (enclosing, side_entries) =
             if backedges.is_empty() { (vec![None; cfg.len()], Vec::new()) } else { enclosing_headers(cfg) };
+
+        // A header comes before the rest of its loop, so each loop is made before those within it.
         let mut loops: Vec<Loop> = Vec::new();
         let mut innermost: Vec<Option<LoopId>> = Vec::with_capacity(cfg.len());
         for block in cfg.ids() {
             let parent = enclosing[block.index()].and_then(|header| innermost[header.index()]);
-            if cfg.predecessors(block).iter().any(|&source| source >= block) {
+            let is_header = cfg.predecessors(block).iter().any(|&source| source >= block);
+            if is_header {
                 let depth = parent.map_or(1, |parent| loops[parent.index()].depth + 1);
                 innermost.push(Some(LoopId(loops.len() as u32)));
                 loops.push(Loop { header: block, parent, depth, size: 1, reducible: true });
@@ -182,11 +196,19 @@ impl Loops {
                 innermost.push(parent);
             }
         }
-        let edges =
-            (0..).zip(&loops).map(|(id, l)| (l.parent.map_or(loops.len(), LoopId::index), LoopId(id)));
-        let children = Lists::grouped(loops.len() + 1, edges);
-        let (order, positions) = (Vec::new(), Vec::new());
-        let mut this = Self { loops, children, innermost, order, positions, backedges, side_entries };
+
+        let list_of = |parent: Option<LoopId>| parent.map_or(loops.len(), LoopId::index);
+        let nestings = (0..).zip(&loops).map(|(id, inner)| (list_of(inner.parent), LoopId(id)));
+        let children = Lists::grouped(loops.len() + 1, nestings);
+        let mut this = Self {
+            loops,
+            children,
+            innermost,
+            order: Vec::new(),
+            positions: Vec::new(),
+            backedges,
+            side_entries,
+        };
         this.sum_up(cfg);
         this.lay_out(cfg);
         this
@@ -213,14 +235,19 @@ impl Loops {
 
     /// Orders the blocks so that each loop is one run, which stands where its header would.
     fn lay_out(&mut self, cfg: &Cfg) {
+        // The next vacant position in each loop's run, and then that for what is in no loop.
         let mut next = vec![0; self.len() + 1];
-        (self.order, self.positions) = (vec![BlockId::START; cfg.len()], Vec::with_capacity(cfg.len()));
+        self.order = vec![BlockId::START; cfg.len()];
+        self.positions = Vec::with_capacity(cfg.len());
         for block in cfg.ids() {
             let outer = self.around(block).map_or(self.len(), LoopId::index);
             let position = next[outer];
-            next[outer] += self.headed_by(block).map_or(1, |id| self.loops[id.index()].size);
             if let Some(id) = self.headed_by(block) {
+                // A header reserves the run of its whole loop.
+                next[outer] += self.loops[id.index()].size;
                 next[id.index()] = position + 1;
+            } else {
+                next[outer] += 1;
             }
             self.order[position as usize] = block;
             self.positions.push(position);

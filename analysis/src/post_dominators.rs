@@ -73,8 +73,11 @@ impl Deref for PostDominators {
 /// The last block of each strongly connected component that no edge leaves, the end block apart.
 fn virtual_exits(cfg: &Cfg) -> Vec<BlockId> {
     // Flooding backwards in reverse postorder finds one component at a time (Kosaraju).
-    let (mut component, mut pending) = (vec![None; cfg.len()], Vec::new());
+    // For each block, the leader of its component, which is the first block of that.
+    let mut component = vec![None; cfg.len()];
+    // For each leader, the last block of its component, until an edge is found to leave that.
     let mut last_if_closed = vec![None; cfg.len()];
+    let mut pending = Vec::new();
     for leader in cfg.ids() {
         if component[leader.index()].is_some() {
             continue;

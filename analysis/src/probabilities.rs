@@ -10,7 +10,7 @@ use crate::{Cfg, Loops};
 
 /// The weight of an exception edge, or of one that leads only to cold code. An ordinary edge has 1.
 const COLD: f32 = 1.0 / 2048.0;
-/// The weight of an edge that leaves its block's loop.
+/// The weight of an edge that leaves its block's loop. Against one that stays, it makes the loop run 16 times.
 const LOOP_EXIT: f32 = 1.0 / 15.0;
 /// The weight of the outcome that a value equals a constant, or that two addresses are the same.
 const COINCIDENCE: f32 = 0.6;
@@ -70,6 +70,7 @@ fn cold_blocks(declarations: &Declarations, graph: &Graph, cfg: &Cfg) -> Vec<boo
     let is_cold = |callee| declarations.entity(callee).as_function().is_some_and(|function| function.cold);
     let calls_cold = |node| graph.direct_callee(node).is_some_and(is_cold);
     let mut cold = vec![false; cfg.len()];
+    // The end block is skipped. It is not cold, and nor is the target of a backedge, which has not been looked at yet.
     for block in cfg.ids().rev().skip(1) {
         let mut exits = cfg.exits(block).iter().zip(cfg.successors(block));
         let leads_to_cold = exits.all(|(&exit, target)| {

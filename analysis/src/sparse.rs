@@ -90,6 +90,7 @@ struct State<F> {
     /// For a block or a control edge, and for a branch once it has taken all its edges.
     is_reached: bool,
     is_queued: bool,
+    /// How often its users have been told of a new fact.
     changes: u8,
 }
 
@@ -145,6 +146,7 @@ struct Solver<'a, P: DataFlow> {
 impl<P: DataFlow> Solver<'_, P> {
     fn solve(mut self) -> Solution<P::Fact> {
         let graph = self.graph;
+        // A floating node waits for no block. One that waits for no fact either, such as a constant, can start at once.
         for node in graph.nodes().filter(|&node| graph.opcode(node).is_floating()) {
             if self.tracks(node) && !graph.inputs(node).iter().any(|&input| self.tracks(input)) {
                 self.enqueue(node);
@@ -174,7 +176,9 @@ impl<P: DataFlow> Solver<'_, P> {
 
     #[inline]
     fn enqueue(&mut self, node: Node) {
-        if !std::mem::replace(&mut self.solution.states[node].is_queued, true) {
+        let state = &mut self.solution.states[node];
+        if !state.is_queued {
+            state.is_queued = true;
             self.nodes.push_back(node);
         }
     }
@@ -184,6 +188,7 @@ impl<P: DataFlow> Solver<'_, P> {
         !std::mem::replace(&mut self.solution.states[node].is_reached, true)
     }
 
+    /// Follows an edge into its block, unless that has been done.
     fn take(&mut self, Use { user: block, position }: Use) {
         if self.reach(self.graph.input(block, position)) {
             for phi in self.graph.phis(block) {
@@ -193,6 +198,7 @@ impl<P: DataFlow> Solver<'_, P> {
         }
     }
 
+    /// Queues a block's nodes when it is first reached, and opens its exits unless a fact will choose among them.
     fn enter(&mut self, block: Node) {
         if !self.reach(block) {
             return;
@@ -208,10 +214,13 @@ impl<P: DataFlow> Solver<'_, P> {
             }
         }
         if !awaits_selector {
-            self.graph.exits(block).for_each(|exit| self.open(exit));
+            for exit in self.graph.exits(block) {
+                self.open(exit);
+            }
         }
     }
 
+    /// Notes that an edge may be taken. It is followed once the values have settled.
     fn open(&mut self, edge: Node) {
         if let Some(entry) = self.graph.destination(edge)
             && let Some(block) = self.cfg.id(entry.user)
@@ -264,16 +273,20 @@ impl<P: DataFlow> Solver<'_, P> {
         }
     }
 
-    /// Joins a fact into the node's, and tells whether that changed.
+    /// Joins a fact into the node's, and tells whether that changed. `is_backward` says whether the fact has come along
+    /// a backedge. It is a function because the answer is seldom needed.
     fn grow(&mut self, node: Node, fact: P::Fact, is_backward: impl FnOnce(&Self) -> bool) -> bool {
         let state = &self.solution.states[node];
         let grown = match &state.fact {
             None => fact,
-            Some(old) => match self.problem.join(old, &fact) {
-                new if new == *old => return false,
-                new if state.changes >= MAX_CHANGES || is_backward(self) => self.problem.widen(old, new),
-                new => new,
-            },
+            Some(old) => {
+                let new = self.problem.join(old, &fact);
+                if new == *old {
+                    return false;
+                }
+                let must_widen = state.changes >= MAX_CHANGES || is_backward(self);
+                if must_widen { self.problem.widen(old, new) } else { new }
+            }
         };
         self.solution.states[node].fact = Some(grown);
         true
@@ -283,7 +296,8 @@ impl<P: DataFlow> Solver<'_, P> {
     fn merge(&mut self, phi: Node, position: usize) {
         let (graph, block) = (self.graph, self.graph.block_of(phi));
         let is_backward = |solver: &Self| {
-            solver.cfg.id(graph.block_of(graph.input(block, position))) >= solver.cfg.id(block)
+            let source = graph.block_of(graph.input(block, position));
+            solver.cfg.id(source) >= solver.cfg.id(block)
         };
         if let Some(fact) = self.solution.get(graph.input(phi, position)).cloned()
             && self.grow(phi, fact, is_backward)
@@ -294,16 +308,19 @@ impl<P: DataFlow> Solver<'_, P> {
 
     /// Tells a node's users that its fact has changed.
     fn publish(&mut self, node: Node) {
-        let (graph, changes) = (self.graph, &mut self.solution.states[node].changes);
+        let graph = self.graph;
+        let changes = &mut self.solution.states[node].changes;
         *changes = changes.saturating_add(1);
         for Use { user, position } in graph.uses(node) {
             match graph.op(user) {
                 op if op.opcode().is_floating() && self.tracks(user) => self.enqueue(user),
+                // A pinned user is evaluated when its block is entered.
                 _ if graph.block(user).is_none_or(|block| !self.solution.is_reached(block)) => {}
                 Op::Phi if self.solution.is_reached(graph.input(graph.block_of(user), position)) => {
                     self.merge(user, position);
                 }
                 Op::Cond(_) | Op::Switch(_) => self.enqueue(user),
+                // A tuple has no fact, but its `Proj`s do. No other pinned node makes data out of data.
                 _ if graph.mode(user) == Mode::Tuple => {
                     for proj in graph.users(user) {
                         if self.tracks(proj) {

@@ -42,6 +42,9 @@ impl<N: Hash + Eq> VisitMap<N> for VisitSet<N> {
 type Boxed<'a, T> = Box<dyn Iterator<Item = T> + 'a>;
 
 /// Implements the traits for a graph that has densely numbered nodes, and slices of their neighbours.
+///
+/// `outgoing` and `incoming` name the methods that give those slices. The last three arguments are functions of the
+/// graph: its number of nodes, a node's index, and the node at an index.
 macro_rules! visitable {
     ($graph:ty, $node:ty, $outgoing:ident, $incoming:ident, $count:expr, $to_index:expr, $from_index:expr) => {
         impl GraphBase for $graph {

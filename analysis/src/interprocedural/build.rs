@@ -203,7 +203,9 @@ impl Joiner<'_> {
 
     fn ways_from_callers(&self, function: Entity, wanted: Wanted, list: &mut Vec<Input>) {
         let unknown = self.added(Vertex::UnknownCaller);
-        list.extend(self.calls.has_unknown_caller(function).then_some(forward(unknown)));
+        if self.calls.has_unknown_caller(function) {
+            list.push(forward(unknown));
+        }
         for &site in self.calls.sites(Some(function)) {
             let vertex = match wanted {
                 None => self.call_begin(site),

@@ -89,13 +89,13 @@ impl Calls {
     /// Whether the node is a call that may throw something which its exception edge does not catch.
     pub fn unwinds_out_of(&self, graph: &Graph, call: Node) -> bool {
         let Op::Call(site) = graph.op(call) else { return false };
-        let catches_all = match &site.clauses {
-            _ if !graph.has_exception_edge(call) => false,
+        let edge_takes_all = match &site.clauses {
             Some(clauses) => {
                 clauses.iter().any(|clause| matches!(clause, Clause::Catch(None) | Clause::Cleanup))
             }
             None => !self.has_foreign_exceptions,
         };
+        let catches_all = edge_takes_all && graph.has_exception_edge(call);
         !catches_all && self.targets(graph.function(), call).iter().any(|target| target.may_throw)
     }
 }
@@ -130,7 +130,8 @@ fn targets(program: &Program, graph: &Graph, call: Node, site: &CallSite) -> Sma
             targets.push(Target { callee: Some(callee), may_throw });
         }
         if !has_graph || !is_final(data) {
-            unknown.get_or_insert(Target { callee: None, may_throw }).may_throw |= may_throw;
+            let unknown = unknown.get_or_insert(Target { callee: None, may_throw: false });
+            unknown.may_throw |= may_throw;
         }
     }
     targets.extend(unknown);

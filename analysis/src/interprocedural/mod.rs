@@ -5,6 +5,9 @@
 //! linear in the nodes plus the arguments that each call passes to each of its callees: a function's `Return`s
 //! meet in one `Filter`, so that callers and `Return`s are never paired.
 //!
+//! The names are Firm's. A `Filter` is a `Phi` whose inputs come from other functions, and has nothing to do with an
+//! exception's filter. `EndReg` and `EndExcept` are a function's regular and exceptional ends.
+//!
 //! ```text
 //! caller:  CallBegin(f, %x) ---> start block of f     Filter(Entry, Value 0)  = %x, or another call's argument
 //!                                       ...

@@ -22,9 +22,12 @@ pub(super) fn check_method(declarations: &Declarations, ty: Type, method: &Metho
     let types = declarations.types();
     ensure!(types.signature(ty).is_some(), "a method must have a function type");
     ensure!(types.class(method.owner).is_some(), "its owner must be a class or an interface");
-    method.implementation.map_or(Ok(()), |function| check_function(declarations, function))?;
+    if let Some(function) = method.implementation {
+        check_function(declarations, function)?;
+    }
     for &overridden in &method.overrides {
-        let (owner, name) = (method_of(declarations, overridden)?.owner, declarations.name(overridden));
+        let owner = method_of(declarations, overridden)?.owner;
+        let name = declarations.name(overridden);
         ensure!(
             owner != method.owner && types.is_subtype(method.owner, owner),
             "it overrides {name:?}, which is no method of a supertype"
@@ -59,7 +62,8 @@ impl Verifier<'_> {
     fn check_new_object(self, alloc: Node, storage: Storage) -> Check {
         let Some(class) = self.declarations.types().class(storage.ty) else { return Ok(()) };
         ensure!(!class.is_interface(), "an interface has no objects of its own");
-        let count = self.graph.as_i64(self.graph.input(alloc, 1));
+        let [_memory, count] = self.graph.operands(alloc);
+        let count = self.graph.as_i64(count);
         ensure!(count == Some(1), "it makes an object of a class, so its count must be the constant 1");
         Ok(())
     }

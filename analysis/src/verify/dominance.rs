@@ -27,6 +27,7 @@ impl Point {
 enum State {
     #[default]
     New,
+    /// The search is among its operands, so to meet it again is to find a cycle.
     Open,
     Available(Point),
 }
@@ -38,11 +39,17 @@ struct Search<'a> {
     /// For each block, how many edges enter it from blocks that it does not dominate.
     entries: Vec<usize>,
     states: NodeMap<State>,
+    /// The open nodes, each with the position of its next operand.
     stack: Vec<(Node, usize)>,
     finished: Vec<Node>,
 }
 
 impl Verifier<'_> {
+    /// Whether a node must stay in its block. A floating node's block means nothing unless the graph is placed.
+    fn is_bound_to_block(self, node: Node) -> bool {
+        self.graph.is_placed() || !self.graph.opcode(node).is_floating()
+    }
+
     /// Returns the nodes that reachable blocks hold or use. All but `Phi`s come after their inputs.
     pub(super) fn check_dominance(self, cfg: &Cfg, dominators: &Dominators) -> Result<Vec<Node>, Fault> {
         let graph = self.graph;
@@ -58,10 +65,7 @@ impl Verifier<'_> {
             finished: Vec::with_capacity(graph.node_count()),
         };
         for &block in &cfg.blocks()[..cfg.end().index()] {
-            // A floating node's block means nothing unless the graph is placed.
-            for node in
-                graph.members(block).filter(|&node| graph.is_placed() || !graph.opcode(node).is_floating())
-            {
+            for node in graph.members(block).filter(|&node| self.is_bound_to_block(node)) {
                 search.visit(node)?;
             }
             graph.phis(block).try_for_each(|phi| search.check_phi(phi, block))?;
@@ -95,7 +99,8 @@ impl Search<'_> {
                 self.stack.push((node, next + 1));
                 self.open(operand)?;
             } else {
-                self.states[node] = State::Available(self.settle(node).map_err(|rule| (node, rule))?);
+                let point = self.settle(node).map_err(|rule| (node, rule))?;
+                self.states[node] = State::Available(point);
                 self.finished.push(node);
             }
         }
@@ -104,7 +109,7 @@ impl Search<'_> {
 
     fn open(&mut self, node: Node) -> Result<(), Fault> {
         let graph = self.verifier.graph;
-        let has_block = graph.is_placed() || !graph.opcode(node).is_floating();
+        let has_block = self.verifier.is_bound_to_block(node);
         match self.states[node] {
             State::Available(_) => Ok(()),
             State::Open => Err((node, "it depends on itself, and not through a Phi".into())),
@@ -127,7 +132,7 @@ impl Search<'_> {
     /// Checks a node whose operands are settled, and returns the point from which it is available.
     fn settle(&self, node: Node) -> Result<Point, String> {
         let graph = self.verifier.graph;
-        let binding = graph.block(node).filter(|_| graph.is_placed() || !graph.opcode(node).is_floating());
+        let binding = graph.block(node).filter(|_| self.verifier.is_bound_to_block(node));
         let Some(block) = binding.and_then(|block| self.cfg.id(block)) else {
             return self.latest_operand(node);
         };
@@ -139,6 +144,7 @@ impl Search<'_> {
             Op::Proj(Output::Thrown | Output::Selector) => Output::Exception,
             _ => return Ok(Point::of(block)),
         };
+        // If the tuple ends its block, its two edges are all the exits. Otherwise none is found, and the block counts.
         let reads_tuple = |exit: Node| graph.inputs(exit) == graph.inputs(node);
         let exits = self.cfg.exits(block).iter().take(2).copied();
         let exit = exits.filter(|&exit| *graph.op(exit) == Op::Proj(born_on)).find(|&exit| reads_tuple(exit));
@@ -186,12 +192,14 @@ impl Search<'_> {
     /// Whether every path to `later` passes `earlier`.
     fn covers(&self, earlier: Point, later: Point) -> bool {
         let Some(exit) = earlier.exit else { return self.dominators.dominates(earlier.block, later.block) };
+        if later.exit == earlier.exit {
+            return true;
+        }
         let target = self.verifier.graph.only_user(exit).and_then(|block| self.cfg.id(block));
-        later.exit == earlier.exit
-            || target.is_some_and(|target| {
-                self.entries[target.index()] == 1
-                    && !self.dominators.dominates(target, earlier.block)
-                    && self.dominators.dominates(target, later.block)
-            })
+        let Some(target) = target else { return false };
+        // An edge dominates what its target does, if it is the only way in there but for backedges.
+        let is_backedge = self.dominators.dominates(target, earlier.block);
+        let is_only_entry = self.entries[target.index()] == 1 && !is_backedge;
+        is_only_entry && self.dominators.dominates(target, later.block)
     }
 }

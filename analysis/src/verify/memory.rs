@@ -9,6 +9,9 @@ use firth_irgraph::{Mode, Node, NodeMap, NodeSet, Op, Output};
 use super::{Fault, Verifier};
 use crate::{BlockId, Cfg, Dominators};
 
+/// The position of the memory among the inputs of an operation that takes one.
+const MEMORY_INPUT: usize = 0;
+
 impl Verifier<'_> {
     pub(super) fn check_memory(
         self,
@@ -18,6 +21,7 @@ impl Verifier<'_> {
     ) -> Result<(), Fault> {
         let graph = self.graph;
         let needed = self.needed_by_end();
+        // For each value of memory, its state: the write, `Phi` or `Start` that it comes from.
         let mut states = NodeMap::new(graph);
         let mut has_sync = false;
         for &node in operands_first {
@@ -54,6 +58,7 @@ impl Verifier<'_> {
         }
     }
 
+    /// The nodes that `End` depends on, through inputs and blocks.
     fn needed_by_end(self) -> NodeSet {
         let graph = self.graph;
         let (mut needed, mut pending) = (NodeSet::new(graph), vec![graph.end()]);
@@ -64,6 +69,7 @@ impl Verifier<'_> {
         needed
     }
 
+    /// Checks that nothing consumes a state which a dominating write has used up.
     fn check_forks(
         self,
         cfg: &Cfg,
@@ -87,18 +93,18 @@ impl Verifier<'_> {
                 }
                 Ok(())
             };
-            let body = graph.body(cfg.node(block));
-            body.filter(|&node| self.is_write(node)).try_for_each(|write| consume(write, 0))?;
+            for write in graph.body(cfg.node(block)).filter(|&node| self.is_write(node)) {
+                consume(write, MEMORY_INPUT)?;
+            }
             for &exit in cfg.exits(block) {
                 let Some(entry) = graph.destination(exit) else { continue };
                 if entry.user == graph.end_block() {
-                    consume(exit, 0)?;
+                    consume(exit, MEMORY_INPUT)?;
                 }
                 let carries_memory = |&phi: &Node| graph.mode(phi) == Mode::Memory && needed.contains(phi);
-                graph
-                    .phis(entry.user)
-                    .filter(carries_memory)
-                    .try_for_each(|phi| consume(phi, entry.position))?;
+                for phi in graph.phis(entry.user).filter(carries_memory) {
+                    consume(phi, entry.position)?;
+                }
             }
         }
         Ok(())

@@ -85,7 +85,7 @@ impl Verifier<'_> {
     }
 
     /// What must hold before the graph's accessors can be trusted.
-    fn check_frame(self) -> Check {
+    fn check_skeleton(self) -> Check {
         let Self { declarations, graph } = self;
         ensure!(declarations.has_entity(graph.function()), "the graph's function is not in the program");
         let entity = declarations.entity(graph.function());
@@ -134,7 +134,7 @@ impl Verifier<'_> {
 pub fn verify(declarations: &Declarations, graph: &Graph) -> Result<(), VerifyError> {
     let verifier = Verifier { declarations, graph };
     let error = |rule| VerifyError::in_entity(declarations, graph.function(), rule);
-    verifier.check_frame().map_err(error)?;
+    verifier.check_skeleton().map_err(error)?;
     verifier.check_graph().map_err(|(node, rule)| {
         let error = error(rule);
         VerifyError { node: Some(node), place: format!("{}, {}", error.place, verifier.name(node)), ..error }

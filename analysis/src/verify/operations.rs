@@ -8,6 +8,9 @@ use super::references::{
 use super::shapes::{check_size, is_valid};
 use super::{Check, Verifier};
 
+/// The position of the value that a store, an atomic operation or a fill takes, after its memory and its address.
+const WRITTEN_INPUT: usize = 2;
+
 impl Verifier<'_> {
     pub(super) fn check_operation(self, node: Node) -> Check {
         let Self { declarations, graph } = self;
@@ -71,6 +74,7 @@ impl Verifier<'_> {
         if mode == Mode::Tuple { self.check_outputs(node) } else { Ok(()) }
     }
 
+    /// Checks a `Start` or an `End`. The inputs of `End` are what it keeps alive, such as endless loops.
     fn check_anchor(self, node: Node) -> Check {
         let graph = self.graph;
         ensure!(node == graph.start() || node == graph.end(), "a graph has only one {}", graph.opcode(node));
@@ -110,7 +114,7 @@ impl Verifier<'_> {
         let signature = declarations.types().signature(site.signature);
         let signature = signature.ok_or("its signature must be a function type")?;
         check_signature(declarations, signature)?;
-        self.check_passed(&self.graph.inputs(node)[2..], &signature.parameters, "argument")?;
+        self.check_passed(self.graph.call_arguments(node), &signature.parameters, "argument")?;
         for &callee in site.callees.iter().flat_map(|callees| callees.iter()) {
             check_function(declarations, callee)?;
         }
@@ -198,9 +202,9 @@ impl Verifier<'_> {
             Op::Load(access) => self.check_access(access)?,
             Op::Store(access) | Op::CompareExchange(access) => self.check_write(node, access)?,
             Op::AtomicUpdate(atomic) => self.check_write(node, &atomic.access)?,
-            Op::FillMemory(_) => self.check_input(node, 2, Mode::I8)?,
+            Op::FillMemory(_) => self.check_input(node, WRITTEN_INPUT, Mode::I8)?,
             Op::LifetimeStart | Op::LifetimeEnd => {
-                let slot = graph.input(node, 1);
+                let [_memory, slot] = graph.operands(node);
                 ensure!(
                     matches!(graph.op(slot), Op::Slot(_)),
                     "it must name a Slot, not {}",
@@ -221,6 +225,6 @@ impl Verifier<'_> {
 
     fn check_write(self, node: Node, access: &Access) -> Check {
         self.check_access(access)?;
-        self.check_input(node, 2, access.mode)
+        self.check_input(node, WRITTEN_INPUT, access.mode)
     }
 }

@@ -30,7 +30,9 @@ fn check_entity(program: &Program, entity: Entity, checked: &mut FxHashSet<Const
     match &data.kind {
         EntityKind::Function(function) => {
             ensure!(types.signature(data.ty).is_some(), "a function must have a function type");
-            function.personality.map_or(Ok(()), |routine| check_function(program, routine))?;
+            if let Some(routine) = function.personality {
+                check_function(program, routine)?;
+            }
         }
         EntityKind::Global(global) => {
             ensure!(types.signature(data.ty).is_none(), "a global cannot have a function type");
@@ -156,6 +158,7 @@ fn aliased(program: &Program, alias: Entity) -> Option<Entity> {
     }
 }
 
+/// Checks that no chain of aliases is a cycle. A walk stops where it meets an earlier one, so the time is linear.
 fn check_aliases(program: &Program) -> Result<(), (Entity, String)> {
     let mut first_reached_from = FxHashMap::default();
     for origin in program.entities().filter(|&entity| aliased(program, entity).is_some()) {

@@ -12,11 +12,12 @@ pub(super) fn check_signature(declarations: &Declarations, signature: &Signature
     for parameter in signature.parameters.iter().chain(&signature.result) {
         let mode = types.mode(parameter.ty).ok_or("parameters and results must have types with a size")?;
         check_size(declarations, mode)?;
-        ensure!(
-            parameter.by_value.is_none_or(|(ty, _)| types.layout(ty).is_some())
-                && (mode == Mode::Ptr || parameter.by_value.is_none()),
-            "a by-value parameter must be the address of a type with a size"
-        );
+        if let Some((ty, _)) = parameter.by_value {
+            ensure!(
+                mode == Mode::Ptr && types.layout(ty).is_some(),
+                "a by-value parameter must be the address of a type with a size"
+            );
+        }
     }
     ensure!(
         signature.variadic_from.is_none_or(|named| named as usize <= signature.parameters.len()),

@@ -39,19 +39,19 @@ impl Verifier<'_> {
             count == fixed || (count > fixed && shape.rest.is_some()),
             "its number of inputs must be {at_least}{fixed}, not {count}"
         );
+        let declared_inputs = shape.inputs.iter().chain(shape.rest.iter().cycle());
         let mut previous = mode;
-        for (position, (&input, declared)) in
-            inputs.iter().zip(shape.inputs.iter().chain(shape.rest.iter().cycle())).enumerate()
-        {
+        for (position, (&input, declared)) in inputs.iter().zip(declared_inputs).enumerate() {
+            let actual = graph.mode(input);
             let same = if declared.expect == Expect::Previous { previous } else { mode };
-            previous = graph.mode(input);
             ensure!(
-                self.meets(previous, declared.expect, same),
-                "input {position} `{}` ({}) must be {}, not {previous}",
+                self.meets(actual, declared.expect, same),
+                "input {position} `{}` ({}) must be {}, not {actual}",
                 declared.name,
                 self.name(input),
                 self.wanted(declared.expect, same)
             );
+            previous = actual;
         }
         let files = self.declarations.source_files().len();
         ensure!(

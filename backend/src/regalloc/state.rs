@@ -12,8 +12,8 @@ const INLINE_HOLDINGS: usize = 14;
 pub(super) struct Holding {
     pub(super) value: Value,
     pub(super) register: Register,
-    /// Whether every path to here has evicted the value before, so that its stack slot has it and a further eviction
-    /// needs no store. Resolution may choose to store a value at its definition instead, which this does not show.
+    /// Whether the value has been in its stack slot on every path to here, so that a further eviction needs no store.
+    /// Resolution may choose to store a value at its definition instead, which this does not show.
     pub(super) is_stored: bool,
 }
 

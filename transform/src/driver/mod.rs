@@ -3,8 +3,10 @@
 //! Consecutive graph passes form a stage, in which each function is one task on the current rayon pool. If a
 //! pass of the stage wants callees, the functions go in waves: a function's wave is the one after the last of
 //! its callees', those in its own strongly connected component aside. A task sees the earlier waves and
-//! nothing else, so the result does not depend on the threads. Fuel is one count for the whole run, so with a
-//! limit the tasks run one after another, in a fixed order.
+//! nothing else, so the result does not depend on the threads.
+//!
+//! *Fuel* is the number of optional changes that are still allowed, like LLVM's `-opt-bisect-limit` but counted by change
+//! and not by pass. It is one count for the whole run, so with a limit the tasks run one after another, in a fixed order.
 
 mod fault;
 mod observer;

@@ -38,12 +38,16 @@ impl Report {
     }
 
     pub(super) fn absorb(&mut self, other: Self) {
-        other.totals.into_iter().for_each(|(pass, totals)| self.add(pass, totals));
+        for (pass, totals) in other.totals {
+            self.add(pass, totals);
+        }
     }
 
     fn add(&mut self, pass: String, more: Totals) {
         let totals = self.totals.entry(pass).or_default();
-        totals.time = totals.time.into_iter().chain(more.time).reduce(Duration::saturating_add);
+        if let Some(time) = more.time {
+            totals.time = Some(totals.time.unwrap_or_default().saturating_add(time));
+        }
         for (counter, amount) in more.counters {
             *totals.counters.entry(counter).or_default() += amount;
         }
@@ -68,7 +72,8 @@ impl fmt::Display for Report {
         times.sort_by_key(|&(_, time)| Reverse(time));
         let total = times.iter().map(|&(_, time)| time).sum::<Duration>().max(Duration::from_nanos(1));
         for (pass, time) in times {
-            let (milliseconds, percent) = (1e3 * time.as_secs_f64(), 100.0 * time.div_duration_f64(total));
+            let milliseconds = 1e3 * time.as_secs_f64();
+            let percent = 100.0 * time.div_duration_f64(total);
             writeln!(f, "{milliseconds:10.1} ms {percent:5.1}%  {pass}")?;
         }
         self.counters().try_for_each(|(pass, counter, sum)| writeln!(f, "{sum:10}  {pass}: {counter}"))

@@ -126,9 +126,9 @@ impl Instance {
     pub fn counterexample(&self, tries: usize, specials: &mut Specials) -> Option<String> {
         (0..tries).find_map(|_| {
             let mut given = NodeMap::new(&self.original);
-            self.unknowns
-                .iter()
-                .for_each(|&node| given[node] = Some(specials.value(self.original.mode(node))));
+            for &node in &self.unknowns {
+                given[node] = Some(specials.value(self.original.mode(node)));
+            }
             let before = outcome(&self.original, returned(&self.original), &given)?;
             let after = outcome(&self.graph, returned(&self.graph), &given);
             if after.as_ref().is_some_and(|after| after.refines(&before)) {
@@ -223,7 +223,10 @@ fn outcome(graph: &Graph, node: Node, given: &NodeMap<Option<Scalar>>) -> Option
     }
     let mut operands: Vec<_> = graph.inputs(node).iter().map(|&input| outcome(graph, input, given)).collect();
     if *graph.op(node) == Op::Mux {
-        return operands.swap_remove(if operands[0].as_ref()?.value.is_zero() { 2 } else { 1 });
+        // Only the condition and the chosen operand need be specified.
+        let [condition, if_true, if_false] = [0, 1, 2];
+        let chosen = if operands[condition].as_ref()?.value.is_zero() { if_false } else { if_true };
+        return operands.swap_remove(chosen);
     }
     let values: Vec<&Scalar> =
         operands.iter().map(|operand| Some(&operand.as_ref()?.value)).collect::<Option<_>>()?;

@@ -1,4 +1,6 @@
 //! Matches the shape of a rule that was loaded at run time, by walking its pattern once for each order.
+//!
+//! An *order* is one choice of which commutative operations have their operands exchanged, with a bit for each term.
 
 use firth_irgraph::{Node, Opcode};
 use firth_rules::{Kind, Operator, Rule, TermId};

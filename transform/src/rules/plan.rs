@@ -55,6 +55,8 @@ impl Plan {
 
     /// Kills the parts of the last result that folding made needless.
     pub(crate) fn remove_leftovers(&mut self, graph: &mut Graph) {
-        self.made.drain(..).for_each(|node| graph.kill_if_unused(node));
+        for node in self.made.drain(..) {
+            graph.kill_if_unused(node);
+        }
     }
 }

@@ -91,12 +91,14 @@ fn prove(entry: &Interpreted, instances: &[Widths], limit: Duration) -> Result<V
     }
     let limit = limit.as_millis().clamp(1, u32::MAX.into());
     let questions = instances.iter().map(|widths| {
-        let (smt::Problem { applies, differs, .. }, cases) =
-            (smt::encode(rule, widths), smt::cases(rule, widths));
-        let [whole, by_cases] = [0, cases.len()].map(|splits| check(splits, limit));
+        let smt::Problem { applies, differs, .. } = smt::encode(rule, widths);
+        let cases = smt::cases(rule, widths);
+        let whole = check(0, limit);
+        let by_cases = check(cases.len(), limit);
         format!("(push)\n{applies}{whole}{differs}{}{by_cases}(pop)\n", cases.concat())
     });
     let output = ask(&questions.collect::<String>())?;
+    // Each instance has two answers: whether the rule can apply, and whether the result can then differ.
     let answers: Vec<&str> = output.lines().collect();
     if answers.len() != 2 * instances.len()
         || answers.iter().any(|line| !matches!(*line, "sat" | "unsat" | "unknown"))
@@ -163,21 +165,13 @@ fn refute(rule: &Rule, widths: &Widths, limit: u128) -> Result<Option<Verdict>, 
     }
 }
 
+/// The verdict on a rule that was proved but for these instances. Only wide multiplications may fall back on tests.
 fn after_timeouts(entry: &Interpreted, unfinished: &[Widths]) -> Verdict {
     let terms = &entry.rule.terms;
-    let widest = |widths: &Widths| {
-        entry
-            .rule
-            .pattern()
-            .iter()
-            .filter(|term| term.sort != Sort::Relation)
-            .map(|term| widths.of(term.sort))
-            .max()
-    };
-    let reason = format!(
-        "the solver ran out of time at {} bits",
-        unfinished.iter().filter_map(widest).min().unwrap_or(0)
-    );
+    let values = entry.rule.pattern().iter().filter(|term| term.sort != Sort::Relation);
+    let widest = |widths: &Widths| values.clone().map(|term| widths.of(term.sort)).max();
+    let narrowest_unfinished = unfinished.iter().filter_map(widest).min().unwrap_or(0);
+    let reason = format!("the solver ran out of time at {narrowest_unfinished} bits");
     let multiplies_wide = |widths: &Widths| {
         terms.iter().any(|term| term.operator() == Some(Operator::Mul) && widths.of(term.sort) > NARROW)
     };
@@ -188,8 +182,11 @@ fn after_timeouts(entry: &Interpreted, unfinished: &[Widths]) -> Verdict {
     }
 }
 
+/// Tries a rule on special values. `reason` says why it is not proved instead.
 fn test(entry: &Interpreted, instances: &[Widths], reason: String) -> Verdict {
-    let (mut specials, mut plan, mut has_applied) = (Specials(0), Plan::default(), false);
+    let mut specials = Specials(0);
+    let mut plan = Plan::default();
+    let mut has_applied = false;
     for widths in instances.iter().flat_map(|widths| [widths; TESTED_CONSTANTS]) {
         let mut instance = Instance::new(&entry.rule, widths, &mut specials);
         let root = returned(&instance.graph);

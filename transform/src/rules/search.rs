@@ -21,7 +21,8 @@ pub(crate) struct Search<'a> {
     known: SmallVec<[(Node, KnownBits); 4]>,
 }
 
-/// A rule with a node for each term of its pattern.
+/// A rule with a node for each term of its pattern. A *sort* is the type of a term, and an *open* one leaves the width
+/// to the match.
 struct Match<'a> {
     rule: &'a Rule,
     /// A bit for each term that matched with its operands exchanged.
@@ -29,6 +30,13 @@ struct Match<'a> {
     nodes: &'a [Node],
     /// The mode that each open sort has in this match.
     open: [Option<Mode>; MAX_OPEN_SORTS],
+}
+
+/// What a term does with its operands.
+enum Operation {
+    Apply(Op),
+    /// It is a conversion between modes that are the same in this match, and so stands for its operand.
+    Identity,
 }
 
 impl<'a> Search<'a> {
@@ -54,6 +62,7 @@ impl<'a> Search<'a> {
         self.graph.opcode(node)
     }
 
+    // The compiled matcher calls this and the tests below from many places. Out of line, they keep it small.
     #[inline(never)]
     pub(super) fn inputs<const N: usize>(&self, node: Node) -> [Node; N] {
         self.graph.operands(node)
@@ -160,25 +169,29 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The operation of a term. `Some(None)` is a conversion that has nothing to do.
-    fn operation(&self, found: &Match, id: TermId, operator: Operator) -> Option<Option<Op>> {
+    /// The operation of a term, unless it has none at the widths of this match.
+    fn operation(&self, found: &Match, id: TermId, operator: Operator) -> Option<Operation> {
         let first = found.rule.terms[id].operand(0);
         if operator == Operator::Cmp {
-            return Some(Some(Op::Cmp(self.relation(found, first)?)));
+            return Some(Operation::Apply(Op::Cmp(self.relation(found, first)?)));
         }
         if operator.is_conversion() || operator == Operator::ByteSwap {
-            let (from, to) = (self.mode_of(found, first)?.bits()?, self.mode_of(found, id)?.bits()?);
+            let from = self.mode_of(found, first)?.bits()?;
+            let to = self.mode_of(found, id)?.bits()?;
             if !operator.accepts(from, to) {
                 return None;
-            } else if operator.is_conversion() && from == to {
-                return Some(None);
+            }
+            if operator.is_conversion() && from == to {
+                return Some(Operation::Identity);
             }
         }
-        meaning::operation(operator).map(Some)
+        meaning::operation(operator).map(Operation::Apply)
     }
 
+    /// The value of a term that the match makes constant, such as a condition.
     fn constant(&mut self, found: &Match, id: TermId) -> Option<Scalar> {
-        let (term, mode) = (&found.rule.terms[id], self.mode_of(found, id)?);
+        let term = &found.rule.terms[id];
+        let mode = self.mode_of(found, id)?;
         let first = term.operand(0);
         let operator = match term.kind {
             Kind::Apply(operator) => operator,
@@ -191,11 +204,10 @@ impl<'a> Search<'a> {
                 let mask = if operator == Operator::Zeros { known.zero_mask() } else { known.one_mask() };
                 Some(Scalar::from_bits(self.graph.mode(found.nodes[first]), mask))
             }
-            Operator::Width => meaning::literal(
-                Kind::Integer(self.mode_of(found, first)?.bits()?.into()),
-                mode,
-                self.index_mode,
-            ),
+            Operator::Width => {
+                let bits = self.mode_of(found, first)?.bits()?;
+                meaning::literal(Kind::Integer(bits.into()), mode, self.index_mode)
+            }
             Operator::SignBit => Some(Scalar::bit(mode, mode.bits()? - 1)),
             Operator::IsSigned => Some((self.relation(found, first)?.domain() == Domain::Signed).into()),
             Operator::IsEquality => Some(self.relation(found, first)?.is_equality().into()),
@@ -210,16 +222,14 @@ impl<'a> Search<'a> {
             }
             Operator::IsDisplacement => {
                 let distance = self.constant(found, first)?.to_i64().map(i64::unsigned_abs);
-                Some(
-                    distance
-                        .is_some_and(|distance| distance <= self.target.addressing.near_displacement)
-                        .into(),
-                )
+                let reach = self.target.addressing.near_displacement;
+                Some(distance.is_some_and(|distance| distance <= reach).into())
             }
             _ => {
-                let (op, mut inputs) = (self.operation(found, id, operator)?, term.inputs(false));
+                let operation = self.operation(found, id, operator)?;
+                let mut inputs = term.inputs(false);
                 let a = self.constant(found, inputs.next()?)?;
-                let Some(op) = op else { return Some(a) };
+                let Operation::Apply(op) = operation else { return Some(a) };
                 let Some(second) = inputs.next() else { return evaluate(&op, mode, &[&a]) };
                 let b = self.constant(found, second)?;
                 let Some(third) = inputs.next() else { return evaluate(&op, mode, &[&a, &b]) };
@@ -228,6 +238,7 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Appends the steps that leave a term's value on the stack. It fails if a part of the term has no value.
     fn plan_term(&mut self, found: &Match, id: TermId) -> Option<()> {
         let term = &found.rule.terms[id];
         let step = if let Some(&node) = found.nodes.get(id) {
@@ -235,9 +246,11 @@ impl<'a> Search<'a> {
         } else if term.is_constant {
             Step::Constant(self.constant(found, id)?)
         } else {
-            let op = self.operation(found, id, term.operator()?)?;
-            term.inputs(false).try_for_each(|input| self.plan_term(found, input))?;
-            let Some(op) = op else { return Some(()) };
+            let operation = self.operation(found, id, term.operator()?)?;
+            for input in term.inputs(false) {
+                self.plan_term(found, input)?;
+            }
+            let Operation::Apply(op) = operation else { return Some(()) };
             Step::Apply(op, self.mode_of(found, id)?, term.inputs(false).count())
         };
         self.plan.push(step);

@@ -11,6 +11,8 @@ use super::{
 };
 
 /// Writes `mnemonic parts; suffix => operands`, with the condition after the mnemonic.
+///
+/// So `line!(f, cond, "vadd"; ".f32" => a, b, c)` writes `vaddeq.f32 a, b, c` if the condition is `Eq`.
 macro_rules! line {
     ($f:ident, $cond:expr, $($part:expr),+ $(; $suffix:expr)? $(=> $first:expr $(, $operand:expr)*)?) => {{
         $($f.write_str($part)?;)+

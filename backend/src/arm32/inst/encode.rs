@@ -71,7 +71,10 @@ impl Kind {
             Self::Div { sign, rd, rn, rm } => 0x0730_f010 ^ signed(sign, 21) | product(rd, rn, rm)?,
 
             Self::Extend { from, rd, add, rm, rotate: rotate @ (0 | 8 | 16 | 24) } if from != Width::Word => {
-                let operation = bit(from == from.unsigned(), 22) | bit(from.unsigned() == Width::U16, 20);
+                let is_unsigned = from == from.unsigned();
+                let is_half = from.unsigned() == Width::U16;
+                let operation = bit(is_unsigned, 22) | bit(is_half, 20);
+                // `pc` in the place of the addend means that there is none.
                 let registers = r(add.unwrap_or(Reg::PC), 16)? | r(rd, 12)? | r(rm, 0)?;
                 0x06a0_0070 | operation | registers | u32::from(rotate) << 7
             }
@@ -79,9 +82,10 @@ impl Kind {
                 0x07e0_0050 ^ signed(sign, 22) | bit_field(rd, rn, lsb, width)? | u32::from(width - 1) << 16
             }
             Self::BitInsert { rd, rn, lsb, width } => {
-                0x07c0_0010
-                    | bit_field(rd, rn.unwrap_or(Reg::PC), lsb, width)?
-                    | u32::from(lsb + width - 1) << 16
+                // `bfc` is `bfi` from `pc`.
+                let fields = bit_field(rd, rn.unwrap_or(Reg::PC), lsb, width)?;
+                let msb = lsb + width - 1;
+                0x07c0_0010 | fields | u32::from(msb) << 16
             }
             Self::Unary { op, rd, rm } => op.encode() | r(rd, 12)? | r(rm, 0)?,
             _ => return self.encode_transfer(),
@@ -94,17 +98,18 @@ impl Kind {
             Self::Store { width, rt, address } => transfer(width.unsigned(), rt, address)?,
             Self::LoadPair { rt, rt2, address } => 0xd0 | pair(rt, rt2, 12)? | address.encode_short()?,
             Self::StorePair { rt, rt2, address } => 0xf0 | pair(rt, rt2, 12)? | address.encode_short()?,
-            Self::LoadMultiple { mode, base, write_back, regs } if regs.0 != 0 => {
+            Self::LoadMultiple { mode, base, write_back, regs } if !regs.is_empty() => {
                 0x0810_0000 | (mode as u32) << 23 | bit(write_back, 21) | r(base, 16)? | u32::from(regs.0)
             }
-            Self::StoreMultiple { mode, base, write_back, regs } if regs.0 != 0 => {
+            Self::StoreMultiple { mode, base, write_back, regs } if !regs.is_empty() => {
                 0x0800_0000 | (mode as u32) << 23 | bit(write_back, 21) | r(base, 16)? | u32::from(regs.0)
             }
-            Self::Push { regs } if regs.0 != 0 => match regs.single() {
+            // One register is pushed by `str` and popped by `ldr`, and several by `stm` and `ldm`.
+            Self::Push { regs } if !regs.is_empty() => match regs.single() {
                 Some(rt) if rt != Reg::SP => 0x052d_0004 | r(rt, 12)?,
                 _ => 0x092d_0000 | u32::from(regs.0),
             },
-            Self::Pop { regs } if regs.0 != 0 => match regs.single() {
+            Self::Pop { regs } if !regs.is_empty() => match regs.single() {
                 Some(rt) => 0x049d_0004 | r(rt, 12)?,
                 None => 0x08bd_0000 | u32::from(regs.0),
             },
@@ -242,8 +247,11 @@ fn exclusive(width: Width) -> u32 {
 
 /// A store of one core register. With [`LOAD`] it is a load.
 fn transfer(width: Width, rt: Reg, address: Address) -> Option<u32> {
+    let writes_back = address.indexing != Indexing::Offset;
+    if writes_back && rt == address.base {
+        return None;
+    }
     let access = match width {
-        _ if address.indexing != Indexing::Offset && rt == address.base => return None,
         Width::Word => address.encode_long()?,
         Width::U8 => 1 << 22 | address.encode_long()?,
         Width::U16 => 0xb0 | address.encode_short()?,
@@ -262,8 +270,10 @@ fn float_transfer(precision: Precision, rt: Reg, base: Reg, offset: i32) -> Opti
 impl Address {
     /// The form for words and unsigned bytes.
     fn encode_long(self) -> Option<u32> {
+        if !self.offset.fits(Width::Word) {
+            return None;
+        }
         let offset = match self.offset {
-            _ if !self.offset.fits(Width::Word) => return None,
             Offset::Imm(offset) => offset.unsigned_abs(),
             Offset::Reg { index, shift, .. } => 1 << 25 | shift.encode()? | r(index, 0)?,
         };
@@ -272,8 +282,10 @@ impl Address {
 
     /// The form for halves, signed bytes and pairs.
     fn encode_short(self) -> Option<u32> {
+        if !self.offset.fits_pair() {
+            return None;
+        }
         let offset = match self.offset {
-            _ if !self.offset.fits_pair() => return None,
             Offset::Imm(offset) => 1 << 22 | split(offset.unsigned_abs(), 4, 8),
             Offset::Reg { index, .. } => r(index, 0)?,
         };

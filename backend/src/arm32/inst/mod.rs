@@ -186,4 +186,5 @@ impl Kind {
     }
 }
 
+// Every phase copies instructions, so a larger variant would slow them all.
 const _: () = assert!(size_of::<Inst>() <= 48);

@@ -50,7 +50,7 @@
 //! # Where it gives up
 //!
 //! No choice is revisited. A loop's header takes its registers before the body has been seen, and a value whose
-//! preferred register is taken gets another. Either costs a copy, and never a spill.
+//! preferred register is taken gets another. Either costs a copy, but does not change the spill plan.
 
 mod choice;
 mod constraints;
