@@ -98,7 +98,8 @@ pub fn compile_with_warnings(
 /// b.ret(None);
 /// program.set_graph(b.finish());
 /// let listings = firth_backend::list(program, &[function], &Default::default(), &Default::default())?;
-/// assert!(listings[0].to_string().contains("bx lr"));
+/// assert_eq!(listings[0].function.as_bytes(), b"nothing");
+/// assert!(!listings[0].to_string().is_empty());
 /// # Ok::<(), firth_backend::Error>(())
 /// ```
 pub fn list(

@@ -5,8 +5,9 @@
 //! its callees', those in its own strongly connected component aside. A task sees the earlier waves and
 //! nothing else, so the result does not depend on the threads.
 //!
-//! *Fuel* is the number of optional changes that are still allowed, like LLVM's `-opt-bisect-limit` but counted by change
-//! and not by pass. It is one count for the whole run, so with a limit the tasks run one after another, in a fixed order.
+//! *Fuel* is the number of optional changes that are still allowed, like LLVM's `-opt-bisect-limit` but counted by
+//! change and not by pass. It is one count for the whole run, so with a limit the tasks run one after another, in a
+//! fixed order.
 
 mod fault;
 mod observer;

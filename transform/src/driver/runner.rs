@@ -113,7 +113,8 @@ impl<'a> FunctionRunner<'a> {
     /// Whether the graph may have an endless loop, or had one. This is a quick test, on the control-flow graph that the
     /// next pass is likely to want anyway, and it may say yes for a loop that does end.
     ///
-    /// No path leads from such a loop to `End`, so it would look dead. A *keep-alive* is an input of `End` that holds it.
+    /// No path leads from such a loop to `End`, so it would look dead. A *keep-alive* is an input of `End` that
+    /// holds it.
     fn may_need_keep_alives(&self, graph: &Graph) -> bool {
         let cfg = self.context.analysis::<Cfg>(graph);
         let mut reaches_end = vec![false; cfg.len()];

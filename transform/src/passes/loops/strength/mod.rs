@@ -20,8 +20,9 @@
 //! in the loop, which LLVM calls the backedge-taken count: here it is `n - 1`. Each loop goes through four steps:
 //!
 //! 1. A variable that keeps a constant distance from another is replaced by that one plus the distance.
-//! 2. [`uses`] finds each *site* at which an affine value is consumed by something that is not affine. Sites whose values
-//!    differ by small constants form a *family*, which one new variable can serve. The two addresses above are one.
+//! 2. [`uses`] finds each *site* at which an affine value is consumed by something that is not affine. Sites whose
+//!    values differ by small constants form a *family*, which one new variable can serve. The two addresses above are
+//!    one family.
 //! 3. [`profit`] counts the instructions that each change would save on the target, and makes a plan: which families
 //!    get a variable, and which old variables go.
 //! 4. [`rewrite`] carries the plan out.

@@ -2,7 +2,8 @@
 //! these are the part of GVN that deals with memory.
 //!
 //! A load whose value is *available* on every path to it becomes that value. A value is available after a store, a
-//! fill (`memset`) or another load of the same bytes, until something *clobbers* them, which means that it may write them.
+//! fill (`memset`) or another load of the same bytes, until something *clobbers* them, which means that it may
+//! write them.
 //!
 //! # The search
 //!
@@ -48,8 +49,8 @@
 //! # Where it gives up
 //!
 //! It does not translate an address through a `Phi`, piece a value together from several stores, look into a copy
-//! (`memcpy`), or pass a `Sync`, which joins chains of memory that run side by side. It leaves volatile and atomic loads
-//! alone, and those with an exception edge. Each search has a budget, so the pass takes linear time.
+//! (`memcpy`), or pass a `Sync`, which joins chains of memory that run side by side. It leaves volatile and atomic
+//! loads alone, and those with an exception edge. Each search has a budget, so the pass takes linear time.
 //!
 //! A load from a known place in a read-only global needs no search, and becomes a constant.
 //!
