@@ -30,5 +30,8 @@ mod testing {}
 #[doc = include_str!("../docs/tutorial.md")]
 mod tutorial {}
 
+#[doc = include_str!("../docs/validation.md")]
+mod validation {}
+
 #[doc = include_str!("../docs/viewing.md")]
 mod viewing {}

@@ -135,7 +135,11 @@ impl<'a> Spelling<'a> {
 /// Proves that the change's new version refines its old one. The prover is handed back, with what it has to tell.
 pub(crate) fn prove<'m>(change: &Change<'m>, mut prover: Prover<'m>) -> (Proof<()>, Prover<'m>) {
     let mut first_gap = None;
-    for phase in [Phase::AsTheyAre, Phase::RotateLost, Phase::UnrollLost, Phase::RotateBoth] {
+    let mut order = [Phase::AsTheyAre, Phase::RotateLost, Phase::UnrollLost, Phase::RotateBoth];
+    if phases::count_top_tested(change.new.graph) < phases::count_top_tested(change.old.graph) {
+        order.swap(0, 1);
+    }
+    for phase in order {
         let [old, new] = match phase.arrange(change) {
             Ok(Some(graphs)) => graphs,
             Ok(None) => continue,
@@ -151,18 +155,19 @@ pub(crate) fn prove<'m>(change: &Change<'m>, mut prover: Prover<'m>) -> (Proof<(
             memories: Memories::default(),
             histories: 0,
         };
-        let outcome = attempt(&mut model, old, new, change.keeps_numbers);
+        let outcome = attempt(&mut model, old, new, change);
         prover = model.prover;
         match outcome {
             Err(gap @ Gap::NotShown(_)) => _ = first_gap.get_or_insert(gap),
-            Err(gap) => return (Err(first_gap.unwrap_or(gap)), prover),
+            Err(gap) if matches!(phase, Phase::AsTheyAre) => return (Err(gap), prover),
+            Err(gap) => _ = first_gap.get_or_insert(gap),
             Ok(()) => return (Ok(()), prover),
         }
         if !prover.has_time() {
             break;
         }
     }
-    (Err(first_gap.expect("the graphs have been tried as they are")), prover)
+    (Err(first_gap.expect("an attempt has been made")), prover)
 }
 
 /// What is done to the loops before an attempt. A loop of the original is *lost* if its header heads no new loop.
@@ -199,7 +204,10 @@ impl Phase {
     }
 }
 
-fn attempt(model: &mut Model, old: Version, new: Version, keeps_numbers: bool) -> Proof<()> {
+fn attempt(model: &mut Model, old: Version, new: Version, change: &Change) -> Proof<()> {
+    let keeps_numbers = change.keeps_numbers;
+    let [old_last, new_last] = [change.old.graph, change.new.graph]
+        .map(|graph| graph.nodes().map(|node| graph.number(node)).max().unwrap_or(0));
     let [old_spelling, new_spelling] = [Spelling::new(old.program, true), Spelling::new(new.program, false)];
     check_interface([&old_spelling, &new_spelling], [old, new])?;
     let (old_flow, new_flow) = (Flow::new(old.graph)?, Flow::new(new.graph)?);
@@ -210,6 +218,7 @@ fn attempt(model: &mut Model, old: Version, new: Version, keeps_numbers: bool) -
         graph: old.graph,
         flow: &old_flow,
         slots: &old_slots,
+        last_number: old_last,
         callees: Some(&callees),
     };
     let new_subject = Subject {
@@ -217,6 +226,7 @@ fn attempt(model: &mut Model, old: Version, new: Version, keeps_numbers: bool) -
         graph: new.graph,
         flow: &new_flow,
         slots: &new_slots,
+        last_number: new_last,
         callees: None,
     };
 

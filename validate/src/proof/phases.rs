@@ -62,6 +62,11 @@ pub(super) fn unrolled(graph: &Graph, flow: &Flow, kept: &FxHashSet<u32>) -> Opt
     (!headers.is_empty()).then_some(copy)
 }
 
+/// How many loops are left from their top and not from their bottom.
+pub(super) fn count_top_tested(graph: &Graph) -> usize {
+    Flow::new(graph).map_or(0, |flow| flow.loops.iter().filter(|body| is_top_tested(&flow, body)).count())
+}
+
 fn is_top_tested(flow: &Flow, body: &Loop) -> bool {
     let leaves = |block: BlockId| flow.cfg.successors(block).iter().any(|&next| !body.contains(next));
     let latches = flow.cfg.predecessors(body.header).iter().filter(|&&from| body.contains(from));

@@ -152,8 +152,10 @@ impl Walk<'_, '_> {
         let graph = self.subject.graph;
         match (graph.op(node), self.number(node)) {
             (Op::Unknown, Some(number)) => self.model.named(format!("unknown {number}"), sort),
-            (op, Some(_)) => self.model.named(op.opcode().to_string(), sort),
-            (_, None) => self.model.terms().variable(sort),
+            (op @ (Op::FrameAddress | Op::ReturnAddress), _) if self.entry.depth == 0 => {
+                self.model.named(op.opcode().to_string(), sort)
+            }
+            _ => self.model.terms().variable(sort),
         }
     }
 }
@@ -207,7 +209,9 @@ fn shift(terms: &mut Terms, operation: Binary, value: Term, amount: Term) -> Ter
     let width = terms.constant_like(amount, terms.bits(value).into());
     let is_defined = terms.less(Sign::Unsigned, amount, width);
     let shifted = terms.shift(operation, value, amount);
-    let unspecified = terms.apply(&format!("over-wide {operation:?}"), terms.sort(value), &[value, amount]);
+    // A pass may exchange one kind of right shift for the other.
+    let meaning = if operation == Binary::Shl { "over-wide left shift" } else { "over-wide right shift" };
+    let unspecified = terms.apply(meaning, terms.sort(value), &[value, amount]);
     terms.ite(is_defined, shifted, unspecified)
 }
 

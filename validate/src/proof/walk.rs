@@ -78,6 +78,8 @@ pub(super) struct Subject<'a> {
     pub graph: &'a Graph,
     pub flow: &'a Flow,
     pub slots: &'a Slots,
+    /// The nodes with higher numbers are copies that only the proof has made.
+    pub last_number: u32,
     /// The callees to walk into. Only the original has any.
     pub callees: Option<&'a Callees<'a>>,
 }
@@ -134,9 +136,10 @@ impl<'a, 'm> Walk<'a, 'm> {
         Ok(walk.exits)
     }
 
-    /// A node's number, unless it belongs to an inlined callee.
+    /// A node's number, unless it is a copy, or belongs to an inlined callee.
     pub fn number(&self, node: Node) -> Option<u32> {
-        (self.entry.depth == 0).then(|| self.subject.graph.number(node))
+        Some(self.subject.graph.number(node))
+            .filter(|&number| self.entry.depth == 0 && number <= self.subject.last_number)
     }
 
     pub fn point(&self, node: Node) -> Point {

@@ -146,6 +146,16 @@ impl Terms {
             (_, Some(0), Sign::Unsigned) => self.truth(false),
             (Some(0), _, Sign::Unsigned) => self.is_nonzero(right),
             _ if left == right => self.truth(false),
+            // `c < x` and `c + 1 <= x` are one test.
+            (Some(bound), None, _) => {
+                let highest = if sign == Sign::Signed { mask(bits) >> 1 } else { mask(bits) };
+                if bound == highest {
+                    return self.truth(false);
+                }
+                let next = self.constant_like(left, bound.wrapping_add(1));
+                self.at_most(sign, next, right)
+            }
+            (None, Some(1), Sign::Unsigned) => self.is_zero(left),
             _ => self.make(Kind::Binary(Binary::Less(sign)), Sort::Bits(1), &[left, right]),
         }
     }

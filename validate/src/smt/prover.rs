@@ -171,7 +171,9 @@ impl<'s> Prover<'s> {
             Sort::Memory => self.same_cell(old, new, self.any_address),
             _ => self.terms.equal(old, new),
         };
-        self.decide(path, claim, Some([old, new]), effort)
+        // Values that are certain to differ are the same only on a path that is never taken, which is seldom worth asking.
+        (effort == Effort::Full || !self.terms.is_false(claim))
+            && self.decide(path, claim, Some([old, new]), effort)
     }
 
     /// That the new memory has the old one's byte at an address, with its tag or with none.

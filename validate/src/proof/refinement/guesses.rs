@@ -82,7 +82,7 @@ pub(super) fn guesses(
         let old_sort = model.terms().sort(carried.first);
         let may_keep_step = step.is_none() || old_step.is_none() || step == old_step;
         let converted_with = |sign| Guess::Converted { variable, sort, sign };
-        if trusts_numbers && old_node == node && old_sort == sort {
+        if trusts_numbers && node.is_some() && old_node == node && old_sort == sort {
             counterparts.push(Guess::Counterpart(variable));
         } else if old_sort == sort && may_keep_step {
             let unlikeness = (carried.first != new.first, old_step != step, old_shape != shape);

@@ -1,0 +1,5 @@
+//! Tests of the validator. They need z3.
+
+mod pairs;
+mod pipelines;
+mod soundness;

@@ -1,0 +1,83 @@
+//! The changes of a pipeline, built-in and wrong.
+
+use firth_irgraph::{Node, Op, Opcode};
+use firth_transform::{Level, Pass, Pipeline, Registry};
+use firth_validate::{Validator, Verdict};
+
+use crate::pairs::{patient, read};
+
+const PROGRAM: &str = "
+define internal i32 @weigh(i32 %x, i32 %y) {
+  %twice = add i32 %x, %x
+  %r = sub i32 %twice, %y
+  ret i32 %r
+}
+define i32 @total(ptr %p, i32 %n) {
+entry:
+  br label %head
+head:
+  %i = phi i32 [0, %entry], [%next, %body]
+  %sum = phi i32 [0, %entry], [%more, %body]
+  %goes_on = icmp ult i32 %i, %n
+  br i1 %goes_on, label %body, label %done
+body:
+  %element = getelementptr i32, ptr %p, i32 %i
+  %first = load i32, ptr %element
+  %again = load i32, ptr %element
+  %weight = call i32 @weigh(i32 %first, i32 %sum)
+  %more = xor i32 %weight, %again
+  %next = add i32 %i, 1
+  br label %head
+done:
+  ret i32 %sum
+}";
+
+#[test]
+fn inlining_forwarding_and_rotation_are_proved() {
+    let pipeline =
+        Pipeline::parse("inline,simplify-cfg,forward-loads,rotate-loops", &Registry::default()).unwrap();
+    let report = Validator::new(patient()).validate(&read(PROGRAM), &pipeline).unwrap();
+    for pass in ["inline", "forward-loads", "rotate-loops"] {
+        let record =
+            report.records.iter().find(|record| record.pass == pass && record.function == "total").unwrap();
+        assert_eq!((record.verdict, record.loops), (Verdict::Proved, 1), "{pass}: {}", record.detail);
+    }
+}
+
+#[test]
+fn a_wrong_pass_is_named_even_if_it_claims_to_have_changed_nothing() {
+    let registry = Registry::default();
+    let mut pipeline = Pipeline::for_level(Level::O1, &registry);
+    pipeline.push(Pass::from_fn("exchange", "Exchanges the arguments of calls", |graph, _| {
+        for call in graph.nodes_of([Opcode::Call]).collect::<Vec<Node>>() {
+            let [memory, callee, first, second] = graph.operands(call);
+            graph.set_inputs(call, &[memory, callee, second, first]);
+        }
+        Ok(false)
+    }));
+    let report = Validator::new(patient()).validate(&read(PROGRAM), &pipeline).unwrap();
+    let refuted: Vec<_> =
+        report.with(Verdict::Refuted).map(|record| (&*record.pass, &*record.function, record.step)).collect();
+    assert_eq!(refuted, [("exchange", "total", pipeline.passes().len())]);
+    assert!(
+        report
+            .to_string()
+            .lines()
+            .any(|line| line.starts_with("exchange") && line.split_whitespace().nth(5) == Some("1"))
+    );
+}
+
+#[test]
+fn names_stay_text_in_both_forms() {
+    let program = read("define i32 @\"=a,\\22b\"(i32 %x) {\n%r = add i32 %x, 0\nret i32 %r\n}");
+    let pipeline: Pipeline = [Pass::from_fn("subtract", "Makes sums differences", |graph, _| {
+        let sum = graph.nodes_of([Opcode::Add]).next().unwrap();
+        graph.set_op(sum, Op::Sub, graph.mode(sum));
+        Ok(true)
+    })]
+    .into_iter()
+    .collect();
+    let report = Validator::new(patient()).validate(&program, &pipeline).unwrap();
+    assert!(report.to_csv().lines().nth(1).unwrap().starts_with("\"'=a,\"\"b\",subtract,1,proved,0,"));
+    assert!(report.to_json().contains(r#""function": "=a,\"b""#));
+}
