@@ -284,6 +284,42 @@ fn a_function_that_is_passed_to_itself_does_not_unfold_for_ever() {
 }
 
 #[test]
+fn an_unused_address_does_not_outlive_its_function() {
+    let text = "
+        function @helper: fn(), linkage internal, inlining always {
+        block %entry
+          (memory %m0) = Start
+          Return %m0
+        }
+        function @main: fn() {
+        block %entry
+          (memory %m0) = Start
+          %unused: ptr = SymConst(address @helper)
+          Return %m0
+        }";
+    let program = after("inline-always", text);
+    assert_eq!(program.find("helper"), None);
+    assert_eq!(firth_analysis::verify_program(&program), Ok(()));
+}
+
+#[test]
+fn a_function_stays_if_a_global_holds_one_of_its_labels() {
+    let text = "
+        global @table: ptr, initialiser label [@helper, 0]
+        function @helper: fn(), linkage internal, inlining always {
+        block %entry
+          (memory %m0) = Start
+          %label = SymConst(label [@helper, 0])
+          (target 0 %jump) = IJmp %label
+        block %there <- %jump
+          Return %m0
+        }";
+    let program = after("inline-always", text);
+    assert!(program.find("helper").is_some());
+    assert_eq!(firth_analysis::verify_program(&program), Ok(()));
+}
+
+#[test]
 fn a_by_value_argument_is_copied_and_the_stack_is_given_back() {
     let text = format!(
         "global @original: i32, initialiser 40

@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 
 use firth_analysis::CallGraph;
 use firth_irgraph::{
-    CallRules, Entity, EntityKind, Function, Graph, Inlining, Linkage, Node, Opcode, Program,
+    CallRules, Entity, EntityKind, Function, Graph, Inlining, Linkage, Node, Op, Opcode, Program, Symbol,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -69,11 +69,27 @@ impl ProgramPass for InlineAlways {
             program.entity_mut(graph.function()).kind = EntityKind::Function(attributes);
             program.set_graph(graph);
         }
-        for function in functions.into_iter().filter(|function| !needed.contains(function)) {
-            program.remove_entity(function);
-            changed = true;
+        let unneeded: Vec<Entity> = functions.into_iter().filter(|it| !needed.contains(it)).collect();
+        remove_functions(program, &unneeded);
+        Ok(changed || !unneeded.is_empty())
+    }
+}
+
+/// Removes functions that nothing calls. A graph that was not expanded may still hold an unused address of one.
+fn remove_functions(program: &mut Program, functions: &[Entity]) {
+    if functions.is_empty() {
+        return;
+    }
+    for &function in functions {
+        program.remove_entity(function);
+    }
+    let (declarations, graphs) = program.split_mut();
+    for graph in graphs.iter_mut() {
+        let dangles = |&node: &Node| matches!(*graph.op(node), Op::SymConst(Symbol::Address(entity)) if !declarations.has_entity(entity));
+        let dangling: Vec<Node> = graph.nodes_of([Opcode::SymConst]).filter(dangles).collect();
+        if !dangling.is_empty() {
+            graph.kill_all(&dangling);
         }
-        Ok(changed)
     }
 }
 
@@ -119,6 +135,12 @@ impl<'a> Expander<'a> {
             || self.call_graph.escapes(function)
             || !data.linkage.is_discardable()
             || data.comdat.is_some()
+            || self.has_labels(function)
+    }
+
+    /// Whether the function has labels. A global may hold their addresses, which the call graph does not see.
+    fn has_labels(&self, function: Entity) -> bool {
+        self.program.graph(function).is_some_and(|graph| graph.nodes_of([Opcode::IJmp]).next().is_some())
     }
 
     /// The body that the source wants in the place of a call.
