@@ -121,7 +121,7 @@ fn target_of(words: &[Word]) -> Result<Target> {
         Word::File(_) => None,
     });
     let Some((flag, name)) = named else { return Ok(Target::default()) };
-    parse_target(name).map_err(|cause| Error::Usage(format!("`{flag}`: {cause}")))
+    parse_target(name).map_err(|cause| Error::Failed(format!("`{flag}`: {cause}")))
 }
 
 impl Arguments {
@@ -189,7 +189,7 @@ impl Arguments {
             } else {
                 "is not an option that Firth knows, so it cannot be honoured".into()
             };
-            return Err(Error::Usage(format!("`{flag}` {cause}")));
+            return Err(Error::Failed(format!("`{flag}` {cause}")));
         };
         if NAMING_INPUTS.contains(&flag.name.as_str()) {
             self.other_inputs.extend(flag.value.iter().map(PathBuf::from));
@@ -210,7 +210,7 @@ impl Arguments {
             Action::Assembler => self.for_assembler.extend(flag.words()),
             Action::Linker => self.add_linker_options(flag.words()),
             Action::Harmless => {}
-            Action::Refused => return Err(Error::Usage(format!("`{flag}`: {}", row.explanation))),
+            Action::Refused => return Err(Error::Failed(format!("`{flag}`: {}", row.explanation))),
         }
         Ok(())
     }
@@ -287,7 +287,7 @@ impl Arguments {
         let may_change_compilation =
             |file: &&PathBuf| fs::read_to_string(file).map_or(true, |text| text.lines().any(is_for_compiler));
         match self.specs.iter().find(may_change_compilation) {
-            Some(file) if self.sources().next().is_some() => Err(Error::Usage(format!(
+            Some(file) if self.sources().next().is_some() => Err(Error::Failed(format!(
                 "`-specs={}`: only the linker reads specs, so give them when linking objects",
                 file.display()
             ))),

@@ -44,9 +44,9 @@ fn an_option_that_cannot_be_honoured_is_refused_by_name() {
         "--target=armv7-linux-gnueabi",
         "-target riscv64-linux-gnu",
     ] {
-        scratch.fails(&format!("cc -c answer.c {option}"), 2, &format!("`{option}`"));
+        scratch.fails(&format!("cc -c answer.c {option}"), 1, &format!("`{option}`"));
     }
-    scratch.fails("cc -c answer.c -Wp,-DA,-femulated-tls", 2, "`-femulated-tls`");
+    scratch.fails("cc -c answer.c -Wp,-DA,-femulated-tls", 1, "`-femulated-tls`");
     assert!(!scratch.path("answer.o").exists());
 }
 
@@ -118,7 +118,7 @@ fn specs_that_could_change_a_compilation_are_refused() {
     ]);
     cc(&scratch, "main.c answer.c --specs link");
     assert!(inspect(&scratch, "readelf", "-d a.out").contains("BIND_NOW"));
-    scratch.fails("cc -c main.c -specs=compile", 2, "`-specs=compile`");
+    scratch.fails("cc -c main.c -specs=compile", 1, "`-specs=compile`");
 }
 
 #[test]
