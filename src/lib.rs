@@ -65,6 +65,6 @@ pub mod prelude {
     pub use firth_testkit::check::check_pass;
     pub use firth_transform::{
         Driver, DriverOptions, GraphPass, Level, Pass, PassContext, PassError, Pipeline, ProgramContext,
-        ProgramPass, Registry,
+        ProgramPass, Registry, parameters,
     };
 }

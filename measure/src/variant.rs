@@ -12,7 +12,7 @@ use firth_transform::Pipeline;
 ///
 /// let tidy = Variant::new("tidy", Pipeline::parse("fold,dead-code,fold", &Registry::default())?);
 /// assert_eq!(tidy.ablations()[0].pipeline.to_string(), "dead-code");
-/// # Ok::<(), firth_transform::UnknownPass>(())
+/// # Ok::<(), firth_transform::PipelineError>(())
 /// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]

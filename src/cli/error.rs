@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::process::ExitCode;
 
 use firth_irgraph::ReadError;
-use firth_transform::UnknownPass;
+use firth_transform::{PipelineError, UnknownPass};
 
 use super::output;
 
@@ -30,6 +30,12 @@ impl Error {
     pub fn report(self) -> ExitCode {
         output::note(format_args!("{self}\n"));
         ExitCode::from(if matches!(self, Self::Usage(_)) { 2 } else { 1 })
+    }
+}
+
+impl From<PipelineError> for Error {
+    fn from(error: PipelineError) -> Self {
+        Self::Usage(error.to_string())
     }
 }
 

@@ -1,12 +1,24 @@
 //! How passes fail.
 
+use std::error::Error;
 use std::fmt;
 
 use firth_irgraph::{Location, Name};
 
 /// Why a pass gave up. The driver adds the names of the pass and the function.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
+///
+/// Inside a pass, `?` turns any [`std::error::Error`] into one. For that reason it does not implement that trait itself,
+/// but `?` does turn it into a `Box<dyn Error>`.
+///
+/// ```
+/// use firth_transform::Pass;
+///
+/// Pass::from_fn("check", "Verifies the graph", |graph, context| {
+///     firth_analysis::verify(context.declarations(), graph)?;
+///     Ok(false)
+/// });
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PassError {
     message: String,
     location: Option<Location>,
@@ -27,6 +39,30 @@ impl PassError {
     /// The place in the source code that it is blamed on.
     pub fn location(&self) -> Option<Location> {
         self.location
+    }
+}
+
+impl fmt::Display for PassError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl<E: Error> From<E> for PassError {
+    fn from(error: E) -> Self {
+        Self::new(error)
+    }
+}
+
+impl From<PassError> for Box<dyn Error> {
+    fn from(error: PassError) -> Self {
+        error.message.into()
+    }
+}
+
+impl From<PassError> for Box<dyn Error + Send + Sync> {
+    fn from(error: PassError) -> Self {
+        error.message.into()
     }
 }
 

@@ -8,12 +8,14 @@ mod costs;
 mod driver;
 mod error;
 mod lower;
+mod parameters;
 mod pass;
 pub mod passes;
 mod pipeline;
 mod registry;
 pub mod rules;
 mod toolkit;
+mod tuning;
 
 pub use context::{PassContext, ProgramContext};
 pub use costs::{CostModel, RegisterKind, RegisterNeed};
@@ -22,6 +24,8 @@ pub use error::{Failure, FailureKind, PassError};
 pub use lower::{
     LoweringOptions, NotLowered, check_lowered, check_lowered_for, lowerings, program_lowerings,
 };
+pub use parameters::{Parameter, ParameterError, ParameterType, Parameters};
 pub use pass::{GraphPass, Pass, ProgramPass};
-pub use pipeline::{Level, Pipeline};
-pub use registry::{Registry, UnknownPass};
+pub use pipeline::{Edit, Level, Pipeline, PipelineError, split_list};
+pub use registry::{Phase, Registry, UnknownPass};
+pub use tuning::Tuning;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use firth_irgraph::{Graph, Program};
 
-use crate::{PassContext, PassError, ProgramContext};
+use crate::{PassContext, PassError, ProgramContext, Tuning};
 
 /// A transformation of one function. The driver runs it on many functions at once.
 ///
@@ -52,6 +52,11 @@ pub trait GraphPass: Send + Sync {
         false
     }
 
+    /// Its parameters, if it has any. [`Pass::tunable`] provides this, so that a pass need not.
+    fn tuning(&self) -> Option<Tuning> {
+        None
+    }
+
     /// Transforms the graph, and tells whether it changed anything.
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError>;
 }
@@ -96,6 +101,11 @@ pub trait ProgramPass: Send + Sync {
 
     /// What it does, in one line.
     fn description(&self) -> &str;
+
+    /// Its parameters, if it has any. [`Pass::tunable`] provides this, so that a pass need not.
+    fn tuning(&self) -> Option<Tuning> {
+        None
+    }
 
     /// Transforms the program, and tells whether it changed anything.
     fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError>;
@@ -193,7 +203,7 @@ impl<P: GraphPass + 'static> From<P> for Pass {
 
 impl fmt::Debug for Pass {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        fmt::Display::fmt(self, f)
     }
 }
 

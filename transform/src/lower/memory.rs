@@ -13,6 +13,13 @@ use super::effects::{Chain, Piece, pieces};
 use super::emit::{Emitter, find_among};
 use super::word::repeated_byte;
 
+crate::parameters! {
+    pub(super) struct Expansion {
+        /// The largest copy or fill, in bytes, that is expanded into straight-line code.
+        max_expanded_bytes: u64 = 32, within 0..=4096;
+    }
+}
+
 /// Copying in pairs needs few registers, and lets a target use its double-word accesses.
 const PIECES_IN_FLIGHT: usize = 2;
 /// How likely a loop that copies or fills is taken to be to go round again.

@@ -36,7 +36,7 @@ pub use self::check::{NotLowered, check_lowered, check_lowered_for};
 pub(crate) use self::classes::claim_hierarchies;
 pub(crate) use self::memory::{expand_bulk_accesses, small_size};
 use self::word::Word;
-use crate::{Pass, PassContext, PassError, ProgramContext, ProgramPass};
+use crate::{Parameters, Pass, PassContext, PassError, ProgramContext, ProgramPass};
 
 /// What can be tuned in the [`lowerings`]. The defaults of the limits may change between releases.
 #[derive(Clone, Copy, Debug)]
@@ -52,83 +52,34 @@ pub struct LoweringOptions {
 
 impl Default for LoweringOptions {
     fn default() -> Self {
-        Self { optimise: true, max_expanded_bytes: 32, hoisting_budget: 6 }
+        let place::PlaceCode { optimise, hoisting_budget, .. } = place::PlaceCode::default();
+        let max_expanded_bytes = memory::Expansion::default().max_expanded_bytes;
+        Self { optimise, max_expanded_bytes, hoisting_budget }
     }
 }
 
-struct Lowering {
+/// Does the work of a lowering, and tells how many nodes it had work for.
+type Lower<P> = fn(&mut Graph, &mut PassContext, &P) -> usize;
+
+fn lowering<P: Parameters>(
     name: &'static str,
     description: &'static str,
-    /// Does it, and tells how many nodes it had work for.
-    run: fn(&mut Graph, &mut PassContext, &LoweringOptions) -> usize,
+    parameters: P,
+    lower: Lower<P>,
+) -> Pass {
+    Pass::tunable(parameters, move |parameters| {
+        Pass::required_fn(name, description, move |graph, context| {
+            check_data_layout(context.declarations())?;
+            let nodes = lower(graph, context, &parameters);
+            context.count("nodes", nodes as u64);
+            Ok(nodes > 0)
+        })
+    })
 }
 
-const LOWERINGS: [Lowering; 12] = [
-    Lowering {
-        name: "lower-queries",
-        description: "Gives ObjectSize and IsConstant their loosest answer",
-        run: |graph, context, _| queries::lower(graph, Word::of(context.target())),
-    },
-    Lowering {
-        name: "lower-freeze",
-        description: "Removes Freeze, and fixes the Unknowns that it would have fixed",
-        run: |graph, context, _| {
-            freeze::lower(graph, Word::of(context.target()), context.declarations().types())
-        },
-    },
-    Lowering {
-        name: "lower-decided-branches",
-        description: "Removes the code that a constant condition rules out",
-        run: |graph, _, _| decided_branches::lower(graph),
-    },
-    Lowering {
-        name: "lower-symbols",
-        description: "Turns selections, sizes and va_arg into address arithmetic",
-        run: |graph, context, _| symbols::lower(graph, Word::of(context.target()), context.declarations()),
-    },
-    Lowering {
-        name: "lower-aggregates",
-        description: "Splits vectors and aggregates into scalars",
-        run: |graph, context, _| aggregates::lower(graph, Word::of(context.target()), context.declarations()),
-    },
-    Lowering {
-        name: "lower-memory",
-        description: "Expands small copies and fills into loads and stores",
-        run: |graph, context, options| {
-            memory::lower(graph, access_rules(graph, context), options.max_expanded_bytes)
-        },
-    },
-    Lowering {
-        name: "lower-division",
-        description: "Divides by constants with shifts and products",
-        run: |graph, context, _| division::lower(graph, Word::of(context.target())),
-    },
-    Lowering {
-        name: "lower-switch",
-        description: "Turns switches into jump tables, masks and comparisons",
-        run: |graph, context, _| switch::lower(graph, Word::of(context.target())),
-    },
-    Lowering {
-        name: "lower-wide",
-        description: "Splits wide integers into words",
-        run: |graph, context, _| wide::lower(graph, Word::of(context.target())),
-    },
-    Lowering {
-        name: "lower-narrow",
-        description: "Does operations on narrow integers in words",
-        run: |graph, context, _| narrow::lower(graph, access_rules(graph, context)),
-    },
-    Lowering {
-        name: "split-critical-edges",
-        description: "Makes each edge into a join a Jmp",
-        run: |graph, _, _| critical_edges::split(graph),
-    },
-    Lowering {
-        name: "place-code",
-        description: "Gives each floating node a block (global code motion)",
-        run: place::place,
-    },
-];
+fn word(context: &PassContext) -> Word {
+    Word::of(context.target())
+}
 
 fn attributes<'a>(declarations: &'a Declarations, graph: &Graph) -> &'a Function {
     declarations.entity(graph.function()).as_function().expect("only functions have graphs")
@@ -162,15 +113,73 @@ fn access_rules(graph: &Graph, context: &PassContext) -> AccessRules {
 /// assert_eq!(check_lowered(&graph), Ok(()));
 /// ```
 pub fn lowerings(options: LoweringOptions) -> Vec<Pass> {
-    let pass = |Lowering { name, description, run }| {
-        Pass::required_fn(name, description, move |graph, context| {
-            check_data_layout(context.declarations())?;
-            let nodes = run(graph, context, &options);
-            context.count("nodes", nodes as u64);
-            Ok(nodes > 0)
-        })
-    };
-    LOWERINGS.map(pass).into()
+    vec![
+        lowering(
+            "lower-queries",
+            "Gives ObjectSize and IsConstant their loosest answer",
+            (),
+            |graph, context, _| queries::lower(graph, word(context)),
+        ),
+        lowering(
+            "lower-freeze",
+            "Removes Freeze, and fixes the Unknowns that it would have fixed",
+            (),
+            |graph, context, _| freeze::lower(graph, word(context), context.declarations().types()),
+        ),
+        lowering(
+            "lower-decided-branches",
+            "Removes the code that a constant condition rules out",
+            (),
+            |graph, _, _| decided_branches::lower(graph),
+        ),
+        lowering(
+            "lower-symbols",
+            "Turns selections, sizes and va_arg into address arithmetic",
+            (),
+            |graph, context, _| symbols::lower(graph, word(context), context.declarations()),
+        ),
+        lowering(
+            "lower-aggregates",
+            "Splits vectors and aggregates into scalars",
+            (),
+            |graph, context, _| aggregates::lower(graph, word(context), context.declarations()),
+        ),
+        lowering(
+            "lower-memory",
+            "Expands small copies and fills into loads and stores",
+            memory::Expansion::default().max_expanded_bytes(options.max_expanded_bytes),
+            |graph, context, expansion| {
+                memory::lower(graph, access_rules(graph, context), expansion.max_expanded_bytes)
+            },
+        ),
+        lowering(
+            "lower-division",
+            "Divides by constants with shifts and products",
+            (),
+            |graph, context, _| division::lower(graph, word(context)),
+        ),
+        lowering(
+            "lower-switch",
+            "Turns switches into jump tables, masks and comparisons",
+            (),
+            |graph, context, _| switch::lower(graph, word(context)),
+        ),
+        lowering("lower-wide", "Splits wide integers into words", (), |graph, context, _| {
+            wide::lower(graph, word(context))
+        }),
+        lowering("lower-narrow", "Does operations on narrow integers in words", (), |graph, context, _| {
+            narrow::lower(graph, access_rules(graph, context))
+        }),
+        lowering("split-critical-edges", "Makes each edge into a join a Jmp", (), |graph, _, _| {
+            critical_edges::split(graph)
+        }),
+        lowering(
+            "place-code",
+            "Gives each floating node a block (global code motion)",
+            place::PlaceCode::default().optimise(options.optimise).hoisting_budget(options.hoisting_budget),
+            place::place,
+        ),
+    ]
 }
 
 /// The passes that must come before the [`lowerings`], because they add entities to the program, in order.

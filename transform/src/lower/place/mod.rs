@@ -35,7 +35,6 @@ use smallvec::SmallVec;
 use self::hoisting::Hoisting;
 use self::sinking::Sinking;
 use self::sweep::sweep;
-use super::LoweringOptions;
 use crate::PassContext;
 use crate::toolkit::branches::block_of_use;
 use crate::toolkit::operands::{access_through, constant_operand};
@@ -47,7 +46,16 @@ struct Demand {
     edge: Use,
 }
 
-pub(super) fn place(graph: &mut Graph, context: &mut PassContext, options: &LoweringOptions) -> usize {
+crate::parameters! {
+    pub(super) struct PlaceCode {
+        /// Whether to look at loops and frequencies, or else take the latest block.
+        optimise: bool = true;
+        /// The integer registers, and the float registers, that hoisted values may take in a loop.
+        hoisting_budget: u32 = 6;
+    }
+}
+
+pub(super) fn place(graph: &mut Graph, context: &mut PassContext, options: &PlaceCode) -> usize {
     if graph.is_placed() {
         return 0;
     }
