@@ -97,9 +97,15 @@ fn a_tool_that_fails_leaves_the_earlier_files() {
         ("kept", "kept"),
         ("kept.d", "kept"),
     ]);
-    for arguments in
-        ["unlinkable.c", "-E broken.c", "-M broken.c", "-c -MD broken.c", "-S -emit-llvm broken.c"]
-    {
+    for arguments in [
+        "unlinkable.c",
+        "unlinkable.c -Wl,--dependency-file=kept.d",
+        "unlinkable.c -Wl,-o,kept",
+        "-E broken.c",
+        "-M broken.c",
+        "-c -MD broken.c",
+        "-S -emit-llvm broken.c",
+    ] {
         assert_eq!(scratch.with_tools(&format!("cc {arguments} -o kept")).code, Some(1));
         assert_eq!([scratch.read("kept"), scratch.read("kept.d")], ["kept"; 2], "{arguments}");
     }

@@ -68,6 +68,41 @@ fn each_stage_names_its_output_and_the_next_reads_it() {
 }
 
 #[test]
+fn the_linkers_own_outputs_are_named_after_the_real_program() {
+    let scratch = Scratch::with_files(&[MAIN, ANSWER]);
+    cc(&scratch, "-c main.c answer.c");
+    cc(&scratch, "main.o answer.o -o unused -Wl,--output=prog,-Map=%,--dependency-file,prog.d");
+    assert_eq!(must(Toolchain::ARM32.run(&scratch.path("prog"))), "42\n");
+    assert!(!scratch.path("unused").exists());
+    assert!(scratch.read("prog.map").contains("answer.o"));
+    let rules = scratch.read("prog.d");
+    assert!(rules.starts_with("prog: ") && rules.contains("answer.o"), "{rules}");
+}
+
+#[test]
+fn an_allocator_that_states_its_size_is_fortified() {
+    let text = r#"
+        #include <stdio.h>
+        #include <stdlib.h>
+        #define APART __attribute__((noinline))
+        APART __attribute__((alloc_size(1, 2))) void *table(int rows, int width) { return calloc(rows, width); }
+        APART __attribute__((alloc_size(2))) static void *tagged(int unused, size_t size, int extra) {
+            return malloc(size + extra);
+        }
+        static inline __attribute__((always_inline)) void show(void *p) {
+            printf("%d/%d ", (int)__builtin_object_size(p, 0), (int)__builtin_dynamic_object_size(p, 0));
+        }
+        int main(int count, char **words) {
+            show(table(3, 5));
+            show((char *)table(count, 7) + 2);
+            show(tagged(count, 9, count + 20));
+            show(tagged(count, count + 3, count));
+        }"#;
+    let scratch = Scratch::with_files(&[("main.c", text)]);
+    assert_eq!(run(&scratch, "-O2 main.c"), "15/15 -1/5 9/9 -1/4 ");
+}
+
+#[test]
 fn preprocessor_options_reach_clang() {
     let text = "#include <a.h>\n#ifndef GONE\nint answer(void) { return A + B + C + __STDC_VERSION__ / 100; }\n#endif\n";
     let options = ("options", "-I 'my headers' -include b.h\r\n-DC=3 -D GONE -UGONE\r\n");
