@@ -27,6 +27,8 @@ pub(super) struct Subtarget {
     pub(super) probes_stack: bool,
     /// Unless it holds, a function that needs a jump table is refused.
     pub(super) allows_jump_tables: bool,
+    /// Its inline assembly was written for Thumb, but is assembled as A32.
+    pub(super) expects_thumb: bool,
 }
 
 /// Why something cannot be honoured.
@@ -45,6 +47,7 @@ impl Subtarget {
             strict_align: function.strict_align,
             probes_stack: false,
             allows_jump_tables: true,
+            expects_thumb: false,
         };
         for (name, value) in &function.target_attributes {
             let name = String::from_utf8_lossy(name.as_bytes());
@@ -98,6 +101,10 @@ impl Subtarget {
         for feature in features.split(',').filter(|feature| !feature.is_empty()) {
             let outcome = match feature.split_at_checked(1) {
                 Some(("+", name)) => self.enable(name),
+                Some(("-", "thumb-mode")) => {
+                    self.expects_thumb = false;
+                    Ok(())
+                }
                 Some(("-", name)) => check_disabled(name),
                 _ => Err(UNKNOWN),
             };
@@ -120,7 +127,7 @@ impl Subtarget {
             // Firth always does as these ask.
             "aapcs-frame-chain" | "aapcs-frame-chain-leaf" | "read-tp-hard" | "read-tp-tpidruro" => {}
             // Thumb and A32 functions call each other freely.
-            "thumb-mode" => {}
+            "thumb-mode" => self.expects_thumb = true,
             // Firth's `movt` never holds an address, so neither a linker nor a loader meets it.
             "no-movt" => {}
             // These concern only the assembler's syntax, or instructions that Firth does not use.

@@ -123,7 +123,7 @@ fn is_mapping_symbol(name: &[u8]) -> bool {
 }
 
 /// Whether assembly text has this plain name as a whole word.
-pub(super) fn is_mentioned(name: &[u8], text: &[u8]) -> bool {
+pub(crate) fn is_mentioned(name: &[u8], text: &[u8]) -> bool {
     text.split(|&byte| !is_plain_byte(byte)).any(|word| word == name)
 }
 

@@ -22,6 +22,7 @@ use crate::arm32::code::{Area, Code, value_of};
 use crate::arm32::inst::{Address, Half, Kind, Reg, ShiftOp, Width, mov, shifted};
 use crate::arm32::template::{Filling, Template};
 use crate::machine::{Class, Effect, Operand, Role};
+use crate::object::names::is_mentioned;
 
 /// Why a piece of assembly cannot be compiled.
 type Refusal = String;
@@ -34,6 +35,30 @@ struct Contents {
 
 fn is_empty(assembly: &InlineAssembly) -> bool {
     assembly.template.as_bytes().trim_ascii().is_empty()
+}
+
+/// The words by which a template reads `pc`, holds encoded instructions, or chooses the instruction set. Any other
+/// means the same in Thumb and in A32, or is an error of the assembler's.
+const BOUND_TO_INSTRUCTION_SET: [&str; 14] = [
+    "pc",
+    "r15",
+    ".inst",
+    ".inst.n",
+    ".inst.w",
+    ".byte",
+    ".2byte",
+    ".short",
+    ".hword",
+    ".word",
+    ".thumb",
+    ".thumb_func",
+    ".force_thumb",
+    ".code",
+];
+
+fn word_bound_to_instruction_set(assembly: &InlineAssembly) -> Option<&'static str> {
+    let template = assembly.template.as_bytes().to_ascii_lowercase();
+    BOUND_TO_INSTRUCTION_SET.into_iter().find(|word| is_mentioned(word.as_bytes(), &template))
 }
 
 /// The operands for a group whose registers the allocator chooses.
@@ -84,6 +109,11 @@ impl Selector<'_> {
     fn emit_assembly(&mut self, node: Node, assembly: &InlineAssembly) -> Result<(), Refusal> {
         if assembly.intel_syntax {
             return Err("Intel's syntax is not for ARM".into());
+        }
+        if self.subtarget.expects_thumb
+            && let Some(word) = word_bound_to_instruction_set(assembly)
+        {
+            return Err(format!("`{word}` is meant for Thumb, but Firth's code is A32 (-marm)"));
         }
         self.needs.aligns_stack |= assembly.align_stack;
         let text = assembly.constraints.to_string();
