@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use firth_irgraph::{Declarations, Entity, Function, Graph, Linkage, Program, Target};
+use firth_irgraph::{Declarations, Entity, Function, Graph, Linkage, Program, Target, Visibility};
 use firth_transform::{
-    Driver, Failure, FunctionRunner, LoweringOptions, Pass, PassError, check_lowered_for, lowerings,
-    program_lowerings,
+    Driver, Failure, FunctionRunner, LoweringOptions, Pass, PassError, check_lowered_for, guard_hierarchies,
+    lowerings, program_lowerings,
 };
 use rayon::iter::{ParallelBridge, ParallelIterator};
 
@@ -205,7 +205,28 @@ fn lower_program<B: Backend>(backend: &B, program: &mut Program, driver: &Driver
     if atomics.has_work(program) {
         passes.push(Pass::program(atomics));
     }
-    Ok(driver.run(&passes.into_iter().collect(), program)?)
+    driver.run(&passes.into_iter().collect(), program)?;
+    guard_hierarchies(program);
+    distrust_foreign_functions(program);
+    Ok(())
+}
+
+/// Front ends mark every function `dso_local` in position-dependent code. They count on its absolute address, for
+/// which the linker makes the entry in the PLT the function's address in all modules. The linker does not do that for
+/// a distance from `pc`, so a function that a shared library may define must be found through the GOT.
+fn distrust_foreign_functions(program: &mut Program) {
+    let may_be_foreign = |&entity: &Entity| {
+        let data = program.entity(entity);
+        let is_elsewhere = !program.is_defined(entity) || data.linkage == Linkage::AvailableExternally;
+        data.dso_local
+            && data.as_function().is_some()
+            && data.visibility == Visibility::Default
+            && is_elsewhere
+    };
+    let foreign: Vec<Entity> = program.entities().filter(may_be_foreign).collect();
+    for function in foreign {
+        program.entity_mut(function).dso_local = false;
+    }
 }
 
 /// The lowerings, with the target's own passes before the two that fix the blocks and what is in them.

@@ -147,6 +147,22 @@ fn a_library_with_thread_locals_of_any_kind_can_be_loaded_late() {
 }
 
 #[test]
+fn position_dependent_input_agrees_with_a_library_on_the_address_of_its_function() {
+    let main = r#"
+        #include <stdio.h>
+        void *own_address(void);
+        int main(void) { printf("%d\n", own_address() == (void *)own_address); }"#;
+    let scratch = Scratch::with("library.c", "void *own_address(void) { return (void *)own_address; }");
+    let [source, shared, program] = ["library.c", "library.so", "program"].map(|name| scratch.path(name));
+    must(output(Toolchain::ARM32.gcc().args(["-shared", "-fPIC"]).arg(source).arg("-o").arg(&shared)));
+    let ir = ir_of(&scratch, main, "-fno-pic");
+    assert!(fs::read_to_string(&ir).unwrap().contains("declare dso_local"));
+    let code = must(scratch.compile(&ir, &["-O2"], "o"));
+    must(output(Toolchain::ARM32.gcc().arg("-no-pie").args([code, shared]).arg("-o").arg(&program)));
+    assert_eq!(must(Toolchain::ARM32.run(&program)), "1\n");
+}
+
+#[test]
 fn a_thread_local_needs_no_call_where_its_place_is_fixed() {
     let source = "static __thread int own; int *address(void) { return &own; }";
     let cases =
@@ -201,6 +217,10 @@ fn what_the_back_end_cannot_honour_is_refused_by_name() {
         (
             "declare void @llvm.arm.hint(i32)\ndefine void @f() { call void @llvm.arm.hint(i32 1)\nret void }",
             "the intrinsic `llvm.arm.hint`",
+        ),
+        (
+            r#"define void @f() "target-features"="+thumb-mode" { call void asm "mov r0, PC", "~{r0}"() ret void }"#,
+            "`pc` is meant for Thumb",
         ),
         ("target triple = \"aarch64-unknown-linux-gnu\"", "no back end for aarch64"),
     ];

@@ -22,7 +22,8 @@ pub use costs::{CostModel, RegisterKind, RegisterNeed};
 pub use driver::{Driver, DriverOptions, FunctionRunner, Observer, Outcome, Report};
 pub use error::{Failure, FailureKind, PassError};
 pub use lower::{
-    LoweringOptions, NotLowered, check_lowered, check_lowered_for, lowerings, program_lowerings,
+    LoweringOptions, NotLowered, check_lowered, check_lowered_for, guard_hierarchies, lowerings,
+    program_lowerings,
 };
 pub use parameters::{Parameter, ParameterError, ParameterType, Parameters};
 pub use pass::{GraphPass, Pass, ProgramPass};

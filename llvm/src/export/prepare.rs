@@ -2,7 +2,9 @@
 
 use firth_analysis::verify_program;
 use firth_irgraph::{Declarations, Entity, Graph, Node, Op, Opcode, Output, Program};
-use firth_transform::{LoweringOptions, Pass, PassContext, ProgramContext, lowerings, program_lowerings};
+use firth_transform::{
+    LoweringOptions, Pass, PassContext, ProgramContext, guard_hierarchies, lowerings, program_lowerings,
+};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -28,6 +30,7 @@ pub(super) fn prepare(original: &Program) -> Result<Prepared> {
         let Pass::Program(lowering) = lowering else { unreachable!("these lowerings work on the program") };
         lowering.run(&mut program, &mut ProgramContext::default()).map_err(WriteError::new)?;
     }
+    guard_hierarchies(&mut program);
 
     let lowerings = lowerings(LoweringOptions::default());
     let (declarations, graphs) = program.split_mut();

@@ -1,5 +1,6 @@
 //! `firth cc`.
 
+mod classes;
 mod options;
 
 use std::env;

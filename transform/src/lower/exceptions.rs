@@ -7,14 +7,15 @@
 use std::sync::Arc;
 
 use firth_irgraph::{
-    Builder, CallSite, Clause, Constant, Entity, EntityData, EntityKind, Function, Global, Graph, Linkage,
-    Mode, Node, Op, Output, Program, Scalar, Signature, Type, TypeKind,
+    Builder, Clause, Constant, Entity, EntityData, EntityKind, Global, Graph, Linkage, Mode, Node, Op,
+    Output, Program, Scalar, Signature, Type, TypeKind,
 };
 use rayon::prelude::*;
 
 use super::emit::{Emitter, find};
+use super::faults;
+use super::runtime::{Callee, add_helper, add_read_only, attributes_mut, find_shared};
 use super::word::Word;
-use super::{faults, find_shared};
 use crate::PassError;
 
 /// The mangled name of `firth::Raised`.
@@ -83,30 +84,6 @@ pub(super) fn lower(program: &mut Program) -> Result<usize, PassError> {
     Ok(work.iter().map(|(_, work)| work.len()).sum())
 }
 
-/// A function, and how to call it.
-struct Callee {
-    function: Entity,
-    site: CallSite,
-}
-
-impl Callee {
-    fn new(program: &Program, function: Entity) -> Self {
-        Self { function, site: CallSite::new(program.entity(function).ty) }
-    }
-
-    /// Adds a call with one argument to a block, and returns it with the memory after it.
-    fn call_in(&self, graph: &mut Graph, block: Node, memory: Node, argument: Node) -> [Node; 2] {
-        let inputs = [memory, graph.address(self.function), argument];
-        let call = graph.pinned(block, Op::Call(self.site.clone()), Mode::Tuple, &inputs);
-        [call, graph.new_proj(call, Output::Memory, Mode::Memory)]
-    }
-
-    fn call(self, b: &mut Builder, arguments: &[Node]) -> Node {
-        let address = b.address(self.function);
-        b.call_address(self.site, address, arguments)
-    }
-}
-
 fn lower_raise(e: &mut Emitter, node: Node, raise: &Callee) {
     e.locate_at(node);
     let graph = &mut *e.graph;
@@ -136,16 +113,9 @@ fn lower_catch(e: &mut Emitter, node: Node, catch: &Callee, information: Entity)
     (memory, after)
 }
 
-fn attributes(program: &mut Program, function: Entity) -> &mut Function {
-    match &mut program.entity_mut(function).kind {
-        EntityKind::Function(attributes) => attributes,
-        _ => unreachable!("only functions have graphs"),
-    }
-}
-
 fn set_personality(program: &mut Program, function: Entity) -> Result<(), PassError> {
     let routine = runtime_function(program, PERSONALITY, &[], Some(program.types().int(32))).function;
-    let present = *attributes(program, function).personality.get_or_insert(routine);
+    let present = *attributes_mut(program, function).personality.get_or_insert(routine);
     if present == routine {
         return Ok(());
     }
@@ -156,19 +126,8 @@ fn set_personality(program: &mut Program, function: Entity) -> Result<(), PassEr
     Err(PassError::new(message).at(program.entity(function).location))
 }
 
-/// A function of the C++ runtime, which the program may have declared already, and how to call it.
 fn runtime_function(program: &mut Program, name: &str, parameters: &[Type], result: Option<Type>) -> Callee {
-    let signature = Signature::new(parameters.iter().copied(), result);
-    let site = CallSite::new(program.types().function(signature.clone()));
-    let function = find_shared(program, name).unwrap_or_else(|| program.add_function(name, signature));
-    Callee { function, site }
-}
-
-fn add_helper(program: &mut Program, name: &str, signature: Signature) -> Entity {
-    let function = program.add_function(name, signature);
-    program.entity_mut(function).linkage = Linkage::Internal;
-    attributes(program, function).cold = true;
-    function
+    Callee::of_library(program, name, Signature::new(parameters.iter().copied(), result))
 }
 
 /// `[[noreturn]] void raise(void *thrown) { throw firth::Raised{thrown}; }`
@@ -231,7 +190,7 @@ fn type_information(program: &mut Program, word: Word) -> Entity {
 /// A read-only global of which the linker keeps one copy.
 fn shared_constant(program: &mut Program, name: &str, value: Constant) -> Entity {
     find_shared(program, name).unwrap_or_else(|| {
-        let global = super::add_read_only(program, name, value);
+        let global = add_read_only(program, name, value);
         let data = program.entity_mut(global);
         (data.linkage, data.comdat) = (Linkage::LinkOnceOdr, Some(name.into()));
         global

@@ -22,6 +22,7 @@ mod memory;
 mod narrow;
 mod place;
 mod queries;
+mod runtime;
 mod split;
 mod switch;
 mod symbols;
@@ -29,11 +30,12 @@ mod variadic;
 mod wide;
 mod word;
 
-use firth_irgraph::{Constant, Declarations, Entity, EntityKind, Function, Graph, Linkage, Program};
+use firth_irgraph::{Declarations, Function, Graph, Program};
 
 use self::accesses::AccessRules;
 pub use self::check::{NotLowered, check_lowered, check_lowered_for};
 pub(crate) use self::classes::claim_hierarchies;
+pub use self::classes::guard_hierarchies;
 pub(crate) use self::memory::{expand_bulk_accesses, small_size};
 use self::word::Word;
 use crate::{Parameters, Pass, PassContext, PassError, ProgramContext, ProgramPass};
@@ -233,26 +235,4 @@ fn check_data_layout(declarations: &Declarations) -> Result<(), PassError> {
         return Err(PassError::new(format!("addresses have {address_bits} bits, not {word_bits}")));
     }
     Ok(())
-}
-
-/// Adds a constant global that no other module sees.
-fn add_read_only(program: &mut Program, name: &str, value: Constant) -> Entity {
-    let entity = program.add_global(name, value);
-    let data = program.entity_mut(entity);
-    data.linkage = Linkage::Internal;
-    if let EntityKind::Global(global) = &mut data.kind {
-        global.read_only = true;
-    }
-    entity
-}
-
-/// The entity that other modules know by this name. A `static` of the name is something else, so it is renamed, and
-/// the name is then free.
-fn find_shared(program: &mut Program, name: &str) -> Option<Entity> {
-    let entity = program.find(name)?;
-    if !program.entity(entity).linkage.is_local() {
-        return Some(entity);
-    }
-    program.rename(entity, format!("{name}.local"));
-    None
 }

@@ -15,7 +15,10 @@ use firth_irgraph::{
 use rustc_hash::FxHashSet;
 
 use crate::PassError;
-use crate::lower::{add_read_only, find_shared};
+use crate::lower::runtime::{add_read_only, find_shared};
+
+/// What comes before the name of a root in that of its symbol.
+pub(super) const SYMBOL_PREFIX: &str = "firth.classes.";
 
 /// Claims the hierarchies on which the program's virtual calls and class tests depend, and tells how many had not
 /// been claimed before. A pass must call this before it draws on the [`Hierarchy`].
@@ -79,7 +82,7 @@ fn is_root(types: &Types, ty: Type) -> bool {
 }
 
 fn symbol_name(types: &Types, root: Type) -> String {
-    format!("firth.classes.{}", types.name(root).expect("a class has a name"))
+    format!("{SYMBOL_PREFIX}{}", types.name(root).expect("a class has a name"))
 }
 
 /// Defines the symbol for a root, and tells whether it is new.

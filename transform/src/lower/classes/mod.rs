@@ -12,6 +12,7 @@
 //! ```
 
 mod claims;
+mod guard;
 mod tables;
 
 use firth_analysis::Hierarchy;
@@ -22,6 +23,7 @@ use firth_irgraph::{
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::claims::claim_hierarchies;
+pub use self::guard::guard_hierarchies;
 use self::tables::{Needs, Tables};
 use super::effects::Chain;
 use super::emit::{Emitter, find};

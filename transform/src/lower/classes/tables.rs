@@ -12,7 +12,7 @@ use firth_irgraph::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::lower::add_read_only;
+use crate::lower::runtime::add_read_only;
 
 /// What a program does with its classes.
 #[derive(Default)]
