@@ -10,7 +10,7 @@ const VERBS = {
   removed: "removed",
   replaced: "replaced by",
   bypassed: "its users given to",
-  rebuilt: "removed, and probably rebuilt as",
+  rebuilt: "probably rebuilt as",
   replaces: "replaces",
   rebuilds: "probably rebuilt from",
 };
@@ -81,7 +81,8 @@ function lifeStory(trace, number) {
  */
 function sourceOf(sources, node) {
   const source = sources.find(({ file }) => file === node.at?.[0]);
-  if (!source) return [isConstant(node) ? "none: all its users share it" : "unknown"];
+  if (isConstant(node)) return ["none: all its users share it"];
+  if (!source) return [node.opcode === "Phi" ? "none: the lines of its inputs and users are marked" : "unknown"];
   const quoted = source.lines.find(([line]) => line === node.at?.[1])?.[1].trim() ?? "";
   return [`${source.name.split("/").pop()}:${node.at?.[1]} `, element("code", "", quoted)];
 }

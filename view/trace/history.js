@@ -31,7 +31,7 @@
  * @typedef {object} Happening
  * @property {number} step
  * @property {Change | "replaced" | "bypassed" | "rebuilt" | "replaces" | "rebuilds"} what A node that is bypassed lost its
- * users, and stays. One that is rebuilt is gone, and a new one looks like it.
+ * users, and stays. One that is rebuilt is gone or unused, and a new one looks like it.
  * @property {number} [result] The Proj that it happened to, if the story is that of its tuple.
  * @property {number} [other]
  * @property {string[]} reasons
@@ -96,7 +96,8 @@ class Trace {
   descendant(step, number) {
     let current = number;
     for (let earlier = 1; earlier <= step; earlier++) {
-      if (!this.after(earlier).byNumber.has(current)) current = this.replacement(earlier, current)?.heir ?? current;
+      const isInUse = this.after(earlier).byNumber.get(current)?.home !== undefined;
+      if (!isInUse) current = this.replacement(earlier, current)?.heir ?? current;
     }
     return current;
   }
@@ -145,7 +146,7 @@ class Trace {
     const events = [];
     if (what === "added") events.push({ step, what, reasons: this.reasons(step).get(after.lineOf(number)) ?? [] });
     if (what === "changed") events.push({ step, what, reasons: [] });
-    if (what === "removed" && heir === null) events.push({ step, what, reasons: replacement?.reasons ?? [] });
+    if (what === "removed" && (heir === null || replacement?.isGuess)) events.push({ step, what, reasons: replacement?.reasons ?? [] });
     for (const { old, reasons, isGuess } of this.steps[step].replaced.filter((it) => it.heir === number)) {
       events.push({ step, what: isGuess ? "rebuilds" : "replaces", other: old, reasons });
     }

@@ -16,7 +16,7 @@
 const MOST_WRAPPED = 8;
 const WRAP_INDENT = "      ";
 /** The columns that the gutter and the padding of a cell take, as in page.css. */
-const CELL_MARGIN = 4;
+const CELL_MARGIN = 5;
 
 /**
  * Breaks a line at spaces outside quotes, or within a word that is too long. A name or a short comment stays whole.

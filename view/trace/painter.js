@@ -241,7 +241,8 @@ class Painter {
     };
     for (const input of state.inputs(own.number)) thread("thread input", input, own);
     for (const value of state.all([...values])) {
-      for (const user of state.users(value.number)) if (user.inputs.includes(value.number)) thread("thread", value, user);
+      const users = state.users(value.number).filter((user) => user.inputs.includes(value.number));
+      for (const user of users) thread(users.length > WIDEST_FAN ? "thread crowd" : "thread", value, user);
     }
     return strokes.paths();
   }

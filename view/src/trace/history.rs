@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use firth_backend::Listing;
-use firth_irgraph::{Declarations, Graph, Mode, Name, Printer, Stamp};
+use firth_irgraph::{Declarations, Graph, Mode, Name, Opcode, Printer, Stamp};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -118,8 +118,9 @@ impl Step {
 
 impl Version {
     fn new(node: &NodeData) -> Self {
-        // A constant has the location of whatever happened to need it first, which would only mislead.
-        let location = node.location.filter(|location| !node.is_constant() && location.line() > 0);
+        // These have the location of whatever happened to need them first, which would only mislead.
+        let is_shared = node.is_constant() || node.opcode == Opcode::Phi;
+        let location = node.location.filter(|location| !is_shared && location.line() > 0);
         Self {
             number: node.number,
             opcode: node.opcode.to_string(),

@@ -5,7 +5,7 @@
 //! replacements is followed to its end.
 //!
 //! The journal does not know of copies. `rotate-loops` builds a loop's values anew and drops the old ones, and a value
-//! that is being followed would be lost there. So a node that is gone without an heir gets the new node that looks
+//! that is being followed would be lost there. So a node that is gone or unused, and has no heir, gets the new node that looks
 //! like it, if there is one, and the page says that this is a guess.
 
 use std::collections::BTreeMap;
@@ -81,12 +81,16 @@ pub(super) fn replacements(edits: &[Edit], before: &Snapshot, after: &Snapshot) 
     let mut replacements = recorded_replacements(edits, before, after);
     let recorded: Numbers = replacements.iter().map(|replacement| replacement.old).collect();
     let mut copies = FxHashMap::<Likeness, Vec<&NodeData>>::default();
-    for node in after.nodes.iter().filter(|node| before.get(node.number).is_none()) {
+    for node in after.nodes.iter().filter(|node| node.home.is_some() && before.get(node.number).is_none()) {
         if let Some(likeness) = Likeness::of(node) {
             copies.entry(likeness).or_default().push(node);
         }
     }
-    let is_lost = |node: &&NodeData| after.get(node.number).is_none() && !recorded.contains(&node.number);
+    // A node that nothing uses is in no block, and as good as gone.
+    let is_lost = |node: &&NodeData| {
+        let is_in_use = after.get(node.number).is_some_and(|later| later.home.is_some());
+        node.home.is_some() && !is_in_use && !recorded.contains(&node.number)
+    };
     for node in before.nodes.iter().filter(is_lost) {
         let Some(copies) = Likeness::of(node).and_then(|likeness| copies.get(&likeness)) else { continue };
         // Of a test that is copied before a loop and within it, the one within is the heir.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use dot_writer::Scope;
+use firth_irgraph::Opcode;
 use rustc_hash::FxHashMap;
 
 use super::flow::Flow;
@@ -84,8 +85,8 @@ pub(super) fn size(blocks: usize, lines: &[&NodeData]) -> String {
         parts.push(format!("{blocks} blocks"));
     }
     parts.push(format!("{} node{}", lines.len(), if lines.len() == 1 { "" } else { "s" }));
-    // A floating node may come from anywhere that the same value is computed.
-    let pinned = lines.iter().filter(|node| !node.opcode.is_floating());
+    // A floating node or a `Phi` has the location of whatever needed it first.
+    let pinned = lines.iter().filter(|node| !node.opcode.is_floating() && node.opcode != Opcode::Phi);
     let mut source_lines = pinned.filter_map(|node| node.location).map(|at| at.line());
     parts.extend(source_lines.find(|&line| line > 0).map(|line| format!("line {line}")));
     parts.join(", ")
