@@ -176,12 +176,10 @@ impl Edge {
             edge.set(if is_backedge { "taillabel" } else { "headlabel" }, &escape::quoted([&*caption]), true);
         }
         if let Some(output) = output {
-            let end = if is_backedge { "headlabel" } else { "taillabel" };
-            edge.set(end, &escape::quoted([&*output]), true).set("labeldistance", "2", false).set(
-                "labelangle",
-                "-55",
-                false,
-            );
+            // A backedge comes in aslant, so its label keeps closer to it, or it would land in the box.
+            let (end, angle) = if is_backedge { ("headlabel", "-25") } else { ("taillabel", "-55") };
+            edge.set(end, &escape::quoted([&*output]), true);
+            edge.set("labeldistance", "2.4", false).set("labelangle", angle, false);
         }
         if is_removed {
             edge.set("style", "dotted", false);

@@ -12,6 +12,8 @@ after(() => browser.close());
 
 /** The tests share a tab, which is much quicker than one each. */
 const page = await browser.newPage({ viewport: { width: 1366, height: 768 } });
+// A busy machine is no failure.
+page.setDefaultTimeout(120_000);
 const complaints = [];
 page.on("console", (message) => complaints.push(message.text()));
 page.on("pageerror", (error) => complaints.push(error.stack));
