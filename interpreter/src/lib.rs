@@ -13,6 +13,7 @@ mod assembly;
 mod atomics;
 mod calls;
 mod cell;
+mod changes;
 mod choices;
 mod classes;
 mod code;
@@ -48,6 +49,7 @@ use rustc_hash::FxHashMap;
 
 use self::calls::Frame;
 use self::cell::Cell;
+pub use self::changes::ChangedBlocks;
 use self::code::Code;
 pub use self::counts::Counts;
 use self::image::Image;
