@@ -9,7 +9,7 @@ const SEEDS: u64 = 24;
 /// Turns one operation of `entry`, which the seed chooses, into a similar one.
 fn mutate(case: &Case, seed: u64) -> Option<Case> {
     let mut mutant = case.clone();
-    let graph = mutant.program.graph_mut(case.entry).unwrap();
+    let graph = mutant.program.split_mut().1.get_mut(case.entry).unwrap();
     let candidates: Vec<Node> =
         graph.nodes_of([Opcode::Add, Opcode::Xor, Opcode::And, Opcode::LShr]).collect();
     let node = *candidates.get(seed as usize % candidates.len().max(1))?;
