@@ -117,6 +117,11 @@ pub struct Function {
     /// What only a code generator needs, as LLVM's attributes with their values, sorted by name: `target-cpu`,
     /// `target-features`, `probe-stack` and the like. One that has no value has an empty one here.
     pub target_attributes: Vec<(Name, Name)>,
+    /// How often it was called while a profile was recorded, if it has one. The profile's other counts are the
+    /// weights of its branches.
+    pub entry_count: Option<u64>,
+    /// How often one of its blocks must run, by that profile, to be hot.
+    pub hot_count: Option<u64>,
 }
 
 impl Function {

@@ -139,7 +139,7 @@ structs! {
     Function {
         inlining, memory, no_unwind, will_return, returns_twice, cold, freestanding, unwind_table, personality,
         no_optimise, no_builtin, no_builtins, no_merge, no_tail_calls, null_is_valid, strict_align, stack_protector,
-        protected_buffer_size, frame_pointer, diagnostic, target_attributes,
+        protected_buffer_size, frame_pointer, diagnostic, target_attributes, entry_count, hot_count,
     }
     Global { initialiser, read_only, thread_local, tls_model, externally_initialised }
     Class { superclass, interfaces, is_interface, parts }

@@ -18,7 +18,7 @@ global @anywhere: i32, thread_local
 global @in_library: i32, thread_local, tls_model local_dynamic
 global @at_start: i32, thread_local, tls_model initial_exec
 global @in_executable: i32, thread_local, tls_model local_exec
-function @start: fn(), no_builtin, no_merge, stack_protector buffers, protected_buffer_size 4, frame_pointer reserved
+function @start: fn(), no_builtin, no_merge, stack_protector buffers, protected_buffer_size 4, frame_pointer reserved, entry_count 3, hot_count 100
 function @discouraged: fn(), stack_protector strong, frame_pointer non_leaf, diagnostic warning "prefer another"
 function @forbidden: fn(ptr) -> i64, diagnostic error "the buffer is too small"
 

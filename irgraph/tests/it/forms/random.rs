@@ -300,6 +300,8 @@ impl Generator {
         let diagnostics = [CallDiagnostic::Warning(self.name()), CallDiagnostic::Error(self.name())];
         function.diagnostic = self.maybe(|g| g.pick(&diagnostics));
         function.target_attributes = self.some(|g| (g.name(), g.name()));
+        function.entry_count = self.maybe(|g| g.pick(&[0, 1, u64::MAX]));
+        function.hot_count = self.maybe(|g| g.pick(&[2, u64::MAX]));
         let signature = self.signature();
         EntityData::new(self.program.types().function(signature), EntityKind::Function(function))
     }
