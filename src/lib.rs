@@ -54,8 +54,9 @@ pub use firth_view as view;
 /// What most passes and front ends use: the graph, the common analyses, the driver, and the property test.
 pub mod prelude {
     pub use firth_analysis::{
-        Aliases, AllKnownBits, Analyses, BlockId, Cfg, Dominators, Footprint, Frequencies, KnownBits, LoopId,
-        Loops, PostDominators, ValueRanges, verify, verify_program,
+        AliasOracle, Aliases, AllKnownBits, Analyses, BlockId, Cfg, Dominators, EffectOracle, Footprint,
+        Frequencies, FrequencyOracle, KnownBits, LoopId, Loops, Oracle, Oracles, PostDominators, Query,
+        RangeOracle, ValueRanges, verify, verify_program,
     };
     pub use firth_irgraph::walk::Walk;
     pub use firth_irgraph::{

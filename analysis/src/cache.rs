@@ -1,10 +1,12 @@
 //! The cache of a graph's analyses, checked against its edit counts.
 
 use std::any::{Any, TypeId};
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
-use firth_irgraph::{Declarations, Entity, Graph, Stamp};
+use firth_irgraph::{Declarations, Entity, Graph, Node, Stamp};
+
+use crate::{Advice, CallEffects, Effects};
 
 /// Facts about one graph that an [`Analyses`] can compute and keep.
 ///
@@ -71,9 +73,34 @@ struct Entry {
 #[derive(Debug, Default)]
 pub struct Analyses {
     entries: RefCell<Vec<Entry>>,
+    advice: Advice,
+    /// The analyses that the oracles themselves use.
+    unadvised: OnceCell<Box<Self>>,
 }
 
 impl Analyses {
+    /// An empty cache, whose analyses will consult these oracles.
+    pub fn with_advice(advice: Advice) -> Self {
+        Self { advice, ..Self::default() }
+    }
+
+    /// The oracles that its analyses consult.
+    pub fn advice(&self) -> &Advice {
+        &self.advice
+    }
+
+    pub(crate) fn without_advice(&self) -> &Self {
+        self.unadvised.get_or_init(Box::default)
+    }
+
+    /// What is certain of one `Call`. A pass that asks about many between its edits holds a [`CallEffects`] instead.
+    pub fn effects(&self, declarations: &Declarations, graph: &Graph, call: Node) -> Effects {
+        if self.advice.effects.is_empty() {
+            return Effects::of_call(declarations, graph, call);
+        }
+        self.get::<CallEffects>(declarations, graph).of(declarations, graph, call)
+    }
+
     /// The analysis of the graph as it is now. The result is a snapshot, which may be held during edits.
     pub fn get<A: Analysis>(&self, declarations: &Declarations, graph: &Graph) -> Arc<A> {
         self.cached(graph).unwrap_or_else(|| {

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::alias::is_read_only;
-use crate::{CallGraph, Cfg, Footprint};
+use crate::{Advice, Analyses, Analysis, CallEffects, CallGraph, Cfg, Footprint};
 
 /// What is certain of every defined run of a function or a call. The default promises nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,6 +46,8 @@ impl Effects {
     }
 
     /// What the attributes of a `Call` and of its callees say. Of any other node nothing is known.
+    ///
+    /// A pass asks [`CallEffects`] instead, which also consults oracles.
     pub fn of_call(declarations: &Declarations, graph: &Graph, call: Node) -> Self {
         Self::at_site(declarations, graph, call, |callee| Self::declared(declarations, callee))
     }
@@ -53,20 +55,25 @@ impl Effects {
     /// The effects of a call, where `of` gives those of each function that it may call.
     fn at_site(declarations: &Declarations, graph: &Graph, call: Node, of: impl Fn(Entity) -> Self) -> Self {
         let Op::Call(site) = graph.op(call) else { return Self::default() };
-        let mut effects = match (graph.direct_callee(call), &site.callees) {
+        let effects = match (graph.direct_callee(call), &site.callees) {
             (Some(callee), _) => of(callee),
             (None, Some(callees)) => {
                 callees.iter().map(|&it| of(it)).reduce(Self::either).unwrap_or_default()
             }
             (None, None) => Self::default(),
         };
+        effects.with_those_of_site(declarations, site)
+    }
+
+    /// A callee's effects, with what the call itself does and promises.
+    pub(crate) fn with_those_of_site(mut self, declarations: &Declarations, site: &CallSite) -> Self {
         if site.returns_twice {
-            effects.memory = MemoryEffect::Write;
-        } else if effects.memory == MemoryEffect::None && copies_an_argument(declarations, site) {
-            effects.memory = MemoryEffect::Read;
+            self.memory = MemoryEffect::Write;
+        } else if self.memory == MemoryEffect::None && copies_an_argument(declarations, site) {
+            self.memory = MemoryEffect::Read;
         }
-        effects.no_unwind |= site.no_unwind;
-        effects
+        self.no_unwind |= site.no_unwind;
+        self
     }
 
     /// Whether a call can be left out if nothing uses its result.
@@ -85,7 +92,7 @@ impl Effects {
     }
 
     /// What is certain if both are.
-    fn both(self, other: Self) -> Self {
+    pub(crate) fn both(self, other: Self) -> Self {
         Self {
             memory: self.memory.min(other.memory),
             no_unwind: self.no_unwind || other.no_unwind,
@@ -134,9 +141,14 @@ pub struct FunctionEffects {
 impl FunctionEffects {
     /// The effects as they are now. Panics unless the call graph is of this program's functions.
     pub fn new(program: &Program, call_graph: &CallGraph) -> Self {
+        Self::with_advice(program, call_graph, &Advice::default())
+    }
+
+    /// As [`new`](Self::new), with what oracles say of the calls in each function.
+    pub fn with_advice(program: &Program, call_graph: &CallGraph, advice: &Advice) -> Self {
         let functions = call_graph.functions();
         let summaries: Vec<Option<Summary>> =
-            functions.par_iter().map(|&function| Summary::of(program, function)).collect();
+            functions.par_iter().map(|&function| Summary::of(program, function, advice)).collect();
         let declared = functions.iter().map(|&function| (function, Effects::declared(program, function)));
         let mut this = Self { effects: declared.collect() };
         for component in call_graph.sccs() {
@@ -194,11 +206,12 @@ struct Summary<'a> {
     graph: &'a Graph,
     own: Effects,
     calls: Vec<Node>,
+    call_effects: CallEffects,
 }
 
 impl<'a> Summary<'a> {
     /// The summary of a function, if it has a body that facts may be taken from.
-    fn of(program: &'a Program, function: Entity) -> Option<Self> {
+    fn of(program: &'a Program, function: Entity, advice: &Advice) -> Option<Self> {
         let data = program.entity(function);
         if !data.is_exact() || data.as_function()?.no_optimise {
             return None;
@@ -221,14 +234,16 @@ impl<'a> Summary<'a> {
             }
         }
         own.will_return = own.will_return && !has_loop(graph);
-        Some(Self { graph, own, calls })
+        let call_effects = CallEffects::compute(program, graph, &Analyses::with_advice(advice.clone()));
+        Some(Self { graph, own, calls, call_effects })
     }
 
     /// The effects of the whole function, where `of` gives those of each function that it may call.
     fn with_calls(&self, declarations: &Declarations, of: impl Fn(Entity) -> Effects + Copy) -> Effects {
         let mut total = self.own;
         for &call in &self.calls {
-            let mut effects = Effects::at_site(declarations, self.graph, call, of);
+            let found = Effects::at_site(declarations, self.graph, call, of);
+            let mut effects = self.call_effects.refine(declarations, self.graph, call, found);
             effects.no_unwind = effects.no_unwind || catches_everything(self.graph, call);
             total = total.either(effects);
         }

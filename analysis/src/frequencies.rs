@@ -7,8 +7,11 @@
 
 use firth_irgraph::{Declarations, Graph};
 
+use crate::heat::Profiled;
 use crate::lists::Lists;
-use crate::{Analyses, Analysis, BlockId, Cfg, LoopId, Loops, probabilities};
+use crate::oracle::Panel;
+use crate::probabilities::{self, Probabilities};
+use crate::{Analyses, Analysis, BlockId, Cfg, FrequencyOracle, Heat, LoopId, Loops};
 
 /// The trip count of a loop that is never, or hardly ever, left.
 const MOST_TRIPS: f64 = 65536.0;
@@ -17,7 +20,8 @@ const LIMIT: f64 = 1e24;
 
 /// An estimate of how often each block runs for each call of the function.
 ///
-/// It comes from branch weights and, where there are none, from heuristics.
+/// It comes from branch weights, such as those of a profile. Where there are none, it comes from
+/// [oracles](FrequencyOracle) and from heuristics.
 ///
 /// ```
 /// use firth_analysis::{Analyses, BlockId, Frequencies};
@@ -46,7 +50,8 @@ const LIMIT: f64 = 1e24;
 #[doc(alias = "BlockFrequencyInfo", alias = "BranchProbabilityInfo")]
 pub struct Frequencies {
     blocks: Vec<f32>,
-    probabilities: Lists<f32>,
+    probabilities: Probabilities,
+    profiled: Option<Profiled>,
 }
 
 /// A product of ratios is kept below this and above its inverse, so that the next product fits in an `f64`.
@@ -105,10 +110,34 @@ fn entries(cfg: &Cfg, loops: &Loops, probabilities: &Lists<f32>) -> Lists<Entry>
     Lists::grouped(cfg.len(), edges.iter().copied())
 }
 
+/// The frequency that an oracle gives a block. That of the start block is 1 by definition.
+fn advised_frequency(
+    declarations: &Declarations,
+    graph: &Graph,
+    cfg: &Cfg,
+    oracles: &Panel<dyn FrequencyOracle>,
+    block: BlockId,
+) -> Option<f64> {
+    if block == BlockId::START {
+        return None;
+    }
+    let node = cfg.node(block);
+    let frequency =
+        oracles.ask(declarations, graph, |oracle, query| oracle.frequency(query, node)).flatten().next()?;
+    assert!(frequency >= 0.0, "an oracle gives {node:?} the frequency {frequency}");
+    Some(frequency.into())
+}
+
 impl Frequencies {
-    fn new(declarations: &Declarations, graph: &Graph, cfg: &Cfg, loops: &Loops) -> Self {
-        let probabilities = probabilities::estimate(declarations, graph, cfg, loops);
-        let entries = entries(cfg, loops, &probabilities);
+    fn new(
+        declarations: &Declarations,
+        graph: &Graph,
+        cfg: &Cfg,
+        loops: &Loops,
+        oracles: &Panel<dyn FrequencyOracle>,
+    ) -> Self {
+        let probabilities = probabilities::estimate(declarations, graph, cfg, loops, oracles);
+        let entries = entries(cfg, loops, &probabilities.of_exits);
         // A region is a loop, or last of all the function. An inner loop's header stands in it for that loop.
         let function_region = loops.len();
         let region_of = |block| loops.around(block).map_or(function_region, LoopId::index);
@@ -129,8 +158,12 @@ impl Frequencies {
             let backflow = ratios.flow(entries[header.index()].iter().filter(|entry| entry.source >= header));
             trips[header.index()] = 1.0 / (1.0 - backflow).max(1.0 / MOST_TRIPS);
         }
-        let blocks = cfg.ids().map(|block| ratios.relative(block).clamp(1.0 / LIMIT, LIMIT) as f32).collect();
-        Self { blocks, probabilities }
+        let mut blocks = Vec::with_capacity(cfg.len());
+        for block in cfg.ids() {
+            let frequency = advised_frequency(declarations, graph, cfg, oracles, block);
+            blocks.push(frequency.unwrap_or_else(|| ratios.relative(block)).clamp(1.0 / LIMIT, LIMIT) as f32);
+        }
+        Self { blocks, probabilities, profiled: Profiled::of(declarations, graph, cfg) }
     }
 
     /// How often the block runs: finite, positive, and 1 for the start block.
@@ -142,7 +175,35 @@ impl Frequencies {
     /// The chance that the block is left for each of its [`Cfg::successors`]. They are positive and sum to 1.
     #[inline]
     pub fn probabilities(&self, block: BlockId) -> &[f32] {
-        &self.probabilities[block.index()]
+        &self.probabilities.of_exits[block.index()]
+    }
+
+    /// The blocks in whose probabilities an oracle has a part.
+    pub fn predicted_blocks(&self) -> &[BlockId] {
+        &self.probabilities.predicted
+    }
+
+    /// How often a loop's header runs, on average, each time that the loop is entered.
+    pub fn trips(&self, cfg: &Cfg, loops: &Loops, id: LoopId) -> f32 {
+        let header = loops.header(id);
+        let mut backflow = 0.0;
+        for &block in loops.blocks(id) {
+            let exits = cfg.successors(block).iter().zip(self.probabilities(block));
+            let chance: f32 = exits.filter(|&(&target, _)| target == header).map(|(_, chance)| chance).sum();
+            backflow += f64::from(self.block(block)) * f64::from(chance);
+        }
+        let share = backflow / f64::from(self.block(header));
+        (1.0 / (1.0 - share).max(1.0 / MOST_TRIPS)) as f32
+    }
+
+    /// About how often the block ran while the function's profile was recorded, if it has one.
+    pub fn count(&self, block: BlockId) -> Option<f64> {
+        Some(self.profiled.as_ref()?.count(block, self.block(block)))
+    }
+
+    /// Whether the block is cold or hot, if the function has a profile.
+    pub fn heat(&self, block: BlockId) -> Option<Heat> {
+        Some(self.profiled.as_ref()?.heat(block, self.block(block)))
     }
 }
 
@@ -151,6 +212,9 @@ impl Analysis for Frequencies {
     const CONTROL_ONLY: bool = true;
 
     fn compute(declarations: &Declarations, graph: &Graph, analyses: &Analyses) -> Self {
-        Self::new(declarations, graph, &analyses.get(declarations, graph), &analyses.get(declarations, graph))
+        let cfg = analyses.get::<Cfg>(declarations, graph);
+        let loops = analyses.get::<Loops>(declarations, graph);
+        let oracles = Panel::new(&analyses.advice().frequencies, declarations, graph, analyses);
+        Self::new(declarations, graph, &cfg, &loops, &oracles)
     }
 }

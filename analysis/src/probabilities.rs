@@ -1,12 +1,14 @@
 //! How likely each exit of a block is.
 //!
 //! What a `Cond` or `Switch` says is believed. Otherwise each exit gets a weight from static heuristics in the
-//! manner of Ball and Larus (1993), and the weights are scaled to sum to 1.
+//! manner of Ball and Larus (1993), and the weights are scaled to sum to 1. An oracle's answers come between
+//! the two, or in place of both.
 
 use firth_irgraph::{Declarations, Graph, Mode, Node, Op, Opcode, Output, Relation, ops};
 
 use crate::lists::Lists;
-use crate::{Cfg, Loops};
+use crate::oracle::Panel;
+use crate::{BlockId, Cfg, FrequencyOracle, Loops};
 
 /// The weight of an exception edge, or of one that leads only to cold code. An ordinary edge has 1.
 const COLD: f32 = 1.0 / 2048.0;
@@ -17,16 +19,33 @@ const COINCIDENCE: f32 = 0.6;
 /// No edge is ruled out, whatever the program says, so that every frequency is positive.
 const LEAST: f32 = 1.0 / 65536.0;
 
-/// The probabilities of each block's exits, in the order of [`Cfg::exits`].
-pub(crate) fn estimate(declarations: &Declarations, graph: &Graph, cfg: &Cfg, loops: &Loops) -> Lists<f32> {
+/// How likely each exit of each block is.
+#[derive(Clone, Debug)]
+pub(crate) struct Probabilities {
+    /// For each block, in the order of [`Cfg::exits`].
+    pub(crate) of_exits: Lists<f32>,
+    /// The blocks in whose probabilities an oracle has a part.
+    pub(crate) predicted: Vec<BlockId>,
+}
+
+pub(crate) fn estimate(
+    declarations: &Declarations,
+    graph: &Graph,
+    cfg: &Cfg,
+    loops: &Loops,
+    oracles: &Panel<dyn FrequencyOracle>,
+) -> Probabilities {
     let cold = cold_blocks(declarations, graph, cfg);
-    let mut probabilities = Lists::with_capacity(cfg.len());
+    let mut predicted = Vec::new();
+    let mut of_exits = Lists::with_capacity(cfg.len());
     let mut weights = Vec::new();
     for block in cfg.ids() {
         weights.clear();
         for (&exit, &target) in cfg.exits(block).iter().zip(cfg.successors(block)) {
-            weights.push(if let Some(weight) = stated_weight(graph, exit) {
-                weight
+            weights.push(if oracles.replaces() {
+                1.0
+            } else if let Some(weight) = stated_weight(graph, exit) {
+                weight.max(LEAST)
             } else if cold[target.index()] || matches!(graph.op(exit), Op::Proj(Output::Exception)) {
                 COLD
             } else if loops.innermost(block).is_some_and(|id| !loops.contains(id, target)) {
@@ -37,22 +56,58 @@ pub(crate) fn estimate(declarations: &Declarations, graph: &Graph, cfg: &Cfg, lo
                 1.0
             });
         }
+        if !oracles.is_empty() && consult(declarations, graph, oracles, cfg.exits(block), &mut weights) {
+            predicted.push(block);
+        }
         let total: f32 = weights.iter().sum();
-        probabilities.push(weights.iter().map(|weight| weight / total));
+        of_exits.push(weights.iter().map(|weight| weight / total));
     }
-    probabilities
+    Probabilities { of_exits, predicted }
+}
+
+/// Gives the exits of a block the probabilities that oracles have for them. The others share what is left, by their
+/// weights. Tells whether the oracles have had a part in the result.
+fn consult(
+    declarations: &Declarations,
+    graph: &Graph,
+    oracles: &Panel<dyn FrequencyOracle>,
+    exits: &[Node],
+    weights: &mut [f32],
+) -> bool {
+    let &[first, _, ..] = exits else { return false };
+    if !oracles.replaces() && stated_weight(graph, first).is_some() {
+        return false;
+    }
+    let mut answers = Vec::with_capacity(exits.len());
+    let mut unclaimed = 1.0;
+    let mut unanswered_weight = 0.0;
+    for (&exit, &weight) in exits.iter().zip(weights.iter()) {
+        let chances = oracles.ask(declarations, graph, |oracle, query| oracle.probability(query, exit));
+        let answer = chances.flatten().next();
+        match answer {
+            Some(chance) => {
+                assert!((0.0..=1.0).contains(&chance), "an oracle gives {exit:?} the probability {chance}");
+                unclaimed -= chance;
+            }
+            None => unanswered_weight += weight,
+        }
+        answers.push(answer);
+    }
+    for (weight, answer) in weights.iter_mut().zip(&answers) {
+        *weight = answer.unwrap_or(unclaimed * *weight / unanswered_weight).max(LEAST);
+    }
+    oracles.replaces() || answers.iter().any(Option::is_some)
 }
 
 /// The weight that an exit's terminator gives it.
-fn stated_weight(graph: &Graph, exit: Node) -> Option<f32> {
+pub(crate) fn stated_weight(graph: &Graph, exit: Node) -> Option<f32> {
     let ops::Proj { output, tuple: branch, .. } = graph.view(exit)?;
-    let weight = match (graph.op(branch), output) {
-        (Op::Cond(Some(chance)), Output::True) => chance.fraction() as f32,
-        (Op::Cond(Some(chance)), Output::False) => chance.complement().fraction() as f32,
-        (Op::Switch(table), Output::Target(target)) => *table.weights.get(target as usize)? as f32,
-        _ => return None,
-    };
-    Some(weight.max(LEAST))
+    match (graph.op(branch), output) {
+        (Op::Cond(Some(chance)), Output::True) => Some(chance.fraction() as f32),
+        (Op::Cond(Some(chance)), Output::False) => Some(chance.complement().fraction() as f32),
+        (Op::Switch(table), Output::Target(target)) => Some(*table.weights.get(target as usize)? as f32),
+        _ => None,
+    }
 }
 
 /// Whether the exit is taken when a value equals a constant, or when two addresses are the same.

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use firth_analysis::{Analyses, Analysis};
-use firth_irgraph::{Declarations, Entity, Graph, Graphs, TargetDescription};
+use firth_analysis::{Advice, Analyses, Analysis, Effects};
+use firth_irgraph::{Declarations, Entity, Graph, Graphs, Node, TargetDescription};
 
 use crate::CostModel;
 
@@ -43,9 +43,21 @@ pub struct PassContext<'a> {
 }
 
 impl<'a> PassContext<'a> {
-    /// A context for running a pass by hand, with no callees and no limit on fuel.
+    /// A context for running a pass by hand, with no callees, no oracles and no limit on fuel.
     pub fn new(declarations: &'a Declarations) -> Self {
         Self { declarations, analyses: Analyses::default(), finished: None, meter: Meter::default() }
+    }
+
+    /// The same context, whose analyses consult these oracles.
+    #[must_use]
+    pub fn with_advice(self, advice: Advice) -> Self {
+        Self { analyses: Analyses::with_advice(advice), ..self }
+    }
+
+    /// A context for another graph, such as a callee or a copy. It has the same callees and oracles, but analyses and
+    /// counters of its own, and no limit on fuel.
+    pub fn for_graph(&self) -> Self {
+        Self { finished: self.finished, ..Self::new(self.declarations).with_advice(self.advice().clone()) }
     }
 
     /// The rest of the program.
@@ -67,6 +79,16 @@ impl<'a> PassContext<'a> {
     /// only if an edit has outdated the last one, and may be held during further edits.
     pub fn analysis<A: Analysis>(&self, graph: &Graph) -> Arc<A> {
         self.analyses.get(self.declarations, graph)
+    }
+
+    /// What is certain of a `Call`, by its attributes and by the oracles.
+    pub fn effects(&self, graph: &Graph, call: Node) -> Effects {
+        self.analyses.effects(self.declarations, graph, call)
+    }
+
+    /// The oracles that the analyses consult.
+    pub fn advice(&self) -> &Advice {
+        self.analyses.advice()
     }
 
     /// The cache behind [`analysis`](Self::analysis).
@@ -95,13 +117,25 @@ impl<'a> PassContext<'a> {
     }
 }
 
-/// What a [`ProgramPass`](crate::ProgramPass) has at hand. The default has no limit on fuel.
+/// What a [`ProgramPass`](crate::ProgramPass) has at hand. The default has no oracles and no limit on fuel.
 #[derive(Debug, Default)]
 pub struct ProgramContext {
+    pub(crate) advice: Advice,
     pub(crate) meter: Meter,
 }
 
 impl ProgramContext {
+    /// What the oracles had found out about the program when the pass began.
+    pub fn advice(&self) -> &Advice {
+        &self.advice
+    }
+
+    /// A context for one graph, whose analyses consult the oracles. Its counters are its own, and it has no limit on
+    /// fuel.
+    pub fn for_graph<'a>(&self, declarations: &'a Declarations) -> PassContext<'a> {
+        PassContext::new(declarations).with_advice(self.advice.clone())
+    }
+
     /// As [`PassContext::count`].
     pub fn count(&mut self, counter: impl Into<Cow<'static, str>>, amount: u64) {
         self.meter.count(counter.into(), amount);

@@ -21,6 +21,7 @@ pub use context::{PassContext, ProgramContext};
 pub use costs::{CostModel, RegisterKind, RegisterNeed};
 pub use driver::{Driver, DriverOptions, FunctionRunner, Observer, Outcome, Report};
 pub use error::{Failure, FailureKind, PassError};
+pub use firth_analysis::{Oracle, Oracles};
 pub use lower::{
     LoweringOptions, NotLowered, check_lowered, check_lowered_for, guard_hierarchies, lowerings,
     program_lowerings,
@@ -29,4 +30,5 @@ pub use parameters::{Parameter, ParameterError, ParameterType, Parameters};
 pub use pass::{GraphPass, Pass, ProgramPass};
 pub use pipeline::{Edit, Level, Pipeline, PipelineError, split_list};
 pub use registry::{Phase, Registry, UnknownPass};
+pub use toolkit::weights::set_weights;
 pub use tuning::Tuning;

@@ -22,6 +22,9 @@
 //! Load(tag float)  q          It may ignore the first store, and so may move above it.
 //! Store(tag int)   p, 3       It must stay after the load, although their tags differ.
 //! ```
+//!
+//! Where these tests cannot tell two accesses apart, the [oracles](AliasOracle) are asked. If one of them replaces
+//! Firth's answers, the tests are skipped.
 
 mod footprint;
 mod objects;
@@ -33,7 +36,8 @@ pub use self::footprint::{Footprint, LoadedBytes};
 pub(crate) use self::objects::is_read_only;
 use self::objects::{Object, escapes};
 pub use self::tags::tags_are_compatible;
-use crate::{Analyses, Analysis, Effects};
+use crate::oracle::Panel;
+use crate::{AliasOracle, Analyses, Analysis, CallEffects};
 
 /// Which operations of a graph may touch the same bytes.
 ///
@@ -70,24 +74,39 @@ use crate::{Analyses, Analysis, Effects};
 #[doc(alias("AliasAnalysis", "BasicAA", "TBAA"))]
 pub struct Aliases {
     private_slots: NodeSet,
+    call_effects: CallEffects,
+    oracles: Panel<dyn AliasOracle>,
 }
 
 impl Analysis for Aliases {
-    fn compute(_: &Declarations, graph: &Graph, _: &Analyses) -> Self {
+    fn compute(declarations: &Declarations, graph: &Graph, analyses: &Analyses) -> Self {
         let mut private_slots = NodeSet::default();
         for node in graph.body(graph.start_block()) {
             if matches!(graph.op(node), Op::Slot(_)) && !escapes(graph, node) {
                 private_slots.insert(node);
             }
         }
-        Self { private_slots }
+        Self {
+            private_slots,
+            call_effects: CallEffects::compute(declarations, graph, analyses),
+            oracles: Panel::new(&analyses.advice().aliases, declarations, graph, analyses),
+        }
     }
 }
 
 impl Aliases {
     /// Whether nothing can reach the bytes but through the address of their slot.
     fn is_private(&self, bytes: &Footprint) -> bool {
-        bytes.root.is_some_and(|root| self.private_slots.contains(root))
+        !self.oracles.replaces() && bytes.root.is_some_and(|root| self.private_slots.contains(root))
+    }
+
+    fn is_read_only(&self, declarations: &Declarations, graph: &Graph, bytes: &Footprint) -> bool {
+        !self.oracles.replaces() && bytes.is_read_only(declarations, graph)
+    }
+
+    /// The effects of the graph's calls, by which they are judged here.
+    pub fn call_effects(&self) -> &CallEffects {
+        &self.call_effects
     }
 
     /// Whether the node is a slot whose address never escapes.
@@ -97,6 +116,21 @@ impl Aliases {
 
     /// Whether the bytes may overlap, given that one of the two accesses writes them. Tags play no part.
     pub fn may_alias(
+        &self,
+        declarations: &Declarations,
+        graph: &Graph,
+        first: &Footprint,
+        second: &Footprint,
+    ) -> bool {
+        let is_ruled_out = !self.oracles.replaces() && !self.may_overlap(declarations, graph, first, second);
+        !is_ruled_out
+            && self
+                .oracles
+                .all_allow(declarations, graph, |oracle, query| oracle.may_alias(query, first, second))
+    }
+
+    /// Firth's own answer to [`may_alias`](Self::may_alias).
+    fn may_overlap(
         &self,
         declarations: &Declarations,
         graph: &Graph,
@@ -169,17 +203,23 @@ impl Aliases {
             return self.may_write(declarations, graph, earlier, loaded);
         }
         let stored = Footprint::of(declarations, graph, earlier).expect("a store has a footprint");
-        if loaded.is_read_only(declarations, graph) || !self.may_alias(declarations, graph, &stored, loaded) {
+        if self.is_read_only(declarations, graph, loaded)
+            || !self.may_alias(declarations, graph, &stored, loaded)
+        {
             return false;
         }
         // Where the addresses visibly overlap, the program puns types on purpose, and gets what it wrote.
         if stored.base == loaded.base {
             return true;
         }
-        match (stored.tag, loaded.tag) {
-            (Some(stored), Some(loaded)) => tags_are_compatible(&declarations.alias_types, stored, loaded),
-            _ => true,
+        if !self.oracles.replaces()
+            && let (Some(stored), Some(loaded)) = (stored.tag, loaded.tag)
+            && !tags_are_compatible(&declarations.alias_types, stored, loaded)
+        {
+            return false;
         }
+        self.oracles
+            .all_allow(declarations, graph, |oracle, query| oracle.may_read_from(query, loaded, &stored))
     }
 
     /// Whether an operation that takes memory may change the bytes, or let another thread's change be seen. Tags
@@ -200,15 +240,24 @@ impl Aliases {
             | Op::SelMethod(_)
             | Op::InstOf(_)
             | Op::Cast(_) => false,
-            _ if bytes.is_read_only(declarations, graph) => false,
+            _ if self.is_read_only(declarations, graph, bytes) => false,
             Op::LifetimeStart | Op::LifetimeEnd => {
                 let [_memory, slot] = graph.operands(node);
-                self.may_lie_in_slot(declarations, graph, bytes, slot)
+                let whole_slot = Footprint::new(graph, slot, None);
+                (self.oracles.replaces() || self.may_lie_in_slot(declarations, graph, bytes, slot))
+                    && self.oracles.all_allow(declarations, graph, |oracle, query| {
+                        oracle.may_alias(query, &whole_slot, bytes)
+                    })
             }
             // By its second return, the function's own code may have written anything.
             Op::Call(site) if site.returns_twice => true,
             Op::Call(_) if self.is_private(bytes) => false,
-            Op::Call(_) => Effects::of_call(declarations, graph, node).memory == MemoryEffect::Write,
+            Op::Call(_) => {
+                self.call_effects.of(declarations, graph, node).memory == MemoryEffect::Write
+                    && self.oracles.all_allow(declarations, graph, |oracle, query| {
+                        oracle.call_may_write(query, node, bytes)
+                    })
+            }
             _ => match Footprint::of(declarations, graph, node) {
                 Some(written) => self.may_alias(declarations, graph, &written, bytes),
                 None => !self.is_private(bytes),
@@ -259,8 +308,13 @@ impl Aliases {
             | Op::Prefetch => false,
             _ if self.is_private(bytes) => false,
             Op::Call(_) => {
-                let effects = Effects::of_call(declarations, graph, node);
-                effects.memory != MemoryEffect::None || !effects.is_removable()
+                let effects = self.call_effects.of(declarations, graph, node);
+                let may_leave = !effects.no_unwind || !effects.will_return;
+                let reads = effects.memory != MemoryEffect::None
+                    && self.oracles.all_allow(declarations, graph, |oracle, query| {
+                        oracle.call_may_read(query, node, bytes)
+                    });
+                may_leave || reads
             }
             _ => true,
         }

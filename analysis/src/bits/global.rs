@@ -4,13 +4,13 @@ use firth_irgraph::{Declarations, Graph, Mode, Node, Scalar};
 
 use super::KnownBits;
 use crate::words::{low_bits, word_width};
-use crate::{Analyses, Analysis, DataFlow, Solution};
+use crate::{AdvisedRanges, Analyses, Analysis, DataFlow, Range, Solution};
 
 /// A counter loses one bit after another. Widening gives up all the bits below the next of these widths at once.
 const WIDENING_STEPS: [u32; 5] = [2, 8, 16, 31, 32];
 
 /// The [`KnownBits`] of every node. Unlike [`KnownBits::of`] it sees to any depth, round loops, and past edges that
-/// the bits themselves rule out.
+/// the bits themselves rule out. It also has the high bits that the range from an [oracle](crate::RangeOracle) fixes.
 ///
 /// ```
 /// use firth_analysis::{AllKnownBits, Analyses};
@@ -50,17 +50,31 @@ fn fact(facts: &Solution<KnownBits>, graph: &Graph, node: Node) -> KnownBits {
 
 impl Analysis for AllKnownBits {
     fn compute(declarations: &Declarations, graph: &Graph, analyses: &Analyses) -> Self {
-        Self(Solution::new(&Problem, graph, &analyses.get(declarations, graph)))
+        let problem = Problem { advised: AdvisedRanges::compute(declarations, graph, analyses) };
+        Self(Solution::new(&problem, graph, &analyses.get(declarations, graph)))
     }
 }
 
-struct Problem;
+struct Problem {
+    advised: AdvisedRanges,
+}
+
+/// Adds the high bits that all the values of a range share. They contradict the others only in code that never runs.
+fn within_range(known: KnownBits, range: Range) -> KnownBits {
+    let (least, greatest) = range.unsigned_bounds();
+    let varying_bits = u64::BITS - (least ^ greatest).leading_zeros();
+    let shared = low_bits(word_width(known.mode).unwrap_or(0)) & !low_bits(varying_bits);
+    let zeros = (known.zeros & !shared) | (!least & shared);
+    let ones = (known.ones & !shared) | (least & shared);
+    KnownBits { zeros, ones, ..known }
+}
 
 impl DataFlow for Problem {
     type Fact = KnownBits;
 
     fn transfer(&self, graph: &Graph, node: Node, facts: &Solution<KnownBits>) -> KnownBits {
-        KnownBits::transfer(graph, node, |operand| fact(facts, graph, operand))
+        let known = KnownBits::transfer(graph, node, |operand| fact(facts, graph, operand));
+        self.advised.of(node).map_or(known, |range| within_range(known, range))
     }
 
     fn join(&self, first: &KnownBits, second: &KnownBits) -> KnownBits {

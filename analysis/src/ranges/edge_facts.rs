@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::implications::{Fact, for_each_implied, range_of_target};
 use super::orders::{Outcomes, Pair};
 use super::query::{Facts, QUERY_DEPTH, range_of};
-use super::{NonNull, Range};
+use super::{AdvisedRanges, NonNull, Range};
 use crate::{BlockId, Cfg, Dominators};
 
 /// How many dominators of an edge are asked for the branch that led to them. Farther ones seldom matter.
@@ -58,6 +58,9 @@ pub struct EdgeFacts<'a> {
     source: BlockId,
     /// From the farthest branch to the nearest.
     facts: SmallVec<[Fact; 24]>,
+    /// The edges that the facts come from, the nearest first.
+    edges: SmallVec<[Node; MAX_DOMINATORS + 1]>,
+    advised: Option<&'a AdvisedRanges>,
 }
 
 impl<'a> EdgeFacts<'a> {
@@ -84,16 +87,29 @@ impl<'a> EdgeFacts<'a> {
             }
         }
         let non_null = NonNull::new(declarations, graph, cfg, dominators);
-        let mut this = Self { graph, non_null, entry, source, facts: SmallVec::new() };
-        for &edge in edges.iter().rev() {
-            this.assume(edge);
+        let mut this = Self { graph, non_null, entry, source, facts: SmallVec::new(), edges, advised: None };
+        for position in (0..this.edges.len()).rev() {
+            this.assume(this.edges[position]);
         }
         Some(this)
     }
 
+    /// The same facts, with those of the oracles.
+    #[must_use]
+    pub fn with_advice(mut self, advised: &'a AdvisedRanges) -> Self {
+        if advised.replaces() {
+            self.facts.clear();
+        }
+        for &edge in &self.edges {
+            self.facts.extend_from_slice(advised.on_edge(edge));
+        }
+        Self { advised: Some(advised), ..self }
+    }
+
     /// The range that a node has in the block after the edge.
     pub fn range(&self, node: Node) -> Range {
-        range_of(self.graph, self, node, QUERY_DEPTH)
+        let depth = self.advised.map_or(QUERY_DEPTH, |advised| advised.query_depth(self.graph, node));
+        range_of(self.graph, self, node, depth)
     }
 
     fn assume(&mut self, edge: Node) {
@@ -123,7 +139,8 @@ fn selector_on_edge(graph: &Graph, edge: Node) -> Option<Fact> {
 impl Facts for EdgeFacts<'_> {
     fn recorded_range(&self, node: Node) -> Option<Range> {
         let ranges = self.facts.iter().filter(|fact| fact.node == node).map(|fact| fact.range);
-        ranges.reduce(|known, range| known.intersection(range).unwrap_or(range))
+        let known = ranges.reduce(Range::meet);
+        self.advised.map_or(known, |advised| advised.refine(node, known))
     }
 
     fn recorded_outcomes(&self, pair: Pair) -> Option<Outcomes> {

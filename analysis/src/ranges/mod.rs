@@ -10,8 +10,9 @@
 //!
 //! The facts are kept in one of two ways. [`ValueRanges`] records those of the whole function in one walk, which suits
 //! a pass that asks about every block. [`EdgeFacts`] gathers only those of the nearest branches before one edge, which
-//! suits a pass that asks about few.
+//! suits a pass that asks about few. What oracles say joins the facts of both, from [`advised`].
 
+mod advised;
 mod edge_facts;
 mod implications;
 mod non_null;
@@ -22,6 +23,7 @@ mod scoped;
 mod transfer;
 mod value_ranges;
 
+pub use self::advised::AdvisedRanges;
 pub use self::edge_facts::EdgeFacts;
 pub use self::non_null::NonNull;
 pub use self::range::Range;

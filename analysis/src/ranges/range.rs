@@ -43,6 +43,11 @@ impl Range {
         Self { first: 0, span: low_bits(width), width }
     }
 
+    /// The values of the mode from the bits `first` up to the bits `last`. It wraps round if `last` is the lesser.
+    pub fn new(mode: Mode, first: u64, last: u64) -> Self {
+        Self::full(mode).between(first, last)
+    }
+
     /// Exactly the integers that stand in the relation to the constant. It is `None` if there are none, or if the
     /// constant is not an integer of up to 64 bits.
     pub fn satisfying(relation: Relation, constant: &Scalar) -> Option<Self> {
@@ -192,8 +197,8 @@ impl Range {
         self.is_full() || (other.span <= self.span && self.distance(other.first) <= self.span - other.span)
     }
 
-    /// The shortest range that includes both. It begins where one of them does.
-    pub(super) fn union(self, other: Self) -> Self {
+    /// The shortest range that includes two of one width. It begins where one of them does.
+    pub fn union(self, other: Self) -> Self {
         let (from_self, from_other) = (self.span_to_cover(other), other.span_to_cover(self));
         if from_self <= from_other {
             self.spanning(self.first, from_self)
@@ -207,8 +212,8 @@ impl Range {
         self.distance(other.first).saturating_add(other.span).max(self.span)
     }
 
-    /// The shortest range that has all the values that are in both, if there are any.
-    pub(super) fn intersection(self, other: Self) -> Option<Self> {
+    /// The shortest range that has all the values that are in both of two of one width, if there are any.
+    pub fn intersection(self, other: Self) -> Option<Self> {
         if self.includes(other) {
             return Some(other);
         }
@@ -222,6 +227,11 @@ impl Range {
             // They overlap at both ends, and either covers the two pieces.
             (true, true) => Some(if self.span <= other.span { self } else { other }),
         }
+    }
+
+    /// What follows from two ranges that both hold. They have nothing in common only in code that never runs.
+    pub(super) fn meet(self, other: Self) -> Self {
+        self.intersection(other).unwrap_or(other)
     }
 
     /// What to add to values so that their unsigned order is the relation's order.

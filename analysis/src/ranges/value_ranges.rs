@@ -8,11 +8,11 @@ use std::sync::Arc;
 use firth_irgraph::{Declarations, Graph, Node, NodeMap, Op, Output};
 use rustc_hash::FxHashMap;
 
-use super::Range;
 use super::implications::{BOUND_DEPTH, Fact, for_each_implied, ranges_of_targets};
 use super::orders::{Outcomes, Pair};
-use super::query::{Facts, QUERY_DEPTH, range_of};
+use super::query::{Facts, range_of};
 use super::scoped::Scoped;
+use super::{AdvisedRanges, Range};
 use crate::{Analyses, Analysis, BlockId, Cfg, Dominators};
 
 /// How many operations are looked through for the input of a `Phi`. All `Phi`s are bounded, asked for or not, so this
@@ -53,6 +53,7 @@ pub struct ValueRanges {
     ranges: Scoped<Node, Range>,
     orders: Scoped<Pair, Outcomes>,
     phis: FxHashMap<Node, Range>,
+    advised: AdvisedRanges,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -76,7 +77,7 @@ struct InBlock<'a> {
 
 impl Facts for InBlock<'_> {
     fn recorded_range(&self, node: Node) -> Option<Range> {
-        self.all.ranges.get(node, self.position)
+        self.all.advised.refine(node, self.all.ranges.get(node, self.position))
     }
 
     fn recorded_outcomes(&self, pair: Pair) -> Option<Outcomes> {
@@ -93,12 +94,13 @@ impl ValueRanges {
     ///
     /// Unlike a fact about the node itself, this may change only the input of a user that is pinned there.
     pub fn at(&self, graph: &Graph, node: Node, block: BlockId) -> Range {
-        range_of(graph, &self.in_block(block), node, QUERY_DEPTH)
+        range_of(graph, &self.in_block(block), node, self.advised.query_depth(graph, node))
     }
 
     /// The range of a node when a control edge is taken, as for the input of a `Phi`.
     pub fn on_edge(&self, graph: &Graph, node: Node, edge: Node) -> Range {
-        self.along(graph, node, edge, QUERY_DEPTH).unwrap_or(Range::full(graph.mode(node)))
+        let depth = self.advised.query_depth(graph, node);
+        self.along(graph, node, edge, depth).unwrap_or(Range::full(graph.mode(node)))
     }
 
     fn in_block(&self, block: BlockId) -> InBlock<'_> {
@@ -162,9 +164,12 @@ impl ValueRanges {
                 _ => Some(Fact::truth(selector, output == Output::True)),
             };
             let first = implied.len() as u32;
-            if let Some(fact) = fact {
+            if let Some(fact) = fact
+                && !self.advised.replaces()
+            {
                 for_each_implied(graph, &self.in_block(block), fact, &mut |fact| implied.push(fact));
             }
+            implied.extend_from_slice(self.advised.on_edge(edge));
             self.implied_by[edge] = Span { first, end: implied.len() as u32 };
         }
         self.implied = implied;
@@ -174,7 +179,7 @@ impl ValueRanges {
     fn assume(&mut self, graph: &Graph, edge: Node, scope: std::ops::Range<usize>) {
         for &fact in &self.implied[self.implied_by[edge].indices()] {
             let known = self.ranges.get(fact.node, scope.start);
-            let range = known.and_then(|known| known.intersection(fact.range)).unwrap_or(fact.range);
+            let range = known.map_or(fact.range, |known| known.meet(fact.range));
             self.ranges.set(fact.node, range, &scope);
             if let Some((pair, outcomes)) = Outcomes::implied_by(graph, fact) {
                 let known = self.orders.get(pair, scope.start).unwrap_or(outcomes);
@@ -242,8 +247,12 @@ impl Analysis for ValueRanges {
             ranges: Scoped::new(),
             orders: Scoped::new(),
             phis: FxHashMap::default(),
+            advised: AdvisedRanges::compute(declarations, graph, analyses),
         };
         ranges.walk(graph, &dominators);
+        if ranges.advised.replaces() {
+            return ranges;
+        }
         for block in cfg.ids() {
             let is_header = cfg.predecessors(block).iter().any(|&source| source >= block);
             for phi in graph.phis(cfg.node(block)).filter(|&phi| Range::describes(graph.mode(phi))) {

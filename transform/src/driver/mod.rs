@@ -19,7 +19,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use firth_analysis::{CallGraph, verify};
+use firth_analysis::{Advice, CallGraph, Oracle, Oracles, verify};
 use firth_irgraph::{Declarations, Entity, Graph, Graphs, Program};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use rustc_hash::FxHashMap;
@@ -29,6 +29,9 @@ pub use self::observer::{Observer, Outcome};
 pub use self::report::Report;
 pub use self::runner::FunctionRunner;
 use crate::{Failure, FailureKind, GraphPass, Pass, Pipeline, ProgramContext, ProgramPass};
+
+/// The name under which the oracles' study of a program is timed and blamed.
+const STUDY_PHASE: &str = "oracles";
 
 /// How a [`Driver`] runs passes.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +45,8 @@ pub struct DriverOptions {
     pub timing: bool,
     /// Add up each pass's counters, for the [`Report`].
     pub statistics: bool,
+    /// The oracles that every pass and phase consults.
+    pub oracles: Oracles,
 }
 
 /// Runs passes, and gives each one timing, counters, verification, fuel and located failures.
@@ -74,6 +79,8 @@ pub struct DriverOptions {
 pub struct Driver<'a> {
     options: DriverOptions,
     observers: Vec<&'a dyn Observer>,
+    /// What the oracles have found out about the program that is being worked on.
+    advice: Advice,
     report: Arc<Mutex<Report>>,
 }
 
@@ -90,6 +97,26 @@ impl<'a> Driver<'a> {
         self
     }
 
+    /// The same driver, consulting one more oracle.
+    #[must_use]
+    pub fn with_oracle(mut self, oracle: Oracle) -> Self {
+        self.options.oracles.push(oracle);
+        self
+    }
+
+    /// A driver whose oracles have studied the program as it is now, so that its [runners](Self::runner) can consult
+    /// them. [`run`](Self::run) sees to that by itself.
+    pub fn advised_on(&self, program: &Program) -> Result<Self, Failure> {
+        let mut driver = self.clone();
+        if !self.options.oracles.is_empty() {
+            let began = Instant::now();
+            let advice = catching_panics(|| Ok(self.options.oracles.study(program)));
+            driver.advice = advice.map_err(|fault| fault.blame(STUDY_PHASE, program, None))?;
+            self.lock_report().record(&self.options, STUDY_PHASE, began.elapsed(), &[]);
+        }
+        Ok(driver)
+    }
+
     /// How it runs passes.
     pub fn options(&self) -> &DriverOptions {
         &self.options
@@ -104,7 +131,8 @@ impl<'a> Driver<'a> {
         self.report.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A runner for one function, for callers with a parallel loop of their own. It has no limit on fuel.
+    /// A runner for one function, for callers with a parallel loop of their own. It has no limit on fuel, and
+    /// consults oracles only if the driver has been [advised](Self::advised_on).
     pub fn runner<'r>(&'r self, declarations: &'r Declarations, function: Entity) -> FunctionRunner<'r> {
         FunctionRunner::new(self, declarations, function)
     }
@@ -116,11 +144,12 @@ impl<'a> Driver<'a> {
         }
         let mut fuel = self.options.fuel;
         for stage in pipeline.passes().chunk_by(|a, b| a.as_graph().is_some() && b.as_graph().is_some()) {
+            let driver = self.advised_on(program)?;
             if let [Pass::Program(pass)] = stage {
-                self.run_program_pass(&**pass, program, &mut fuel)?;
+                driver.run_program_pass(&**pass, program, &mut fuel)?;
             } else {
                 let passes: Vec<&dyn GraphPass> = stage.iter().filter_map(Pass::as_graph).collect();
-                self.run_stage(&passes, program, &mut fuel)?;
+                driver.run_stage(&passes, program, &mut fuel)?;
             }
         }
         Ok(())
@@ -148,7 +177,7 @@ impl<'a> Driver<'a> {
     ) -> Result<(), Failure> {
         let control_edits: FxHashMap<Entity, u64> =
             program.graphs().iter().map(|graph| (graph.function(), graph.stamp().control)).collect();
-        let mut context = ProgramContext::default();
+        let mut context = ProgramContext { advice: self.advice.clone(), ..ProgramContext::default() };
         let began = Instant::now();
         context.meter.fuel = *fuel;
         let result = catching_panics(|| {

@@ -51,7 +51,7 @@ pub struct FunctionRunner<'a> {
 
 impl<'a> FunctionRunner<'a> {
     pub(super) fn new(driver: &'a Driver<'a>, declarations: &'a Declarations, function: Entity) -> Self {
-        let context = PassContext::new(declarations);
+        let context = PassContext::new(declarations).with_advice(driver.advice.clone());
         Self { driver, function, context, report: Report::default(), last_time: Duration::ZERO }
     }
 

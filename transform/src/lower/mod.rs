@@ -30,7 +30,7 @@ mod variadic;
 mod wide;
 mod word;
 
-use firth_irgraph::{Declarations, Function, Graph, Program};
+use firth_irgraph::{Declarations, Function, Graph, Opcode, Program};
 
 use self::accesses::AccessRules;
 pub use self::check::{NotLowered, check_lowered, check_lowered_for};
@@ -38,6 +38,7 @@ pub(crate) use self::classes::claim_hierarchies;
 pub use self::classes::guard_hierarchies;
 pub(crate) use self::memory::{expand_bulk_accesses, small_size};
 use self::word::Word;
+use crate::toolkit::weights::write_predictions;
 use crate::{Parameters, Pass, PassContext, PassError, ProgramContext, ProgramPass};
 
 /// What can be tuned in the [`lowerings`]. The defaults of the limits may change between releases.
@@ -164,7 +165,12 @@ pub fn lowerings(options: LoweringOptions) -> Vec<Pass> {
             "lower-switch",
             "Turns switches into jump tables, masks and comparisons",
             (),
-            |graph, context, _| switch::lower(graph, word(context)),
+            |graph, context, _| {
+                if graph.nodes_of([Opcode::Switch]).next().is_some() {
+                    write_predictions(graph, context);
+                }
+                switch::lower(graph, word(context))
+            },
         ),
         lowering("lower-wide", "Splits wide integers into words", (), |graph, context, _| {
             wide::lower(graph, word(context))

@@ -101,9 +101,17 @@ impl CondBranch {
         if truth { self.if_true } else { self.if_false }
     }
 
-    /// Whether the program says how likely the edges are.
-    pub(crate) fn is_weighted(self, graph: &Graph) -> bool {
-        matches!(graph.op(self.cond), Op::Cond(Some(_)))
+    /// The chance that the condition has this value, if the branch says.
+    pub(crate) fn chance(self, graph: &Graph, truth: bool) -> Option<f64> {
+        let Op::Cond(Some(probability)) = *graph.op(self.cond) else { return None };
+        Some(if truth { probability } else { probability.complement() }.fraction())
+    }
+
+    /// Whether the branch says that it nearly always goes one way.
+    pub(crate) fn is_predictable(self, graph: &Graph) -> bool {
+        /// LLVM's threshold is the same.
+        const NEARLY_ALWAYS: f64 = 0.99;
+        self.chance(graph, true).is_some_and(|chance| chance.max(1.0 - chance) >= NEARLY_ALWAYS)
     }
 }
 

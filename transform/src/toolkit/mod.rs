@@ -7,4 +7,5 @@ pub(crate) mod constant_memory;
 pub(crate) mod copying;
 pub(crate) mod memory;
 pub(crate) mod operands;
+pub(crate) mod weights;
 pub(crate) mod worklist;

@@ -4,7 +4,7 @@
 //! 2. What [`FunctionEffects`] finds is recorded in each function's attributes, where a pass over one graph can see it.
 //! 3. A call that cannot throw loses its exception edge, and one that cannot return loses the code after it.
 
-use firth_analysis::{CallGraph, Effects, FunctionEffects, library_callee};
+use firth_analysis::{CallEffects, CallGraph, Effects, FunctionEffects, library_callee};
 use firth_irgraph::{
     CallRules, Entity, EntityKind, Graph, Linkage, MemoryEffect, Mode, Node, Op, Output, Program,
 };
@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use crate::toolkit::attributes::may_optimise;
 use crate::toolkit::memory::has_forks;
-use crate::{PassError, ProgramContext, ProgramPass};
+use crate::{PassContext, PassError, ProgramContext, ProgramPass};
 
 /// Functions of the C library that always return and never throw, by what they do to memory. Their names are
 /// reserved, and none depends on the locale or sets `errno`.
@@ -45,16 +45,19 @@ impl ProgramPass for InferEffects {
             changed |= record(program, context, function, effects);
         }
 
-        let found = FunctionEffects::new(program, &call_graph);
+        let found = FunctionEffects::with_advice(program, &call_graph, context.advice());
         for &function in call_graph.functions() {
             changed |= record(program, context, function, found.of(function));
         }
 
         let graphs: Vec<&Graph> =
             program.graphs().iter().filter(|it| may_optimise(program, it.function())).collect();
+        let shared = &*context;
         let work: Vec<(Entity, Vec<DeadPath>)> = graphs
             .into_par_iter()
-            .map(|graph| (graph.function(), dead_paths(graph, &call_graph, &found)))
+            .map(|graph| {
+                (graph.function(), dead_paths(graph, &shared.for_graph(program), &call_graph, &found))
+            })
             .collect();
         let (_, graphs) = program.split_mut();
         for (function, mut paths) in work {
@@ -123,9 +126,19 @@ enum DeadPath {
     ReturnFrom(Node),
 }
 
-fn dead_paths(graph: &Graph, call_graph: &CallGraph, found: &FunctionEffects) -> Vec<DeadPath> {
-    let calls = call_graph.calls(graph.function()).iter();
-    let mut paths: Vec<DeadPath> = calls.filter_map(|&call| DeadPath::after(graph, call, found)).collect();
+fn dead_paths(
+    graph: &Graph,
+    context: &PassContext,
+    call_graph: &CallGraph,
+    found: &FunctionEffects,
+) -> Vec<DeadPath> {
+    let call_effects = context.analysis::<CallEffects>(graph);
+    let mut paths = Vec::new();
+    for &call in call_graph.calls(graph.function()) {
+        let of_callee = graph.direct_callee(call).map(|callee| found.of(callee)).unwrap_or_default();
+        let effects = call_effects.refine(context.declarations(), graph, call, of_callee);
+        paths.extend(DeadPath::after(graph, call, effects));
+    }
     // Where memory forks, the call's own does not stand for all that has happened before it.
     if paths.iter().any(|path| matches!(path, DeadPath::ReturnFrom(_))) && has_forks(graph) {
         paths.retain(|path| matches!(path, DeadPath::ExceptionFrom(_)));
@@ -134,9 +147,8 @@ fn dead_paths(graph: &Graph, call_graph: &CallGraph, found: &FunctionEffects) ->
 }
 
 impl DeadPath {
-    fn after(graph: &Graph, call: Node, found: &FunctionEffects) -> Option<Self> {
+    fn after(graph: &Graph, call: Node, effects: Effects) -> Option<Self> {
         let site = graph.call_site(call)?;
-        let effects = graph.direct_callee(call).map(|callee| found.of(callee)).unwrap_or_default();
         if graph.has_exception_edge(call) {
             return (effects.no_unwind || site.no_unwind).then_some(Self::ExceptionFrom(call));
         }

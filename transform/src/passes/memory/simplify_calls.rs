@@ -10,7 +10,7 @@
 //! A name is believed only where [`library_callee`] allows it, and only if the call has the types that C gives the
 //! function on this target.
 
-use firth_analysis::{Effects, library_callee};
+use firth_analysis::{CallEffects, library_callee};
 use firth_irgraph::{
     Access, Align, BulkAccess, CallRules, Declarations, Graph, MemoryEffect, Mode, Node, Op, Opcode, Output,
     Sign,
@@ -43,11 +43,13 @@ impl GraphPass for SimplifyCalls {
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let before = graph.stamp();
         let declarations = context.declarations();
+        let effects = context.analysis::<CallEffects>(graph);
         let calls: Vec<Node> =
             graph.nodes_of([Opcode::Call]).filter(|&call| graph.direct_callee(call).is_some()).collect();
         for call in calls {
-            let replacement = replacement_for_library_call(declarations, graph, call)
-                .or_else(|| equal_earlier_call(declarations, graph, call).map(Replacement::ResultOf));
+            let replacement = replacement_for_library_call(declarations, graph, call).or_else(|| {
+                equal_earlier_call(declarations, graph, &effects, call).map(Replacement::ResultOf)
+            });
             if let Some(replacement) = replacement
                 && !graph.has_exception_edge(call)
                 && !has_rule(graph, call, CallRules::MUST_TAIL)
@@ -165,8 +167,13 @@ fn tests_for_zero(graph: &Graph, node: Node) -> bool {
 ///
 /// The search goes back along the memory chain and stops at a `Phi`, so what it finds dominates the call, and has come
 /// back. If the callee reads memory, nothing between the two may write any.
-fn equal_earlier_call(declarations: &Declarations, graph: &Graph, call: Node) -> Option<Node> {
-    let effect = Effects::of_call(declarations, graph, call).memory;
+fn equal_earlier_call(
+    declarations: &Declarations,
+    graph: &Graph,
+    effects: &CallEffects,
+    call: Node,
+) -> Option<Node> {
+    let effect = effects.of(declarations, graph, call).memory;
     if effect == MemoryEffect::Write || !may_be_merged(declarations, graph, call) {
         return None;
     }
@@ -180,7 +187,7 @@ fn equal_earlier_call(declarations: &Declarations, graph: &Graph, call: Node) ->
             Op::Call(_) if are_equal_calls(graph, node, call) => {
                 return (node != call && !graph.has_exception_edge(node)).then_some(node);
             }
-            Op::Call(_) => Effects::of_call(declarations, graph, node).memory == MemoryEffect::Write,
+            Op::Call(_) => effects.of(declarations, graph, node).memory == MemoryEffect::Write,
             op => op.has_effect(),
         };
         if writes && effect == MemoryEffect::Read {

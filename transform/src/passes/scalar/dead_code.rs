@@ -9,7 +9,7 @@
 //! Marking passes over such a link to the memory before it, without marking its owner. If nothing else marks the owner,
 //! the sweep takes the link out of the chain.
 
-use firth_analysis::Effects;
+use firth_analysis::CallEffects;
 use firth_irgraph::{Declarations, Graph, Mode, Node, NodeSet, Op, Opcode, Output};
 
 use crate::{GraphPass, PassContext, PassError};
@@ -29,17 +29,17 @@ impl GraphPass for DeadCode {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        let declarations = context.declarations();
-        let needed = mark(declarations, graph);
-        let dead: Vec<Node> =
-            graph.nodes().filter(|&node| is_dead(declarations, graph, &needed, node)).collect();
+        let effects = context.analysis::<CallEffects>(graph);
+        let calls = &Calls { declarations: context.declarations(), effects: &effects };
+        let needed = mark(calls, graph);
+        let dead: Vec<Node> = graph.nodes().filter(|&node| is_dead(calls, graph, &needed, node)).collect();
         if dead.is_empty() || !context.permit("sweeps") {
             return Ok(false);
         }
         context.count("nodes", dead.len() as u64);
         // They are oldest first, so the users at the end of a chain of dead links move only once.
         for &node in &dead {
-            if owner(declarations, graph, node).is_some() {
+            if owner(calls, graph, node).is_some() {
                 graph.replace_uses(node, memory_before(graph, node));
             }
         }
@@ -52,20 +52,26 @@ impl GraphPass for DeadCode {
     }
 }
 
+/// What tells whether a call has an effect.
+struct Calls<'a> {
+    declarations: &'a Declarations,
+    effects: &'a CallEffects,
+}
+
 #[inline]
-fn is_dead(declarations: &Declarations, graph: &Graph, needed: &NodeSet, node: Node) -> bool {
+fn is_dead(calls: &Calls, graph: &Graph, needed: &NodeSet, node: Node) -> bool {
     let may_have_owner =
         matches!(graph.opcode(node), Opcode::Proj | Opcode::LifetimeStart | Opcode::LifetimeEnd);
-    let deciding = if may_have_owner { owner(declarations, graph, node).unwrap_or(node) } else { node };
+    let deciding = if may_have_owner { owner(calls, graph, node).unwrap_or(node) } else { node };
     !needed.contains(deciding)
 }
 
 /// The node that a link of the memory chain stays or goes with.
-fn owner(declarations: &Declarations, graph: &Graph, node: Node) -> Option<Node> {
+fn owner(calls: &Calls, graph: &Graph, node: Node) -> Option<Node> {
     match graph.op(node) {
         Op::Proj(Output::Memory) => {
             let [operation] = graph.operands(node);
-            (!has_effect(declarations, graph, operation)).then_some(operation)
+            (!has_effect(calls, graph, operation)).then_some(operation)
         }
         Op::LifetimeStart | Op::LifetimeEnd => {
             let [_memory, slot] = graph.operands(node);
@@ -75,9 +81,9 @@ fn owner(declarations: &Declarations, graph: &Graph, node: Node) -> Option<Node>
     }
 }
 
-fn has_effect(declarations: &Declarations, graph: &Graph, node: Node) -> bool {
+fn has_effect(calls: &Calls, graph: &Graph, node: Node) -> bool {
     match graph.op(node) {
-        Op::Call(_) => !Effects::of_call(declarations, graph, node).is_removable(),
+        Op::Call(_) => !calls.effects.of(calls.declarations, graph, node).is_removable(),
         op => op.has_effect(),
     }
 }
@@ -87,26 +93,26 @@ fn memory_before(graph: &Graph, link: Node) -> Node {
 }
 
 #[inline]
-fn is_root(declarations: &Declarations, graph: &Graph, node: Node) -> bool {
+fn is_root(calls: &Calls, graph: &Graph, node: Node) -> bool {
     matches!(graph.mode(node), Mode::Block | Mode::Control)
         || matches!(graph.op(node), Op::Proj(Output::Memory))
-        || has_effect(declarations, graph, node)
+        || has_effect(calls, graph, node)
 }
 
 /// Most inputs are older than their users. A scan from the newest node to the oldest therefore finds most of them
 /// marked when it gets to them, and reads the graph in order, which a search does not. Only an input that the scan has
 /// passed already needs a search.
-fn mark(declarations: &Declarations, graph: &Graph) -> NodeSet {
+fn mark(calls: &Calls, graph: &Graph) -> NodeSet {
     let mut needed = NodeSet::new(graph);
     let mut pending = Vec::new();
     let nodes: Vec<Node> = graph.nodes().collect();
     for &scanned in nodes.iter().rev() {
-        if needed.contains(scanned) || is_root(declarations, graph, scanned) {
+        if needed.contains(scanned) || is_root(calls, graph, scanned) {
             needed.insert(scanned);
             pending.push(scanned);
         }
         while let Some(node) = pending.pop() {
-            let inputs = match owner(declarations, graph, node) {
+            let inputs = match owner(calls, graph, node) {
                 Some(_) => &[memory_before(graph, node)],
                 None => graph.inputs(node),
             };

@@ -39,7 +39,8 @@ impl GraphPass for DecideByRanges {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        if graph.nodes_of([Opcode::Cond, Opcode::Switch]).next().is_none() {
+        let has_branches = graph.nodes_of([Opcode::Cond, Opcode::Switch]).next().is_some();
+        if !has_branches && !context.advice().has_ranges() {
             return Ok(false);
         }
         let decisions = decide(graph, context);

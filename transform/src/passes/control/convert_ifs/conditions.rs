@@ -8,13 +8,14 @@
 //!
 //! The second condition reads only what the first does, so it is safe to evaluate on every path.
 
-use firth_irgraph::{Graph, Mode, Node, Op};
+use firth_irgraph::{Graph, Mode, Node, Op, Probability};
 
 use super::integer_tests::{IntegerTest, Outcome};
 use super::{next_branch, remove_branch};
 use crate::PassContext;
 use crate::toolkit::branches::{CondBranch, are_equivalent, arrival, entry, remove_edge};
 use crate::toolkit::operands::SELECTOR_INPUT;
+use crate::toolkit::weights::probability;
 
 /// A branch, and the truth with which it goes to the shared target.
 #[derive(Clone, Copy)]
@@ -58,9 +59,7 @@ pub(super) fn merge(graph: &mut Graph, block: Node, context: &mut PassContext) -
     let condition = if first.truth { goes_to_target } else { graph.unary(Op::Not, goes_to_target) };
     graph.set_current_location(None);
     graph.set_input(first.branch.cond, SELECTOR_INPUT, condition);
-    if !first.branch.is_weighted(graph) || !second.branch.is_weighted(graph) {
-        graph.set_op(first.branch.cond, Op::Cond(None), Mode::Tuple);
-    }
+    graph.set_op(first.branch.cond, Op::Cond(merged_probability(graph, first, second)), Mode::Tuple);
 
     remove_edge(graph, second.edge_to_target());
     graph.replace(second.onward_edge(), first.onward_edge());
@@ -68,6 +67,15 @@ pub(super) fn merge(graph: &mut Graph, block: Node, context: &mut PassContext) -
     graph.kill_if_unused(first.branch.condition);
     graph.kill_if_unused(goes_to_target);
     true
+}
+
+/// The probability of the first branch once it has made the second's test too, if both say how likely they are.
+fn merged_probability(graph: &Graph, first: Exit, second: Exit) -> Option<Probability> {
+    let passes_first = first.branch.chance(graph, !first.truth)?;
+    // A test that a profile never saw run has no weights, and needs none.
+    let passes_second = if passes_first == 0.0 { 0.0 } else { second.branch.chance(graph, !second.truth)? };
+    let goes_on = passes_first * passes_second;
+    Some(probability(if first.truth { 1.0 - goes_on } else { goes_on }))
 }
 
 fn find_pair(graph: &Graph, block: Node) -> Option<Pair> {

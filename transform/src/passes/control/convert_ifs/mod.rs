@@ -13,6 +13,7 @@ use firth_analysis::Cfg;
 use firth_irgraph::{Graph, Node};
 
 use crate::toolkit::branches::{CondBranch, entry, is_bare};
+use crate::toolkit::weights::write_predictions;
 use crate::{GraphPass, PassContext, PassError};
 
 /// The pass `convert-ifs`.
@@ -28,7 +29,9 @@ impl GraphPass for ConvertIfs {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        let (cfg, before) = (context.analysis::<Cfg>(graph), graph.stamp());
+        let before = graph.stamp();
+        write_predictions(graph, context);
+        let cfg = context.analysis::<Cfg>(graph);
         for &block in cfg.blocks() {
             if graph.contains(block) {
                 switches::convert(graph, block, context);

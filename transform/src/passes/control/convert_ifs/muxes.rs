@@ -79,7 +79,7 @@ impl Diamond {
             }
             cost += costs.select(graph.mode(phi));
         }
-        cost <= costs.branch(self.branch.is_weighted(graph))
+        cost <= costs.branch(self.branch.is_predictable(graph))
     }
 
     /// Whether it costs next to nothing to have a value on the path that chooses the other.

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::{next_branch, remove_branch};
 use crate::PassContext;
 use crate::toolkit::branches::{CondBranch, are_equivalent, entry, remove_edge};
+use crate::toolkit::weights::switch_weight;
 
 /// A shorter chain would be lowered to the same tests again.
 const MIN_CASES: usize = 4;
@@ -20,6 +21,8 @@ struct Case {
     constant: Node,
     if_equal: Node,
     otherwise: Node,
+    /// The chance that the two are equal, if the branch says.
+    chance: Option<f64>,
 }
 
 impl Case {
@@ -27,8 +30,7 @@ impl Case {
         let ops::Cmp { relation, left: subject, right: constant, .. } = graph.view(branch.condition)?;
         let is_case =
             relation.is_equality() && graph.mode(subject).is_int() && graph.as_const(constant).is_some();
-        // The table would lose what the program says of the branch.
-        if !is_case || branch.is_weighted(graph) {
+        if !is_case {
             return None;
         }
         let when_equal = relation == Relation::EQ;
@@ -38,11 +40,14 @@ impl Case {
             constant,
             if_equal: branch.edge(when_equal),
             otherwise: branch.edge(!when_equal),
+            chance: branch.chance(graph, when_equal),
         })
     }
 
     fn next(self, graph: &Graph) -> Option<Self> {
-        Self::of(graph, next_branch(graph, self.otherwise)?).filter(|next| next.subject == self.subject)
+        let next = Self::of(graph, next_branch(graph, self.otherwise)?)?;
+        // A table has weights for all of its cases, or makes them all up.
+        (next.subject == self.subject && next.chance.is_some() == self.chance.is_some()).then_some(next)
     }
 
     fn value(self, graph: &Graph) -> &Scalar {
@@ -78,11 +83,10 @@ fn build_switch(graph: &mut Graph, block: Node, chain: &[Case]) {
     let mut target = 0;
     let mut edge = graph.new_proj(switch, Output::Target(target), Mode::Control);
     graph.replace(last.otherwise, edge);
-    // Programmers test for the likelier values first, and the lowering goes by weight.
-    let top_weight = chain.len() as u32;
+    let (case_weights, default_weight) = weights(chain);
     let mut table = SwitchTable::default();
-    table.weights.push(top_weight);
-    for (case, weight) in chain.iter().zip((1..=top_weight).rev()) {
+    table.weights.push(default_weight);
+    for (case, weight) in chain.iter().zip(case_weights) {
         if are_equivalent(graph, entry(graph, edge), entry(graph, case.if_equal)) {
             // It shares the target of the case before it.
             remove_edge(graph, case.if_equal);
@@ -97,6 +101,22 @@ fn build_switch(graph: &mut Graph, block: Node, chain: &[Case]) {
         table.cases.push((case.value(graph).clone(), target));
     }
     graph.set_op(switch, Op::Switch(Arc::new(table)), Mode::Tuple);
+}
+
+/// The weight of each case, and that of the default.
+fn weights(chain: &[Case]) -> (Vec<u32>, u32) {
+    let Some(chances) = chain.iter().map(|case| case.chance).collect::<Option<Vec<f64>>>() else {
+        // Programmers test for the likelier values first, and the lowering goes by weight.
+        let top_weight = chain.len() as u32;
+        return ((1..=top_weight).rev().collect(), top_weight);
+    };
+    let mut case_weights = Vec::new();
+    let mut reaches_test = 1.0;
+    for chance in chances {
+        case_weights.push(switch_weight(reaches_test * chance));
+        reaches_test *= 1.0 - chance;
+    }
+    (case_weights, switch_weight(reaches_test))
 }
 
 fn remove_chain(graph: &mut Graph, block: Node, chain: &[Case]) {

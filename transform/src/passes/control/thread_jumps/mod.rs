@@ -18,7 +18,7 @@ mod detour;
 
 use std::cell::LazyCell;
 
-use firth_analysis::{Cfg, Dominators, EdgeFacts};
+use firth_analysis::{AdvisedRanges, Cfg, Dominators, EdgeFacts};
 use firth_irgraph::{Graph, Node, Scalar, Use};
 
 use self::decisions::{add_branch_copies, decided_detours, fold_through_phis, tests_own_result};
@@ -83,6 +83,7 @@ pub(super) fn thread_empty_blocks(graph: &mut Graph, context: &mut PassContext) 
 fn plan(graph: &Graph, context: &PassContext) -> Vec<Detour> {
     let cfg = context.analysis::<Cfg>(graph);
     let dominators = LazyCell::new(|| context.analysis::<Dominators>(graph));
+    let advised = LazyCell::new(|| context.analysis::<AdvisedRanges>(graph));
     let mut detours = Vec::new();
     for (block, branch) in branching_joins(graph, &cfg) {
         if tests_own_result(graph, branch) {
@@ -94,7 +95,8 @@ fn plan(graph: &Graph, context: &PassContext) -> Vec<Detour> {
             if let Some(value) = fold_through_phis(graph, selector, entry) {
                 return Some(value);
             }
-            let facts = EdgeFacts::new(context.declarations(), graph, &cfg, &dominators, entry)?;
+            let facts = EdgeFacts::new(context.declarations(), graph, &cfg, &dominators, entry)?
+                .with_advice(&advised);
             Some(Scalar::from_bits(graph.mode(selector), facts.range(selector).as_const()?))
         };
         // A large block can only be replaced as a whole, which one undecided edge rules out.

@@ -8,7 +8,7 @@
 //! 4. Look at the inputs of the nearest join. If all have the value, the load is redundant. If all but one do, it is
 //!    partially redundant, and may move to that edge.
 
-use firth_analysis::{BlockId, Effects, Footprint, LoadedBytes};
+use firth_analysis::{BlockId, Footprint, LoadedBytes};
 use firth_irgraph::{Access, Graph, Mode, Node, Op, ops};
 use smallvec::{SmallVec, smallvec};
 
@@ -143,7 +143,12 @@ impl Search<'_> {
     fn always_continues(&self, operation: Node) -> bool {
         match self.graph.op(operation) {
             Op::Load(_) | Op::Store(_) | Op::Div(_) | Op::Mod(_) => true,
-            Op::Call(_) => Effects::of_call(self.facts.declarations, self.graph, operation).is_removable(),
+            Op::Call(_) => self
+                .facts
+                .aliases
+                .call_effects()
+                .of(self.facts.declarations, self.graph, operation)
+                .is_removable(),
             _ => false,
         }
     }

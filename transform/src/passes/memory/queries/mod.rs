@@ -71,7 +71,8 @@ impl ProgramPass for AnswerQueries {
             }
         }
         let has_answered = !work.is_empty();
-        work.into_par_iter().try_for_each(|graph| answer_all(graph, &mut PassContext::new(declarations)))?;
+        let shared = &*context;
+        work.into_par_iter().try_for_each(|graph| answer_all(graph, &mut shared.for_graph(declarations)))?;
         let has_dropped_checks = checked_calls::drop_needless_checks(program, context);
         Ok(has_answered || has_dropped_checks)
     }
