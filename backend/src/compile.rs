@@ -15,7 +15,7 @@ use crate::call_checks::{self, Warning};
 use crate::machine::{Flow, Liveness, MachineFunction, NextUses};
 use crate::must_tail::{self, IsolateMustTailCalls};
 use crate::object::FileOptions;
-use crate::regalloc::{self, Allocation};
+use crate::regalloc::{self, Allocation, Groups};
 use crate::target::{Backend, LoweredFunction, SelectedCode};
 use crate::{EmitError, Listing, Options};
 
@@ -51,7 +51,7 @@ pub struct Compiled {
 /// pool. The result is the same on any number of threads, but each release may choose other instructions.
 ///
 /// The driver times, verifies and observes the lowerings and the phases; it does not optimise the program. A panic in
-/// one of them, or in a scheduler or spiller of your own, becomes an [`Error::Pass`].
+/// one of them, or in a part of the back end that you have replaced, becomes an [`Error::Pass`].
 ///
 /// ```
 /// use firth_backend::{Format, Options, compile};
@@ -148,7 +148,7 @@ trait CodeGenerator {
 
 impl<B: Backend> CodeGenerator for B {
     fn compile(&self, mut program: Program, options: &Options, driver: &Driver) -> Result<Compiled, Error> {
-        lower_program(self, &mut program, driver)?;
+        let driver = &lower_program(self, &mut program, options, driver)?;
         let (declarations, graphs) = program.split_mut();
         let mut tasks: Vec<(usize, Graph)> = declarations
             .entities()
@@ -184,7 +184,7 @@ impl<B: Backend> CodeGenerator for B {
         options: &Options,
         driver: &Driver,
     ) -> Result<Vec<Listing>, Error> {
-        lower_program(self, &mut program, driver)?;
+        let driver = &lower_program(self, &mut program, options, driver)?;
         let (declarations, graphs) = program.split_mut();
         let phases = Phases { names_nodes: true, ..Phases::new(self, declarations, options, driver) };
         let mut listings = Vec::new();
@@ -197,8 +197,15 @@ impl<B: Backend> CodeGenerator for B {
     }
 }
 
-/// Runs the lowerings that add entities, and so cannot be part of one function's task.
-fn lower_program<B: Backend>(backend: &B, program: &mut Program, driver: &Driver) -> Result<(), Error> {
+/// Runs the lowerings that add entities, and so cannot be part of one function's task. Returns the driver for those
+/// tasks, whose oracles have studied the result.
+fn lower_program<'a, B: Backend>(
+    backend: &B,
+    program: &mut Program,
+    options: &Options,
+    driver: &Driver<'a>,
+) -> Result<Driver<'a>, Error> {
+    let driver = options.oracles.iter().cloned().fold(driver.clone(), Driver::with_oracle);
     backend.check_program(program).map_err(Error::Unsupported)?;
     let mut passes = program_lowerings();
     let atomics = LowerAtomics { widest: B::WIDEST_ATOMIC };
@@ -208,7 +215,7 @@ fn lower_program<B: Backend>(backend: &B, program: &mut Program, driver: &Driver
     driver.run(&passes.into_iter().collect(), program)?;
     guard_hierarchies(program);
     distrust_foreign_functions(program);
-    Ok(())
+    Ok(driver.advised_on(program)?)
 }
 
 /// Front ends mark every function `dso_local` in position-dependent code. They count on its absolute address, for
@@ -376,8 +383,18 @@ impl<'a, B: Backend> Phases<'a, B> {
             let plan = self.options.spiller.plan(machine, liveness, &next_uses);
             Ok((next_uses, plan))
         })?;
-        let allocation = runner
-            .phase("assign-registers", |_| Ok(Allocation::new(machine, liveness, &next_uses, &plan)))?;
+        let mut groups = None;
+        if let Some(coalescer) = &self.options.coalescer {
+            runner.phase("coalesce", |_| {
+                coalescer.coalesce(machine, liveness, &plan, groups.insert(Groups::new(machine)));
+                Ok(())
+            })?;
+        }
+        let allocation = runner.phase("assign-registers", |_| {
+            let assigner = self.options.assigner.as_deref();
+            Allocation::new(machine, liveness, &next_uses, &plan, groups.as_ref(), assigner)
+                .map_err(PassError::new)
+        })?;
         if self.driver.options().verify_each {
             runner.phase("check-registers", |_| {
                 regalloc::check(machine, &allocation).map_err(PassError::new)

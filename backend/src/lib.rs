@@ -2,7 +2,8 @@
 //!
 //! [`compile`] turns a program into GNU assembly or an ELF object. Each function is lowered, selected into a
 //! [`machine::MachineFunction`], scheduled, spilled, given registers and a frame, and assembled, on its own
-//! thread. For research on the back end, [`Options`] takes a [`Scheduler`] or a [`Spiller`] of your own.
+//! thread. For research on the back end, [`Options`] takes a [`Scheduler`], a [`Spiller`], a [`Coalescer`] or an
+//! [`Assigner`] of your own.
 //!
 //! Only [some targets](has_back_end) have a code generator. A program for another is [refused](Error::NoBackend).
 
@@ -32,5 +33,7 @@ pub use call_checks::Warning;
 pub use compile::{Compiled, Error, compile, compile_with_warnings, has_back_end, list};
 pub use listing::{ListedBlock, ListedLine, Listing, Purpose};
 pub use options::Options;
-pub use regalloc::{FurthestUse, SpillPlan, Spiller, Transfer};
+pub use regalloc::{
+    Affinity, Assigner, Choose, Coalescer, FurthestUse, Groups, RegisterRequest, SpillPlan, Spiller, Transfer,
+};
 pub use schedule::{ListScheduler, Scheduler};

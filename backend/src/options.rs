@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use firth_transform::GraphPass;
+use firth_transform::{GraphPass, Oracles};
 
-use crate::{Cpu, Format, FurthestUse, ListScheduler, Scheduler, Spiller};
+use crate::{Assigner, Coalescer, Cpu, Format, FurthestUse, ListScheduler, Scheduler, Spiller};
 
 /// How to generate code. Start from the default and set fields, as the example of [`compile`](crate::compile) does.
 #[derive(Clone)]
@@ -30,6 +30,12 @@ pub struct Options {
     pub scheduler: Arc<dyn Scheduler>,
     /// Decides which values are in registers.
     pub spiller: Arc<dyn Spiller>,
+    /// Decides which values should share a register. Without one, Firth tries to remove every copy.
+    pub coalescer: Option<Arc<dyn Coalescer>>,
+    /// Decides which register each value takes. Without one, Firth goes by the values' preferences.
+    pub assigner: Option<Arc<dyn Assigner>>,
+    /// Oracles that the lowerings and the phases consult, after those of the driver.
+    pub oracles: Oracles,
 }
 
 impl Default for Options {
@@ -43,6 +49,9 @@ impl Default for Options {
             placement: None,
             scheduler: Arc::new(ListScheduler),
             spiller: Arc::new(FurthestUse),
+            coalescer: None,
+            assigner: None,
+            oracles: Oracles::default(),
         }
     }
 }
@@ -55,6 +64,7 @@ impl fmt::Debug for Options {
             .field("optimise", &self.optimise)
             .field("function_sections", &self.function_sections)
             .field("data_sections", &self.data_sections)
+            .field("oracles", &self.oracles)
             .finish_non_exhaustive()
     }
 }

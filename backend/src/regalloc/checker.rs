@@ -176,7 +176,7 @@ mod tests {
         let liveness = Liveness::new(&function);
         let next_uses = NextUses::new(&function, &liveness);
         let plan = FurthestUse.plan(&function, &liveness, &next_uses);
-        let allocation = Allocation::new(&function, &liveness, &next_uses, &plan);
+        let allocation = Allocation::new(&function, &liveness, &next_uses, &plan, None, None).unwrap();
         (function, allocation)
     }
 

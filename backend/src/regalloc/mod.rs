@@ -13,7 +13,8 @@
 //! | Assignment | *Which register* each of those has, such that few copies are needed | [`assign`], guided by [`preferences`] |
 //! | Resolution | Where spilled values are stored, their stack slots, and the copies on edges | [`resolve`], with [`slots`] and [`parallel_copy`] |
 //!
-//! [`checker`] verifies the result without trusting any of them.
+//! [`checker`] verifies the result without trusting any of them. A user may replace the spiller, the choice of registers
+//! ([`assigner`]) and the choice of copies to remove ([`coalescer`]).
 //!
 //! # An example
 //!
@@ -57,8 +58,10 @@
 //! [`RegisterFile`](crate::machine::RegisterFile).
 
 mod assign;
+mod assigner;
 mod belady;
 mod checker;
+mod coalescer;
 mod parallel_copy;
 mod plan;
 mod preferences;
@@ -66,8 +69,11 @@ mod resolve;
 mod slots;
 mod state;
 
+pub use self::assigner::{Assigner, Choose, RegisterRequest};
 pub use self::belady::FurthestUse;
 pub(crate) use self::checker::check;
+use self::coalescer::Coalesced;
+pub use self::coalescer::{Affinity, Coalescer, Groups};
 pub use self::plan::{SpillPlan, Spiller, Transfer};
 pub(crate) use self::slots::Slot;
 use crate::machine::{Class, Instruction, Liveness, MachineFunction, NextUses, Register, RegisterSet, Value};
@@ -115,15 +121,18 @@ pub(crate) struct Allocation {
 }
 
 impl Allocation {
-    /// Gives registers to the values that the plan wants in them.
+    /// Gives registers to the values that the plan wants in them. It fails only if a user's assigner is wrong.
     pub(crate) fn new(
         function: &MachineFunction,
         liveness: &Liveness,
         next_uses: &NextUses,
         plan: &SpillPlan,
-    ) -> Self {
-        let assignment = assign::assign(function, next_uses, plan);
-        resolve::resolve(function, liveness, assignment)
+        groups: Option<&Groups>,
+        assigner: Option<&dyn Assigner>,
+    ) -> Result<Self, String> {
+        let choose = assigner.map(|assigner| assigner.begin(function, liveness, plan));
+        let assignment = assign::assign(function, next_uses, plan, groups.map(Coalesced::new), choose)?;
+        Ok(resolve::resolve(function, liveness, assignment))
     }
 
     /// The register of each of an instruction's operands.

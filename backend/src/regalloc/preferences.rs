@@ -20,6 +20,7 @@
 
 use firth_analysis::BlockId;
 
+use super::coalescer::Coalesced;
 use super::plan::TYPICAL_ENTRY_SIZE;
 use super::{SpillPlan, Transfer};
 use crate::machine::{Instruction, MachineFunction, Register, RegisterSet, Role, Value};
@@ -93,6 +94,25 @@ impl Preferences {
             }
         }
         sweep.result
+    }
+
+    /// Takes each affinity from a user's coalescer.
+    pub(super) fn follow(&mut self, function: &MachineFunction, plan: &SpillPlan, coalesced: &Coalesced) {
+        for (index, preference) in self.at_definition.iter_mut().enumerate() {
+            coalesced.overrule(Value(index as u32), preference);
+        }
+        for block in function.flow().blocks() {
+            for (&value, preference) in plan.entry(block).iter().zip(self.at_entry.list_mut(block)) {
+                coalesced.overrule(value, preference);
+            }
+            let reloaded = plan.transfers(block).iter().rev().filter_map(|&(_, transfer)| match transfer {
+                Transfer::Reload(value) => Some(value),
+                Transfer::Evict(_) => None,
+            });
+            for (value, preference) in reloaded.zip(self.at_reloads.list_mut(block)) {
+                coalesced.overrule(value, preference);
+            }
+        }
     }
 }
 

@@ -5,7 +5,7 @@
 //! less those that it causes if a call overwrites it, all weighted by frequency. The best wins if it gains anything.
 //! Otherwise the second round takes the free register that is least likely to be missed.
 
-use super::{Assigner, Draft, Move};
+use super::{Draft, Move, Walk};
 use crate::machine::{Register, RegisterSet, Value};
 use crate::regalloc::preferences::{Preference, Weighted};
 use crate::regalloc::state::Holding;
@@ -42,12 +42,15 @@ impl Request {
     }
 }
 
-impl Assigner<'_> {
+impl Walk<'_> {
     /// Gives a value the best free register.
     pub(super) fn allocate(&mut self, request: Request) -> Register {
         let Request { value, preference, is_stored, .. } = request;
         let free = self.free_registers(value) - request.forbidden;
-        let register = self.choose(value, free, preference, request.hints);
+        let register = match self.custom {
+            None => self.choose(value, free, preference, request.hints),
+            Some(_) => self.ask_user(request, free),
+        };
         let register = register.expect("the spill plan leaves a register free");
         if let Some(affinity) = preference.affinity {
             self.join_registers[affinity.choice.index()].get_or_insert(register);
@@ -65,6 +68,9 @@ impl Assigner<'_> {
     ///
     /// The move overwrites none of the `forbidden` registers, although the state may have them as free.
     pub(super) fn vacate(&mut self, newcomer: Preference, forbidden: RegisterSet) {
+        if self.custom.is_some() {
+            return;
+        }
         let as_often_as_here = SAME_FREQUENCY * self.frequency();
         let Some(Weighted { choice: wanted, weight }) = newcomer.fixed else { return };
         // The newcomer gains too little if it seldom needs that register, or must leave it again for a call.

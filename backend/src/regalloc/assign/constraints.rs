@@ -11,7 +11,7 @@
 use smallvec::SmallVec;
 
 use super::choice::Request;
-use super::{Assigner, Draft, Move, Transfers};
+use super::{Draft, Move, Transfers, Walk};
 use crate::machine::{Instruction, RegisterSet, Value};
 use crate::regalloc::Transfer;
 use crate::regalloc::preferences::Preference;
@@ -25,7 +25,7 @@ struct Displaced {
     preference: Preference,
 }
 
-impl Assigner<'_> {
+impl Walk<'_> {
     /// Moves every value to where a constrained instruction needs it, or out of its way, in one parallel copy. The
     /// reloads are part of that copy.
     ///

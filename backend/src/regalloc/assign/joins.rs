@@ -7,9 +7,9 @@
 
 use smallvec::SmallVec;
 
-use super::Assigner;
+use super::Walk;
 use super::choice::Request;
-use crate::machine::{Register, Value};
+use crate::machine::{Register, RegisterSet, Value};
 use crate::regalloc::preferences::{Preference, Weighted};
 use crate::regalloc::state::Holding;
 
@@ -46,7 +46,7 @@ struct Claim {
     weight: f32,
 }
 
-impl Assigner<'_> {
+impl Walk<'_> {
     /// Chooses the registers at the top of the current block, which has several predecessors or none.
     pub(super) fn enter_join(&mut self) {
         let flow = self.function.flow();
@@ -56,8 +56,21 @@ impl Assigner<'_> {
             entering.map(|(&value, &preference)| self.collect_votes(value, preference, inflow)).collect();
 
         for Claim { holding, .. } in heaviest_claims_first(&arrivals) {
-            if !self.state.occupied().contains(holding.register) && self.state.find(holding.value).is_none() {
+            if self.state.occupied().contains(holding.register) || self.state.find(holding.value).is_some() {
+                continue;
+            }
+            if self.custom.is_none() {
                 self.hold(holding);
+            } else {
+                // The vote only sets the order of the requests, and suggests a register for each.
+                let arrival = arrivals.iter().find(|arrival| arrival.value == holding.value);
+                let preference = arrival.expect("each claim is for an arrival").preference;
+                let hints = RegisterSet::only(holding.register);
+                self.allocate(Request {
+                    hints,
+                    is_stored: holding.is_stored,
+                    ..Request::new(holding.value, preference)
+                });
             }
         }
 
@@ -70,6 +83,9 @@ impl Assigner<'_> {
 
         for held in self.state.holdings() {
             self.join_registers[held.value.index()] = Some(held.register);
+            if let Some(coalesced) = &self.coalesced {
+                self.join_registers[coalesced.leader(held.value).index()] = Some(held.register);
+            }
         }
     }
 
@@ -85,7 +101,9 @@ impl Assigner<'_> {
         for predecessor in flow.forward_predecessors(self.block) {
             let source = self.function.source_on_edge(predecessor, self.block, value);
             if let Some(held) = self.result.blocks[predecessor.index()].exit.find(source) {
-                arrival.vote(held.register, flow.frequency(predecessor));
+                if self.are_coalesced(source, value) {
+                    arrival.vote(held.register, flow.frequency(predecessor));
+                }
                 arrival.is_stored &= held.is_stored;
             }
         }

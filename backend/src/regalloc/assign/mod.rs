@@ -24,7 +24,7 @@
 //! # Where copies come from
 //!
 //! A value changes its register in three places only: in the parallel copy of step 3; when
-//! [`vacate`](Assigner::vacate) makes such a move a little early; and on an edge into a join that has it elsewhere.
+//! [`vacate`](Walk::vacate) makes such a move a little early; and on an edge into a join that has it elsewhere.
 //! The walk records the first two as [`Draft`]s. For the third it records the states at both ends of every block, and
 //! [`resolve`](super::resolve) compares them.
 //!
@@ -47,6 +47,12 @@
 //! them. A value that merely lives through a join has an affinity with itself, which brings it back to its old
 //! register when it is reloaded on one path.
 //!
+//! # A user's choices
+//!
+//! A user's [`Coalescer`](super::Coalescer) sets the affinities in place of the sweep, and hints and votes then count
+//! only between the values of one group. A user's [`Assigner`](super::Assigner) takes the place of [`choice`] and of
+//! the vote: see [`custom`].
+//!
 //! # Where it gives up
 //!
 //! No choice is revisited. A loop's header takes its registers before the body has been seen, and a value whose
@@ -54,6 +60,7 @@
 
 mod choice;
 mod constraints;
+mod custom;
 mod frameless;
 mod joins;
 
@@ -61,10 +68,12 @@ use firth_analysis::BlockId;
 use smallvec::SmallVec;
 
 use self::choice::Request;
+use self::custom::CustomChoice;
 use self::frameless::frameless_blocks;
+use super::coalescer::Coalesced;
 use super::preferences::{Preference, Preferences};
 use super::state::{Holding, State};
-use super::{SpillPlan, Transfer};
+use super::{Choose, SpillPlan, Transfer};
 use crate::machine::{Distance, Instruction, MachineFunction, NextUses, Register, RegisterSet, Role, Value};
 use crate::per_block::PerBlock;
 
@@ -109,12 +118,24 @@ pub(super) struct Assignment {
     pub(super) used: RegisterSet,
 }
 
-pub(super) fn assign(function: &MachineFunction, next_uses: &NextUses, plan: &SpillPlan) -> Assignment {
-    let mut assigner = Assigner {
+pub(super) fn assign<'a>(
+    function: &'a MachineFunction,
+    next_uses: &'a NextUses,
+    plan: &'a SpillPlan,
+    coalesced: Option<Coalesced>,
+    choose: Option<Choose<'a>>,
+) -> Result<Assignment, String> {
+    let mut preferences = Preferences::new(function, plan);
+    if let Some(coalesced) = &coalesced {
+        preferences.follow(function, plan, coalesced);
+    }
+    let mut walk = Walk {
         function,
         next_uses,
         plan,
-        preferences: Preferences::new(function, plan),
+        preferences,
+        coalesced,
+        custom: choose.map(CustomChoice::new),
         is_frameless: frameless_blocks(function),
         result: Assignment {
             blocks: Vec::with_capacity(function.block_count()),
@@ -130,9 +151,12 @@ pub(super) fn assign(function: &MachineFunction, next_uses: &NextUses, plan: &Sp
         loop_carried: RegisterSet::default(),
     };
     for block in function.flow().blocks() {
-        assigner.assign_block(block);
+        walk.assign_block(block);
     }
-    assigner.result
+    match walk.custom.and_then(CustomChoice::into_first_error) {
+        Some(error) => Err(error),
+        None => Ok(walk.result),
+    }
 }
 
 /// The plan's transfers at one instruction, each with that instruction's position.
@@ -146,11 +170,15 @@ struct UsedRegisters {
     in_place: RegisterSet,
 }
 
-struct Assigner<'a> {
+struct Walk<'a> {
     function: &'a MachineFunction,
     next_uses: &'a NextUses,
     plan: &'a SpillPlan,
     preferences: Preferences,
+    /// The groups of a user's coalescer.
+    coalesced: Option<Coalesced>,
+    /// A user's assigner.
+    custom: Option<CustomChoice<'a>>,
     /// For each block, whether it is on a path that needs no frame so far: see [`frameless`].
     is_frameless: Vec<bool>,
 
@@ -169,7 +197,7 @@ struct Assigner<'a> {
     loop_carried: RegisterSet,
 }
 
-impl Assigner<'_> {
+impl Walk<'_> {
     fn assign_block(&mut self, block: BlockId) {
         self.block = block;
         self.loop_carried = RegisterSet::default();
@@ -284,7 +312,7 @@ impl Assigner<'_> {
     }
 
     fn record_uses(&mut self, instruction: &Instruction) -> UsedRegisters {
-        let registers = &mut self.result.registers[instruction.operand_range()];
+        let first_operand = instruction.operand_range().start;
         let mut uses = UsedRegisters::default();
         for (position, operand) in self.function.operands(instruction).iter().enumerate() {
             if !operand.is_use() {
@@ -292,9 +320,11 @@ impl Assigner<'_> {
             }
             let register = operand.fixed.or_else(|| self.state.register_of(operand.value));
             let register = register.expect("the spill plan has every use in a register");
-            registers[position] = register;
+            self.result.registers[first_operand + position] = register;
             uses.all.insert(register);
-            if instruction.prefers_place_of(position) {
+            if instruction.prefers_place_of(position)
+                && self.is_coalesced_with_result(instruction, operand.value)
+            {
                 uses.in_place.insert(register);
             }
         }
@@ -321,8 +351,11 @@ impl Assigner<'_> {
             match operand.role {
                 // It starts as a copy of the operand before it, which takes no code if they share a register.
                 Role::Update => {
-                    request.hints = RegisterSet::only(self.result.registers[index - 1]);
-                    request.forbidden = uses.all - request.hints;
+                    let updated = RegisterSet::only(self.result.registers[index - 1]);
+                    request.forbidden = uses.all - updated;
+                    if self.are_coalesced(self.function.operands[index - 1].value, operand.value) {
+                        request.hints = updated;
+                    }
                 }
                 Role::EarlyDef => request.forbidden = uses.all,
                 _ => request.hints = uses.in_place,
@@ -337,6 +370,16 @@ impl Assigner<'_> {
                 None => self.allocate(request),
             };
         }
+    }
+
+    /// Whether a copy between two values is to be avoided. Unless a user's coalescer decides, every one is.
+    fn are_coalesced(&self, first: Value, second: Value) -> bool {
+        self.coalesced.as_ref().is_none_or(|coalesced| coalesced.are_merged(first, second))
+    }
+
+    fn is_coalesced_with_result(&self, instruction: &Instruction, value: Value) -> bool {
+        let mut results = self.function.operands(instruction).iter().filter(|operand| !operand.is_use());
+        results.any(|result| self.are_coalesced(value, result.value))
     }
 
     /// Puts a value in a free register. The first that it gets is its join register, until a join decides otherwise.
