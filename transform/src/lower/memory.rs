@@ -17,13 +17,13 @@ crate::parameters! {
     pub(super) struct Expansion {
         /// The largest copy or fill, in bytes, that is expanded into straight-line code.
         max_expanded_bytes: u64 = 32, within 0..=4096;
+        /// How many pieces of a copy are loaded before they are stored. Pairs need few registers, and let a target use
+        /// its double-word accesses.
+        pieces_in_flight: usize = 2, within 1..=64;
+        /// How likely a loop that copies or fills is taken to be to go round again.
+        loop_probability: f64 = 0.9, within 0.0..=1.0;
     }
 }
-
-/// Copying in pairs needs few registers, and lets a target use its double-word accesses.
-const PIECES_IN_FLIGHT: usize = 2;
-/// How likely a loop that copies or fills is taken to be to go round again.
-const LOOP_GOES_ON: f64 = 0.9;
 
 /// A `CopyMemory` or a `FillMemory`, taken apart.
 #[derive(Clone, Copy)]
@@ -64,7 +64,8 @@ pub(crate) fn small_size(graph: &Graph, node: Node, limit: u64) -> Option<u64> {
     graph.as_const(size)?.to_u64().filter(|&size| size <= limit)
 }
 
-pub(super) fn lower(graph: &mut Graph, rules: AccessRules, limit: u64) -> usize {
+pub(super) fn lower(graph: &mut Graph, rules: AccessRules, expansion: &Expansion) -> usize {
+    let limit = expansion.max_expanded_bytes;
     let work = find_among(graph, [Opcode::CopyMemory, Opcode::FillMemory], |node| {
         let is_inline = Transfer::of(graph, node).is_some_and(|transfer| transfer.bulk.inline);
         is_inline || small_size(graph, node, limit).is_some()
@@ -72,8 +73,8 @@ pub(super) fn lower(graph: &mut Graph, rules: AccessRules, limit: u64) -> usize 
     let e = &mut Emitter::new(graph, rules.word);
     for &node in &work {
         match small_size(e.graph, node, limit) {
-            Some(size) => unroll(e, rules, node, size),
-            None => make_loop(e, rules, node),
+            Some(size) => unroll(e, rules, node, size, expansion.pieces_in_flight),
+            None => make_loop(e, rules, node, Probability::new(expansion.loop_probability)),
         }
     }
     work.len()
@@ -86,12 +87,12 @@ pub(crate) fn expand_bulk_accesses(graph: &mut Graph, target: &TargetDescription
     let e = &mut Emitter::new(graph, rules.word);
     for &node in work {
         let size = small_size(e.graph, node, u64::MAX).expect("the node was chosen for its size");
-        unroll(e, rules, node, size);
+        unroll(e, rules, node, size, Expansion::default().pieces_in_flight);
     }
 }
 
 /// Replaces the node by one access, or a load and a store, for each piece.
-fn unroll(e: &mut Emitter, rules: AccessRules, node: Node, size: u64) {
+fn unroll(e: &mut Emitter, rules: AccessRules, node: Node, size: u64, pieces_in_flight: usize) {
     e.locate_at(node);
     let transfer = Transfer::of(e.graph, node).expect("only copies and fills are expanded");
     let access = transfer.access(e.word.mode());
@@ -100,7 +101,7 @@ fn unroll(e: &mut Emitter, rules: AccessRules, node: Node, size: u64) {
     match transfer.source {
         Source::Address(source) => {
             // Where the ranges may overlap, everything is read before anything is written.
-            let batch_size = if transfer.bulk.may_overlap { usize::MAX } else { PIECES_IN_FLIGHT };
+            let batch_size = if transfer.bulk.may_overlap { usize::MAX } else { pieces_in_flight };
             let mut values = Vec::new();
             for batch in pieces.chunks(batch_size) {
                 values.extend(
@@ -133,7 +134,7 @@ fn fill_pattern(e: &mut Emitter, byte: Node, count: u64) -> Node {
 /// ```text
 /// for (done = 0; done != size; done += unit) destination[done] = source[done];
 /// ```
-fn make_loop(e: &mut Emitter, rules: AccessRules, node: Node) {
+fn make_loop(e: &mut Emitter, rules: AccessRules, node: Node, goes_round: Probability) {
     e.locate_at(node);
     let transfer = Transfer::of(e.graph, node).expect("only copies and fills are expanded");
     let unit = match e.as_u64(transfer.size) {
@@ -147,8 +148,7 @@ fn make_loop(e: &mut Emitter, rules: AccessRules, node: Node) {
     let done = e.graph.pinned(header, Op::Phi, e.word.mode(), &[zero]);
     let memory = e.graph.pinned(header, Op::Phi, Mode::Memory, &[memory_before]);
     let goes_on = e.compare(Relation::NE, done, transfer.size);
-    let test =
-        e.graph.pinned(header, Op::Cond(Some(Probability::new(LOOP_GOES_ON))), Mode::Tuple, &[goes_on]);
+    let test = e.graph.pinned(header, Op::Cond(Some(goes_round)), Mode::Tuple, &[goes_on]);
     let [again, finished] =
         [Output::True, Output::False].map(|edge| e.graph.new_proj(test, edge, Mode::Control));
 

@@ -144,16 +144,16 @@ pub fn lowerings(options: LoweringOptions) -> Vec<Pass> {
         lowering(
             "lower-aggregates",
             "Splits vectors and aggregates into scalars",
-            (),
-            |graph, context, _| aggregates::lower(graph, word(context), context.declarations()),
+            aggregates::Splitting::default(),
+            |graph, context, splitting| {
+                aggregates::lower(graph, word(context), context.declarations(), splitting)
+            },
         ),
         lowering(
             "lower-memory",
             "Expands small copies and fills into loads and stores",
             memory::Expansion::default().max_expanded_bytes(options.max_expanded_bytes),
-            |graph, context, expansion| {
-                memory::lower(graph, access_rules(graph, context), expansion.max_expanded_bytes)
-            },
+            |graph, context, expansion| memory::lower(graph, access_rules(graph, context), expansion),
         ),
         lowering(
             "lower-division",
@@ -164,12 +164,12 @@ pub fn lowerings(options: LoweringOptions) -> Vec<Pass> {
         lowering(
             "lower-switch",
             "Turns switches into jump tables, masks and comparisons",
-            (),
-            |graph, context, _| {
+            switch::SwitchLimits::default(),
+            |graph, context, limits| {
                 if graph.nodes_of([Opcode::Switch]).next().is_some() {
                     write_predictions(graph, context);
                 }
-                switch::lower(graph, word(context))
+                switch::lower(graph, word(context), limits)
             },
         ),
         lowering("lower-wide", "Splits wide integers into words", (), |graph, context, _| {

@@ -69,7 +69,7 @@ pub(super) fn lower(graph: &mut Graph, rules: AccessRules) -> usize {
             }
         }
     }
-    switch::lower_all(e, &switches);
+    switch::lower_all(e, &switches, &switch::SwitchLimits::default());
     work.len()
 }
 

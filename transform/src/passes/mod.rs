@@ -51,19 +51,19 @@ pub(crate) fn built_in() -> impl Iterator<Item = Pass> {
         // Clean-ups
         Pass::graph(Fold),
         Pass::graph(Rewrite::default()),
-        Pass::graph(scalar::number_values::NumberValues),
+        Pass::tunable(scalar::number_values::NumberValues::default(), Pass::graph),
         Pass::graph(SimplifyCfg),
         // Branches
-        Pass::graph(control::thread_jumps::ThreadJumps),
-        Pass::graph(control::convert_ifs::ConvertIfs),
-        Pass::program(control::switch_to_table::SwitchToTable),
-        Pass::graph(control::merge_tails::MergeTails),
+        Pass::tunable(control::thread_jumps::ThreadJumps::default(), Pass::graph),
+        Pass::tunable(control::convert_ifs::ConvertIfs::default(), Pass::graph),
+        Pass::tunable(control::switch_to_table::SwitchToTable::default(), Pass::program),
+        Pass::tunable(control::merge_tails::MergeTails::default(), Pass::graph),
         // Values
-        Pass::graph(scalar::reassociate::Reassociate),
-        Pass::graph(scalar::partial_redundancies::EliminatePartialRedundancies),
+        Pass::tunable(scalar::reassociate::Reassociate::default(), Pass::graph),
+        Pass::tunable(scalar::partial_redundancies::EliminatePartialRedundancies::default(), Pass::graph),
         Pass::graph(scalar::lower_multiplication::LowerMultiplication),
         Pass::graph(DeadCode),
-        Pass::graph(scalar::narrow::Narrow),
+        Pass::tunable(scalar::narrow::Narrow::default(), Pass::graph),
         Pass::graph(scalar::decide_by_ranges::DecideByRanges),
         // Memory
         Pass::graph(memory::replace_scalars::ReplaceScalars),
@@ -102,5 +102,5 @@ pub(crate) fn built_in() -> impl Iterator<Item = Pass> {
         Pass::program(interprocedural::find_callees::FindCallees),
         Pass::program(interprocedural::devirtualise::Devirtualise),
     ];
-    passes.into_iter().chain(scalar::combined::VARIANTS.map(Pass::graph))
+    passes.into_iter().chain(scalar::combined::passes())
 }

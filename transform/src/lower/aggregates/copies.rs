@@ -6,16 +6,19 @@ use crate::lower::attributes;
 use crate::lower::effects::Chain;
 use crate::lower::emit::Emitter;
 
-/// An aggregate of more bytes that is only loaded and stored is copied through memory.
-const MAX_SPLIT_COPY: u64 = 64;
 /// The functions of the C library that a back end may call for a `CopyMemory`.
 const COPY_ROUTINES: [&str; 2] = ["memcpy", "memmove"];
 
 /// Replaces a `Load` of a large aggregate that is only stored, and those `Store`s, by `CopyMemory`. Any other node
 /// is left as it is.
-pub(super) fn copy_through_memory(e: &mut Emitter, declarations: &Declarations, load: Node) {
+pub(super) fn copy_through_memory(
+    e: &mut Emitter,
+    declarations: &Declarations,
+    load: Node,
+    max_split_bytes: u64,
+) {
     let &Op::Load(access @ Access { mode: Mode::Aggregate(ty), .. }) = e.graph.op(load) else { return };
-    let Some(layout) = declarations.types().layout(ty).filter(|layout| layout.size > MAX_SPLIT_COPY) else {
+    let Some(layout) = declarations.types().layout(ty).filter(|layout| layout.size > max_split_bytes) else {
         return;
     };
     let Some(value) = e.graph.find_proj(load, Output::Value(0)) else { return };

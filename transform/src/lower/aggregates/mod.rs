@@ -28,7 +28,19 @@ pub(super) fn is_compound(mode: Mode) -> bool {
     matches!(mode, Mode::Vector(_) | Mode::Aggregate(_))
 }
 
-pub(super) fn lower(graph: &mut Graph, word: Word, declarations: &Declarations) -> usize {
+crate::parameters! {
+    pub(super) struct Splitting {
+        /// The largest aggregate, in bytes, that is split although it is only loaded and stored. A larger one is copied.
+        max_split_bytes: u64 = 64;
+    }
+}
+
+pub(super) fn lower(
+    graph: &mut Graph,
+    word: Word,
+    declarations: &Declarations,
+    splitting: &Splitting,
+) -> usize {
     let mut scalars = Scalars::new(declarations.types());
     let mut nodes = split::affected(graph, &scalars);
     let count = nodes.len();
@@ -42,7 +54,7 @@ pub(super) fn lower(graph: &mut Graph, word: Word, declarations: &Declarations) 
     }
     for &node in &nodes {
         if e.graph.contains(node) {
-            copy_through_memory(e, declarations, node);
+            copy_through_memory(e, declarations, node, splitting.max_split_bytes);
         }
     }
     if e.graph.stamp() != before {

@@ -10,11 +10,9 @@
 use firth_analysis::{BlockId, Dominators, Frequencies, LoopId, Loops};
 use firth_irgraph::{Graph, Node, NodeMap, Op};
 
+use super::PlaceCode;
 use crate::toolkit::operands::constant_operand;
 use crate::{CostModel, RegisterKind, RegisterNeed};
-
-/// A node leaves at most so many loops, which bounds its time in a very deep nest.
-const MAX_LOOPS_LEFT: usize = 16;
 
 /// What holds of a node together with the floating operands that only it uses.
 #[derive(Clone, Copy, Default)]
@@ -57,6 +55,7 @@ pub(super) struct Hoisting<'a> {
     expressions: NodeMap<Expression>,
     /// One for each loop.
     budgets: Vec<Budget>,
+    max_loops_left: usize,
     pub(super) hoisted: u64,
 }
 
@@ -95,12 +94,12 @@ fn expressions(graph: &Graph, costs: CostModel, order: &[Node]) -> NodeMap<Expre
 }
 
 /// The loops round a block that a node may leave, from the inside out.
-fn enclosing_loops(loops: &Loops, block: BlockId) -> impl Iterator<Item = LoopId> {
-    std::iter::successors(loops.innermost(block), |&inner| loops.parent(inner)).take(MAX_LOOPS_LEFT)
+fn enclosing_loops(loops: &Loops, block: BlockId, most: usize) -> impl Iterator<Item = LoopId> {
+    std::iter::successors(loops.innermost(block), |&inner| loops.parent(inner)).take(most)
 }
 
 impl<'a> Hoisting<'a> {
-    /// `order` has the floating nodes, each after its inputs. Each loop gets `registers` of each kind.
+    /// `order` has the floating nodes, each after its inputs.
     pub(super) fn new(
         graph: &Graph,
         order: &[Node],
@@ -108,12 +107,13 @@ impl<'a> Hoisting<'a> {
         dominators: &'a Dominators,
         loops: &'a Loops,
         frequencies: &'a Frequencies,
-        registers: u32,
+        options: &PlaceCode,
     ) -> Self {
+        let &PlaceCode { hoisting_budget: registers, max_loops_left, .. } = options;
         let expressions =
             if loops.is_empty() { NodeMap::default() } else { expressions(graph, costs, order) };
         let budgets = vec![Budget { general: registers, float: registers }; loops.len()];
-        Self { costs, dominators, loops, frequencies, expressions, budgets, hoisted: 0 }
+        Self { costs, dominators, loops, frequencies, expressions, budgets, max_loops_left, hoisted: 0 }
     }
 
     /// The registers that hoisting the node takes.
@@ -139,7 +139,7 @@ impl<'a> Hoisting<'a> {
         let charge = self.charge(graph, node);
         let is_worth_a_spill = u32::from(self.expressions[node].cost) > self.costs.reload();
         let mut best = latest;
-        for id in enclosing_loops(self.loops, latest) {
+        for id in enclosing_loops(self.loops, latest, self.max_loops_left) {
             let before =
                 self.dominators.immediate(self.loops.header(id)).expect("the start block heads no loop");
             // A loop with several entries may be reached without passing what dominates its header.
@@ -161,7 +161,7 @@ impl<'a> Hoisting<'a> {
             return;
         }
         let charge = self.charge(graph, node);
-        for id in enclosing_loops(self.loops, latest) {
+        for id in enclosing_loops(self.loops, latest, self.max_loops_left) {
             if self.loops.contains(id, block) {
                 break;
             }

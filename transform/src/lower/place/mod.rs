@@ -52,6 +52,14 @@ crate::parameters! {
         optimise: bool = true;
         /// The integer registers, and the float registers, that hoisted values may take in a loop.
         hoisting_budget: u32 = 6;
+        /// The most loops that a node leaves, which bounds its time in a very deep nest.
+        max_loops_left: usize = 16;
+        /// How often the copies of a node may run in all, for each run of the node that they replace. Copies cost space.
+        max_clone_frequency: f32 = 0.7, within 0.0..=1.0;
+        /// How much more often the step of a loop's variable may run than before, for the jump that moving it saves.
+        max_step_frequency: f32 = 1.15, within 0.0..=1000.0;
+        /// The most uses of a loop's variable whose step is moved.
+        max_step_uses: usize = 16;
     }
 }
 
@@ -64,6 +72,7 @@ pub(super) fn place(graph: &mut Graph, context: &mut PassContext, options: &Plac
     let dominators = context.analysis::<Dominators>(graph);
     let mut placer = Placer {
         target: context.target(),
+        options,
         cfg: &cfg,
         dominators: &dominators,
         earliest: NodeMap::filled(graph, BlockId::START),
@@ -76,10 +85,10 @@ pub(super) fn place(graph: &mut Graph, context: &mut PassContext, options: &Plac
     }
     if optimise {
         let (loops, frequencies) = (context.analysis::<Loops>(graph), context.analysis::<Frequencies>(graph));
-        let budget = options.hoisting_budget;
         let mut hoisting =
-            Hoisting::new(graph, &order, context.costs(), &dominators, &loops, &frequencies, budget);
-        let mut sinking = Sinking::new(&dominators, &frequencies, graph.node_count());
+            Hoisting::new(graph, &order, context.costs(), &dominators, &loops, &frequencies, options);
+        let mut sinking =
+            Sinking::new(&dominators, &frequencies, graph.node_count(), options.max_clone_frequency);
         placer.place_by_frequency(graph, &order, &mut hoisting, &mut sinking);
         placer.raise_steps(graph, &loops, &frequencies);
         context.count("hoisted", hoisting.hoisted);
@@ -108,6 +117,7 @@ fn prepare_blocks(graph: &mut Graph, context: &PassContext) -> Arc<Cfg> {
 
 struct Placer<'a> {
     target: &'static TargetDescription,
+    options: &'a PlaceCode,
     cfg: &'a Cfg,
     dominators: &'a Dominators,
     /// It is filled in only if something may move up from its latest block.

@@ -10,9 +10,6 @@ use firth_analysis::{BlockId, Dominators, Frequencies};
 
 use super::Demand;
 
-/// Copies cost space, so together they must run at most so often for each run of the node they replace.
-const CLEARLY_RARER: f32 = 0.7;
-
 /// A run of the sorted demands that one copy serves. It ends where the next begins.
 pub(super) struct Group {
     /// The last block that dominates them.
@@ -34,18 +31,33 @@ pub(super) struct Sinking<'a> {
     frequencies: &'a Frequencies,
     /// A copy makes its operands worth copying, so only a limit keeps the growth linear.
     limit: u64,
+    /// How often the copies may run in all, for each run of the node that they replace.
+    max_frequency: f32,
     pub(super) cloned: u64,
     groups: Vec<Group>,
     open: Vec<Subtree>,
 }
 
 impl<'a> Sinking<'a> {
-    pub(super) fn new(dominators: &'a Dominators, frequencies: &'a Frequencies, limit: usize) -> Self {
-        Self { dominators, frequencies, limit: limit as u64, cloned: 0, groups: Vec::new(), open: Vec::new() }
+    pub(super) fn new(
+        dominators: &'a Dominators,
+        frequencies: &'a Frequencies,
+        limit: usize,
+        max_frequency: f32,
+    ) -> Self {
+        Self {
+            dominators,
+            frequencies,
+            limit: limit as u64,
+            max_frequency,
+            cloned: 0,
+            groups: Vec::new(),
+            open: Vec::new(),
+        }
     }
 
     pub(super) fn is_clearly_rarer(&self, block: BlockId, than: BlockId) -> bool {
-        self.frequencies.block(block) < CLEARLY_RARER * self.frequencies.block(than)
+        self.frequencies.block(block) < self.max_frequency * self.frequencies.block(than)
     }
 
     /// Sorts the demands and divides them among copies. `latest` dominates them all, and a single copy would
@@ -67,7 +79,7 @@ impl<'a> Sinking<'a> {
             return false;
         }
         let cost = self.divide(demands, latest);
-        cost < CLEARLY_RARER * self.frequencies.block(single)
+        cost < self.max_frequency * self.frequencies.block(single)
             && self.cloned + self.groups.len() as u64 <= self.limit
     }
 
@@ -99,7 +111,7 @@ impl<'a> Sinking<'a> {
         while let Some(subtree) = self.open.pop_if(|subtree| subtree.root != fork) {
             let at_root = self.frequencies.block(subtree.root);
             let mut cost = subtree.cost;
-            if cost >= CLEARLY_RARER * at_root {
+            if cost >= self.max_frequency * at_root {
                 self.groups.truncate(subtree.first_group);
                 self.groups.push(Group { latest: subtree.root, first_demand: subtree.first_demand });
                 cost = at_root;

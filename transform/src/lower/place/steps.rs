@@ -9,11 +9,6 @@ use firth_irgraph::{Graph, Mode, Node, Op};
 use super::Placer;
 use crate::toolkit::operands::access_through;
 
-/// A step that takes an instruction may run so much more often than before, for the jump that it saves.
-const MAX_FREQUENCY_RATIO: f32 = 1.15;
-/// A variable with more uses than this is left alone.
-const MAX_USES: usize = 16;
-
 /// A use of a variable's old value. Later blocks compare greater, and within a block so does an access.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct OldValueUse {
@@ -50,7 +45,8 @@ impl Placer<'_> {
             // Only emptying the block on the backedge is a gain, and the old value must be dead by then.
             let above = self.dominators.immediate(current)?;
             let is_on_backedge = self.cfg.successors(current) == [header];
-            let is_as_rare = frequencies.block(above) <= MAX_FREQUENCY_RATIO * frequencies.block(current);
+            let is_as_rare =
+                frequencies.block(above) <= self.options.max_step_frequency * frequencies.block(current);
             if !is_on_backedge || above < last_use.block || !is_as_rare {
                 return None;
             }
@@ -69,7 +65,7 @@ impl Placer<'_> {
         let mut last = OldValueUse { block: self.id(graph.block_of(phi)), may_step: false };
         for (count, demand) in self.demands(graph, phi).filter(|demand| demand.edge.user != step).enumerate()
         {
-            if count == MAX_USES || !self.dominators.dominates(demand.block, step_block) {
+            if count == self.options.max_step_uses || !self.dominators.dominates(demand.block, step_block) {
                 return None;
             }
             let may_step = has_post_increment && access_through(graph, demand.edge).is_some();

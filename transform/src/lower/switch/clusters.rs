@@ -1,13 +1,7 @@
 //! Grouping the cases of a switch into ranges, bit tests and jump tables, in time linear in their number.
 
+use super::SwitchLimits;
 use crate::lower::word::Word;
-
-/// A table needs so many ranges to beat comparing.
-pub(super) const MIN_TABLE_CASES: usize = 4;
-/// A table has at most so many entries for each case.
-pub(super) const MAX_ENTRIES_PER_CASE: u64 = 4;
-/// The fewest ranges for which testing one, two or three masks is quicker than comparing with each range.
-const MIN_RANGES_FOR_MASKS: [usize; 3] = [4, 5, 6];
 
 /// Consecutive values that have one target.
 #[derive(Clone, Copy)]
@@ -71,24 +65,10 @@ pub(super) fn case_count(ranges: &[Range]) -> u64 {
     ranges.iter().map(|range| range.high.abs_diff(range.low) + 1).sum()
 }
 
-/// Whether so many cases fill enough of a table whose last entry is at `extent`.
-pub(super) fn is_dense(cases: u64, extent: u64) -> bool {
-    extent < cases * MAX_ENTRIES_PER_CASE
-}
-
 /// The distinct targets, in the order of their first values.
 pub(super) fn targets(ranges: &[Range]) -> Vec<u32> {
     let mut seen = rustc_hash::FxHashSet::default();
     ranges.iter().map(|range| range.target).filter(|&target| seen.insert(target)).collect()
-}
-
-/// Whether a mask for each target saves enough comparisons to pay for the range test and the shift.
-fn suits_masks(word: Word, ranges: &[Range]) -> bool {
-    if ranges.len() < MIN_RANGES_FOR_MASKS[0] || extent(ranges) >= word.bits.into() {
-        return false;
-    }
-    let masks = targets(ranges).len();
-    MIN_RANGES_FOR_MASKS.get(masks - 1).is_some_and(|&fewest| ranges.len() >= fewest)
 }
 
 /// Neighbouring ranges that would fill enough of a table.
@@ -98,51 +78,67 @@ struct Run {
     cases: u64,
 }
 
-/// Cuts the ranges into dense runs. Each range joins the runs before it for as long as they stay dense.
-fn dense_runs(ranges: &[Range]) -> Vec<Run> {
-    let all_cases = case_count(ranges);
-    if !ranges.is_empty() && is_dense(all_cases, extent(ranges)) {
-        return vec![Run { span: 0..ranges.len(), cases: all_cases }];
+impl SwitchLimits {
+    /// Whether so many cases fill enough of a table whose last entry is at `extent`.
+    pub(super) fn is_dense(self, cases: u64, extent: u64) -> bool {
+        extent < cases * self.max_entries_per_case
     }
-    let mut runs: Vec<Run> = Vec::new();
-    for end in 1..=ranges.len() {
-        let mut run = Run { span: end - 1..end, cases: case_count(&ranges[end - 1..end]) };
-        while let Some(earlier) = runs.last()
-            && is_dense(run.cases + earlier.cases, extent(&ranges[earlier.span.start..end]))
-        {
-            run.span.start = earlier.span.start;
-            run.cases += earlier.cases;
-            runs.pop();
-        }
-        runs.push(run);
-    }
-    runs
-}
 
-/// Groups sorted ranges into clusters: tables for the dense runs that are long enough, and tests for the rest.
-pub(super) fn clusters(word: Word, ranges: &[Range]) -> Vec<Cluster<'_>> {
-    let mut clusters = Vec::new();
-    let mut done = 0;
-    for Run { span, .. } in dense_runs(ranges) {
-        if span.len() >= MIN_TABLE_CASES && !suits_masks(word, &ranges[span.clone()]) {
-            push_tests(word, &mut clusters, &ranges[done..span.start]);
-            done = span.end;
-            clusters.push(Cluster { kind: Kind::Table, ranges: &ranges[span] });
+    /// Whether a mask for each target saves enough comparisons to pay for the range test and the shift.
+    fn suits_masks(self, word: Word, ranges: &[Range]) -> bool {
+        if ranges.len() < self.min_mask_cases || extent(ranges) >= word.bits.into() {
+            return false;
         }
+        let masks = targets(ranges).len();
+        masks <= self.max_masks && ranges.len() >= self.min_mask_cases + masks - 1
     }
-    push_tests(word, &mut clusters, &ranges[done..]);
-    clusters
-}
 
-/// Adds the ranges that no table holds, under masks wherever those suit.
-fn push_tests<'a>(word: Word, clusters: &mut Vec<Cluster<'a>>, mut ranges: &'a [Range]) {
-    while !ranges.is_empty() {
-        let most = ranges.len().min(word.bits.into());
-        let cluster = match (1..=most).rfind(|&count| suits_masks(word, &ranges[..count])) {
-            Some(count) => Cluster { kind: Kind::Masks, ranges: &ranges[..count] },
-            None => Cluster { kind: Kind::Range, ranges: &ranges[..1] },
-        };
-        clusters.push(cluster);
-        ranges = &ranges[cluster.ranges.len()..];
+    /// Cuts the ranges into dense runs. Each range joins the runs before it for as long as they stay dense.
+    fn dense_runs(self, ranges: &[Range]) -> Vec<Run> {
+        let all_cases = case_count(ranges);
+        if !ranges.is_empty() && self.is_dense(all_cases, extent(ranges)) {
+            return vec![Run { span: 0..ranges.len(), cases: all_cases }];
+        }
+        let mut runs: Vec<Run> = Vec::new();
+        for end in 1..=ranges.len() {
+            let mut run = Run { span: end - 1..end, cases: case_count(&ranges[end - 1..end]) };
+            while let Some(earlier) = runs.last()
+                && self.is_dense(run.cases + earlier.cases, extent(&ranges[earlier.span.start..end]))
+            {
+                run.span.start = earlier.span.start;
+                run.cases += earlier.cases;
+                runs.pop();
+            }
+            runs.push(run);
+        }
+        runs
+    }
+
+    /// Groups sorted ranges into clusters: tables for the dense runs that are long enough, and tests for the rest.
+    pub(super) fn clusters(self, word: Word, ranges: &[Range]) -> Vec<Cluster<'_>> {
+        let mut clusters = Vec::new();
+        let mut done = 0;
+        for Run { span, .. } in self.dense_runs(ranges) {
+            if span.len() >= self.min_table_cases && !self.suits_masks(word, &ranges[span.clone()]) {
+                self.push_tests(word, &mut clusters, &ranges[done..span.start]);
+                done = span.end;
+                clusters.push(Cluster { kind: Kind::Table, ranges: &ranges[span] });
+            }
+        }
+        self.push_tests(word, &mut clusters, &ranges[done..]);
+        clusters
+    }
+
+    /// Adds the ranges that no table holds, under masks wherever those suit.
+    fn push_tests<'a>(self, word: Word, clusters: &mut Vec<Cluster<'a>>, mut ranges: &'a [Range]) {
+        while !ranges.is_empty() {
+            let most = ranges.len().min(word.bits.into());
+            let cluster = match (1..=most).rfind(|&count| self.suits_masks(word, &ranges[..count])) {
+                Some(count) => Cluster { kind: Kind::Masks, ranges: &ranges[..count] },
+                None => Cluster { kind: Kind::Range, ranges: &ranges[..1] },
+            };
+            clusters.push(cluster);
+            ranges = &ranges[cluster.ranges.len()..];
+        }
     }
 }

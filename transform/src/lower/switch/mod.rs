@@ -16,7 +16,7 @@ mod tree;
 use firth_irgraph::{Graph, Mode, Node, Op, Opcode, Output, Relation, Scalar, Sign, SwitchTable, Use};
 use rustc_hash::FxHashMap;
 
-use self::clusters::{MIN_TABLE_CASES, Range};
+use self::clusters::Range;
 use self::tree::{Exit, Tree};
 use super::emit::{Emitter, find_among};
 use super::narrow::free_extension;
@@ -26,27 +26,48 @@ use super::word::Word;
 const MAX_KEY_BITS: u16 = 64;
 /// The target of the values that no case has.
 const DEFAULT: u32 = 0;
+/// A back end may count on a table having so many cases, and at most so many entries for each.
+const MIN_TABLE_CASES: usize = 4;
+const MAX_ENTRIES_PER_CASE: u64 = 4;
+
+crate::parameters! {
+    /// The ranges admit no table that `is_jump_table` refuses.
+    pub(super) struct SwitchLimits {
+        /// The fewest ranges of cases in a jump table.
+        min_table_cases: usize = MIN_TABLE_CASES, within MIN_TABLE_CASES..=1000000;
+        /// The most entries that a jump table has for each case.
+        max_entries_per_case: u64 = MAX_ENTRIES_PER_CASE, within 1..=MAX_ENTRIES_PER_CASE;
+        /// The most entries that a table spends on beginning at 0, to save a subtraction.
+        max_leading_holes: u32 = 4;
+        /// The fewest ranges for which testing one mask is quicker than comparing. Each further mask needs one more.
+        min_mask_cases: usize = 4, within 2..=1000000;
+        /// The most masks, one for each target, that share a range test.
+        max_masks: usize = 3;
+        /// The most clusters that are tried one after another, without a search tree.
+        max_chain: usize = 3, within 1..=1000;
+    }
+}
 
 /// Whether a target can index a table with a selector of this mode as it is.
 pub(super) fn is_jump_table(word: Word, selector: Mode, table: &SwitchTable) -> bool {
     let last = table.cases.iter().filter_map(|(value, _)| value.to_u64()).max();
     selector == word.mode()
         && table.cases.len() >= MIN_TABLE_CASES
-        && last.is_some_and(|last| clusters::is_dense(table.cases.len() as u64, last))
+        && last.is_some_and(|last| SwitchLimits::default().is_dense(table.cases.len() as u64, last))
 }
 
-pub(super) fn lower(graph: &mut Graph, word: Word) -> usize {
+pub(super) fn lower(graph: &mut Graph, word: Word, limits: &SwitchLimits) -> usize {
     let work = find_among(graph, [Opcode::Switch], |_| true);
-    lower_all(&mut Emitter::new(graph, word), &work)
+    lower_all(&mut Emitter::new(graph, word), &work, limits)
 }
 
 /// Lowers these switches, and tells how many had to change.
-pub(super) fn lower_all(e: &mut Emitter, switches: &[Node]) -> usize {
+pub(super) fn lower_all(e: &mut Emitter, switches: &[Node], limits: &SwitchLimits) -> usize {
     let mut lowered = 0;
     let mut lost_edges = false;
     for &switch in switches {
         e.locate_at(switch);
-        if let Some(edges) = dispatch(e, switch) {
+        if let Some(edges) = dispatch(e, switch, limits) {
             lost_edges |= reconnect(e.graph, switch, edges);
             lowered += 1;
         }
@@ -58,12 +79,12 @@ pub(super) fn lower_all(e: &mut Emitter, switches: &[Node]) -> usize {
 }
 
 /// Builds the tests that replace a switch, unless it is best as it is. Returns the edges that leave them.
-fn dispatch(e: &mut Emitter, switch: Node) -> Option<Vec<Exit>> {
+fn dispatch(e: &mut Emitter, switch: Node, limits: &SwitchLimits) -> Option<Vec<Exit>> {
     let Op::Switch(table) = e.graph.op(switch).clone() else { unreachable!("only switches are lowered") };
     let [original] = e.graph.operands(switch);
     let (selector, mut ranges) = keyed_cases(e, original, &table);
     clusters::merge(&mut ranges);
-    let clusters = clusters::clusters(e.word, &ranges);
+    let clusters = limits.clusters(e.word, &ranges);
     if matches!(clusters[..], [only] if only.kind == clusters::Kind::Table)
         && is_jump_table(e.word, e.graph.mode(original), &table)
     {
@@ -71,7 +92,7 @@ fn dispatch(e: &mut Emitter, switch: Node) -> Option<Vec<Exit>> {
     }
     let block = e.graph.block_of(switch);
     let default_weight = table.weights.first().map(|&weight| f64::from(weight) + 1.0);
-    Some(Tree::new(e, selector, default_weight).build(block, &clusters))
+    Some(Tree::new(e, selector, default_weight, *limits).build(block, &clusters))
 }
 
 /// A value of at least a word that selects as `selector` does, and each case that does not go to the default.

@@ -5,14 +5,9 @@ use std::sync::Arc;
 use firth_irgraph::{Mode, Node, Op, Output, Probability, Relation, Scalar, SwitchTable};
 use rustc_hash::FxHashMap;
 
-use super::DEFAULT;
-use super::clusters::{Cluster, Kind, case_count, is_dense, targets};
+use super::clusters::{Cluster, Kind, case_count, targets};
+use super::{DEFAULT, SwitchLimits};
 use crate::lower::emit::Emitter;
-
-/// So few clusters are tried one after another.
-const MAX_CHAIN: usize = 3;
-/// A table spends up to so many entries on beginning at 0, to save a subtraction.
-const MAX_LEADING_HOLES: i64 = 4;
 
 /// The least and the greatest value that the selector can have in some block.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,12 +37,18 @@ pub(super) struct Tree<'e, 'g> {
     selector: Node,
     /// The weight of the default target, if the switch has weights at all.
     default_weight: Option<f64>,
+    limits: SwitchLimits,
     exits: Vec<Exit>,
 }
 
 impl<'e, 'g> Tree<'e, 'g> {
-    pub(super) fn new(e: &'e mut Emitter<'g>, selector: Node, default_weight: Option<f64>) -> Self {
-        Self { e, selector, default_weight, exits: Vec::new() }
+    pub(super) fn new(
+        e: &'e mut Emitter<'g>,
+        selector: Node,
+        default_weight: Option<f64>,
+        limits: SwitchLimits,
+    ) -> Self {
+        Self { e, selector, default_weight, limits, exits: Vec::new() }
     }
 
     /// Ends `block` with the search, and returns the edges that leave it.
@@ -62,7 +63,7 @@ impl<'e, 'g> Tree<'e, 'g> {
         let default_weight = self.default_weight.unwrap_or(0.0);
         let mut pending = vec![Subtree { block, span: 0..clusters.len(), bounds, default_weight }];
         while let Some(tree) = pending.pop() {
-            if tree.span.len() <= MAX_CHAIN {
+            if tree.span.len() <= self.limits.max_chain {
                 self.chain(tree.block, &clusters[tree.span], tree.bounds, tree.default_weight);
             } else {
                 let [below, above] = self.bisect(tree, clusters, &weight_before);
@@ -211,8 +212,8 @@ impl<'e, 'g> Tree<'e, 'g> {
 
     /// Ends a block with a dense `Switch`.
     fn table(&mut self, mut block: Node, cluster: Cluster, rest: f64, misses: &mut Vec<Node>) {
-        let begins_at_zero = (0..=MAX_LEADING_HOLES).contains(&cluster.low())
-            && is_dense(case_count(cluster.ranges), cluster.high().unsigned_abs());
+        let begins_at_zero = (0..=self.limits.max_leading_holes.into()).contains(&cluster.low())
+            && self.limits.is_dense(case_count(cluster.ranges), cluster.high().unsigned_abs());
         let base = if begins_at_zero { 0 } else { cluster.low() };
         let word = self.e.word.mode();
         // The table checks the range of a word itself, but would not see the upper bits of a wider selector.

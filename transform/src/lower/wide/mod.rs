@@ -40,7 +40,7 @@ pub(super) fn lower(graph: &mut Graph, word: Word) -> usize {
     for &node in &nodes {
         expand::expand(e, node);
     }
-    switch::lower_all(e, &switches);
+    switch::lower_all(e, &switches, &switch::SwitchLimits::default());
     if e.graph.stamp() != before {
         nodes = split::affected(e.graph, &words);
     }

@@ -18,15 +18,17 @@ use crate::toolkit::branches::{is_phi_of, on_edge};
 use crate::toolkit::operands::constant_operand;
 use crate::{CostModel, GraphPass, PassContext, PassError};
 
-/// The most edges of a join that is looked at. Each expression takes time for them all.
-const MAX_EDGES: usize = 8;
-/// How many users of a node are searched.
-const MAX_USERS: usize = 8;
-/// Through how many floating nodes a search for a pinned one goes.
-const MAX_DEPTH: u32 = 2;
-
-/// The pass `eliminate-partial-redundancies`.
-pub(crate) struct EliminatePartialRedundancies;
+crate::parameters! {
+    /// The pass `eliminate-partial-redundancies`.
+    pub(crate) struct EliminatePartialRedundancies {
+        /// The most edges of a join that is looked at. Each expression takes time for them all.
+        max_edges: usize = 8;
+        /// How many users of a node are searched.
+        max_users: usize = 8;
+        /// Through how many floating nodes a search for a pinned one goes.
+        max_depth: u32 = 2, within 0..=8;
+    }
+}
 
 impl GraphPass for EliminatePartialRedundancies {
     fn name(&self) -> &str {
@@ -40,7 +42,9 @@ impl GraphPass for EliminatePartialRedundancies {
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let costs = context.costs();
         let mut pending: Vec<Node> = graph.nodes_of([Opcode::Phi]).collect();
-        pending.retain(|&phi| graph.mode(phi).is_scalar() && candidates(graph, costs, phi).next().is_some());
+        pending.retain(|&phi| {
+            graph.mode(phi).is_scalar() && self.candidates(graph, costs, phi).next().is_some()
+        });
         if pending.is_empty() {
             return Ok(false);
         }
@@ -53,9 +57,10 @@ impl GraphPass for EliminatePartialRedundancies {
             }
             let block = graph.block_of(phi);
             let Some(id) = cfg.id(block) else { continue };
-            let join = Join { cfg: &cfg, dominators: &dominators, block, id };
-            let found =
-                candidates(graph, costs, phi).find(|&expression| join.is_partly_redundant(graph, expression));
+            let join = Join { cfg: &cfg, dominators: &dominators, block, id, limits: *self };
+            let found = self
+                .candidates(graph, costs, phi)
+                .find(|&expression| join.is_partly_redundant(graph, expression));
             if let Some(expression) = found
                 && context.permit("expressions")
             {
@@ -68,13 +73,15 @@ impl GraphPass for EliminatePartialRedundancies {
     }
 }
 
-/// The expressions on a `Phi` that are worth a `Phi` of their own.
-fn candidates(graph: &Graph, costs: CostModel, phi: Node) -> impl Iterator<Item = Node> {
-    let searched_users = if graph.inputs(phi).len() <= MAX_EDGES { MAX_USERS } else { 0 };
-    graph.users(phi).take(searched_users).filter(move |&user| {
-        costs.takes_several_cycles(graph.op(user))
-            || (graph.only_user(phi).is_some() && is_simple_instruction(graph, user))
-    })
+impl EliminatePartialRedundancies {
+    /// The expressions on a `Phi` that are worth a `Phi` of their own.
+    fn candidates(self, graph: &Graph, costs: CostModel, phi: Node) -> impl Iterator<Item = Node> {
+        let searched_users = if graph.inputs(phi).len() <= self.max_edges { self.max_users } else { 0 };
+        graph.users(phi).take(searched_users).filter(move |&user| {
+            costs.takes_several_cycles(graph.op(user))
+                || (graph.only_user(phi).is_some() && is_simple_instruction(graph, user))
+        })
+    }
 }
 
 fn is_simple_instruction(graph: &Graph, node: Node) -> bool {
@@ -91,6 +98,7 @@ struct Join<'a> {
     dominators: &'a Dominators,
     block: Node,
     id: BlockId,
+    limits: EliminatePartialRedundancies,
 }
 
 impl Join<'_> {
@@ -100,11 +108,12 @@ impl Join<'_> {
     }
 
     fn is_partly_redundant(&self, graph: &Graph, expression: Node) -> bool {
-        let can_be_translated = graph
-            .inputs(expression)
-            .iter()
-            .all(|&input| is_phi_of(graph, input, self.block) || self.precedes(graph, input, MAX_DEPTH));
-        if !can_be_translated || !self.is_needed(graph, expression, MAX_DEPTH, &|block| block == self.id) {
+        let can_be_translated = graph.inputs(expression).iter().all(|&input| {
+            is_phi_of(graph, input, self.block) || self.precedes(graph, input, self.limits.max_depth)
+        });
+        if !can_be_translated
+            || !self.is_needed(graph, expression, self.limits.max_depth, &|block| block == self.id)
+        {
             return false;
         }
         let (mut is_available_somewhere, mut is_missing_somewhere) = (false, false);
@@ -140,7 +149,7 @@ impl Join<'_> {
 
     /// Whether a pinned node in one of some blocks depends on the value.
     fn is_needed(&self, graph: &Graph, value: Node, depth: u32, is_among: &impl Fn(BlockId) -> bool) -> bool {
-        graph.users(value).take(MAX_USERS).any(|user| match graph.opcode(user) {
+        graph.users(value).take(self.limits.max_users).any(|user| match graph.opcode(user) {
             Opcode::Phi => false,
             opcode if opcode.is_floating() => depth > 0 && self.is_needed(graph, user, depth - 1, is_among),
             _ => self.cfg.id(graph.block_of(user)).is_some_and(is_among),
@@ -158,19 +167,19 @@ impl Join<'_> {
         // A constant may have very many users, so the search starts from another operand.
         let variable = *operands.iter().find(|&&operand| graph.as_const(operand).is_none())?;
         let dominates_source = |block| self.dominators.dominates(block, source);
-        graph.users(variable).take(MAX_USERS).find(|&twin| {
+        graph.users(variable).take(self.limits.max_users).find(|&twin| {
             twin != expression
                 && graph.op(twin) == graph.op(expression)
                 && graph.mode(twin) == graph.mode(expression)
                 && has_operands(graph, twin, operands)
-                && self.is_needed(graph, twin, MAX_DEPTH, &dominates_source)
+                && self.is_needed(graph, twin, self.limits.max_depth, &dominates_source)
         })
     }
 
     fn replace_by_phi(&self, graph: &mut Graph, expression: Node) -> Node {
         graph.set_current_location(graph.location(expression));
         let (op, mode) = (graph.op(expression).clone(), graph.mode(expression));
-        let mut values = SmallVec::<[Node; MAX_EDGES]>::new();
+        let mut values = SmallVec::<[Node; 8]>::new();
         for (position, &source) in self.cfg.predecessors(self.id).iter().enumerate() {
             let operands = self.operands_on_edge(graph, expression, position);
             let twin = self.available_twin(graph, expression, &operands, source);

@@ -16,8 +16,13 @@ use crate::toolkit::branches::{CondBranch, entry, is_bare};
 use crate::toolkit::weights::write_predictions;
 use crate::{GraphPass, PassContext, PassError};
 
-/// The pass `convert-ifs`.
-pub(crate) struct ConvertIfs;
+crate::parameters! {
+    /// The pass `convert-ifs`.
+    pub(crate) struct ConvertIfs {
+        /// The fewest tests in a chain that becomes a `Switch`. A shorter one would be lowered to the same tests again.
+        min_cases: usize = 4, within 2..=1000000;
+    }
+}
 
 impl GraphPass for ConvertIfs {
     fn name(&self) -> &str {
@@ -34,7 +39,7 @@ impl GraphPass for ConvertIfs {
         let cfg = context.analysis::<Cfg>(graph);
         for &block in cfg.blocks() {
             if graph.contains(block) {
-                switches::convert(graph, block, context);
+                switches::convert(graph, block, context, self.min_cases);
             }
         }
         for &block in cfg.blocks().iter().rev() {

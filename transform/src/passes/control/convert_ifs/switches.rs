@@ -10,9 +10,6 @@ use crate::PassContext;
 use crate::toolkit::branches::{CondBranch, are_equivalent, entry, remove_edge};
 use crate::toolkit::weights::switch_weight;
 
-/// A shorter chain would be lowered to the same tests again.
-const MIN_CASES: usize = 4;
-
 /// One test of a chain.
 #[derive(Clone, Copy)]
 struct Case {
@@ -56,7 +53,7 @@ impl Case {
 }
 
 /// Converts the chain that begins with the block's branch.
-pub(super) fn convert(graph: &mut Graph, block: Node, context: &mut PassContext) {
+pub(super) fn convert(graph: &mut Graph, block: Node, context: &mut PassContext, min_cases: usize) {
     let Some(first) = CondBranch::ending(graph, block).and_then(|branch| Case::of(graph, branch)) else {
         return;
     };
@@ -68,7 +65,7 @@ pub(super) fn convert(graph: &mut Graph, block: Node, context: &mut PassContext)
     let chain: Vec<Case> = std::iter::successors(Some(first), |case| case.next(graph))
         .take_while(|case| seen.insert(case.value(graph)))
         .collect();
-    if chain.len() >= MIN_CASES && context.permit("switches") {
+    if chain.len() >= min_cases && context.permit("switches") {
         build_switch(graph, block, &chain);
         remove_chain(graph, block, &chain);
     }

@@ -10,9 +10,6 @@ use super::{groups, may_be_merged, tails};
 use crate::PassContext;
 use crate::toolkit::branches::{entry, merged};
 
-/// The most nodes in a description. Longer blocks are rarely equal.
-const MAX_NODES: usize = 64;
-
 /// One word of a block's description.
 #[derive(PartialEq, Eq, Hash)]
 enum Token<'a> {
@@ -32,26 +29,29 @@ struct Predecessor {
 }
 
 /// The nodes that a walk has met, in order.
-#[derive(Default)]
-struct Numbering(SmallVec<[Node; MAX_NODES]>);
+struct Numbering {
+    nodes: SmallVec<[Node; 64]>,
+    limit: usize,
+}
 
 impl Numbering {
     /// The node's number, unless it is new and there are too many.
     fn number(&mut self, node: Node) -> Option<usize> {
-        if let Some(number) = self.0.iter().position(|&known| known == node) {
+        if let Some(number) = self.nodes.iter().position(|&known| known == node) {
             return Some(number);
         }
-        if self.0.len() == MAX_NODES {
+        if self.nodes.len() == self.limit {
             return None;
         }
-        self.0.push(node);
-        Some(self.0.len() - 1)
+        self.nodes.push(node);
+        Some(self.nodes.len() - 1)
     }
 }
 
-pub(super) fn merge(graph: &mut Graph, join: Node, context: &mut PassContext) {
+pub(super) fn merge(graph: &mut Graph, join: Node, context: &mut PassContext, max_nodes: usize) {
     let declarations = context.declarations();
-    let described = tails(graph, join).into_iter().filter_map(|tail| describe(declarations, graph, tail));
+    let described =
+        tails(graph, join).into_iter().filter_map(|tail| describe(declarations, graph, tail, max_nodes));
     for group in groups(described) {
         if context.permit("equal blocks") {
             unite(graph, &group);
@@ -64,15 +64,16 @@ fn describe<'a>(
     declarations: &Declarations,
     graph: &'a Graph,
     tail: Node,
+    max_nodes: usize,
 ) -> Option<(Vec<Token<'a>>, Predecessor)> {
     let block = graph.block_of(tail);
-    if graph.phis(block).next().is_some() || graph.body(block).nth(MAX_NODES).is_some() {
+    if graph.phis(block).next().is_some() || graph.body(block).nth(max_nodes).is_some() {
         return None;
     }
     let is_local = |node: Node| !graph.opcode(node).is_floating() && graph.block(node) == Some(block);
 
     // The walk starts from what the block hands to the join.
-    let mut met = Numbering::default();
+    let mut met = Numbering { nodes: SmallVec::new(), limit: max_nodes };
     let mut tokens = Vec::new();
     let target = entry(graph, tail);
     let handed_on = graph.phis(target.user).map(|phi| graph.input(phi, target.position));
@@ -82,7 +83,7 @@ fn describe<'a>(
 
     let mut first_memory = None;
     let mut next = 0;
-    while let Some(&node) = met.0.get(next) {
+    while let Some(&node) = met.nodes.get(next) {
         let (op, mode, inputs) = (graph.op(node), graph.mode(node), graph.inputs(node));
         let is_expression = graph.opcode(node).is_floating() && !inputs.is_empty();
         if is_local(node) || is_expression {
@@ -105,7 +106,7 @@ fn describe<'a>(
     let operations = graph.body(block).filter(|&node| is_local(node) && graph.opcode(node) != Opcode::Proj);
     let has_effect = operations.clone().any(|node| graph.op(node).has_effect());
     // Even an unused load or division must not run on the other block's path.
-    let is_complete = operations.clone().all(|node| met.0.contains(&node));
+    let is_complete = operations.clone().all(|node| met.nodes.contains(&node));
     if !has_effect || !is_complete {
         return None;
     }

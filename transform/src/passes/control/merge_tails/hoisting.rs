@@ -6,17 +6,14 @@ use smallvec::SmallVec;
 use crate::PassContext;
 use crate::toolkit::branches::{CondBranch, entry};
 
-/// The most users of one memory that are searched for a pair.
-const MAX_USERS: usize = 8;
-
-pub(super) fn hoist(graph: &mut Graph, block: Node, context: &mut PassContext) {
+pub(super) fn hoist(graph: &mut Graph, block: Node, context: &mut PassContext, max_users: usize) {
     let Some(branch) = CondBranch::ending(graph, block) else { return };
     let arms = [true, false].map(|truth| entry(graph, branch.edge(truth)).user);
     if arms.iter().any(|&arm| graph.inputs(arm).len() != 1) {
         return;
     }
     let mut memory = first_memory(graph, arms[0]);
-    while let Some([kept, twin]) = memory.and_then(|memory| equal_accesses(graph, memory, arms))
+    while let Some([kept, twin]) = memory.and_then(|memory| equal_accesses(graph, memory, arms, max_users))
         && context.permit("hoisted operations")
     {
         graph.set_block(kept, Some(block));
@@ -38,9 +35,9 @@ fn first_memory(graph: &Graph, block: Node) -> Option<Node> {
 }
 
 /// Equal accesses that take this memory, one in each arm. Having the same inputs, they need nothing from there.
-fn equal_accesses(graph: &Graph, memory: Node, arms: [Node; 2]) -> Option<[Node; 2]> {
+fn equal_accesses(graph: &Graph, memory: Node, arms: [Node; 2], max_users: usize) -> Option<[Node; 2]> {
     let users_in =
-        |arm| graph.users(memory).take(MAX_USERS).filter(move |&user| graph.block(user) == Some(arm));
+        |arm| graph.users(memory).take(max_users).filter(move |&user| graph.block(user) == Some(arm));
     for first in users_in(arms[0]).filter(|&node| may_be_hoisted(graph, node, memory)) {
         let is_twin = |&second: &Node| {
             graph.op(second) == graph.op(first) && graph.inputs(second) == graph.inputs(first)

@@ -26,8 +26,17 @@ use crate::toolkit::attributes;
 use crate::toolkit::branches::{entry, merged};
 use crate::{GraphPass, PassContext, PassError};
 
-/// The pass `merge-tails`.
-pub(crate) struct MergeTails;
+crate::parameters! {
+    /// The pass `merge-tails`.
+    pub(crate) struct MergeTails {
+        /// The most nodes of a block that is compared with others. Longer blocks are rarely equal.
+        max_nodes: usize = 64;
+        /// The most `Phi`s of values that a block between some predecessors and their join may need. Each is a copy.
+        max_new_phis: usize = 1;
+        /// The most users of one memory that are searched for a pair of accesses to hoist.
+        max_users: usize = 8;
+    }
+}
 
 impl GraphPass for MergeTails {
     fn name(&self) -> &str {
@@ -43,11 +52,11 @@ impl GraphPass for MergeTails {
         graph.remove_unreachable_blocks();
         let cfg = context.analysis::<Cfg>(graph);
         for join in cfg.ids().filter(|&id| super::is_forward_join(&cfg, id)) {
-            equal_blocks::merge(graph, cfg.node(join), context);
-            sinking::sink(graph, cfg.node(join), context);
+            equal_blocks::merge(graph, cfg.node(join), context, self.max_nodes);
+            sinking::sink(graph, cfg.node(join), context, self.max_new_phis);
         }
         for &block in cfg.blocks().iter().rev() {
-            hoisting::hoist(graph, block, context);
+            hoisting::hoist(graph, block, context, self.max_users);
         }
         if graph.stamp() != before {
             graph.remove_unreachable_blocks();

@@ -9,9 +9,6 @@ use super::{groups, may_be_merged, split_predecessors, tails};
 use crate::PassContext;
 use crate::toolkit::branches::{entry, is_phi_of, merged};
 
-/// The most `Phi`s of values that a block between some predecessors and their join may need. Each is a copy.
-const MAX_NEW_PHIS: usize = 1;
-
 /// The last operation of a predecessor.
 #[derive(Clone, Copy)]
 struct Candidate {
@@ -33,13 +30,13 @@ struct Key<'a> {
     value_user: Option<Node>,
 }
 
-pub(super) fn sink(graph: &mut Graph, join: Node, context: &mut PassContext) {
+pub(super) fn sink(graph: &mut Graph, join: Node, context: &mut PassContext, max_new_phis: usize) {
     // Sinking one operation uncovers those before it, so a block that has received one is looked at again.
     let mut joins = vec![join];
     while let Some(join) = joins.pop() {
         for group in mergeable_groups(context.declarations(), graph, join) {
             let has_every_edge = group.len() == graph.inputs(join).len() && join != graph.end_block();
-            let is_profitable = has_every_edge || is_worth_a_block(graph, join, &group);
+            let is_profitable = has_every_edge || is_worth_a_block(graph, join, &group, max_new_phis);
             if !is_profitable || !context.permit("sunk operations") {
                 continue;
             }
@@ -130,7 +127,7 @@ impl Candidate {
 }
 
 /// Whether to give some of a join's predecessors a join of their own. That may cost another path a jump.
-fn is_worth_a_block(graph: &Graph, join: Node, group: &[Candidate]) -> bool {
+fn is_worth_a_block(graph: &Graph, join: Node, group: &[Candidate], max_new_phis: usize) -> bool {
     let first = group[0];
     if !matches!(graph.op(first.operation), Op::Call(_)) {
         return false;
@@ -140,7 +137,7 @@ fn is_worth_a_block(graph: &Graph, join: Node, group: &[Candidate]) -> bool {
         graph.phis(join).filter(|&phi| phi != first.memory_user && Some(phi) != first.value_user);
     let new_phis =
         other_phis.filter(|&phi| group.iter().any(|other| brought(other, phi) != brought(&first, phi)));
-    new_phis.count() <= MAX_NEW_PHIS
+    new_phis.count() <= max_new_phis
 }
 
 /// Replaces the operations, one for each edge of the block and in their order, by one in the block.

@@ -24,17 +24,19 @@ use crate::toolkit::branches::{arrival, entry, is_empty, remove_edge};
 use crate::toolkit::operands::selector;
 use crate::{PassError, ProgramContext, ProgramPass};
 
-/// Fewer cases are tested as quickly one by one.
-const MIN_CASES: usize = 3;
-/// A table has at most so many entries for each case, as a jump table does.
-const MAX_ENTRIES_PER_CASE: u64 = 4;
-/// The most `Phi`s in the join. Each may need a table, and all are read on every path.
-const MAX_PHIS: usize = 16;
-/// The most of them that may vary.
-const MAX_LOOKUPS: usize = 3;
-
-/// The pass `switch-to-table`.
-pub(crate) struct SwitchToTable;
+crate::parameters! {
+    /// The pass `switch-to-table`.
+    pub(crate) struct SwitchToTable {
+        /// The fewest cases of a switch that is replaced. Fewer are tested as quickly one by one.
+        min_cases: usize = 3, within 2..=1000000;
+        /// The most entries that a table has for each case.
+        max_entries_per_case: u64 = 4, within 1..=256;
+        /// The most `Phi`s in the join. Each may need a table, and all are read on every path.
+        max_phis: usize = 16;
+        /// The most of those `Phi`s that may vary.
+        max_lookups: usize = 3;
+    }
+}
 
 impl ProgramPass for SwitchToTable {
     fn name(&self) -> &str {
@@ -47,7 +49,8 @@ impl ProgramPass for SwitchToTable {
 
     fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError> {
         let graphs: Vec<&Graph> = program.graphs().iter().collect();
-        let work: Vec<_> = graphs.par_iter().map(|graph| (graph.function(), plans(program, graph))).collect();
+        let work: Vec<_> =
+            graphs.par_iter().map(|graph| (graph.function(), plans(program, graph, self))).collect();
         let mut changed = false;
         for (function, mut plans) in work {
             plans.retain(|_| context.permit("switches"));
@@ -67,14 +70,17 @@ impl ProgramPass for SwitchToTable {
     }
 }
 
-fn plans(declarations: &Declarations, graph: &Graph) -> Vec<Plan> {
+fn plans(declarations: &Declarations, graph: &Graph, limits: &SwitchToTable) -> Vec<Plan> {
     // `-fno-jump-tables` is for code that must run before its tables have been relocated.
     let bars_tables =
         attributes_of(declarations, graph).target_attribute("no-jump-tables").is_some_and(is_true);
     if bars_tables || !may_optimise(declarations, graph.function()) {
         return Vec::new();
     }
-    graph.nodes_of([Opcode::Switch]).filter_map(|switch| Plan::of(declarations, graph, switch)).collect()
+    graph
+        .nodes_of([Opcode::Switch])
+        .filter_map(|switch| Plan::of(declarations, graph, switch, limits))
+        .collect()
 }
 
 fn is_true(value: &Name) -> bool {
@@ -96,10 +102,10 @@ struct Plan {
 }
 
 impl Plan {
-    fn of(declarations: &Declarations, graph: &Graph, switch: Node) -> Option<Self> {
+    fn of(declarations: &Declarations, graph: &Graph, switch: Node, limits: &SwitchToTable) -> Option<Self> {
         let ops::Switch { table, selector, .. } = graph.view(switch)?;
         let Mode::Int(bits @ ..=64) = graph.mode(selector) else { return None };
-        let DenseCases { first, mut targets } = DenseCases::of(&table)?;
+        let DenseCases { first, mut targets } = DenseCases::of(&table, limits)?;
         let default = graph.find_proj(switch, Output::Target(0))?;
         let has_default = !is_unreachable(graph, entry(graph, default).user);
         if !has_default {
@@ -118,7 +124,7 @@ impl Plan {
             .map(|&target| arrivals.get(&Output::Target(target)).copied())
             .collect::<Option<_>>()?;
         let join = entries[0].user;
-        if entries.iter().any(|entry| entry.user != join) || graph.phis(join).nth(MAX_PHIS).is_some() {
+        if entries.iter().any(|entry| entry.user != join) || graph.phis(join).nth(limits.max_phis).is_some() {
             return None;
         }
 
@@ -128,7 +134,7 @@ impl Plan {
             lookups.insert(phi, Lookup::of(declarations, graph, &values)?);
         }
         let varying = lookups.values().filter(|lookup| !matches!(lookup, Lookup::Same(_))).count();
-        if !(1..=MAX_LOOKUPS).contains(&varying) {
+        if !(1..=limits.max_lookups).contains(&varying) {
             return None;
         }
         let length = targets.len() as u64;
@@ -186,14 +192,16 @@ struct DenseCases {
 
 impl DenseCases {
     /// There are none if the cases are too few or too far apart.
-    fn of(table: &SwitchTable) -> Option<Self> {
+    fn of(table: &SwitchTable, limits: &SwitchToTable) -> Option<Self> {
         let mut cases = Vec::with_capacity(table.cases.len());
         for (value, target) in table.cases.iter().filter(|&&(_, target)| target != 0) {
             cases.push((value.to_i64()?, *target));
         }
         let first = cases.iter().map(|&(value, _)| value).min()?;
         let last = cases.iter().map(|&(value, _)| value).max()?;
-        if cases.len() < MIN_CASES || last.abs_diff(first) >= cases.len() as u64 * MAX_ENTRIES_PER_CASE {
+        if cases.len() < limits.min_cases
+            || last.abs_diff(first) >= cases.len() as u64 * limits.max_entries_per_case
+        {
             return None;
         }
         let mut targets = vec![0; last.abs_diff(first) as usize + 1];

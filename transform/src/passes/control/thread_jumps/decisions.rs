@@ -4,20 +4,13 @@ use firth_irgraph::{Graph, Mode, Node, Op, Opcode, Output, Scalar, Use, evaluate
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::MAX_EDGES;
 use super::detour::Detour;
 use crate::toolkit::branches::{is_phi_of, on_edge, taken_output};
 use crate::toolkit::operands::selector;
 
-/// How many operations deep a condition is folded.
-const MAX_DEPTH: u32 = 3;
-
-/// The constant that a node folds to when the block's `Phi`s have their inputs on this edge.
-pub(super) fn fold_through_phis(graph: &Graph, node: Node, entry: Use) -> Option<Scalar> {
-    fold(graph, node, entry, MAX_DEPTH)
-}
-
-fn fold(graph: &Graph, node: Node, entry: Use, depth: u32) -> Option<Scalar> {
+/// The constant that a node folds to when the block's `Phi`s have their inputs on this edge. It looks `depth`
+/// operations deep.
+pub(super) fn fold_through_phis(graph: &Graph, node: Node, entry: Use, depth: u32) -> Option<Scalar> {
     let node = on_edge(graph, node, entry);
     if let Some(value) = graph.as_const(node) {
         return Some(value.clone());
@@ -29,7 +22,7 @@ fn fold(graph: &Graph, node: Node, entry: Use, depth: u32) -> Option<Scalar> {
     }
     let mut values = SmallVec::<[Scalar; 3]>::new();
     for &input in graph.inputs(node) {
-        values.push(fold(graph, input, entry, depth - 1)?);
+        values.push(fold_through_phis(graph, input, entry, depth - 1)?);
     }
     let operands: SmallVec<[&Scalar; 3]> = values.iter().collect();
     evaluate(graph.op(node), graph.mode(node), &operands)
@@ -37,9 +30,9 @@ fn fold(graph: &Graph, node: Node, entry: Use, depth: u32) -> Option<Scalar> {
 
 /// Whether a branch tests only what an operation of its own block yields, as in `load(p) & 4 != 0`. No edge into the
 /// block can tell anything of that.
-pub(super) fn tests_own_result(graph: &Graph, branch: Node) -> bool {
+pub(super) fn tests_own_result(graph: &Graph, branch: Node, depth: u32) -> bool {
     let mut value = selector(graph, branch);
-    for _ in 0..MAX_DEPTH {
+    for _ in 0..depth {
         match *graph.inputs(value) {
             _ if !graph.opcode(value).is_floating() => break,
             [operand] => value = operand,
@@ -102,10 +95,10 @@ pub(super) fn decided_detours(
 
 /// Tail duplication for `if (a ? x < y : p != q)`. Each edge that has no detour yet, and brings the outcome of a
 /// comparison only for this branch, gets a copy of the branch. That outcome then needs no register.
-pub(super) fn add_branch_copies(graph: &Graph, branch: Node, detours: &mut Vec<Detour>) {
+pub(super) fn add_branch_copies(graph: &Graph, branch: Node, detours: &mut Vec<Detour>, max_edges: usize) {
     let block = graph.block_of(branch);
     let Some(phi) = tested_phi(graph, branch) else { return };
-    if graph.inputs(phi).len() > MAX_EDGES {
+    if graph.inputs(phi).len() > max_edges {
         return;
     }
     let mut undecided = SmallVec::<[(Node, Node); 4]>::new();

@@ -28,20 +28,24 @@ use crate::toolkit::copying::{is_choice, may_be_copied, splits_a_choice};
 use crate::toolkit::operands::selector;
 use crate::{CostModel, GraphPass, PassContext, PassError};
 
-/// The most instructions that the copies of one block may add. Each detour saves about three.
-const MAX_GROWTH: u32 = 5;
-/// The most pinned nodes, `Proj`s included, in a block that is copied.
-const MAX_NODES: usize = 24;
-/// The most edges into or out of a block that is copied. Each copy takes time for them all.
-const MAX_EDGES: usize = 64;
-/// How many uses the expressions on a block's values may have. The repair builds an expression again for each
-/// block that uses it, which is quadratic for a long running sum.
-const MAX_EXPRESSION_USES: usize = 128;
-/// A round shows the constants that the next can use. Few functions have work for a third.
-const MAX_ROUNDS: usize = 2;
-
-/// The pass `thread-jumps`.
-pub(crate) struct ThreadJumps;
+crate::parameters! {
+    /// The pass `thread-jumps`.
+    pub(crate) struct ThreadJumps {
+        /// The most instructions that the copies of one block may add. Each detour saves about three.
+        max_growth: u32 = 5;
+        /// The most pinned nodes, `Proj`s included, in a block that is copied.
+        max_nodes: usize = 24;
+        /// The most edges into or out of a block that is copied. Each copy takes time for them all.
+        max_edges: usize = 64;
+        /// How many uses the expressions on a block's values may have. The repair builds an expression again for each
+        /// block that uses it, which is quadratic for a long running sum.
+        max_expression_uses: usize = 128;
+        /// How many operations deep a condition is folded.
+        max_depth: u32 = 3, within 0..=8;
+        /// The most rounds. Each shows the constants that the next can use, and few functions have work for a third.
+        max_rounds: usize = 2, within 0..=100;
+    }
+}
 
 impl GraphPass for ThreadJumps {
     fn name(&self) -> &str {
@@ -55,8 +59,8 @@ impl GraphPass for ThreadJumps {
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let before = graph.stamp();
         graph.remove_unreachable_blocks();
-        for _ in 0..MAX_ROUNDS {
-            let detours = plan(graph, context);
+        for _ in 0..self.max_rounds {
+            let detours = plan(graph, context, self);
             if !detour::build_all(graph, &detours, context) {
                 break;
             }
@@ -65,14 +69,18 @@ impl GraphPass for ThreadJumps {
     }
 }
 
-/// The part that `simplify-cfg` does: only empty blocks, and only by the constants of their `Phi`s.
+/// The part that `simplify-cfg` does: only empty blocks, and only by the constants of their `Phi`s. Its limits are
+/// the defaults.
 pub(super) fn thread_empty_blocks(graph: &mut Graph, context: &mut PassContext) {
+    let limits = &ThreadJumps::default();
     let cfg = context.analysis::<Cfg>(graph);
     let mut detours = Vec::new();
     for (block, branch) in branching_joins(graph, &cfg).filter(|&(block, _)| is_empty(graph, block)) {
         let selector = selector(graph, branch);
-        let found = decided_detours(graph, branch, |entry| fold_through_phis(graph, selector, entry));
-        if !found.is_empty() && can_rebuild_expressions(graph, block) {
+        let found = decided_detours(graph, branch, |entry| {
+            fold_through_phis(graph, selector, entry, limits.max_depth)
+        });
+        if !found.is_empty() && can_rebuild_expressions(graph, block, limits.max_expression_uses) {
             detours.extend(found);
         }
     }
@@ -80,19 +88,19 @@ pub(super) fn thread_empty_blocks(graph: &mut Graph, context: &mut PassContext) 
 }
 
 /// The detours that are worth their copies, those of later blocks first.
-fn plan(graph: &Graph, context: &PassContext) -> Vec<Detour> {
+fn plan(graph: &Graph, context: &PassContext, limits: &ThreadJumps) -> Vec<Detour> {
     let cfg = context.analysis::<Cfg>(graph);
     let dominators = LazyCell::new(|| context.analysis::<Dominators>(graph));
     let advised = LazyCell::new(|| context.analysis::<AdvisedRanges>(graph));
     let mut detours = Vec::new();
     for (block, branch) in branching_joins(graph, &cfg) {
-        if tests_own_result(graph, branch) {
+        if tests_own_result(graph, branch, limits.max_depth) {
             continue;
         }
-        let Some(size) = copied_size(graph, context.costs(), block) else { continue };
+        let Some(size) = copied_size(graph, context.costs(), block, limits) else { continue };
         let selector = selector(graph, branch);
         let value_after = |entry: Use| {
-            if let Some(value) = fold_through_phis(graph, selector, entry) {
+            if let Some(value) = fold_through_phis(graph, selector, entry, limits.max_depth) {
                 return Some(value);
             }
             let facts = EdgeFacts::new(context.declarations(), graph, &cfg, &dominators, entry)?
@@ -100,16 +108,16 @@ fn plan(graph: &Graph, context: &PassContext) -> Vec<Detour> {
             Some(Scalar::from_bits(graph.mode(selector), facts.range(selector).as_const()?))
         };
         // A large block can only be replaced as a whole, which one undecided edge rules out.
-        if size > MAX_GROWTH && value_after(Use { user: block, position: 0 }).is_none() {
+        if size > limits.max_growth && value_after(Use { user: block, position: 0 }).is_none() {
             continue;
         }
         let mut found = decided_detours(graph, branch, value_after);
         if size == 0 {
-            add_branch_copies(graph, branch, &mut found);
+            add_branch_copies(graph, branch, &mut found, limits.max_edges);
         }
         if !found.is_empty()
-            && added_copies(graph, block, &found) * size <= MAX_GROWTH
-            && can_rebuild_expressions(graph, block)
+            && added_copies(graph, block, &found).saturating_mul(size) <= limits.max_growth
+            && can_rebuild_expressions(graph, block, limits.max_expression_uses)
         {
             detours.extend(found);
         }
@@ -131,7 +139,7 @@ fn branching_joins<'a>(graph: &'a Graph, cfg: &'a Cfg) -> impl Iterator<Item = (
 }
 
 /// The instructions in a copy of the block without its branch, if it may be copied.
-fn copied_size(graph: &Graph, costs: CostModel, block: Node) -> Option<u32> {
+fn copied_size(graph: &Graph, costs: CostModel, block: Node, limits: &ThreadJumps) -> Option<u32> {
     if is_empty(graph, block) {
         return Some(0);
     }
@@ -139,7 +147,7 @@ fn copied_size(graph: &Graph, costs: CostModel, block: Node) -> Option<u32> {
         |&node: &Node| !graph.opcode(node).is_floating() && !graph.opcode(node).is_terminator();
     let mut size = 0;
     for (count, node) in graph.body(block).filter(is_operation).enumerate() {
-        if !may_be_copied(graph.op(node)) || count == MAX_NODES {
+        if !may_be_copied(graph.op(node)) || count == limits.max_nodes {
             return None;
         }
         size += costs.size(graph, node);
@@ -149,12 +157,13 @@ fn copied_size(graph: &Graph, costs: CostModel, block: Node) -> Option<u32> {
             }
         }
     }
-    let has_few_edges = graph.inputs(block).len() <= MAX_EDGES && graph.exits(block).nth(MAX_EDGES).is_none();
+    let has_few_edges =
+        graph.inputs(block).len() <= limits.max_edges && graph.exits(block).nth(limits.max_edges).is_none();
     has_few_edges.then_some(size)
 }
 
 /// Whether the expressions on the block's values are few enough to be built again, and keep their meaning then.
-fn can_rebuild_expressions(graph: &Graph, block: Node) -> bool {
+fn can_rebuild_expressions(graph: &Graph, block: Node, max_uses: usize) -> bool {
     let is_floating = |&node: &Node| graph.opcode(node).is_floating();
     let mut pending: Vec<Node> =
         graph.members(block).flat_map(|value| graph.users(value)).filter(is_floating).collect();
@@ -164,7 +173,7 @@ fn can_rebuild_expressions(graph: &Graph, block: Node) -> bool {
         has_choice |= is_choice(graph, expression);
         for user in graph.users(expression) {
             uses += 1;
-            if uses > MAX_EXPRESSION_USES {
+            if uses > max_uses {
                 return false;
             }
             if is_floating(&user) {

@@ -22,7 +22,7 @@ use firth_irgraph::{Graph, Node, Op, Scalar};
 
 use self::constants::Constants;
 use self::partition::Partition;
-use crate::{GraphPass, PassContext, PassError};
+use crate::{Pass, PassContext, PassError};
 
 /// The parts of the analysis that are on.
 #[derive(Clone, Copy)]
@@ -35,15 +35,23 @@ struct Parts {
     congruence: bool,
 }
 
+crate::parameters! {
+    struct Limits {
+        /// The rounds after which the search for equal values gives up. Each carries news along one backedge, so a loop
+        /// that hands a value down a chain of variables would take quadratic time.
+        max_rounds: usize = 32;
+    }
+}
+
 /// The pass `combined`, or under another name, some of its parts.
-pub(crate) struct Combined {
+struct Combined {
     name: &'static str,
     description: &'static str,
     parts: Parts,
 }
 
 /// Each choice of at least one part.
-pub(crate) const VARIANTS: [Combined; 7] = [
+const VARIANTS: [Combined; 7] = [
     Combined {
         name: "combined",
         description: "Finds constants, unreachable code and equal values in one analysis",
@@ -81,18 +89,25 @@ pub(crate) const VARIANTS: [Combined; 7] = [
     },
 ];
 
-impl GraphPass for Combined {
-    fn name(&self) -> &str {
-        self.name
-    }
+/// The passes of all the variants. Only the search for equal values has a limit.
+pub(crate) fn passes() -> [Pass; VARIANTS.len()] {
+    VARIANTS.map(|Combined { name, description, parts }| {
+        if parts.congruence {
+            Pass::with_parameters(name, description, Limits::default(), move |graph, context, limits| {
+                parts.run(graph, context, limits)
+            })
+        } else {
+            Pass::from_fn(name, description, move |graph, context| {
+                parts.run(graph, context, &Limits::default())
+            })
+        }
+    })
+}
 
-    fn description(&self) -> &str {
-        self.description
-    }
-
-    fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        if self.parts.congruence {
-            if let Some(partition) = Partition::new(graph, self.parts) {
+impl Parts {
+    fn run(self, graph: &mut Graph, context: &mut PassContext, limits: &Limits) -> Result<bool, PassError> {
+        if self.congruence {
+            if let Some(partition) = Partition::new(graph, self, limits.max_rounds) {
                 let cfg = context.analysis::<Cfg>(graph);
                 let edges = only_edges(graph, &cfg, |edge| partition.is_reached(edge));
                 return Ok(rewrite(graph, context, edges, partition.replacements(graph)));
@@ -103,7 +118,7 @@ impl GraphPass for Combined {
             return Ok(false);
         }
         let cfg = context.analysis::<Cfg>(graph);
-        let solution = Solution::new(&Constants(self.parts), graph, &cfg);
+        let solution = Solution::new(&Constants(self), graph, &cfg);
         let mut values = Vec::new();
         for node in graph.nodes().filter(|&node| graph.as_const(node).is_none()) {
             if let Some(Some(value)) = solution.get(node) {

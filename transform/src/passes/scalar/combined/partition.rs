@@ -17,10 +17,6 @@ use super::{Class, Parts, is_branch};
 use crate::toolkit::branches::taken_output;
 use crate::toolkit::operands::selector;
 
-/// A round carries news along one backedge. A loop that hands a value down a chain of variables needs one for each,
-/// which would be quadratic, so after this many the analysis gives up.
-const MAX_ROUNDS: usize = 32;
-
 /// The class of each operand. `None` stands for one that is never computed, or that comes along a dead edge.
 type OperandClasses = SmallVec<[Option<Class>; 2]>;
 
@@ -45,12 +41,12 @@ pub(super) struct Partition {
 
 impl Partition {
     /// The partition, unless it takes too long to settle.
-    pub(super) fn new(graph: &Graph, parts: Parts) -> Option<Self> {
+    pub(super) fn new(graph: &Graph, parts: Parts, max_rounds: usize) -> Option<Self> {
         let (order, classes) = (graph.topological_order(), NodeMap::new(graph));
         let mut partition = Self { parts, order, classes, reached: NodeSet::new(graph) };
         partition.reached.insert(graph.start_block());
         let mut leaders = FxHashMap::default();
-        for _ in 0..MAX_ROUNDS {
+        for _ in 0..max_rounds {
             if !partition.refine(graph, &mut leaders) {
                 return Some(partition);
             }

@@ -6,14 +6,8 @@ use firth_analysis::{AllKnownBits, KnownBits};
 use firth_irgraph::{Domain, Graph, Node, Op, Opcode, Relation, Scalar, Sign};
 
 use super::words::Word;
-use super::{before_truncation, low_bits, replace, width};
+use super::{Narrow, before_truncation, low_bits, replace, width};
 use crate::PassContext;
-
-/// Known bits cannot say that the high bits are equal but unknown, so sign extensions are searched for. This is how
-/// many `Phi`s and `Mux`es that search goes through.
-const SIGN_SEARCH_DEPTH: u32 = 2;
-/// The most inputs that one of them may have.
-const SIGN_SEARCH_INPUTS: usize = 4;
 
 enum Rewrite {
     /// Every bit is known.
@@ -32,12 +26,12 @@ enum Rewrite {
     WordDivision { op: Op, extension: Op },
 }
 
-pub(super) fn simplify(graph: &mut Graph, candidates: &[Node], context: &mut PassContext) {
+pub(super) fn simplify(graph: &mut Graph, candidates: &[Node], context: &mut PassContext, limits: &Narrow) {
     if candidates.is_empty() {
         return;
     }
     let word = Word::of(context.target());
-    let facts = Facts { graph, word, known: &context.analysis(graph) };
+    let facts = Facts { graph, word, known: &context.analysis(graph), limits };
     let rewrites = candidates.iter().filter_map(|&node| Some((node, facts.rewrite(node)?)));
     // Shrinking changes operands, which an extension must find as they were.
     let (extensions, others): (Vec<_>, Vec<_>) =
@@ -87,6 +81,7 @@ struct Facts<'a> {
     graph: &'a Graph,
     word: Word,
     known: &'a AllKnownBits,
+    limits: &'a Narrow,
 }
 
 impl Facts<'_> {
@@ -136,7 +131,7 @@ impl Facts<'_> {
         let bits = width(self.graph, operand)?;
         if let Some(whole) = before_truncation(self.graph, node) {
             let lost_nothing = match sign {
-                Sign::Signed => self.fits_signed(whole, bits, SIGN_SEARCH_DEPTH),
+                Sign::Signed => self.fits_signed(whole, bits, self.limits.sign_search_depth),
                 Sign::Unsigned => self.fits_unsigned(whole, bits),
             };
             if lost_nothing {
@@ -171,8 +166,8 @@ impl Facts<'_> {
         }
         // The least word divided by -1 has a result in the wide mode, but none in a word.
         let divisor_is_not_minus_one = self.of(right).zero_mask() != 0;
-        let cannot_overflow =
-            divisor_is_not_minus_one || self.fits_signed(left, self.word.bits - 1, SIGN_SEARCH_DEPTH);
+        let cannot_overflow = divisor_is_not_minus_one
+            || self.fits_signed(left, self.word.bits - 1, self.limits.sign_search_depth);
         cannot_overflow.then(|| Rewrite::WordDivision { op: op.clone(), extension: Op::SExt })
     }
 
@@ -200,7 +195,8 @@ impl Facts<'_> {
 
     /// Whether the node is wide, but is the sign extension of its low word.
     fn is_wide_signed_word(&self, node: Node) -> bool {
-        self.word.is_wide(self.graph, node) && self.fits_signed(node, self.word.bits, SIGN_SEARCH_DEPTH)
+        self.word.is_wide(self.graph, node)
+            && self.fits_signed(node, self.word.bits, self.limits.sign_search_depth)
     }
 
     /// Whether the node is the zero extension of its lowest `bits` bits.
@@ -224,7 +220,9 @@ impl Facts<'_> {
                 };
                 amount < all.into() && amount >= i64::from(all) - i64::from(bits)
             }
-            (Op::Mux, [_, arms @ ..]) | (Op::Phi, arms) if depth > 0 && arms.len() <= SIGN_SEARCH_INPUTS => {
+            (Op::Mux, [_, arms @ ..]) | (Op::Phi, arms)
+                if depth > 0 && arms.len() <= self.limits.sign_search_inputs =>
+            {
                 arms.iter().all(|&arm| arm == node || self.fits_signed(arm, bits, depth - 1))
             }
             _ => false,

@@ -29,8 +29,16 @@ use self::words::Word;
 use crate::toolkit::operands::constant_operand;
 use crate::{GraphPass, PassContext, PassError};
 
-/// The pass `narrow`.
-pub(crate) struct Narrow;
+crate::parameters! {
+    /// The pass `narrow`.
+    pub(crate) struct Narrow {
+        /// Through how many `Phi`s and `Mux`es the search for a sign extension goes. Known bits cannot say that the high
+        /// bits are equal but unknown.
+        sign_search_depth: u32 = 2, within 0..=8;
+        /// The most inputs that one of those may have.
+        sign_search_inputs: usize = 4;
+    }
+}
 
 impl GraphPass for Narrow {
     fn name(&self) -> &str {
@@ -48,7 +56,7 @@ impl GraphPass for Narrow {
         if phis::widen(graph, &candidates, context) {
             candidates = find_candidates(graph, word);
         }
-        known::simplify(graph, &candidates, context);
+        known::simplify(graph, &candidates, context, self);
         demanded::simplify(graph, &candidates, context);
         Ok(graph.stamp() != before)
     }

@@ -26,8 +26,13 @@ use self::phi_cycles::remove_redundant_cycles;
 use crate::toolkit::worklist::Worklist;
 use crate::{GraphPass, PassContext, PassError};
 
-/// The pass `number-values`.
-pub(crate) struct NumberValues;
+crate::parameters! {
+    /// The pass `number-values`.
+    pub(crate) struct NumberValues {
+        /// How many cycles of `Phi`s within cycles are searched. The limit keeps the search linear.
+        max_nesting: u32 = 4;
+    }
+}
 
 impl GraphPass for NumberValues {
     fn name(&self) -> &str {
@@ -41,7 +46,7 @@ impl GraphPass for NumberValues {
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let before = graph.stamp();
         let mut table = Table::new(graph, context);
-        remove_redundant_cycles(graph, &table.cfg, context);
+        remove_redundant_cycles(graph, &table.cfg, context, self.max_nesting);
         let blocks = table.dominators.preorder().iter().map(|&block| table.cfg.node(block));
         let mut worklist = Worklist::new(graph, blocks);
         while let Some(node) = worklist.next(graph) {

@@ -11,10 +11,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::PassContext;
 
-/// How many components within components are searched. The limit keeps the search linear.
-const MAX_NESTING: u32 = 4;
-
-pub(super) fn remove_redundant_cycles(graph: &mut Graph, cfg: &Cfg, context: &mut PassContext) {
+pub(super) fn remove_redundant_cycles(
+    graph: &mut Graph,
+    cfg: &Cfg,
+    context: &mut PassContext,
+    max_nesting: u32,
+) {
     let is_phi = |node: Node| graph.opcode(node) == Opcode::Phi;
     let may_be_in_cycle =
         |&phi: &Node| graph.inputs(phi).iter().any(|&input| is_phi(input)) && graph.users(phi).any(is_phi);
@@ -29,7 +31,7 @@ pub(super) fn remove_redundant_cycles(graph: &mut Graph, cfg: &Cfg, context: &mu
                     graph.replace(phi, value);
                 }
             }
-        } else if nesting < MAX_NESTING {
+        } else if nesting < max_nesting {
             cycle.retain(|&phi| graph.inputs(phi).iter().all(|input| members.contains(input)));
             pending.extend(cycles(graph, &cycle).map(|inner| (inner, nesting + 1)));
         }

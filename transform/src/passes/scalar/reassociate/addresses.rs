@@ -6,9 +6,6 @@ use smallvec::SmallVec;
 
 use super::Ranks;
 
-/// How many users of an index are searched for another address that it is part of.
-const MAX_USERS: usize = 8;
-
 /// An index of the form `x + c`, or that shifted or multiplied by a constant.
 #[derive(Clone, Copy)]
 pub(super) struct DisplacedIndex {
@@ -41,11 +38,13 @@ impl DisplacedIndex {
 
     /// Whether the address without the constant is itself accessed. That access adds its base and index for nothing,
     /// while sharing their sum would take an instruction on its path.
-    fn is_accessed_without_constant(self, graph: &Graph, base: Node) -> bool {
-        let Some(scaling) = self.scaling else { return is_accessed_at(graph, base, self.variable) };
+    fn is_accessed_without_constant(self, graph: &Graph, base: Node, max_users: usize) -> bool {
+        let Some(scaling) = self.scaling else {
+            return is_accessed_at(graph, base, self.variable, max_users);
+        };
         let mut scaled =
-            graph.users(self.variable).take(MAX_USERS).filter(|&user| graph.op(user) == graph.op(scaling));
-        scaled.any(|index| is_accessed_at(graph, base, index))
+            graph.users(self.variable).take(max_users).filter(|&user| graph.op(user) == graph.op(scaling));
+        scaled.any(|index| is_accessed_at(graph, base, index, max_users))
     }
 
     fn build_without_constant(self, graph: &mut Graph) -> Node {
@@ -56,12 +55,12 @@ impl DisplacedIndex {
 }
 
 /// Whether some load or store uses `base + index`.
-fn is_accessed_at(graph: &Graph, base: Node, index: Node) -> bool {
-    graph.users(index).take(MAX_USERS).any(|address| {
+fn is_accessed_at(graph: &Graph, base: Node, index: Node, max_users: usize) -> bool {
+    graph.users(index).take(max_users).any(|address| {
         graph.view::<ops::Offset>(address).is_some_and(|offset| offset.base == base)
             && graph
                 .users(address)
-                .take(MAX_USERS)
+                .take(max_users)
                 .any(|user| matches!(graph.op(user), Op::Load(_) | Op::Store(_)))
     })
 }
@@ -89,6 +88,7 @@ impl Address {
         target: &TargetDescription,
         ranks: &Ranks,
         root: Node,
+        max_users: usize,
     ) -> Option<Self> {
         let rank = ranks.of(root);
         let [_, outermost_index] = graph.operands(root);
@@ -104,7 +104,7 @@ impl Address {
             } else {
                 // An index of lower rank leaves the loop whole, constant and all.
                 let displaced = DisplacedIndex::of(graph, target, index).filter(|parts| {
-                    ranks.of(index) == rank && !parts.is_accessed_without_constant(graph, base)
+                    ranks.of(index) == rank && !parts.is_accessed_without_constant(graph, base, max_users)
                 });
                 if let Some(parts) = displaced {
                     bytes = bytes.wrapping_add(parts.bytes);

@@ -21,8 +21,13 @@ use self::addresses::{Address, DisplacedIndex};
 use self::chain::Chain;
 use crate::{GraphPass, PassContext, PassError};
 
-/// The pass `reassociate`.
-pub(crate) struct Reassociate;
+crate::parameters! {
+    /// The pass `reassociate`.
+    pub(crate) struct Reassociate {
+        /// How many users of an index are searched for another address that it is part of.
+        max_users: usize = 8;
+    }
+}
 
 impl GraphPass for Reassociate {
     fn name(&self) -> &str {
@@ -46,7 +51,7 @@ impl GraphPass for Reassociate {
                 continue;
             }
             graph.set_current_location(graph.location(node));
-            if let Some(better) = rebuild(graph, &mut ranks, node, context) {
+            if let Some(better) = rebuild(graph, &mut ranks, node, context, self.max_users) {
                 graph.replace_uses(node, better);
                 graph.kill_if_unused(node);
             }
@@ -57,9 +62,15 @@ impl GraphPass for Reassociate {
 }
 
 /// Builds the chain that ends in this root again, if that improves it.
-fn rebuild(graph: &mut Graph, ranks: &mut Ranks, root: Node, context: &mut PassContext) -> Option<Node> {
+fn rebuild(
+    graph: &mut Graph,
+    ranks: &mut Ranks,
+    root: Node,
+    context: &mut PassContext,
+    max_users: usize,
+) -> Option<Node> {
     if *graph.op(root) == Op::Offset {
-        let address = Address::if_improvable(graph, context.target(), ranks, root)?;
+        let address = Address::if_improvable(graph, context.target(), ranks, root, max_users)?;
         if context.permit("addresses") {
             return Some(address.build(graph, ranks));
         }
