@@ -60,8 +60,9 @@ pub mod prelude {
     };
     pub use firth_irgraph::walk::Walk;
     pub use firth_irgraph::{
-        Access, Align, Builder, Declarations, Entity, Graph, Mode, Node, NodeMap, NodeSet, Op, Opcode,
-        Output, Program, Relation, Scalar, Sign, Signature, Symbol, Type, TypeKind, Use, Variable, ops,
+        Access, Align, Builder, CustomInstruction, CustomOp, Declarations, Entity, Graph, Law, Mode, Node,
+        NodeMap, NodeSet, Op, Opcode, Output, Program, Relation, Scalar, Sign, Signature, Symbol, Type,
+        TypeKind, Use, Variable, ops,
     };
     pub use firth_testkit::check::check_pass;
     pub use firth_transform::{

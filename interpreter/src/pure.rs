@@ -14,6 +14,9 @@ pub(crate) fn apply(types: &Types, op: &Op, mode: Mode, operands: &[Value]) -> V
         element(types, compound.mode, index.into()).expect("the element exists").1
     };
     match (op, operands) {
+        (Op::Custom(operation), _) => {
+            operation.derive(operands, |op, mode, inputs| apply(types, op, mode, inputs))
+        }
         (Op::Compose, _) => Value::compose(types, mode, operands),
         (&Op::Extract(index), [compound]) => {
             compound.read(mode, position(compound, index), width(types, mode))

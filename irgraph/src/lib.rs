@@ -31,6 +31,7 @@ pub use location::{Location, SourceFile};
 pub use mode::{Mode, VectorMode};
 pub use name::Name;
 pub use op::attributes::*;
+pub use op::custom::{CustomInstruction, CustomOp, CustomOpBuilder, DefinitionError, Law};
 pub use op::relation::{Domain, Relation};
 pub use op::shape::{Expect, Input, Outputs, Shape};
 pub use op::{Op, OpView, Opcode, ops};

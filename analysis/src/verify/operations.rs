@@ -44,6 +44,14 @@ impl Verifier<'_> {
                 let (name, arity, count) = (function.name(), function.arity(), inputs.len());
                 ensure!(count == arity, "the number of operands of {name} must be {arity}, not {count}");
             }
+            Op::Custom(operation) => {
+                let (name, arity, count) = (operation.name(), operation.operands().len(), inputs.len());
+                ensure!(count == arity, "the number of operands of {name} must be {arity}, not {count}");
+                ensure!(mode == operation.mode(), "{name} yields {}, not {mode}", operation.mode());
+                for (position, &wanted) in operation.operands().iter().enumerate() {
+                    self.check_input(node, position, wanted)?;
+                }
+            }
             Op::Cmp(relation) => {
                 let operands = graph.mode(inputs[0]);
                 let on_floats = relation.domain() == Domain::Float;

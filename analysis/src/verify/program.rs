@@ -135,7 +135,12 @@ fn check_expression(program: &Program, owner: Entity, op: &Op, mode: Mode, opera
     let is_constant = op.opcode().is_floating()
         && !matches!(
             op,
-            Op::FrameAddress | Op::ReturnAddress | Op::Freeze | Op::IsConstant | Op::ObjectSize(_)
+            Op::FrameAddress
+                | Op::ReturnAddress
+                | Op::Freeze
+                | Op::IsConstant
+                | Op::ObjectSize(_)
+                | Op::Custom(_)
         );
     ensure!(is_constant, "{} is not a constant operation", op.opcode());
     let mut graph = Graph::new(owner);

@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use super::evaluate;
-use crate::{Domain, Graph, Mode, Node, Op, Relation, Scalar};
+use crate::{Domain, Graph, Law, Mode, Node, Op, Relation, Scalar};
 
 /// How many `Insert`s of other elements an `Extract` looks past. The limit keeps long chains linear.
 const INSERT_DEPTH: usize = 32;
@@ -62,6 +62,9 @@ fn step(graph: &Graph, op: &Op, mode: Mode, inputs: &[Node]) -> Option<Simpler> 
             None => (if_true == if_false).then_some(Simpler::Node(if_true)),
         },
         [a, b, c] => folded(&[graph.as_const(a)?, graph.as_const(b)?, graph.as_const(c)?]),
+        [a, b, c, d] if matches!(op, Op::Custom(_)) => {
+            folded(&[graph.as_const(a)?, graph.as_const(b)?, graph.as_const(c)?, graph.as_const(d)?])
+        }
         _ => None,
     }
 }
@@ -86,6 +89,10 @@ fn with_constant(graph: &Graph, op: &Op, left: Node, right: &Scalar) -> Option<S
             let sum = evaluate(&Op::Add, mode, &[graph.as_const(inner)?, right])?;
             Simpler::WithConstant(op.clone(), base, sum)
         }
+        Op::Custom(operation) if operation.obeys(Law::Associative) && graph.op(left) == op => {
+            let [base, inner] = graph.operands(left);
+            Simpler::WithConstant(op.clone(), base, evaluate(op, mode, &[graph.as_const(inner)?, right])?)
+        }
         Op::Cmp(relation) if right.is_zero() && matches!(graph.op(left), Op::ZExt) => {
             match (*relation, graph.input(left, 0)) {
                 (_, operand) if graph.mode(operand) != Mode::I1 => return None,
@@ -101,6 +108,7 @@ fn with_constant(graph: &Graph, op: &Op, left: Node, right: &Scalar) -> Option<S
 fn with_itself(op: &Op, mode: Mode, operand: Node) -> Option<Simpler> {
     match op {
         Op::And | Op::Or => Some(Simpler::Node(operand)),
+        Op::Custom(operation) if operation.obeys(Law::Idempotent) => Some(Simpler::Node(operand)),
         Op::Sub | Op::Xor if mode.is_int() => Some(Simpler::Constant(Scalar::zero(mode))),
         Op::Cmp(relation) if mode == Mode::I1 => {
             let holds = relation.holds(Some(Ordering::Equal));

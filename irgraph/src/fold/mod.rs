@@ -33,6 +33,7 @@ pub fn evaluate(op: &Op, mode: Mode, operands: &[&Scalar]) -> Option<Scalar> {
         (Op::Freeze, &[operand]) => Some(operand.clone()),
         (Op::IsConstant, [_]) => Some(true.into()),
         (Op::ObjectSize(_), _) => None,
+        (Op::Custom(operation), _) => operation.evaluate(operands),
         (Op::Cmp(relation), [left, right]) => compare(*relation, left, right).map(Scalar::from),
         (Op::Mux, &[condition, if_true, if_false]) => {
             Some(if condition.is_zero() { if_false } else { if_true }.clone())

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::model::{Document, Stored, StoredGraph, Writer, check_version};
-use super::node_records::{node_records, read_node};
+use super::node_records::{node_records, read_graph, read_node};
 use super::serde_support::{Numbers, Spelled};
 use super::term::{Fault, Kind, Result, Term, deeper, fail};
 use super::{FORMAT_VERSION, content_start};
@@ -36,14 +36,19 @@ fn object(fields: &[Term], lists: Vec<(&str, Vec<String>)>, indent: &str) -> Str
 }
 
 pub(super) fn print(program: &Program) -> String {
-    let writer = Writer::new(program);
+    let writer = Writer::of_program(program);
     let mut fields = vec![Term::tagged("firth", Term::number(FORMAT_VERSION))];
     fields.extend(writer.header());
-    let lists = vec![
+    let mut lists = vec![
         ("types", writer.named_types().map(|record| compact(&record)).collect()),
         ("entities", program.entities().map(|entity| compact(&writer.entity(entity))).collect()),
-        ("graphs", program.graphs().iter().map(|graph| print_graph(graph, &writer)).collect()),
     ];
+    let operations: Vec<String> =
+        writer.operations().map(|operation| compact(&writer.operation(operation))).collect();
+    if !operations.is_empty() {
+        lists.push(("operations", operations));
+    }
+    lists.push(("graphs", program.graphs().iter().map(|graph| print_graph(graph, &writer)).collect()));
     object(&fields, lists, "") + "\n"
 }
 
@@ -93,6 +98,11 @@ pub(super) fn parse(text: &str) -> Result<Document> {
         match key.as_str() {
             "types" => document.types.extend(source.each(value, |item| source.term(item, 0))?),
             "entities" => document.entities.extend(source.each(value, |item| source.term(item, 0))?),
+            "operations" => {
+                document
+                    .operations
+                    .extend(source.each(value, |item| read_graph(&source.term(item, 0)?, "name"))?);
+            }
             "graphs" => document.graphs.extend(source.each(value, |item| source.graph(item))?),
             _ => document.header.push(Term::tagged(key, source.term(value, 0)?)),
         }

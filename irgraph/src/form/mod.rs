@@ -23,7 +23,7 @@ const FORMAT_VERSION: u32 = 2;
 impl Program {
     /// The program as `.fir` text. It need not verify.
     pub fn to_text(&self) -> String {
-        Printer::new(self).program(self.graphs())
+        Printer::program(self)
     }
 
     /// Reads `.fir` text. `file` names it in errors. The result has not been verified.

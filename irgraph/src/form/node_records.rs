@@ -1,6 +1,6 @@
 //! A node as a record with named fields, which is how JSON and serde's other formats hold it.
 
-use super::model::{Stored, StoredNode, Writer};
+use super::model::{Stored, StoredGraph, StoredNode, Writer};
 use super::term::{Fields, Kind, Result, Term};
 use crate::{Graph, Node};
 
@@ -25,6 +25,17 @@ fn node_record(graph: &Graph, node: Node, writer: &Writer) -> Term {
     ];
     Kind::Record(fields.into_iter().filter_map(|(key, value)| Some(Term::tagged(key, value?))).collect())
         .into()
+}
+
+/// A record with a list of nodes: a graph, named by its `function`, or a user's operation, named by its `name`.
+pub(super) fn read_graph(record: &Term, name_key: &str) -> Result<StoredGraph> {
+    let mut fields = Fields::of(record);
+    let function = fields.require(name_key)?.into_owned();
+    let nodes = match fields.take("nodes") {
+        Some(nodes) => nodes.items()?.iter().map(read_node).collect::<Result<_>>()?,
+        None => Vec::new(),
+    };
+    Ok(StoredGraph { function, fields: Term { at: record.at, kind: Kind::Record(fields.rest()) }, nodes })
 }
 
 pub(super) fn read_node(record: &Term) -> Result<StoredNode> {

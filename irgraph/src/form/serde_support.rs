@@ -14,8 +14,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::FORMAT_VERSION;
-use super::model::{Document, Stored, StoredGraph, Writer, check_version};
-use super::node_records::{node_records, read_node};
+use super::model::{Document, Stored, Writer, check_version};
+use super::node_records::{node_records, read_graph};
 use super::term::{self, Fields, Kind, Sigil, Term, deeper};
 use crate::Program;
 
@@ -57,7 +57,7 @@ impl<'de> Deserialize<'de> for Program {
 }
 
 fn program_record(program: &Program) -> Term {
-    let writer = Writer::new(program);
+    let writer = Writer::of_program(program);
     let graphs = program.graphs().iter().map(|graph| {
         let mut fields = vec![Term::tagged("function", graph.function().write(&writer))];
         fields.extend(writer.graph_fields(graph));
@@ -68,6 +68,10 @@ fn program_record(program: &Program) -> Term {
     fields.extend(writer.header());
     fields.push(Term::tagged("types", Term::list(writer.named_types())));
     fields.push(Term::tagged("entities", Term::list(program.entities().map(|entity| writer.entity(entity)))));
+    let operations: Vec<Term> = writer.operations().map(|operation| writer.operation(operation)).collect();
+    if !operations.is_empty() {
+        fields.push(Term::tagged("operations", Term::list(operations)));
+    }
     fields.push(Term::tagged("graphs", Term::list(graphs)));
     Kind::Record(fields).into()
 }
@@ -81,15 +85,12 @@ fn read_document(record: &Term) -> term::Result<Document> {
     let version = check_version(&*fields.require("firth")?)?;
     let types = take_list(&mut fields, "types")?;
     let entities = take_list(&mut fields, "entities")?;
-    let graphs = take_list(&mut fields, "graphs")?.iter().map(read_graph).collect::<term::Result<_>>()?;
-    Ok(Document { version, header: fields.rest(), types, entities, graphs })
-}
-
-fn read_graph(record: &Term) -> term::Result<StoredGraph> {
-    let mut fields = Fields::of(record);
-    let function = fields.require("function")?.into_owned();
-    let nodes = take_list(&mut fields, "nodes")?.iter().map(read_node).collect::<term::Result<_>>()?;
-    Ok(StoredGraph { function, fields: Kind::Record(fields.rest()).into(), nodes })
+    let mut take_graphs = |key, name_key| -> term::Result<Vec<_>> {
+        take_list(&mut fields, key)?.iter().map(|record| read_graph(record, name_key)).collect()
+    };
+    let operations = take_graphs("operations", "name")?;
+    let graphs = take_graphs("graphs", "function")?;
+    Ok(Document { version, header: fields.rest(), types, entities, operations, graphs })
 }
 
 /// Which numbers are written as numbers. The others become strings, which the readers take as well.

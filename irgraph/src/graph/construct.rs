@@ -46,7 +46,7 @@ impl Graph {
         let rank = |node| (self.as_const(node).is_some(), self.number(node));
         match op {
             Op::Cmp(relation) => (rank(left) > rank(right)).then(|| Op::Cmp(relation.swapped())),
-            _ => (op.opcode().is_commutative() && rank(left) > rank(right)).then(|| op.clone()),
+            _ => (op.is_commutative() && rank(left) > rank(right)).then(|| op.clone()),
         }
     }
 

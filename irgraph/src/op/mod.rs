@@ -1,6 +1,7 @@
 //! Operations, generated from the table in `table.rs`.
 
 pub(crate) mod attributes;
+pub(crate) mod custom;
 pub(crate) mod relation;
 pub(crate) mod shape;
 pub(crate) mod table;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 
 use self::attributes::*;
 use self::shape::{COMMUTATIVE, DISTINCT, EFFECT, FLOATING, PINNED, TERMINATOR};
-use crate::{Entity, Expect, Graph, Input, Node, Outputs, Relation, Scalar, Shape, Type};
+use crate::{CustomOp, Entity, Expect, Graph, Input, Law, Node, Outputs, Relation, Scalar, Shape, Type};
 
 /// A node's attribute and inputs by name. See [`Graph::view`] and the structs in [`ops`].
 pub trait OpView: Sized {
@@ -132,7 +133,7 @@ impl Opcode {
         self.has(FLOATING)
     }
 
-    /// Whether its two inputs may be exchanged.
+    /// Whether its two inputs may be exchanged. For a user's operation, ask [`Op::is_commutative`].
     #[inline]
     pub fn is_commutative(self) -> bool {
         self.has(COMMUTATIVE)
@@ -170,6 +171,15 @@ impl Op {
         match self {
             Self::Load(access) => !access.is_plain(),
             _ => self.opcode().has(EFFECT),
+        }
+    }
+
+    /// Whether its two inputs may be exchanged.
+    #[inline]
+    pub fn is_commutative(&self) -> bool {
+        match self {
+            Self::Custom(operation) => operation.obeys(Law::Commutative),
+            _ => self.opcode().is_commutative(),
         }
     }
 

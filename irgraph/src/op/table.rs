@@ -123,6 +123,11 @@ macro_rules! for_each_op {
             /// A function of C's maths library.
             Math(function: MathFunction) {; operands: Own } -> Float, FLOATING;
 
+            // Users' own
+
+            /// An operation that a user has defined. Its definition gives its modes and its meaning.
+            Custom(operation: CustomOp) {; operands: Scalar } -> Scalar, FLOATING;
+
             // Comparing and choosing
 
             /// Whether the operands stand in the relation.

@@ -10,8 +10,8 @@ use crate::op::table::for_each_op;
 use crate::program::entity::*;
 use crate::program::function::*;
 use crate::{
-    AliasTag, Align, Class, Constant, ConstantKind, Convention, Extension, Location, Method, Mode, Name, Op,
-    Parameter, Relation, Scalar, Signature, SourceFile, Type, TypeKind, VectorMode,
+    AliasTag, Align, Class, Constant, ConstantKind, Convention, CustomOp, Extension, Location, Method, Mode,
+    Name, Op, Parameter, Relation, Scalar, Signature, SourceFile, Type, TypeKind, VectorMode,
 };
 
 /// What each handle becomes. All but types stay by default.
@@ -120,7 +120,7 @@ handles!(Type ty, Entity entity, Constant constant, AliasTag alias_tag, SourceFi
 without_handles! {
     bool, u8, u16, u32, u64, Name, Scalar, Align, VectorMode, Sign, Relation, Probability, MathFunction,
     MemoryOrder, Update, Region, Extension, Convention, Linkage, Visibility, Inlining, MemoryEffect, SizeQuery,
-    StackProtector, FramePointer, CallDiagnostic, TlsModel,
+    StackProtector, FramePointer, CallDiagnostic, TlsModel, CustomOp,
 }
 
 structs! {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod constants;
+mod custom;
 mod evaluate;
 mod flatten;
 mod forms;

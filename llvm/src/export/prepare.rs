@@ -58,6 +58,7 @@ fn prepare_graph(graph: &mut Graph, declarations: &Declarations, lowerings: &[Pa
     };
     drop_edges_that_catch_nothing(graph);
     graph.remove_unreachable_blocks();
+    graph.expand_custom_nodes(|_| true);
     lower("lower-symbols", graph)?;
 
     // A user's own code motion is kept. The edits here move no floating node, and add only constants.

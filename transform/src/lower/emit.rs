@@ -75,7 +75,7 @@ impl<'a> Emitter<'a> {
     /// A node with the value of this floating operation.
     pub(super) fn node(&mut self, op: Op, mode: Mode, inputs: &[Node]) -> Node {
         if let &[left, right] = inputs
-            && op.opcode().is_commutative()
+            && op.is_commutative()
             && self.graph.as_const(left).is_some()
             && self.graph.as_const(right).is_none()
         {

@@ -38,7 +38,7 @@ fn replace_and_fold(e: &mut Emitter, node: Node, constant: Node) {
         let op = e.graph.op(user).clone();
         let mut inputs = SmallVec::<[Node; 3]>::from_slice(e.graph.inputs(user));
         // Folding looks for a neutral or absorbing constant on the right.
-        if op.opcode().is_commutative() && e.graph.as_const(inputs[0]).is_some() {
+        if op.is_commutative() && e.graph.as_const(inputs[0]).is_some() {
             inputs.swap(0, 1);
         }
         if let Some(value) = e.folded(&op, e.graph.mode(user), &inputs) {

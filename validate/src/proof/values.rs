@@ -5,7 +5,9 @@
 
 use std::cmp::Ordering;
 
-use firth_irgraph::{Declarations, Domain, Mode, Node, Op, Relation, Scalar, Sign, Symbol, TypeKind};
+use firth_irgraph::{
+    CustomOp, Declarations, Domain, Mode, Node, Op, Relation, Scalar, Sign, Symbol, TypeKind,
+};
 
 use super::walk::Walk;
 use super::{Gap, Proof};
@@ -104,6 +106,7 @@ impl Walk<'_, '_> {
                 let offset = self.model.terms().scale(index, size.into());
                 self.model.terms().add(base, offset)
             }
+            (Op::Custom(operation), _) => self.meaning(operation, operands)?,
             (Op::Compose, _) => join(self.model.terms(), operands),
             (&Op::Extract(index), &[compound]) => self.elements(compound, first_mode)?[index as usize],
             (&Op::Insert(index), &[compound, element]) => {
@@ -118,6 +121,23 @@ impl Walk<'_, '_> {
             _ if matches!(mode, Mode::Vector(_)) => self.lane_by_lane(node, operands)?,
             _ => scalar(self.model.terms(), op, [first_mode, mode], sort, operands)?,
         })
+    }
+
+    /// A user's operation is the term of its meaning, so it is equal to its expansion without any solver.
+    fn meaning(&mut self, operation: &CustomOp, operands: &[Term]) -> Proof<Term> {
+        let with_modes = operands.iter().copied().zip(operation.operands().iter().copied());
+        let operands: Vec<Proof<(Term, Mode)>> = with_modes.map(Ok).collect();
+        let result = operation.derive(&operands, |op, mode, inputs| {
+            let (inputs, modes): (Vec<Term>, Vec<Mode>) = inputs.iter().cloned().collect::<Proof<_>>()?;
+            let (sort, terms) = (self.sort(mode)?, self.model.terms());
+            let term = match op {
+                Op::Const(value) => terms.constant(sort, value.to_u128().expect("it has a sort")),
+                Op::Bitcast => inputs[0],
+                _ => scalar(terms, op, [modes[0], mode], sort, &inputs)?,
+            };
+            Ok((term, mode))
+        });
+        result.map(|(term, _)| term)
     }
 
     fn lane_by_lane(&mut self, node: Node, operands: &[Term]) -> Proof<Term> {
@@ -263,7 +283,7 @@ fn compare(terms: &mut Terms, relation: Relation, left: Term, right: Term) -> Te
 
 fn float(terms: &mut Terms, op: &Op, [from, to]: [Mode; 2], sort: Sort, operands: &[Term]) -> Term {
     let mut operands = operands.to_vec();
-    if op.opcode().is_commutative() {
+    if op.is_commutative() {
         operands.sort_unstable();
     }
     if let Some(folded) = fold_float(terms, op, [from, to], &operands) {

@@ -6,7 +6,7 @@ use super::{Reader, Record, Stored, Writer, fields, key, read_record, records, v
 use crate::form::term::{Fields, Kind, Result, Term, fail};
 use crate::op::attributes::*;
 use crate::op::table::for_each_op;
-use crate::{Entity, Op, Relation, Scalar, Type};
+use crate::{CustomOp, Entity, Op, Relation, Scalar, Type};
 
 macro_rules! store_ops {
     ($(

@@ -8,6 +8,7 @@ mod attributes;
 mod constants;
 mod entities;
 mod graphs;
+mod operations;
 mod primitives;
 mod program;
 mod types;
@@ -17,7 +18,7 @@ use rustc_hash::FxHashMap;
 pub(super) use self::graphs::{StoredGraph, StoredNode, implied_mode, inline_operand};
 use super::FORMAT_VERSION;
 use super::term::{Fields, Result, Term, fail};
-use crate::{AliasTag, AliasType, Declarations, Places, Program, SourceFile, Type};
+use crate::{AliasTag, AliasType, CustomOp, Declarations, Places, Program, SourceFile, Type};
 
 /// A part of a program that can be turned into a term and back.
 pub(super) trait Stored: Sized {
@@ -36,11 +37,18 @@ trait Record: Sized {
 pub(super) struct Writer<'p> {
     pub declarations: &'p Declarations,
     type_labels: FxHashMap<Type, String>,
+    /// The users' operations that the file defines, each with its name there.
+    operations: Vec<(CustomOp, String)>,
 }
 
 impl<'p> Writer<'p> {
     pub fn new(declarations: &'p Declarations) -> Self {
-        Self { declarations, type_labels: types::labels(declarations.types()) }
+        Self { declarations, type_labels: types::labels(declarations.types()), operations: Vec::new() }
+    }
+
+    /// A writer for a whole file, which defines the users' operations that its graphs have.
+    pub fn of_program(program: &'p Program) -> Self {
+        Self { operations: operations::labelled(program.custom_operations()), ..Self::new(program) }
     }
 
     /// Adds a field, unless it has its default value.
@@ -65,6 +73,7 @@ pub(super) struct Reader {
     source_files: Vec<SourceFile>,
     alias_types: Vec<AliasType>,
     alias_tags: Vec<AliasTag>,
+    operations: FxHashMap<String, CustomOp>,
 }
 
 impl Reader {
@@ -85,6 +94,8 @@ pub(super) struct Document {
     pub header: Vec<Term>,
     pub types: Vec<Term>,
     pub entities: Vec<Term>,
+    /// The meanings of users' operations, each with its name in place of a function.
+    pub operations: Vec<StoredGraph>,
     pub graphs: Vec<StoredGraph>,
 }
 

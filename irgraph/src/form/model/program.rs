@@ -104,6 +104,9 @@ impl Document {
         reader.program.min_enum_size = reader.optional("min_enum_size", &mut header)?;
         reader.program.target_flags = reader.optional("target_flags", &mut header)?;
         header.finish()?;
+        for stored in &self.operations {
+            reader.add_operation(stored)?;
+        }
         for stored in self.graphs {
             reader.add_graph(&stored)?;
         }

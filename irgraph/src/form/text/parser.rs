@@ -26,6 +26,7 @@ pub fn parse(text: &str) -> Result<Document> {
                     document.graphs.push(tokens.graph(name)?);
                 }
             }
+            "operation" => document.operations.push(tokens.custom_operation()?),
             _ if tokens.token() == Token::Word => document.header.push(tokens.term()?),
             _ => return tokens.expected("a declaration"),
         }
@@ -87,6 +88,27 @@ impl Tokens<'_> {
             self.end_line()?;
         }
         Ok(StoredGraph { function, fields: Term { at, kind: Kind::Record(fields) }, nodes })
+    }
+
+    /// `operation NAME (MODES), FIELDS {`, and the nodes of the meaning.
+    fn custom_operation(&mut self) -> Result<StoredGraph> {
+        self.expect("operation")?;
+        if self.token() != Token::String {
+            return self.expected("the operation's name in quotes");
+        }
+        let (at, name) = (self.at(), self.term()?);
+        self.expect("(")?;
+        let operands = Term { at, kind: Kind::List(self.until(")", Self::term)?) };
+        let mut fields = if self.eat(",") { self.terms()? } else { Vec::new() };
+        fields.push(Term::tagged("operands", operands));
+        self.expect("{")?;
+        self.end_line()?;
+        let mut nodes = Vec::new();
+        while !self.eat("}") {
+            self.node(None, &mut nodes)?;
+            self.end_line()?;
+        }
+        Ok(StoredGraph { function: name, fields: Term { at, kind: Kind::Record(fields) }, nodes })
     }
 
     /// `block LABEL <- EDGES as NAME at LOCATION`.

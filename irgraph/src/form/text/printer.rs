@@ -7,7 +7,9 @@ use super::term_printer::commas;
 use crate::form::FORMAT_VERSION;
 use crate::form::model::{Stored, Writer, implied_mode};
 use crate::form::term::{Kind, Term};
-use crate::{Constant, Declarations, Entity, Graph, Graphs, Location, Mode, Node, Op, Opcode, Type};
+use crate::{
+    Constant, CustomOp, Declarations, Entity, Graph, Graphs, Location, Mode, Node, Op, Opcode, Program, Type,
+};
 
 /// Spells the parts of one program as they stand in a `.fir` file, for dumps and messages.
 ///
@@ -90,8 +92,9 @@ impl<'p> Printer<'p> {
         body.listing.lines.iter().enumerate().map(line).collect()
     }
 
-    pub(in crate::form) fn program(&self, graphs: &Graphs) -> String {
-        fmt::from_fn(|f| self.file(graphs, f)).to_string()
+    pub(in crate::form) fn program(program: &'p Program) -> String {
+        let printer = Self(Writer::of_program(program));
+        fmt::from_fn(|f| printer.file(program.graphs(), f)).to_string()
     }
 
     fn file(&self, graphs: &Graphs, f: &mut Formatter<'_>) -> fmt::Result {
@@ -101,6 +104,7 @@ impl<'p> Printer<'p> {
             let gap = if position == 0 { "\n" } else { "" };
             writeln!(f, "{gap}type {}", declaration(record.as_record()))?;
         }
+        self.0.operations().try_for_each(|operation| self.operation(operation, f))?;
         let mut gap_is_due = true;
         for entity in self.0.declarations.entities() {
             let graph = graphs.get(entity);
@@ -111,6 +115,21 @@ impl<'p> Printer<'p> {
             self.entity(entity, graph, f)?;
         }
         Ok(())
+    }
+
+    /// `operation NAME (MODES), FIELDS`, and a line for each node of the meaning.
+    fn operation(&self, operation: &CustomOp, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "\noperation {} ({})", operation.write(&self.0), commas(operation.operands()))?;
+        self.0.operation_fields(operation).iter().try_for_each(|field| write!(f, ", {field}"))?;
+        writeln!(f, " {{")?;
+        for (number, step) in (operation.operands().len()..).zip(operation.steps()) {
+            write!(f, "  %{number}: {} = {}", step.mode, self.op(&step.op))?;
+            if !step.inputs.is_empty() {
+                write!(f, " {}", commas(step.inputs.iter().map(|input| format!("%{input}"))))?;
+            }
+            writeln!(f)?;
+        }
+        writeln!(f, "}}")
     }
 
     fn entity(&self, entity: Entity, graph: Option<&Graph>, f: &mut Formatter<'_>) -> fmt::Result {

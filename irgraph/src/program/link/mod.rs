@@ -1,12 +1,14 @@
 //! Joining modules into one program, as a linker would.
 //!
-//! There are five steps, each one sweep over all modules. `settings` checks that they were compiled for one ABI.
-//! `types` merges their types, and `alias_tags` their tags. `symbols` chooses a definition for each name that modules
-//! share. `import` moves what was chosen, and what that refers to.
+//! There are six steps, each one sweep over all modules. `settings` checks that they were compiled for one ABI, and
+//! `operations` that they agree on users' operations. `types` merges their types, and `alias_tags` their tags.
+//! `symbols` chooses a definition for each name that modules share. `import` moves what was chosen, and what that
+//! refers to.
 
 mod alias_tags;
 mod assembly;
 mod import;
+mod operations;
 mod settings;
 mod symbols;
 mod types;
@@ -57,6 +59,15 @@ pub enum LinkError {
     ClassDiffers {
         /// The class.
         name: Name,
+        /// The two files.
+        files: [String; 2],
+    },
+    /// Two files have different definitions of a user's operation.
+    #[error("the operation `{name}` differs between {} and {}", files[0], files[1])]
+    #[non_exhaustive]
+    OperationDiffers {
+        /// The operation.
+        name: String,
         /// The two files.
         files: [String; 2],
     },
@@ -124,6 +135,7 @@ impl Program {
             return Ok(modules.pop().map(|module| module.program).unwrap_or_default());
         }
         let mut linked = settings::combine(&modules)?;
+        operations::check(&modules)?;
         let (types, shifts) = types::merge(&modules, linked.data_layout())?;
         *linked.types_mut() = types;
         let alias_types: Vec<_> = modules.iter().map(|module| &module.program.alias_types).collect();

@@ -414,6 +414,9 @@ impl Generator {
             Opcode::Div => Op::Div(sign),
             Opcode::Mod => Op::Mod(sign),
             Opcode::Math => Op::Math(self.pick(MathFunction::ALL)),
+            Opcode::Custom => {
+                Op::Custom(self.pick(&[crate::custom::saturating_add(), crate::custom::smaller(Mode::I8)]))
+            }
             Opcode::Cmp => Op::Cmp(self.pick(Relation::ALL)),
             Opcode::IntToFloat => Op::IntToFloat(sign),
             Opcode::FloatToInt => Op::FloatToInt(sign),

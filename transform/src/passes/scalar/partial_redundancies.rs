@@ -195,7 +195,7 @@ impl Join<'_> {
 
 fn has_operands(graph: &Graph, node: Node, operands: &[Node]) -> bool {
     let inputs = graph.inputs(node);
-    inputs == operands || (graph.opcode(node).is_commutative() && inputs.iter().rev().eq(operands))
+    inputs == operands || (graph.op(node).is_commutative() && inputs.iter().rev().eq(operands))
 }
 
 /// Whether the expression's operation gives a constant on these operands.

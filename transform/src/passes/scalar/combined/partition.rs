@@ -154,7 +154,7 @@ impl Partition {
                 return Some(Class::Leader(node));
             }
         }
-        if opcode.is_commutative() {
+        if op.is_commutative() {
             // As in folding, a constant goes last.
             operands.sort_by_key(|class| match class {
                 Some(Class::Leader(leader)) => graph.number(*leader),
@@ -197,7 +197,7 @@ impl Partition {
                 }
             }
             (_, &[left, right]) if self.is_neutral(op, right) => left,
-            (_, &[left, right]) if op.opcode().is_commutative() && self.is_neutral(op, left) => right,
+            (_, &[left, right]) if op.is_commutative() && self.is_neutral(op, left) => right,
             _ => return None,
         };
         self.classes[same_as].clone()
