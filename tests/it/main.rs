@@ -20,6 +20,7 @@ mod lost_files;
 mod manual;
 mod measure;
 mod native;
+mod operations;
 mod programs;
 mod reduce;
 mod rules;

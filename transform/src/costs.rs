@@ -3,7 +3,7 @@
 //! Every pass that trades size against speed asks here, so all of them agree, and none holds a fact about a
 //! target. The unit is one simple instruction, such as an integer addition.
 
-use firth_irgraph::{Graph, Mode, Node, Op, Scalar, TargetDescription};
+use firth_irgraph::{CustomOp, Graph, Mode, Node, Op, Scalar, TargetDescription};
 
 /// The kind of register that holds a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +69,7 @@ impl CostModel {
             Op::Call(_) | Op::CopyMemory(_) | Op::FillMemory(_) | Op::Div(_) | Op::Mod(_) => {
                 inputs.len() as u32
             }
+            Op::Custom(operation) if !has_instruction(operation, self.target) => self.meaning_time(operation),
             Op::Switch(table) => self.target.costs.jump_table + table.cases.len() as u32,
             _ => 1,
         }
@@ -76,12 +77,37 @@ impl CostModel {
 
     /// What it costs to compute a floating node once, given its operands.
     pub fn time(self, graph: &Graph, node: Node) -> u32 {
-        match graph.op(node) {
-            op if self.is_free(op) || graph.inputs(node).is_empty() => 0,
-            op if self.is_slow(op) => self.target.costs.slow_float,
+        if graph.inputs(node).is_empty() { 0 } else { self.operation_time(graph.op(node), graph.mode(node)) }
+    }
+
+    /// As [`time`](Self::time), for an operation with operands that is not in a graph yet.
+    pub fn operation_time(self, op: &Op, mode: Mode) -> u32 {
+        match op {
+            Op::Custom(operation) => self.custom_time(operation),
+            _ if self.is_free(op) => 0,
+            _ if self.is_slow(op) => self.target.costs.slow_float,
             // An operation takes an instruction for each register of its result.
-            _ => self.registers(graph.mode(node)).count,
+            _ => self.registers(mode).count,
         }
+    }
+
+    fn custom_time(self, operation: &CustomOp) -> u32 {
+        match operation.cost() {
+            Some(cost) => cost,
+            None if has_instruction(operation, self.target) => 1,
+            None => self.meaning_time(operation),
+        }
+    }
+
+    /// What the built-in operations cost that stand in for a user's operation.
+    fn meaning_time(self, operation: &CustomOp) -> u32 {
+        let mut total = 0;
+        operation.derive(&vec![(); operation.operands().len()], |op, mode, inputs| {
+            if !inputs.is_empty() {
+                total += self.operation_time(op, mode);
+            }
+        });
+        total
     }
 
     /// Whether the operation only renames or regroups registers, and so needs no code.
@@ -94,14 +120,20 @@ impl CostModel {
 
     /// Whether a floating operation takes so long that it is cheaper to spill its result than to repeat it.
     pub fn is_slow(self, op: &Op) -> bool {
-        matches!(op, Op::FDiv | Op::Math(_) | Op::IntToFloat(_) | Op::FloatToInt(_))
+        match op {
+            Op::Custom(operation) => self.custom_time(operation) >= self.target.costs.slow_float,
+            _ => matches!(op, Op::FDiv | Op::Math(_) | Op::IntToFloat(_) | Op::FloatToInt(_)),
+        }
     }
 
-    /// Whether a floating operation is a multiplication, is on floats, or is [slow](Self::is_slow). Its result is then
-    /// worth a register.
+    /// Whether a floating operation is a multiplication, is on floats, is [slow](Self::is_slow), or is a user's that
+    /// costs more than 1. Its result is then worth a register.
     pub fn takes_several_cycles(self, op: &Op) -> bool {
-        matches!(op, Op::Mul | Op::MulHigh(_) | Op::FAdd | Op::FSub | Op::FMul | Op::FConv)
-            || self.is_slow(op)
+        match op {
+            Op::Mul | Op::MulHigh(_) | Op::FAdd | Op::FSub | Op::FMul | Op::FConv => true,
+            Op::Custom(operation) => self.custom_time(operation) > 1,
+            _ => self.is_slow(op),
+        }
     }
 
     /// Whether the operation can be done by the instruction that uses its result.
@@ -140,4 +172,9 @@ impl CostModel {
         };
         RegisterNeed { kind, count }
     }
+}
+
+/// Whether a user's operation is one instruction on the target.
+pub(crate) fn has_instruction(operation: &CustomOp, target: &TargetDescription) -> bool {
+    operation.instructions().iter().any(|instruction| instruction.target.name() == target.name)
 }

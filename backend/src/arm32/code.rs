@@ -4,6 +4,8 @@
 //! The scheduler and the allocator work on [`Selected::machine`], which has only operands and effects. Each of its
 //! instructions refers by position to a [`Code`], which says what it is on ARM.
 
+use firth_irgraph::CustomOp;
+
 use super::emit::{Handlers, JumpTable, Origin};
 use super::inst::{Condition, Inst, Label, Reg, Sym};
 use super::subtarget::Subtarget;
@@ -22,6 +24,8 @@ pub(crate) struct Selected {
     pub(super) handlers: Handlers,
     /// Their labels are block numbers.
     pub(super) jump_tables: Vec<JumpTable>,
+    /// The users' operations that instructions refer to by position.
+    pub(super) operations: Vec<CustomOp>,
     /// The block that each of the function's symbolic labels names.
     pub(super) symbol_labels: Vec<(u32, Label)>,
     /// It is there if a listing is wanted.

@@ -93,6 +93,7 @@ impl Dump<'_> {
             | Kind::SymbolAddress { symbol, .. } => {
                 text.replacen(&symbol.to_string(), &self.symbol(symbol), 1)
             }
+            Kind::Custom(custom) => custom.text(&self.selected.operations),
             _ => text,
         }
     }

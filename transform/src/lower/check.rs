@@ -6,6 +6,7 @@ use super::accesses::AccessRules;
 use super::aggregates::is_compound;
 use super::word::Word;
 use super::{classes, critical_edges, narrow, switch, symbols};
+use crate::costs::has_instruction;
 
 /// A node that a back end should not have been given.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,13 +51,14 @@ pub fn check_lowered_for(target: Target, graph: &Graph) -> Result<(), NotLowered
 
 struct Checker<'a> {
     graph: &'a Graph,
+    target: &'a TargetDescription,
     word: Word,
     accesses: AccessRules,
 }
 
 impl<'a> Checker<'a> {
-    fn new(graph: &'a Graph, target: &TargetDescription) -> Self {
-        Self { graph, word: Word::of(target), accesses: AccessRules::of_target(target) }
+    fn new(graph: &'a Graph, target: &'a TargetDescription) -> Self {
+        Self { graph, target, word: Word::of(target), accesses: AccessRules::of_target(target) }
     }
 
     fn broken_rule(&self, node: Node) -> Option<&'static str> {
@@ -65,6 +67,9 @@ impl<'a> Checker<'a> {
         let is_wide = |mode| self.word.is_wide(mode);
         Some(match op {
             Op::ObjectSize(_) | Op::IsConstant => "lower-queries answers it",
+            Op::Custom(operation) if !has_instruction(operation, self.target) => {
+                "it has no instruction, so lower-operations expands it"
+            }
             Op::Freeze => "lower-freeze removes it",
             _ if symbols::is_symbolic(op) => "it depends on layout, which lower-symbols resolves",
             _ if classes::is_about_classes(op) => "it depends on classes, which lower-classes resolves",

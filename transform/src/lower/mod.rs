@@ -20,6 +20,7 @@ mod faults;
 mod freeze;
 mod memory;
 mod narrow;
+mod operations;
 mod place;
 mod queries;
 mod runtime;
@@ -117,6 +118,12 @@ fn access_rules(graph: &Graph, context: &PassContext) -> AccessRules {
 /// ```
 pub fn lowerings(options: LoweringOptions) -> Vec<Pass> {
     vec![
+        lowering(
+            "lower-operations",
+            "Replaces users' operations that have no instruction by their meanings",
+            (),
+            |graph, context, _| operations::lower(graph, context.target()),
+        ),
         lowering(
             "lower-queries",
             "Gives ObjectSize and IsConstant their loosest answer",

@@ -66,7 +66,10 @@ struct Example {
 impl Example {
     fn new(source: &str) -> Self {
         let mut example = Self { text: HEADER.to_owned(), names: HashMap::new() };
-        for part in split_at_functions(source) {
+        let mut parts = split_at_functions(source);
+        // What stands before the functions keeps its names, since the operands of a meaning have fixed ones.
+        example.text.extend(parts.next());
+        for part in parts {
             let names = example.names.entry(function_name(part).to_owned()).or_default();
             example.text += &NODE.replace_all(part, |name: &Captures| {
                 let position = names.iter().position(|known| *known == name[0]).unwrap_or_else(|| {

@@ -1,6 +1,6 @@
 //! A function's finished code: what emission starts from.
 
-use firth_irgraph::{Entity, Location, Name};
+use firth_irgraph::{CustomOp, Entity, Location, Name};
 
 use super::Handlers;
 use crate::arm32::inst::{Inst, Label, Reg, RegList};
@@ -13,6 +13,8 @@ pub(crate) struct FunctionCode {
     pub(crate) items: Vec<Item>,
     /// The tables that [`Kind::JumpTable`](crate::arm32::inst::Kind::JumpTable) refers to by position.
     pub(crate) jump_tables: Vec<JumpTable>,
+    /// The users' operations that instructions refer to by position.
+    pub(crate) operations: Vec<CustomOp>,
     pub(crate) handlers: Handlers,
 }
 

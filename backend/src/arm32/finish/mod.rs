@@ -56,6 +56,7 @@ pub(super) fn finish(selected: &Selected, allocation: &Allocation) -> Result<Fun
     Ok(FunctionCode {
         function: machine.function(),
         items,
+        operations: selected.operations.clone(),
         jump_tables: body.jump_tables,
         handlers: body.handlers,
     })

@@ -97,6 +97,10 @@ impl Display for Inst {
                 line!(f, c, "pld" => Address { offset, ..Address::at(base, 0) })
             }
             Kind::Undefined { code } => line!(f, c, "udf" => immediate(code)),
+            Kind::Custom(custom) => {
+                write!(f, "operation {}", custom.operation)?;
+                custom.registers().try_for_each(|reg| write!(f, ", {reg}"))
+            }
             Kind::Breakpoint => line!(f, c, "bkpt" => immediate(0)),
             Kind::Nop => line!(f, c, "nop"),
             Kind::ThreadPointer { rd } => line!(f, c, "mrc" => "p15, 0", rd, "c13, c0, 3"),

@@ -113,6 +113,10 @@ impl Inst {
                 each!(rd => modify_if(accumulates, def), rn => Use, rm => Use);
             }
             Kind::MoveHalf { rd, to, rm, .. } => each!(rd => modify_if(*to == Half::High, def), rm => Use),
+            Kind::Custom(custom) => {
+                visit(&mut custom.rd, def);
+                custom.operands_mut().iter_mut().for_each(|operand| visit(operand, Use));
+            }
             Kind::Push { .. }
             | Kind::Pop { .. }
             | Kind::FloatPush { .. }
@@ -202,6 +206,7 @@ impl Inst {
             Kind::ClearExclusive
                 | Kind::Barrier
                 | Kind::Preload { .. }
+                | Kind::Custom(_)
                 | Kind::Undefined { .. }
                 | Kind::Breakpoint
         )

@@ -8,6 +8,7 @@
 
 mod build;
 mod condition;
+mod custom;
 mod display;
 mod effects;
 mod encode;
@@ -19,6 +20,7 @@ pub(crate) use build::{
     add_immediate, alu, compare, load_word, mov, move_immediate, move_word, shifted, store_word,
 };
 pub(crate) use condition::Condition;
+pub(crate) use custom::Custom;
 pub(crate) use effects::Role;
 use firth_irgraph::Sign;
 pub(crate) use operand::{Address, FloatImmediate, Indexing, Offset, Operand2, Shift, ShiftOp};
@@ -32,7 +34,7 @@ pub(crate) use crate::object::{Label, Sym};
 /// An instruction, which runs if its condition holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Inst {
-    /// It is `Al` for `clrex`, `dmb`, `pld`, `udf` and `bkpt`: see [`Inst::is_predicable`].
+    /// It is `Al` for `clrex`, `dmb`, `pld`, `udf`, `bkpt` and users' own: see [`Inst::is_predicable`].
     pub(crate) cond: Condition,
     pub(crate) kind: Kind,
 }
@@ -162,6 +164,9 @@ pub(crate) enum Kind {
     FloatLoad { precision: Precision, rt: Reg, base: Reg, offset: i32 },
     /// `vstr`: see [`Offset::fits_float`].
     FloatStore { precision: Precision, rt: Reg, base: Reg, offset: i32 },
+
+    /// The instruction of a user's operation.
+    Custom(Custom),
 
     /// Pseudo-instruction: `ldr` from a literal pool.
     #[cfg_attr(not(test), expect(dead_code, reason = "only the tests of literal pools ask for one directly"))]

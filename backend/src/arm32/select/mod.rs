@@ -24,6 +24,7 @@ mod calls;
 mod compare;
 mod constants;
 mod control;
+mod custom;
 mod exceptions;
 mod extension;
 mod floats;
@@ -42,7 +43,7 @@ mod values;
 mod wide;
 
 use firth_analysis::BlockId;
-use firth_irgraph::{Declarations, Function, Graph, Mode, Node, NodeMap, NodeSet, Op};
+use firth_irgraph::{CustomOp, Declarations, Function, Graph, Mode, Node, NodeMap, NodeSet, Op};
 use firth_transform::PassError;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -97,6 +98,7 @@ struct Selector<'a> {
     handlers: Handlers,
     needs: FrameNeeds,
     jump_tables: Vec<JumpTable>,
+    operations: Vec<CustomOp>,
     symbol_labels: Vec<(u32, Label)>,
     /// Whether the function calls one that returns twice, such as `setjmp`.
     returns_twice: bool,
@@ -115,7 +117,8 @@ pub(super) fn select(function: LoweredFunction, subtarget: Subtarget) -> Result<
     let unavailable = selector.settle_frame_pointer()?;
     let provenance = function.names_nodes.then(|| selector.provenance());
 
-    let Selector { out, needs, handlers, jump_tables, symbol_labels, returns_twice, .. } = selector;
+    let Selector { out, needs, handlers, jump_tables, operations, symbol_labels, returns_twice, .. } =
+        selector;
     let Output { blocks, operands, values, codes, .. } = out;
     let machine = MachineFunction {
         function: graph.function(),
@@ -127,7 +130,17 @@ pub(super) fn select(function: LoweredFunction, subtarget: Subtarget) -> Result<
         returns_twice,
         optimise: function.optimise,
     };
-    Ok(Selected { machine, codes, subtarget, needs, handlers, jump_tables, symbol_labels, provenance })
+    Ok(Selected {
+        machine,
+        codes,
+        subtarget,
+        needs,
+        handlers,
+        jump_tables,
+        operations,
+        symbol_labels,
+        provenance,
+    })
 }
 
 impl<'a> Selector<'a> {
@@ -154,6 +167,7 @@ impl<'a> Selector<'a> {
             handlers: Handlers::default(),
             needs: FrameNeeds::default(),
             jump_tables: Vec::new(),
+            operations: Vec::new(),
             symbol_labels: Vec::new(),
             returns_twice: false,
         }
@@ -224,6 +238,7 @@ impl<'a> Selector<'a> {
             Op::Math(function) => self.select_math(node, function),
             Op::IntToFloat(sign) => self.select_int_to_float(node, sign),
             Op::FloatToInt(sign) => self.select_float_to_int(node, sign),
+            Op::Custom(ref operation) => self.select_custom(node, operation)?,
             Op::Bitcast => self.select_bitcast(node),
             Op::Load(access) | Op::Store(access) if self.breaks_strict_alignment(access) => {
                 return Err(self.unsupported("under strict alignment, the unaligned ", node));

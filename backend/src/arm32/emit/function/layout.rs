@@ -106,6 +106,11 @@ impl<'a, S: Sink> Layout<'a, S> {
             Kind::JumpTable { index, table } => {
                 self.jump_table(cond, index, &self.code.jump_tables[table as usize])
             }
+            Kind::Custom(custom) => {
+                self.make_room(4);
+                self.sink.custom(custom, &self.code.operations);
+                self.marks.size += 4;
+            }
             Kind::Branch { target } if self.reach.is_far(self.span, target) => self.far_branch(cond, target),
             Kind::Call { callee } | Kind::TailCall { callee } => {
                 self.call(cond, callee, matches!(inst.kind, Kind::TailCall { .. }));

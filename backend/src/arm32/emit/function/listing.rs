@@ -83,7 +83,9 @@ impl<'a> Lister<'a> {
             Item::SymbolLabel(_) => self.address_taken.push(current),
             Item::Frame(_) => {}
         }
-        let is_instruction = |line: &str| line.strip_prefix('\t').is_some_and(|rest| !rest.starts_with('.'));
+        let is_instruction = |line: &str| {
+            line.strip_prefix('\t').is_some_and(|rest| !rest.starts_with('.') || rest.starts_with(".inst "))
+        };
         let listed = |line: &str| {
             let origin = if is_instruction(line) { self.origin } else { Origin::default() };
             ListedLine { text: line.replace('\t', "    "), node: origin.node, purpose: origin.purpose }

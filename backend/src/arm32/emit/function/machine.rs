@@ -1,8 +1,10 @@
 //! A function as machine code. References to labels are patched at the end.
 
+use firth_irgraph::CustomOp;
+
 use super::Sink;
 use super::pool::Literal;
-use crate::arm32::inst::{Address, Condition, Inst, Kind, Label, Precision, Reg, Width};
+use crate::arm32::inst::{Address, Condition, Custom, Inst, Kind, Label, Precision, Reg, Width};
 use crate::object::Code;
 
 /// How a word depends on a label.
@@ -57,6 +59,10 @@ impl Sink for Machine {
             Kind::Branch { target } => self.refer(inst.encode(), target, Patch::Branch),
             _ => self.words.push(inst.encode()),
         }
+    }
+
+    fn custom(&mut self, custom: Custom, operations: &[CustomOp]) {
+        self.words.push(custom.encode(operations));
     }
 
     fn load(&mut self, cond: Condition, precision: Option<Precision>, rd: Reg, literal: Label) {

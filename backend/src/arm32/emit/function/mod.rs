@@ -10,7 +10,7 @@ mod pool;
 mod reach;
 mod text;
 
-use firth_irgraph::{Declarations, Name};
+use firth_irgraph::{CustomOp, Declarations, Name};
 
 use self::layout::Layout;
 pub(crate) use self::listing::list;
@@ -18,7 +18,7 @@ use self::pool::Literal;
 use super::ehabi::LSDA_DIALECT;
 use super::unwind::Unwind;
 use super::{FrameNote, FunctionCode, Item};
-use crate::arm32::inst::{Condition, Inst, Kind, Label, Precision, Reg};
+use crate::arm32::inst::{Condition, Custom, Inst, Kind, Label, Precision, Reg};
 use crate::object::debug::Event;
 use crate::object::lsda::Landmark;
 use crate::object::{Code, Format, FunctionBody, Unwritable};
@@ -40,6 +40,7 @@ trait Sink {
     fn begin_item(&mut self) {}
     fn label(&mut self, label: Label);
     fn inst(&mut self, inst: &Inst);
+    fn custom(&mut self, custom: Custom, operations: &[CustomOp]);
     /// A load of the literal at the label: `vldr` if there is a precision, otherwise `ldr`.
     fn load(&mut self, cond: Condition, precision: Option<Precision>, rd: Reg, literal: Label);
     fn literal(&mut self, literal: Literal);

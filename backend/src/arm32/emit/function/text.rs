@@ -1,11 +1,11 @@
 //! A function's body as GNU assembly.
 
-use firth_irgraph::{Declarations, Entity, Name};
+use firth_irgraph::{CustomOp, Declarations, Entity, Name};
 
 use super::Sink;
 use super::pool::Literal;
 use crate::arm32::emit::FrameNote;
-use crate::arm32::inst::{Condition, Inst, Kind, Label, Precision, Reg, Sym, Via};
+use crate::arm32::inst::{Condition, Custom, Inst, Kind, Label, Precision, Reg, Sym, Via};
 use crate::object::Code;
 use crate::object::debug::Event;
 use crate::object::names::{is_plain, is_weak, label_name, linkage, put, symbol_name};
@@ -88,6 +88,10 @@ impl Sink for Text<'_> {
             Kind::TailCall { callee } => self.call("b", inst.cond, callee),
             _ => put!(&mut self.out, "\t{inst}\n"),
         }
+    }
+
+    fn custom(&mut self, custom: Custom, operations: &[CustomOp]) {
+        put!(&mut self.out, "\t{}\n", custom.text(operations));
     }
 
     fn load(&mut self, cond: Condition, precision: Option<Precision>, rd: Reg, literal: Label) {

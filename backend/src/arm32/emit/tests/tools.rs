@@ -37,6 +37,7 @@ impl Unit {
         self.code.push(FunctionCode {
             function,
             items,
+            operations: Vec::new(),
             jump_tables: Vec::new(),
             handlers: Default::default(),
         });
