@@ -1,6 +1,8 @@
 //! Expressions on integers.
 
-use firth_irgraph::{InlineAssembly, Mode, Node, Op, Relation, Scalar, Sign, Symbol};
+use firth_irgraph::{
+    CustomInstruction, CustomOp, InlineAssembly, Law, Mode, Node, Op, Relation, Scalar, Sign, Symbol, Target,
+};
 
 use super::body::{Body, Form};
 use super::recipe::when;
@@ -149,6 +151,9 @@ impl Body<'_> {
             0 => self.b.minimum(sign, left, right),
             1 => self.b.maximum(sign, left, right),
             2 => self.b.abs(left),
+            3 if sign == Sign::Signed && matches!(mode, Mode::I16 | Mode::I32 | Mode::I64) => {
+                self.b.custom(&saturating_add(mode), &[left, right])
+            }
             3 => self.b.saturating_add(sign, left, right),
             4 => self.b.saturating_sub(sign, left, right),
             _ => {
@@ -217,4 +222,17 @@ impl Body<'_> {
             }
         }
     }
+}
+
+/// A signed saturating sum as a user would define it. On words it has an instruction, and otherwise it is expanded.
+fn saturating_add(mode: Mode) -> CustomOp {
+    let mut definition = CustomOp::define(format!("saturating_add_{mode}"), &[mode; 2], |graph, operands| {
+        graph.saturating_add(Sign::Signed, operands[0], operands[1])
+    });
+    if mode == Mode::I32 {
+        let encoding = "1110 0001 0000 bbbb rrrr 0000 0101 aaaa";
+        definition =
+            definition.instruction(CustomInstruction::new(Target::Arm32, "qadd {r}, {a}, {b}", encoding));
+    }
+    definition.law(Law::Commutative).finish().expect("the definition is sound")
 }
