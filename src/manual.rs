@@ -15,6 +15,9 @@ mod command_line {}
 #[doc = include_str!("../docs/front-ends.md")]
 mod front_ends {}
 
+#[doc = include_str!("../docs/inlining.md")]
+mod inlining {}
+
 #[doc = include_str!("../docs/interpreter.md")]
 mod interpreter {}
 

@@ -75,6 +75,11 @@ impl CostModel {
         }
     }
 
+    /// The [`size`](Self::size) of all a function's nodes.
+    pub fn function_size(self, graph: &Graph) -> u32 {
+        graph.nodes().map(|node| self.size(graph, node)).sum()
+    }
+
     /// What it costs to compute a floating node once, given its operands.
     pub fn time(self, graph: &Graph, node: Node) -> u32 {
         if graph.inputs(node).is_empty() { 0 } else { self.operation_time(graph.op(node), graph.mode(node)) }

@@ -7,6 +7,7 @@ mod context;
 mod costs;
 mod driver;
 mod error;
+pub mod inlining;
 mod lower;
 mod parameters;
 mod pass;
@@ -14,6 +15,7 @@ pub mod passes;
 mod pipeline;
 mod registry;
 pub mod rules;
+pub mod slots;
 mod toolkit;
 mod tuning;
 

@@ -66,11 +66,11 @@ pub(crate) fn built_in() -> impl Iterator<Item = Pass> {
         Pass::tunable(scalar::narrow::Narrow::default(), Pass::graph),
         Pass::graph(scalar::decide_by_ranges::DecideByRanges),
         // Memory
-        Pass::graph(memory::replace_scalars::ReplaceScalars),
-        Pass::graph(memory::forward_loads::ForwardLoads),
-        Pass::graph(memory::dead_stores::DeadStores),
-        Pass::graph(memory::simplify_calls::SimplifyCalls),
-        Pass::graph(memory::expand_copies::ExpandCopies),
+        Pass::tunable(memory::replace_scalars::ReplaceScalars::default(), Pass::graph),
+        Pass::tunable(memory::forward_loads::ForwardLoads::default(), Pass::graph),
+        Pass::tunable(memory::dead_stores::DeadStores::default(), Pass::graph),
+        Pass::tunable(memory::simplify_calls::SimplifyCalls::default(), Pass::graph),
+        Pass::tunable(memory::expand_copies::ExpandCopies::default(), Pass::graph),
         Pass::graph(memory::merge_accesses::MergeAccesses),
         Pass::graph(memory::split_memory::SplitMemory),
         Pass::graph(memory::queries::AnswerKnownQueries),
@@ -94,8 +94,8 @@ pub(crate) fn built_in() -> impl Iterator<Item = Pass> {
         Pass::graph(loops::ReduceStrength),
         Pass::graph(loops::MarkBackedges),
         // Inlining, and the functions that it leaves unused
-        Pass::graph(interprocedural::inline::Inline),
-        Pass::program(interprocedural::inline::InlineSingleCalls),
+        Pass::tunable(interprocedural::inline::Inline::default(), Pass::graph),
+        Pass::tunable(interprocedural::inline::InlineSingleCalls::default(), Pass::program),
         Pass::program(interprocedural::inline::InlineAlways),
         Pass::program(interprocedural::dead_entities::DeadEntities),
         // Classes

@@ -6,6 +6,7 @@ mod driver;
 mod editing;
 mod formats;
 mod inlining;
+mod inlining_policies;
 mod large_flow;
 mod lower;
 mod manual;

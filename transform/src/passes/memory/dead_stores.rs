@@ -21,11 +21,13 @@ use firth_irgraph::{Declarations, Graph, Node, Op, Opcode};
 use crate::toolkit::memory::memory_output;
 use crate::{GraphPass, PassContext, PassError};
 
-/// How many operations after a write are looked at, which keeps the pass linear.
-const MAX_OPERATIONS: usize = 32;
-
-/// The pass `dead-stores`.
-pub(crate) struct DeadStores;
+crate::parameters! {
+    /// The pass `dead-stores`.
+    pub(crate) struct DeadStores {
+        /// How many operations after a write are looked at, which keeps the pass linear.
+        max_operations: usize = 32;
+    }
+}
 
 impl GraphPass for DeadStores {
     fn name(&self) -> &str {
@@ -42,7 +44,9 @@ impl GraphPass for DeadStores {
         let writes = graph.nodes_of([Opcode::Store, Opcode::CopyMemory, Opcode::FillMemory]);
         let candidates: Vec<Node> = writes.filter(|&write| only_writes(graph, write)).collect();
         for write in candidates {
-            if is_dead(context.declarations(), graph, &aliases, write) && context.permit("stores") {
+            if is_dead(context.declarations(), graph, &aliases, write, self.max_operations)
+                && context.permit("stores")
+            {
                 graph.remove_memory_operation(write);
             }
         }
@@ -59,11 +63,17 @@ fn only_writes(graph: &Graph, write: Node) -> bool {
     }
 }
 
-fn is_dead(declarations: &Declarations, graph: &Graph, aliases: &Aliases, write: Node) -> bool {
+fn is_dead(
+    declarations: &Declarations,
+    graph: &Graph,
+    aliases: &Aliases,
+    write: Node,
+    max_operations: usize,
+) -> bool {
     let bytes = Footprint::of(declarations, graph, write).expect("a write has a footprint");
     let slot = bytes.root.filter(|&root| graph.opcode(root) == Opcode::Slot);
     let mut node = write;
-    for _ in 0..MAX_OPERATIONS {
+    for _ in 0..max_operations {
         let Some(next) = memory_output(graph, node).and_then(|memory| graph.only_user(memory)) else {
             return false;
         };

@@ -6,11 +6,13 @@ use firth_irgraph::{Graph, Opcode};
 use crate::lower::{expand_bulk_accesses, small_size};
 use crate::{GraphPass, PassContext, PassError};
 
-/// The size of the largest scalar of C, whose copy is an assignment in all but name.
-const MAX_BYTES: u64 = 8;
-
-/// The pass `expand-copies`.
-pub(crate) struct ExpandCopies;
+crate::parameters! {
+    /// The pass `expand-copies`.
+    pub(crate) struct ExpandCopies {
+        /// The largest copy or fill. The default is the largest scalar of C, whose copy is an assignment in all but name.
+        max_bytes: u64 = 8, within 0..=4096;
+    }
+}
 
 impl GraphPass for ExpandCopies {
     fn name(&self) -> &str {
@@ -25,7 +27,7 @@ impl GraphPass for ExpandCopies {
         // A second word needs an offset, and the expansion makes those as wide as a word.
         let target = context.target();
         let offsets_are_words = context.declarations().data_layout().pointer_bits == target.word_bits;
-        let limit = if offsets_are_words { MAX_BYTES } else { target.word_bytes() };
+        let limit = if offsets_are_words { self.max_bytes } else { self.max_bytes.min(target.word_bytes()) };
         let mut work = Vec::new();
         for node in graph.nodes_of([Opcode::CopyMemory, Opcode::FillMemory]) {
             let Some(size) = small_size(graph, node, limit) else { continue };

@@ -23,13 +23,16 @@ use crate::toolkit::constant_memory::ConstantMemory;
 use crate::toolkit::memory::previous_operation;
 use crate::{GraphPass, PassContext, PassError};
 
-/// How many operations before a call are looked at for an equal one.
-const MAX_OPERATIONS_BETWEEN: usize = 32;
 /// C's `int`, on every target.
 const INT: Mode = Mode::I32;
 
-/// The pass `simplify-calls`.
-pub(crate) struct SimplifyCalls;
+crate::parameters! {
+    /// The pass `simplify-calls`.
+    pub(crate) struct SimplifyCalls {
+        /// How many operations before a call are looked at for an equal one.
+        max_operations: usize = 32;
+    }
+}
 
 impl GraphPass for SimplifyCalls {
     fn name(&self) -> &str {
@@ -48,7 +51,8 @@ impl GraphPass for SimplifyCalls {
             graph.nodes_of([Opcode::Call]).filter(|&call| graph.direct_callee(call).is_some()).collect();
         for call in calls {
             let replacement = replacement_for_library_call(declarations, graph, call).or_else(|| {
-                equal_earlier_call(declarations, graph, &effects, call).map(Replacement::ResultOf)
+                equal_earlier_call(declarations, graph, &effects, call, self.max_operations)
+                    .map(Replacement::ResultOf)
             });
             if let Some(replacement) = replacement
                 && !graph.has_exception_edge(call)
@@ -172,13 +176,14 @@ fn equal_earlier_call(
     graph: &Graph,
     effects: &CallEffects,
     call: Node,
+    max_operations: usize,
 ) -> Option<Node> {
     let effect = effects.of(declarations, graph, call).memory;
     if effect == MemoryEffect::Write || !may_be_merged(declarations, graph, call) {
         return None;
     }
     let mut node = call;
-    for _ in 0..MAX_OPERATIONS_BETWEEN {
+    for _ in 0..max_operations {
         node = previous_operation(graph, node);
         let writes = match graph.op(node) {
             Op::Start | Op::Phi | Op::Sync | Op::NoMem => return None,

@@ -10,6 +10,7 @@
 //! left, or if it must stay for another reason. Otherwise it is removed.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use firth_analysis::CallGraph;
 use firth_irgraph::{
@@ -17,9 +18,9 @@ use firth_irgraph::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::mechanism::{Callee, Declined, InlinableCall};
 use super::{calls, remove_unused_addresses};
-use crate::toolkit::attributes::{attributes_of, has_rule};
+use crate::inlining::{Callee, Declined, InlinableCall};
+use crate::toolkit::attributes::{attributes_of, edit_call_site, has_rule};
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// The pass `inline-always`.
@@ -75,7 +76,8 @@ impl ProgramPass for InlineAlways {
     }
 }
 
-/// Removes functions that nothing calls. A graph that was not expanded may still hold an unused address of one.
+/// Removes functions that nothing calls. A graph may still hold an unused address of one, or list it among the possible
+/// callees of an indirect call, which it cannot be, since nothing has its address.
 fn remove_functions(program: &mut Program, functions: &[Entity]) {
     if functions.is_empty() {
         return;
@@ -89,6 +91,14 @@ fn remove_functions(program: &mut Program, functions: &[Entity]) {
         let dangling: Vec<Node> = graph.nodes_of([Opcode::SymConst]).filter(dangles).collect();
         if !dangling.is_empty() {
             graph.kill_all(&dangling);
+        }
+        for call in calls(graph) {
+            let Some(listed) = graph.call_site(call).and_then(|site| site.callees.as_deref()) else {
+                continue;
+            };
+            let left: Vec<Entity> =
+                listed.iter().copied().filter(|&it| declarations.has_entity(it)).collect();
+            edit_call_site(graph, call, |site| site.callees = Some(Arc::new(left)));
         }
     }
 }
@@ -175,12 +185,12 @@ impl<'a> Expander<'a> {
             let verdict = if self.would_not_end(&frames, frame, body.function()) {
                 Err(Declined::Recursive)
             } else {
-                InlinableCall::new(program, &graph, &attributes, call, callee)
+                InlinableCall::merging(program, &graph, &attributes, call, callee)
             };
             match verdict {
                 Ok(inlinable) if context.permit("calls") => {
                     let inner_calls = inlinable.inline(program, &mut graph);
-                    attributes = inlinable.merged_attributes.unwrap_or(attributes);
+                    attributes = inlinable.merged_attributes().cloned().unwrap_or(attributes);
                     pending.extend(inner_calls.into_iter().map(|inner| (inner, frames.len())));
                     frames.push(Frame { function: body.function(), parent: Some(frame) });
                 }

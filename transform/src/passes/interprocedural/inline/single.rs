@@ -8,16 +8,22 @@ use firth_analysis::CallGraph;
 use firth_irgraph::{Declarations, Entity, EntityKind, Function, Graph, Graphs, Op, Opcode, Program, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::mechanism::{Callee, InlinableCall, are_compiled_alike};
-use super::{MAX_CALLER_NODES, calls, may_inline_by_choice, remove_unused_addresses};
+use super::{calls, remove_unused_addresses};
+use crate::inlining::{Callee, InlinableCall, Inliner};
 use crate::toolkit::attributes::{attributes_of, may_optimise};
 use crate::{PassError, ProgramContext, ProgramPass};
 
-/// Beside a larger body the call costs little, and the caller would take longer to compile.
-const MAX_CALLEE_NODES: usize = 400;
-
-/// The pass `inline-single-calls`.
-pub(crate) struct InlineSingleCalls;
+crate::parameters! {
+    /// The pass `inline-single-calls`.
+    pub(crate) struct InlineSingleCalls {
+        /// The most nodes of a callee. Beside a larger body the call costs little, and the caller takes longer to compile.
+        max_callee_nodes: usize = 400;
+        /// The most bytes that a callee may add to the frame.
+        max_stack_bytes: u64 = 256;
+        /// Nothing more is inlined into a function of so many nodes.
+        max_caller_nodes: usize = Inliner::default().max_caller_nodes;
+    }
+}
 
 impl ProgramPass for InlineSingleCalls {
     fn name(&self) -> &str {
@@ -32,7 +38,7 @@ impl ProgramPass for InlineSingleCalls {
         let call_graph = CallGraph::new(program);
         let called_once = functions_called_once(program, &call_graph);
         let (declarations, graphs) = program.split_mut();
-        let mut mover = Mover { declarations, graphs, called_once, moved: Vec::new() };
+        let mut mover = Mover { limits: *self, declarations, graphs, called_once, moved: Vec::new() };
         let mut new_attributes = Vec::new();
         for &function in call_graph.sccs().rev().flatten() {
             if may_optimise(declarations, function)
@@ -54,6 +60,7 @@ impl ProgramPass for InlineSingleCalls {
 }
 
 struct Mover<'a> {
+    limits: InlineSingleCalls,
     declarations: &'a Declarations,
     graphs: &'a mut Graphs,
     called_once: FxHashSet<Entity>,
@@ -70,17 +77,17 @@ impl Mover<'_> {
         let mut new_attributes = None;
         let moved_before = self.moved.len();
         let mut pending = calls(&graph);
-        while graph.node_count() < MAX_CALLER_NODES
+        while graph.node_count() < self.limits.max_caller_nodes
             && let Some(call) = pending.pop()
         {
             let caller = new_attributes.as_ref().unwrap_or(attributes_of(declarations, &graph));
             if let Some(called) = graph.direct_callee(call)
                 && let Some(callee) = self.movable_callee(called, caller)
-                && let Ok(inlinable) = InlinableCall::new(declarations, &graph, caller, call, callee)
+                && let Ok(inlinable) = InlinableCall::merging(declarations, &graph, caller, call, callee)
                 && context.permit("functions")
             {
                 pending.extend(inlinable.inline(declarations, &mut graph));
-                new_attributes = inlinable.merged_attributes.or(new_attributes);
+                new_attributes = inlinable.merged_attributes().cloned().or(new_attributes);
                 self.graphs.remove(called);
                 self.moved.push(called);
             }
@@ -97,10 +104,11 @@ impl Mover<'_> {
         if !self.called_once.contains(&function) {
             return None;
         }
-        let body = self.graphs.get(function).filter(|body| body.node_count() <= MAX_CALLEE_NODES)?;
+        let body =
+            self.graphs.get(function).filter(|body| body.node_count() <= self.limits.max_callee_nodes)?;
         let callee = Callee::new(body);
-        let is_movable = may_inline_by_choice(self.declarations, &callee)
-            && are_compiled_alike(caller, attributes_of(self.declarations, body));
+        let is_movable = callee.stack_bytes(self.declarations) <= self.limits.max_stack_bytes
+            && callee.check_is_free_to_move(self.declarations, caller).is_ok();
         is_movable.then_some(callee)
     }
 }

@@ -70,8 +70,17 @@ use crate::toolkit::memory::address_of;
 use crate::toolkit::worklist::Worklist;
 use crate::{GraphPass, PassContext, PassError};
 
-/// The pass `forward-loads`.
-pub(crate) struct ForwardLoads;
+crate::parameters! {
+    /// The pass `forward-loads`.
+    pub(crate) struct ForwardLoads {
+        /// The links of memory and nodes of its address that the search for one load may visit, which keeps the pass linear.
+        budget: u32 = 160;
+        /// A load moves to an edge that is taken less than so often for each run of it. The margin below 1 pays for a register.
+        max_relative_frequency: f32 = 0.7;
+        /// The widest integer that is taken apart for a narrower load. Shifting a wider one may cost more than the load.
+        max_sliced_bits: u16 = 64;
+    }
+}
 
 impl GraphPass for ForwardLoads {
     fn name(&self) -> &str {
@@ -88,7 +97,7 @@ impl GraphPass for ForwardLoads {
         }
         let before = graph.stamp();
         graph.remove_unreachable_blocks();
-        let facts = Facts::new(graph, context);
+        let facts = Facts::new(graph, context, *self);
         // Operands come before their users, so in `**p` the inner load is replaced before the outer is looked at.
         let mut worklist = Worklist::new(graph, facts.cfg.blocks().iter().copied());
         while let Some(node) = worklist.next(graph) {
@@ -137,11 +146,12 @@ fn loaded_constant(declarations: &Declarations, graph: &Graph, load: Node) -> Op
     ConstantMemory::at(declarations, graph, address_of(graph, load))?.load(access.mode)
 }
 
-/// The analyses, as they were when the pass began.
+/// The parameters, and the analyses as they were when the pass began.
 ///
 /// The pass changes control flow in only one way: it puts a block on an edge, to hold a moved load. Computing the
 /// analyses again after each would take quadratic time, so these methods look through such blocks.
 struct Facts<'a> {
+    parameters: ForwardLoads,
     declarations: &'a Declarations,
     aliases: Arc<Aliases>,
     cfg: Arc<Cfg>,
@@ -150,8 +160,9 @@ struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    fn new(graph: &Graph, context: &PassContext<'a>) -> Self {
+    fn new(graph: &Graph, context: &PassContext<'a>, parameters: ForwardLoads) -> Self {
         Self {
+            parameters,
             declarations: context.declarations(),
             aliases: context.analysis(graph),
             cfg: context.analysis(graph),

@@ -5,10 +5,6 @@ use firth_irgraph::{Declarations, Graph, Node, Op, Symbol};
 
 use super::Facts;
 
-/// A load moves only to an edge that is taken less than so often for each time that it runs now. The margin below 1
-/// pays for the register that holds the value, and for the jump that a new block on the edge may need.
-const MAX_RELATIVE_FREQUENCY: f32 = 0.7;
-
 /// A move of a load to an edge.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Motion {
@@ -25,7 +21,7 @@ pub(super) fn is_safe_and_pays(facts: &Facts, graph: &Graph, load: Node, join: N
     }
     let Some(on_edge) = facts.edge_frequency(graph, graph.input(join, motion.position)) else { return false };
     let Some(block) = facts.cfg.id(graph.block_of(load)) else { return false };
-    on_edge < MAX_RELATIVE_FREQUENCY * facts.frequencies.block(block)
+    on_edge < facts.parameters.max_relative_frequency * facts.frequencies.block(block)
 }
 
 /// Whether the load's bytes lie, as aligned as it says, within a global that is certain to exist.

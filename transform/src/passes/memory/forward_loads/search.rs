@@ -16,11 +16,6 @@ use super::Facts;
 use super::motion::{self, Motion};
 use crate::toolkit::memory::address_of;
 
-/// The links of memory, and the nodes of its address, that the search for one load may visit. Without a limit, a
-/// function with many loads in a row would take quadratic time.
-const BUDGET: u32 = 160;
-/// The widest integer that is taken apart for a narrower load. Shifting a wider one may cost more than the load.
-const MAX_SLICED_BITS: u16 = 64;
 /// The index of the nearest join in the list of joins. It is the first that the search meets.
 pub(super) const NEAREST: usize = 0;
 
@@ -67,7 +62,7 @@ pub(super) fn find_value(facts: &Facts, graph: &Graph, load: Node) -> Option<Ava
         load,
         mode: access.mode,
         loaded,
-        budget: BUDGET,
+        budget: facts.parameters.budget,
         address_block: None,
         may_stop_before_load: false,
         joins: Vec::new(),
@@ -164,7 +159,8 @@ impl Search<'_> {
             // A narrower integer can be shifted out of a wider one. Other modes must be the same.
             Op::Load(other) | Op::Store(other) => {
                 other.is_plain()
-                    && (other.mode == self.mode || (is_sliceable(other.mode) && is_sliceable(self.mode)))
+                    && (other.mode == self.mode
+                        || (self.is_sliceable(other.mode) && self.is_sliceable(self.mode)))
             }
             _ => false,
         };
@@ -281,9 +277,9 @@ impl Search<'_> {
         self.joins[NEAREST].sources[position] = Source::NewLoad(motion);
         true
     }
-}
 
-/// Whether the mode is an integer of whole bytes that a shift can cheaply take apart.
-fn is_sliceable(mode: Mode) -> bool {
-    matches!(mode, Mode::Int(bits @ ..=MAX_SLICED_BITS) if bits % 8 == 0)
+    /// Whether the mode is an integer of whole bytes that a shift can cheaply take apart.
+    fn is_sliceable(&self, mode: Mode) -> bool {
+        matches!(mode, Mode::Int(bits) if bits % 8 == 0 && bits <= self.facts.parameters.max_sliced_bits)
+    }
 }

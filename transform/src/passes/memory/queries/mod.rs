@@ -145,7 +145,7 @@ fn has_exact_answer(graph: &Graph, context: &PassContext, query: Node) -> bool {
 /// a check kept in memory then becomes values.
 fn clean_up(graph: &mut Graph, context: &mut PassContext) -> Result<(), PassError> {
     let passes: [&dyn GraphPass; 6] =
-        [&Fold, &SimplifyCfg, &Fold, &SimplifyCalls, &ReplaceScalars, &DeadCode];
+        [&Fold, &SimplifyCfg, &Fold, &SimplifyCalls::default(), &ReplaceScalars::default(), &DeadCode];
     for pass in passes {
         pass.run(graph, context)?;
     }

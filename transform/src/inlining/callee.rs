@@ -1,17 +1,20 @@
 //! What a body holds that inlining must take care of.
 
-use firth_irgraph::{CallRules, Graph, Op, Opcode, Region, Symbol};
+use firth_irgraph::{CallRules, Declarations, Function, Graph, Op, Opcode, Region, Symbol};
 
 use super::Declined;
+use super::attributes::are_compiled_alike;
+use crate::toolkit::attributes::attributes_of;
 
 /// A body with what one scan of it has found. A policy makes one for all the calls of a function.
-#[derive(Clone, Copy)]
-pub(crate) struct Callee<'a> {
-    pub(crate) graph: &'a Graph,
+#[derive(Clone, Copy, Debug)]
+pub struct Callee<'a> {
+    pub(super) graph: &'a Graph,
     /// It has an `Alloc` on the stack, which its return would give back.
-    pub(crate) allocates_on_stack: bool,
+    pub(super) allocates_on_stack: bool,
     /// It has a `FrameAddress` or a `ReturnAddress`.
-    pub(crate) asks_for_its_frame: bool,
+    asks_for_its_frame: bool,
+    pub(super) calls_itself: bool,
     /// It has a call that must be a tail call.
     pub(super) has_must_tail_call: bool,
     /// It has a call with clauses.
@@ -26,12 +29,14 @@ pub(crate) struct Callee<'a> {
 }
 
 impl<'a> Callee<'a> {
-    pub(crate) fn new(graph: &'a Graph) -> Self {
+    /// Scans a function's graph.
+    pub fn new(graph: &'a Graph) -> Self {
         use Opcode::{Alloc, Call, FrameAddress, IJmp, ReturnAddress, SymConst, VaStart};
         let mut callee = Self {
             graph,
             allocates_on_stack: false,
             asks_for_its_frame: false,
+            calls_itself: false,
             has_must_tail_call: false,
             has_clauses: false,
             resumes: false,
@@ -47,6 +52,7 @@ impl<'a> Callee<'a> {
                 Op::FrameAddress | Op::ReturnAddress => callee.asks_for_its_frame = true,
                 Op::Alloc(storage) => callee.allocates_on_stack |= storage.region == Region::Stack,
                 Op::Call(site) => {
+                    callee.calls_itself |= graph.direct_callee(node) == Some(graph.function());
                     callee.has_call_that_returns_twice |= site.returns_twice;
                     callee.has_must_tail_call |= site.rules.contains(CallRules::MUST_TAIL);
                     callee.has_clauses |= site.clauses.is_some();
@@ -60,6 +66,39 @@ impl<'a> Callee<'a> {
             callee.uses_raise |= graph.opcode(exit) == Opcode::Raise;
         }
         callee
+    }
+
+    /// The bytes that a caller's frame gains, for the slots and for copies of by-value arguments.
+    pub fn stack_bytes(&self, declarations: &Declarations) -> u64 {
+        let graph = self.graph;
+        let slots = graph.body(graph.start_block()).filter_map(|node| match graph.op(node) {
+            Op::Slot(storage) => Some(storage.ty),
+            _ => None,
+        });
+        let parameters = &declarations.signature(graph.function()).parameters;
+        let copies = parameters.iter().filter_map(|parameter| parameter.by_value).map(|(ty, _)| ty);
+        let layouts = slots.chain(copies).filter_map(|ty| declarations.types().layout(ty));
+        layouts.fold(0, |bytes, layout| bytes.saturating_add(layout.size))
+    }
+
+    /// Whether the body may go into a caller with these attributes although the source has not asked for that.
+    ///
+    /// The mechanism can do more, as it must for an always-inline function. But that has effects which a program can
+    /// see, or which an optimiser should not choose.
+    pub fn check_is_free_to_move(
+        &self,
+        declarations: &Declarations,
+        caller: &Function,
+    ) -> Result<(), Declined> {
+        if self.asks_for_its_frame {
+            Err(Declined::AsksForItsFrame)
+        } else if self.allocates_on_stack {
+            Err(Declined::AllocatesOnStack)
+        } else if !are_compiled_alike(caller, attributes_of(declarations, self.graph)) {
+            Err(Declined::CompiledOtherwise)
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether the body can do without being a function of its own.

@@ -42,7 +42,7 @@ const INHERITED: [&str; 5] =
 
 /// Whether two functions are compiled in the same way, so that inlining the callee neither restrains the rest of the
 /// caller nor takes a protection from the callee. Only a call that must be inlined is inlined otherwise.
-pub(crate) fn are_compiled_alike(caller: &Function, callee: &Function) -> bool {
+pub(super) fn are_compiled_alike(caller: &Function, callee: &Function) -> bool {
     let is_protected = |function: &Function| function.stack_protector != StackProtector::Off;
     let has_same_target = caller.target_attributes == callee.target_attributes
         || MUST_BE_EQUAL.iter().all(|name| caller.target_attribute(name) == callee.target_attribute(name));

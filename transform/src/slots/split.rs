@@ -13,22 +13,21 @@
 
 use std::ops::Range;
 
-use firth_irgraph::{Align, Declarations, Graph, Mode, Node, Op, Storage, Use};
+use firth_irgraph::{Align, Declarations, Graph, Mode, Node, Op, Scalar, Storage, Use};
 
 use super::accesses::{Part, Rewriter};
+use super::{Declined, Limits};
 use crate::toolkit::memory::ADDRESS;
 
-/// The most words in a piece that accesses of different modes share. Shifting within a wider one would cost more than
-/// memory does.
-const MAX_MIXED_PIECE_WORDS: u64 = 2;
-/// The most words in a copy or a fill that is cut up. Each becomes a load or a store, and a value to keep.
-const MAX_COPY_WORDS: u64 = 12;
+/// No limit makes an integer of more bytes than this.
+const MAX_PIECE_BYTES: u64 = 128;
 /// The most pieces that a `LifetimeStart` resets, which keeps the work linear if there are many of both.
 const MAX_RESET_PIECES: usize = 48;
 /// The sizes of the pieces that only copies and fills touch, best first. None is wider than a word of the target.
 const GAP_SIZES: [u64; 4] = [8, 4, 2, 1];
 
 /// An operation on some of the slot's bytes.
+#[derive(Debug)]
 pub(super) struct SlotUse {
     /// The operation, and which of its inputs points into the slot.
     pub(super) edge: Use,
@@ -38,14 +37,15 @@ pub(super) struct SlotUse {
 }
 
 /// Bytes of the slot that will be one value.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) struct Piece {
     pub(super) bytes: Range<u64>,
     pub(super) mode: Mode,
 }
 
 /// How one slot is to be cut.
-pub(super) struct Plan {
+#[derive(Debug)]
+pub struct Plan {
     uses: Vec<SlotUse>,
     lifetime_markers: Vec<Node>,
     /// The slot and the addresses within it, each after the one that it is derived from.
@@ -60,30 +60,28 @@ pub(super) fn integer_of(bytes: &Range<u64>) -> Mode {
 }
 
 impl SlotUse {
-    /// The use of an address so far into the slot, if it is one that can be rewritten.
-    fn new(declarations: &Declarations, graph: &Graph, edge: Use, offset: u64) -> Option<Self> {
-        if graph.has_exception_edge(edge.user) {
-            return None;
-        }
-        let (size, mode) = match *graph.op(edge.user) {
-            Op::Load(access) | Op::Store(access) if access.is_plain() && access.mode.is_scalar() => {
-                if edge.position != ADDRESS {
-                    // The address itself is stored, and so escapes.
-                    return None;
-                }
-                (declarations.data_layout().bits(access.mode)?.div_ceil(8), Some(access.mode))
+    /// The use of an address so far into the slot.
+    fn new(declarations: &Declarations, graph: &Graph, edge: Use, offset: u64) -> Result<Self, Declined> {
+        let user = edge.user;
+        let (size, mode) = match *graph.op(user) {
+            Op::Load(access) | Op::Store(access) if edge.position == ADDRESS => {
+                let is_ordinary =
+                    access.is_plain() && access.mode.is_scalar() && !graph.has_exception_edge(user);
+                let bits = declarations.data_layout().bits(access.mode).filter(|_| is_ordinary);
+                (bits.ok_or(Declined::SpecialAccess(user))?.div_ceil(8), Some(access.mode))
             }
-            Op::CopyMemory(access) | Op::FillMemory(access) if !access.volatile => {
-                let [_memory, _destination, _content, size] = graph.operands(edge.user);
-                let size = graph.as_const(size)?.to_u64()?;
-                if size > MAX_COPY_WORDS * word_bytes(declarations) {
-                    return None;
+            Op::CopyMemory(access) | Op::FillMemory(access) => {
+                if access.volatile {
+                    return Err(Declined::SpecialAccess(user));
                 }
-                (size, None)
+                let [_memory, _destination, _content, size] = graph.operands(user);
+                let size = graph.as_const(size).and_then(Scalar::to_u64);
+                (size.ok_or(Declined::VariableAccess(user))?, None)
             }
-            _ => return None,
+            _ => return Err(Declined::Escapes(user)),
         };
-        Some(Self { edge, bytes: offset..offset.checked_add(size)?, mode })
+        let end = offset.checked_add(size).ok_or(Declined::OutOfBounds(user))?;
+        Ok(Self { edge, bytes: offset..end, mode })
     }
 }
 
@@ -92,23 +90,32 @@ fn word_bytes(declarations: &Declarations) -> u64 {
 }
 
 impl Plan {
-    /// The plan for a slot, unless its address escapes or it is used in a way that cannot be rewritten.
-    pub(super) fn new(declarations: &Declarations, graph: &Graph, slot: Node) -> Option<Self> {
+    pub(super) fn new(
+        declarations: &Declarations,
+        graph: &Graph,
+        slot: Node,
+        limits: Limits,
+    ) -> Result<Self, Declined> {
         let mut plan = Self::with_uses_of(declarations, graph, slot)?;
         plan.uses.sort_by_key(|it| graph.number(it.edge.user));
-        let copies_to_itself = plan.uses.windows(2).any(|pair| pair[0].edge.user == pair[1].edge.user);
-        if copies_to_itself {
-            return None;
+        if let Some(twice) = plan.uses.windows(2).find(|pair| pair[0].edge.user == pair[1].edge.user) {
+            return Err(Declined::SpecialAccess(twice[0].edge.user));
         }
-        plan.cut_along_accesses(word_bytes(declarations))?;
-        plan.cut_along_copies(word_bytes(declarations))?;
-        Some(plan)
+        let word_bytes = word_bytes(declarations);
+        plan.cut_along_accesses(limits.max_mixed_words.saturating_mul(word_bytes))?;
+        plan.cut_along_copies(limits.max_copy_words.saturating_mul(word_bytes), word_bytes)?;
+        Ok(plan)
+    }
+
+    /// The bytes of each piece, with the mode of the value that it would become.
+    pub fn pieces(&self) -> impl ExactSizeIterator<Item = (Range<u64>, Mode)> + '_ {
+        self.pieces.iter().map(|piece| (piece.bytes.clone(), piece.mode))
     }
 
     /// Follows the slot's address through constant offsets to all that uses it.
-    fn with_uses_of(declarations: &Declarations, graph: &Graph, slot: Node) -> Option<Self> {
-        let Op::Slot(storage) = graph.op(slot) else { return None };
-        let size = declarations.types().layout(storage.ty)?.size;
+    fn with_uses_of(declarations: &Declarations, graph: &Graph, slot: Node) -> Result<Self, Declined> {
+        let Op::Slot(storage) = graph.op(slot) else { return Err(Declined::NotASlot) };
+        let size = declarations.types().layout(storage.ty).ok_or(Declined::NotASlot)?.size;
         let mut plan = Self {
             uses: Vec::new(),
             lifetime_markers: Vec::new(),
@@ -122,24 +129,27 @@ impl Plan {
                 match graph.op(edge.user) {
                     Op::Offset => {
                         let [_base, distance] = graph.operands(edge.user);
-                        pending.push((edge.user, offset.checked_add_signed(graph.as_i64(distance)?)?));
+                        let distance = graph.as_i64(distance).ok_or(Declined::VariableAccess(edge.user))?;
+                        let further =
+                            offset.checked_add_signed(distance).ok_or(Declined::OutOfBounds(edge.user))?;
+                        pending.push((edge.user, further));
                     }
                     Op::LifetimeStart | Op::LifetimeEnd => plan.lifetime_markers.push(edge.user),
                     _ => {
                         let slot_use = SlotUse::new(declarations, graph, edge, offset)?;
                         if slot_use.bytes.end > size {
-                            return None;
+                            return Err(Declined::OutOfBounds(edge.user));
                         }
                         plan.uses.push(slot_use);
                     }
                 }
             }
         }
-        Some(plan)
+        Ok(plan)
     }
 
     /// Makes a piece of each group of overlapping loads and stores. It fails if one would be too wide.
-    fn cut_along_accesses(&mut self, word_bytes: u64) -> Option<()> {
+    fn cut_along_accesses(&mut self, max_bytes: u64) -> Result<(), Declined> {
         let mut accesses: Vec<Piece> = self
             .uses
             .iter()
@@ -153,27 +163,32 @@ impl Plan {
             };
             if last.bytes != access.bytes || last.mode != access.mode {
                 last.bytes.end = last.bytes.end.max(access.bytes.end);
-                if last.bytes.end - last.bytes.start > MAX_MIXED_PIECE_WORDS * word_bytes {
-                    return None;
+                if last.bytes.end - last.bytes.start > max_bytes.min(MAX_PIECE_BYTES) {
+                    return Err(Declined::TooWide);
                 }
                 last.mode = integer_of(&last.bytes);
             }
         }
-        Some(())
+        Ok(())
     }
 
     /// Makes pieces of the bytes that only copies and fills touch. It fails if a piece could not carry its bytes.
-    fn cut_along_copies(&mut self, word_bytes: u64) -> Option<()> {
+    fn cut_along_copies(&mut self, max_bytes: u64, word_bytes: u64) -> Result<(), Declined> {
         let copied: Vec<Range<u64>> =
             self.uses.iter().filter(|it| it.mode.is_none()).map(|it| it.bytes.clone()).collect();
         if copied.is_empty() {
-            return Some(());
+            return Ok(());
+        }
+        if copied.iter().any(|bytes| bytes.end - bytes.start > max_bytes) {
+            return Err(Declined::TooWide);
         }
         for bytes in copied {
             self.fill_gaps(bytes, word_bytes);
         }
         // A copy moves all the bits of each byte, which a piece such as an `i1` would not keep.
-        self.pieces.iter().all(|piece| piece.mode.bits().is_none_or(|bits| bits % 8 == 0)).then_some(())
+        let keep_all_bits =
+            self.pieces.iter().all(|piece| piece.mode.bits().is_none_or(|bits| bits % 8 == 0));
+        if keep_all_bits { Ok(()) } else { Err(Declined::PartialBytes) }
     }
 
     fn fill_gaps(&mut self, mut bytes: Range<u64>, word_bytes: u64) {

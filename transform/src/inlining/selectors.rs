@@ -17,15 +17,20 @@ use firth_irgraph::{Declarations, Graph, Mode, Node, Op, Opcode, Output};
 use rustc_hash::FxHashMap;
 
 use super::Declined;
-use crate::passes::memory::replace_scalars::ReplaceScalars;
-use crate::{GraphPass, PassContext};
+use crate::slots::{Limits, Promotion, slots_of};
 
 /// A copy of a body in which each `Resume` has its selector as a further input.
 pub(super) fn add_to_resumes(declarations: &Declarations, body: &Graph) -> Result<Graph, Declined> {
     let mut graph = body.clone();
     graph.remove_unreachable_blocks();
     // Unoptimised code keeps the exception in a slot, where it could not be followed.
-    ReplaceScalars.run(&mut graph, &mut PassContext::new(declarations)).expect("the pass cannot fail");
+    let mut promotion = Promotion::new(declarations, &graph, Limits::default());
+    for slot in slots_of(&graph) {
+        if let Ok(plan) = promotion.plan(&graph, slot) {
+            promotion.split(&mut graph, plan);
+        }
+    }
+    promotion.finish(&mut graph);
 
     let mut tracer = Tracer::default();
     let resumes: Vec<Node> = graph.nodes_of([Opcode::Resume]).collect();

@@ -12,7 +12,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::InlinableCall;
 use super::exceptions;
-use super::reached::Reached;
+use super::reached::{Evaluator, Reached};
 use crate::toolkit::attributes::{attributes_of, edit_call_site};
 
 /// The position of a `Call`'s first argument, after its memory and its callee.
@@ -170,7 +170,7 @@ fn copy_body(graph: &mut Graph, call: Node, body: &Graph, entry: Node) -> Copied
         };
         bindings.push((proj, passed));
     }
-    let reached = Reached::by(graph, call, body);
+    let reached = Reached::by(&Evaluator::new(graph, call, body));
     let copies = graph.copy_region_from(body, &reached.blocks, &bindings);
     for edge in reached.decided_edges {
         graph.make_unconditional(copies.get(edge).expect("what is reached is copied"));

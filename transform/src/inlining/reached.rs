@@ -20,10 +20,8 @@ pub(super) struct Reached {
 
 impl Reached {
     /// Searches the callee from its start, and follows only one edge of each branch that the arguments decide.
-    pub(super) fn by(graph: &Graph, call: Node, callee: &Graph) -> Self {
-        let arguments = graph.call_arguments(call).iter().map(|&argument| graph.as_const(argument)).collect();
-        let evaluator = Evaluator { callee, arguments };
-        let has_constants = evaluator.arguments.iter().any(Option::is_some);
+    pub(super) fn by(evaluator: &Evaluator) -> Self {
+        let (callee, has_constants) = (evaluator.callee, evaluator.has_constants());
 
         let mut reached = Self { blocks: vec![callee.start_block()], decided_edges: Vec::new() };
         let mut seen = NodeSet::new(callee);
@@ -48,12 +46,26 @@ impl Reached {
 }
 
 /// Computes expressions of the callee from the arguments that are constants.
-struct Evaluator<'a> {
+pub(super) struct Evaluator<'a> {
     callee: &'a Graph,
     arguments: SmallVec<[Option<&'a Scalar>; 8]>,
 }
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
+    pub(super) fn new(graph: &'a Graph, call: Node, callee: &'a Graph) -> Self {
+        let arguments = graph.call_arguments(call).iter().map(|&argument| graph.as_const(argument)).collect();
+        Self { callee, arguments }
+    }
+
+    pub(super) fn has_constants(&self) -> bool {
+        self.arguments.iter().any(Option::is_some)
+    }
+
+    /// Whether a node of the callee becomes a constant.
+    pub(super) fn folds(&self, node: Node) -> bool {
+        self.value(node, MAX_DEPTH).is_some()
+    }
+
     fn decided_exit(&self, block: Node) -> Option<Node> {
         let branch = branch(self.callee, block)?;
         let [condition] = self.callee.operands(branch);
@@ -66,7 +78,7 @@ impl Evaluator<'_> {
         match (op, self.callee.inputs(node)) {
             (Op::Const(value), _) => Some(value.clone()),
             (&Op::Proj(Output::Value(index)), &[tuple]) if tuple == self.callee.start() => {
-                self.arguments[index as usize].cloned()
+                self.arguments.get(index as usize)?.cloned()
             }
             _ if depth == 0 || !op.opcode().is_floating() => None,
             (_, &[operand]) => evaluate(op, mode, &[&self.value(operand, depth - 1)?]),

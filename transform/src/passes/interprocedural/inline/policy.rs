@@ -1,0 +1,78 @@
+//! The built-in inlining policy. It uses only what [`Candidate`] offers to any other.
+
+use firth_analysis::Heat;
+use firth_irgraph::{Graph, Inlining};
+
+use crate::inlining::{Candidate, Inliner};
+use crate::{GraphPass, PassContext, PassError};
+
+crate::parameters! {
+    /// The pass `inline`.
+    pub(crate) struct Inline {
+        /// By how many instructions an ordinary call may grow. The default admits an accessor, or a wrapper with a test.
+        threshold: u32 = 12;
+        /// What the threshold is multiplied by for a frequent call, which saves its time in each iteration.
+        frequent_factor: f32 = 3.5, within 0.0..=1000.0;
+        /// What it is multiplied by for a callee that is declared `inline`, whose author expects as much.
+        hint_factor: f32 = 5.0, within 0.0..=1000.0;
+        /// What it is multiplied by for a call that is hot in a profile.
+        hot_factor: f32 = 16.0, within 0.0..=1000.0;
+        /// A call that runs less often than this for each run of its caller is rare, and may not grow.
+        rare_below: f32 = 0.05;
+        /// A call that runs at least so often for each run of its caller is frequent, which takes a loop.
+        frequent_from: f32 = 2.0;
+        /// No callee with more nodes is weighed.
+        max_callee_nodes: usize = 1000;
+        /// The most bytes that a callee may add to the frame, which weighs on recursion most.
+        max_stack_bytes: u64 = 256;
+        /// Nothing more is inlined into a function of so many nodes.
+        max_caller_nodes: usize = Inliner::default().max_caller_nodes;
+        /// Within how many inlined bodies a call is still looked at.
+        max_depth: u32 = Inliner::default().max_depth, within 0..=64;
+    }
+}
+
+impl Inline {
+    fn accepts(&self, call: &Candidate) -> bool {
+        if call.callee().node_count() > self.max_callee_nodes
+            || call.is_recursive()
+            || call.stack_bytes() > self.max_stack_bytes
+        {
+            return false;
+        }
+        let growth = call.growth();
+        growth == 0 || growth as f32 <= self.threshold as f32 * self.factor(call)
+    }
+
+    /// What the time that a call saves is worth, beside that of an ordinary call.
+    fn factor(&self, call: &Candidate) -> f32 {
+        match call.heat() {
+            Some(Heat::Cold) => 0.0,
+            Some(Heat::Warm) => 1.0,
+            Some(Heat::Hot) => self.hot_factor,
+            None if call.frequency() < self.rare_below => 0.0,
+            None if call.attributes().inlining == Inlining::Hint => self.hint_factor,
+            None if call.frequency() >= self.frequent_from => self.frequent_factor,
+            None => 1.0,
+        }
+    }
+}
+
+impl GraphPass for Inline {
+    fn name(&self) -> &str {
+        "inline"
+    }
+
+    fn description(&self) -> &str {
+        "Replaces calls of small functions by their bodies"
+    }
+
+    fn wants_callees(&self) -> bool {
+        true
+    }
+
+    fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
+        let inliner = Inliner { max_caller_nodes: self.max_caller_nodes, max_depth: self.max_depth };
+        Ok(inliner.run(graph, context, |call| self.accepts(call)))
+    }
+}
