@@ -148,7 +148,7 @@ trait CodeGenerator {
 
 impl<B: Backend> CodeGenerator for B {
     fn compile(&self, mut program: Program, options: &Options, driver: &Driver) -> Result<Compiled, Error> {
-        let driver = &lower_program(self, &mut program, options, driver)?;
+        let driver = &lower_program(self, &mut program, driver)?;
         let (declarations, graphs) = program.split_mut();
         let mut tasks: Vec<(usize, Graph)> = declarations
             .entities()
@@ -184,7 +184,7 @@ impl<B: Backend> CodeGenerator for B {
         options: &Options,
         driver: &Driver,
     ) -> Result<Vec<Listing>, Error> {
-        let driver = &lower_program(self, &mut program, options, driver)?;
+        let driver = &lower_program(self, &mut program, driver)?;
         let (declarations, graphs) = program.split_mut();
         let phases = Phases { names_nodes: true, ..Phases::new(self, declarations, options, driver) };
         let mut listings = Vec::new();
@@ -202,10 +202,8 @@ impl<B: Backend> CodeGenerator for B {
 fn lower_program<'a, B: Backend>(
     backend: &B,
     program: &mut Program,
-    options: &Options,
     driver: &Driver<'a>,
 ) -> Result<Driver<'a>, Error> {
-    let driver = options.oracles.iter().cloned().fold(driver.clone(), Driver::with_oracle);
     backend.check_program(program).map_err(Error::Unsupported)?;
     let mut passes = program_lowerings();
     let atomics = LowerAtomics { widest: B::WIDEST_ATOMIC };

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use firth_transform::{GraphPass, Oracles};
+use firth_transform::GraphPass;
 
 use crate::{Assigner, Coalescer, Cpu, Format, FurthestUse, ListScheduler, Scheduler, Spiller};
 
@@ -34,8 +34,6 @@ pub struct Options {
     pub coalescer: Option<Arc<dyn Coalescer>>,
     /// Decides which register each value takes. Without one, Firth goes by the values' preferences.
     pub assigner: Option<Arc<dyn Assigner>>,
-    /// Oracles that the lowerings and the phases consult, after those of the driver.
-    pub oracles: Oracles,
 }
 
 impl Default for Options {
@@ -51,7 +49,6 @@ impl Default for Options {
             spiller: Arc::new(FurthestUse),
             coalescer: None,
             assigner: None,
-            oracles: Oracles::default(),
         }
     }
 }
@@ -64,7 +61,6 @@ impl fmt::Debug for Options {
             .field("optimise", &self.optimise)
             .field("function_sections", &self.function_sections)
             .field("data_sections", &self.data_sections)
-            .field("oracles", &self.oracles)
             .finish_non_exhaustive()
     }
 }

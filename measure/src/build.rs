@@ -35,7 +35,7 @@ impl<'a> Build<'a> {
     pub fn run(trial: &'a Trial<'a>, folder: &'a Path) -> Result<Built, Cause> {
         let toolchain = Toolchain::new(trial.program.target());
         let mut build = Self { trial, folder, toolchain, time: Duration::ZERO };
-        let driver = Driver::new(trial.experiment.driver.clone());
+        let driver = Driver::new(trial.experiment.driver.clone()).with_oracles_of(&trial.variant.pipeline);
         let mut optimised = trial.program.clone();
         build.timed(|| driver.run(&trial.variant.pipeline, &mut optimised)).map_err(cause)?;
         let objects = match &trial.variant.llvm {

@@ -160,7 +160,7 @@ impl PipelineOptions {
         let pipeline =
             self.choice.pipeline_or(Pipeline::for_level(self.level_or(default), registry), registry)?;
         let dumps = Dumps::new(&self.dump_after, self.dump_function.as_deref());
-        let mut driver = Driver::new(self.driver_options());
+        let mut driver = Driver::new(self.driver_options()).with_oracles_of(&pipeline);
         if !self.dump_after.is_empty() {
             driver = driver.with_observer(&dumps);
         }

@@ -50,6 +50,12 @@ fn the_tutorials_pass_is_the_example() {
     assert!(include_str!("../../examples/new_pass.rs").ends_with(&code));
 }
 
+#[test]
+fn the_manuals_oracle_is_the_example() {
+    let (_, code) = blocks("rust").into_iter().find(|(page, _)| page == "docs/oracles.md").unwrap();
+    assert!(include_str!("../../examples/alias_oracle.rs").contains(&code));
+}
+
 /// The commands on the tutorial's C file work where clang and the linker are the only tools. This binary lacks the
 /// tutorial's pass, so a built-in one stands in for it.
 #[test]

@@ -28,6 +28,13 @@ pub fn must<T>(result: Result<T>) -> T {
     result.unwrap_or_else(|error| panic!("{error}"))
 }
 
+/// The program that clang makes of some C, before any pass.
+pub fn from_c(source: &str) -> Program {
+    let ended = Scratch::with("test.c", source).with_tools("opt test.c --passes=");
+    assert_eq!(ended.code, Some(0), "{}", ended.said);
+    Program::from_text("test.fir", &ended.printed).unwrap()
+}
+
 /// What a program prints in the interpreter. It must verify, and exit with 0.
 #[track_caller]
 pub fn interpret(program: &Program, options: Options) -> String {

@@ -9,6 +9,7 @@ mod driver;
 mod error;
 pub mod inlining;
 mod lower;
+mod oracle;
 mod parameters;
 mod pass;
 pub mod passes;
@@ -23,7 +24,6 @@ pub use context::{PassContext, ProgramContext};
 pub use costs::{CostModel, RegisterKind, RegisterNeed};
 pub use driver::{Driver, DriverOptions, FunctionRunner, Observer, Outcome, Report};
 pub use error::{Failure, FailureKind, PassError};
-pub use firth_analysis::{Oracle, Oracles};
 pub use lower::{
     LoweringOptions, NotLowered, check_lowered, check_lowered_for, guard_hierarchies, lowerings,
     program_lowerings,

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use firth_analysis::Oracle;
 use firth_irgraph::{Graph, Program};
 
 use crate::{PassContext, PassError, ProgramContext, Tuning};
@@ -104,6 +105,11 @@ pub trait ProgramPass: Send + Sync {
 
     /// Its parameters, if it has any. [`Pass::tunable`] provides this, so that a pass need not.
     fn tuning(&self) -> Option<Tuning> {
+        None
+    }
+
+    /// An oracle that all the passes of its pipeline are to consult, wherever they stand.
+    fn oracle(&self) -> Option<&Oracle> {
         None
     }
 

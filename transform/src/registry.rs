@@ -1,8 +1,7 @@
 //! The passes that can be named.
 
 use crate::{
-    LoweringOptions, Oracle, Parameter, ParameterError, Parameters, Pass, lowerings, passes,
-    program_lowerings,
+    LoweringOptions, Parameter, ParameterError, Parameters, Pass, lowerings, passes, program_lowerings,
 };
 
 /// How alike two names must be, from 0 to 1, for one to be suggested for the other. This admits a typo or two.
@@ -27,17 +26,12 @@ const MIN_SIMILARITY: f64 = 0.75;
 pub struct Registry {
     passes: Vec<Pass>,
     phases: Vec<Phase>,
-    oracles: Vec<Oracle>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
         let lowerings = program_lowerings().into_iter().chain(lowerings(LoweringOptions::default()));
-        Self {
-            passes: passes::built_in().chain(lowerings).collect(),
-            phases: Vec::new(),
-            oracles: Vec::new(),
-        }
+        Self { passes: passes::built_in().chain(lowerings).collect(), phases: Vec::new() }
     }
 }
 
@@ -64,17 +58,6 @@ impl Registry {
     /// Every phase, in the order of registration.
     pub fn phases(&self) -> &[Phase] {
         &self.phases
-    }
-
-    /// Adds an oracle, which `--oracle` can then choose. It takes the place of any other of its name.
-    pub fn register_oracle(&mut self, oracle: Oracle) {
-        self.oracles.retain(|known| known.name() != oracle.name());
-        self.oracles.push(oracle);
-    }
-
-    /// Every oracle, in the order of registration. Firth has none of its own.
-    pub fn oracles(&self) -> &[Oracle] {
-        &self.oracles
     }
 
     /// Whether a pass has this as its own name.

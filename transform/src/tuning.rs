@@ -6,6 +6,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use firth_analysis::Oracle;
 use firth_irgraph::{Graph, Program};
 
 use crate::{
@@ -214,6 +215,10 @@ impl ProgramPass for Tuned<dyn ProgramPass> {
 
     fn tuning(&self) -> Option<Tuning> {
         Some(self.tuning.clone())
+    }
+
+    fn oracle(&self) -> Option<&Oracle> {
+        self.pass.oracle()
     }
 
     fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError> {

@@ -93,6 +93,7 @@ pub(crate) fn run(
     wanted: Option<&Name>,
 ) -> Result<Vec<Step>, Failure> {
     program.split_mut().1.iter_mut().for_each(Graph::keep_journal);
+    let driver = driver.with_oracles_of(pipeline);
     let (mut steps, mut passes_done) = (Vec::new(), 0);
     // Graph passes in a row must run as one stage, since a function then sees its callees as they end up.
     let are_one_stage =

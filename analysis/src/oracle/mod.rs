@@ -33,6 +33,8 @@ type Study = dyn Fn(&Program, Terms, &mut Advice) + Send + Sync;
 
 /// A named source of answers of one kind. By default they are combined with Firth's own.
 ///
+/// It is registered as a pass is, and a pipeline that names it has all of its passes consult it.
+///
 /// Each constructor takes a function that studies a whole program and returns what will answer. The driver calls it
 /// before each program pass, before each run of graph passes, and before code generation.
 ///
@@ -160,14 +162,10 @@ impl fmt::Debug for Oracle {
 pub struct Oracles(Vec<Oracle>);
 
 impl Oracles {
-    /// Adds an oracle at the end.
+    /// Adds an oracle at the end, in place of any other of its name.
     pub fn push(&mut self, oracle: Oracle) {
+        self.0.retain(|known| known.name() != oracle.name());
         self.0.push(oracle);
-    }
-
-    /// Each oracle.
-    pub fn iter(&self) -> impl Iterator<Item = &Oracle> {
-        self.0.iter()
     }
 
     /// Whether there is none.
@@ -188,11 +186,5 @@ impl Oracles {
 impl From<Oracle> for Oracles {
     fn from(oracle: Oracle) -> Self {
         Self(vec![oracle])
-    }
-}
-
-impl FromIterator<Oracle> for Oracles {
-    fn from_iter<I: IntoIterator<Item = Oracle>>(oracles: I) -> Self {
-        Self(oracles.into_iter().collect())
     }
 }

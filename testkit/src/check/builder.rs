@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use firth_irgraph::{Declarations, Graph, Program, Target};
-use firth_transform::Pass;
+use firth_transform::{Level, Pass, Pipeline, Registry};
 
 use super::invariants::Subject;
 use super::passes::transformed;
@@ -115,9 +115,16 @@ impl Check {
         Self { folder: Some(folder.into()), ..self }
     }
 
-    /// Tests a pass.
+    /// Tests a pass, which consults any oracle that was given to [`after`](Self::after). An oracle itself is tested by
+    /// what the passes of -O2 do with its answers.
     pub fn pass(&self, pass: impl Into<Pass>) -> Result<Summary, Failure> {
-        let subject = Subject { passes: vec![pass.into()], audited: Some(0), ..self.subject.clone() };
+        let mut passes: Vec<Pass> = self.first.iter().filter(|it| it.oracle().is_some()).cloned().collect();
+        let position = passes.len();
+        passes.push(pass.into());
+        if passes[position].oracle().is_some() {
+            passes.extend_from_slice(Pipeline::for_level(Level::O2, &Registry::default()).passes());
+        }
+        let subject = Subject { passes, audited: Some(position), ..self.subject.clone() };
         self.search(&subject, Subject::examine)
     }
 

@@ -45,8 +45,6 @@ pub struct DriverOptions {
     pub timing: bool,
     /// Add up each pass's counters, for the [`Report`].
     pub statistics: bool,
-    /// The oracles that every pass and phase consults.
-    pub oracles: Oracles,
 }
 
 /// Runs passes, and gives each one timing, counters, verification, fuel and located failures.
@@ -79,6 +77,7 @@ pub struct DriverOptions {
 pub struct Driver<'a> {
     options: DriverOptions,
     observers: Vec<&'a dyn Observer>,
+    oracles: Oracles,
     /// What the oracles have found out about the program that is being worked on.
     advice: Advice,
     report: Arc<Mutex<Report>>,
@@ -100,17 +99,24 @@ impl<'a> Driver<'a> {
     /// The same driver, consulting one more oracle.
     #[must_use]
     pub fn with_oracle(mut self, oracle: Oracle) -> Self {
-        self.options.oracles.push(oracle);
+        self.oracles.push(oracle);
         self
+    }
+
+    /// A driver that also consults the oracles that a pipeline names. [`run`](Self::run) sees to that by itself, so
+    /// this is for what comes after the pipeline, such as a back end.
+    #[must_use]
+    pub fn with_oracles_of(&self, pipeline: &Pipeline) -> Self {
+        pipeline.passes().iter().filter_map(Pass::oracle).cloned().fold(self.clone(), Self::with_oracle)
     }
 
     /// A driver whose oracles have studied the program as it is now, so that its [runners](Self::runner) can consult
     /// them. [`run`](Self::run) sees to that by itself.
     pub fn advised_on(&self, program: &Program) -> Result<Self, Failure> {
         let mut driver = self.clone();
-        if !self.options.oracles.is_empty() {
+        if !self.oracles.is_empty() {
             let began = Instant::now();
-            let advice = catching_panics(|| Ok(self.options.oracles.study(program)));
+            let advice = catching_panics(|| Ok(self.oracles.study(program)));
             driver.advice = advice.map_err(|fault| fault.blame(STUDY_PHASE, program, None))?;
             self.lock_report().record(&self.options, STUDY_PHASE, began.elapsed(), &[]);
         }
@@ -143,8 +149,9 @@ impl<'a> Driver<'a> {
             self.verify_all(first.name(), program, FailureKind::InvalidInput)?;
         }
         let mut fuel = self.options.fuel;
+        let unadvised = self.with_oracles_of(pipeline);
         for stage in pipeline.passes().chunk_by(|a, b| a.as_graph().is_some() && b.as_graph().is_some()) {
-            let driver = self.advised_on(program)?;
+            let driver = unadvised.advised_on(program)?;
             if let [Pass::Program(pass)] = stage {
                 driver.run_program_pass(&**pass, program, &mut fuel)?;
             } else {
