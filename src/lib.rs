@@ -46,6 +46,7 @@ pub use firth_irgraph as irgraph;
 pub use firth_irgraph::petgraph;
 pub use firth_llvm as llvm;
 pub use firth_measure as measure;
+pub use firth_profile as profile;
 pub use firth_testkit as testkit;
 pub use firth_transform as transform;
 pub use firth_validate as validate;
@@ -55,8 +56,8 @@ pub use firth_view as view;
 pub mod prelude {
     pub use firth_analysis::{
         AliasOracle, Aliases, AllKnownBits, Analyses, BlockId, Cfg, Dominators, EffectOracle, Footprint,
-        Frequencies, FrequencyOracle, KnownBits, LoopId, Loops, Oracle, Oracles, PostDominators, Query,
-        RangeOracle, ValueRanges, verify, verify_program,
+        Frequencies, FrequencyOracle, KnownBits, LoopId, Loops, Oracle, PostDominators, Query, RangeOracle,
+        ValueRanges, verify, verify_program,
     };
     pub use firth_irgraph::walk::Walk;
     pub use firth_irgraph::{

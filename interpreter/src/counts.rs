@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Function;
 
-/// How often each opcode and each block was executed.
+/// How often each opcode, block, edge and function was executed.
 ///
 /// An execution of a block counts the block, its pinned nodes with their `Proj`s (of the edges, the one taken), and
 /// the floating nodes that are placed in it, constants included. Leaving a function counts its end block and `End`.
@@ -15,6 +15,8 @@ use super::Function;
 pub struct Counts {
     opcodes: BTreeMap<Opcode, u64>,
     blocks: FxHashMap<(Entity, Node), u64>,
+    edges: FxHashMap<(Entity, Node), u64>,
+    calls: FxHashMap<Entity, u64>,
 }
 
 impl Counts {
@@ -22,8 +24,12 @@ impl Counts {
         let (code, graph) = (&*function.code, &*function.code.graph);
         let mut runs = vec![0; code.cfg.len()];
         runs[0] = function.calls;
+        if function.calls > 0 {
+            self.calls.insert(graph.function(), function.calls);
+        }
         for (edge, &count) in code.edges.iter().zip(&function.edge_counts).filter(|(_, count)| **count > 0) {
             runs[edge.block.index()] += count;
+            self.edges.insert((graph.function(), edge.node), count);
             if graph.opcode(edge.node) == Opcode::Proj {
                 *self.opcodes.entry(Opcode::Proj).or_default() += count;
             }
@@ -47,5 +53,15 @@ impl Counts {
     /// How often a block of a function was entered.
     pub fn block(&self, function: Entity, block: Node) -> u64 {
         self.blocks.get(&(function, block)).copied().unwrap_or(0)
+    }
+
+    /// How often an edge of a function was taken: a `Jmp`, a `Return` or a `Proj` of control.
+    pub fn edge(&self, function: Entity, edge: Node) -> u64 {
+        self.edges.get(&(function, edge)).copied().unwrap_or(0)
+    }
+
+    /// How often a function that the program defines was called.
+    pub fn calls(&self, function: Entity) -> u64 {
+        self.calls.get(&function).copied().unwrap_or(0)
     }
 }

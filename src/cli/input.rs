@@ -17,6 +17,7 @@ use super::files::Files;
 use super::form::{Form, replacement_in_string};
 use super::language::{Language, Step};
 use super::output::has_extension;
+use super::profile_option::Profiles;
 use super::source::SourceOptions;
 
 /// How many functions are offered in place of one that does not exist.
@@ -36,6 +37,8 @@ pub(super) struct Input {
     /// Do not fold constants or number values as nodes are made
     #[arg(long)]
     no_fold: bool,
+    #[command(flatten)]
+    pub profiles: Profiles,
     /// Whether the LLVM IR is from a clang that was told not to mark functions `optnone` by itself.
     #[arg(skip)]
     pub is_unmarked: bool,
@@ -140,10 +143,18 @@ fn no_such_function(wanted: &str, program: &Program) -> String {
     }
 }
 
-pub(super) fn read_rules(file: &Path) -> Result<RuleSet> {
+/// What a reader makes of a file's name and text.
+pub(super) fn read_with<T>(
+    file: &Path,
+    parse: fn(&str, &str) -> std::result::Result<T, ReadError>,
+) -> Result<T> {
     let name = name_of(file);
     let bytes = bytes_of(file).map_err(|error| Error::in_file(&name, error))?;
-    Ok(RuleSet::parse(&name, &encoding_rs::UTF_8.decode(&bytes).0)?)
+    Ok(parse(&name, &encoding_rs::UTF_8.decode(&bytes).0)?)
+}
+
+pub(super) fn read_rules(file: &Path) -> Result<RuleSet> {
+    read_with(file, RuleSet::parse)
 }
 
 impl Input {
@@ -198,6 +209,7 @@ impl Input {
         Self {
             files: vec![path.into()],
             sources: self.sources.clone(),
+            profiles: self.profiles.clone(),
             texts: None,
             llvm_modules: None,
             ..*self
@@ -208,6 +220,7 @@ impl Input {
     pub fn arguments(&self) -> Vec<String> {
         let mut words: Vec<String> = self.files.iter().map(|file| file.display().to_string()).collect();
         words.extend(self.sources.arguments());
+        words.extend(self.profiles.files.iter().map(|file| format!("--profile={}", file.display())));
         words.extend(self.keep_slots.then(|| "--keep-slots".into()));
         words.extend(self.no_fold.then(|| "--no-fold".into()));
         words
@@ -229,11 +242,17 @@ impl Input {
 
     /// The files that will be read, to which a command adds its others.
     pub fn files(&self) -> Files {
-        Files::default().reading(self.paths())
+        Files::default().reading(self.paths()).reading(&self.profiles.files)
     }
 
-    /// The program that the files make together.
+    /// The program that the files make together, with the counts of any profiles.
     pub fn load(&self) -> Result<Program> {
+        let mut program = self.link()?;
+        self.profiles.apply(&mut program)?;
+        Ok(program)
+    }
+
+    fn link(&self) -> Result<Program> {
         let listed = |path: &PathBuf| files_at(path).map_err(|error| Error::in_file(path.display(), error));
         let files = self.files.iter().map(listed).collect::<Result<Vec<_>>>()?.concat();
         if let [file] = &files[..] {

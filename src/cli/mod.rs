@@ -18,6 +18,8 @@ mod opt;
 mod output;
 mod passes;
 mod pipeline;
+mod profile;
+mod profile_option;
 mod prove;
 #[cfg(unix)]
 mod reduce;
@@ -55,6 +57,9 @@ enum Command {
     /// Interpret a program, and report undefined behaviour with its source line
     #[command(after_help = "Example: firth run prog.ll -O2 --counts -- first second")]
     Run(run::Run),
+    /// Run a program, and record how often each function is called and each edge is taken
+    #[command(after_help = "Example: firth profile prog.c -o prog.profile -- first second")]
+    Profile(profile::Record),
     /// Draw a function or a program with Graphviz
     #[command(after_help = "Example: firth dot prog.c --function main --view cfg -o main.svg")]
     Dot(dot::Dot),
@@ -124,6 +129,7 @@ impl Command {
             Self::Cc(command) => command.run(registry),
             Self::Opt(command) => command.run(registry),
             Self::Run(command) => return command.run(registry),
+            Self::Profile(command) => command.run(),
             Self::Dot(command) => command.run(registry),
             Self::Trace(command) => command.run(registry),
             Self::Measure(command) => command.run(registry),
@@ -144,6 +150,7 @@ impl Command {
             Self::Compile(command) => command.files(),
             Self::Cc(command) => command.files()?,
             Self::Opt(command) => command.files(),
+            Self::Profile(command) => command.files(),
             Self::Dot(command) => command.files(),
             Self::Trace(command) => command.files(),
             Self::Measure(command) => command.files(),
@@ -161,6 +168,7 @@ impl Command {
     fn makes_temporary_folders(&self) -> bool {
         match self {
             Self::Cc(_) | Self::Measure(_) | Self::Corpus(_) | Self::Fuzz(_) => true,
+            Self::Profile(command) => command.instrument,
             #[cfg(unix)]
             Self::Reduce(_) => true,
             _ => false,

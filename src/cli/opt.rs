@@ -33,6 +33,7 @@ impl Opt {
         if self.output.is_file() {
             inputs.retain(|file| form_of_file(file) != Some(self.form()));
         }
+        inputs.extend_from_slice(&self.input.profiles.files);
         Files::default().reading(inputs).reading(self.pipeline.rules()).writing([&self.output])
     }
 

@@ -1,5 +1,6 @@
 //! Tests of the `firth` command, from outside.
 
+mod allocators;
 mod bad_input;
 mod built;
 mod cc;
@@ -21,6 +22,9 @@ mod manual;
 mod measure;
 mod native;
 mod operations;
+mod oracles;
+mod profile_use;
+mod profiles;
 mod programs;
 mod reduce;
 mod rules;

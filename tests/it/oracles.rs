@@ -148,7 +148,7 @@ fn lays_out_yes_first(condition: &str, oracle: Oracle) -> bool {
     options.format = Format::Assembly;
     let code = compile(from_c(&source), &options, &Driver::default().with_oracle(oracle)).unwrap();
     let text = String::from_utf8(code).unwrap();
-    text.find("\tyes").unwrap() < text.find("\tno").unwrap()
+    text.find("bl yes").unwrap() < text.find("bl no").unwrap()
 }
 
 #[test]
@@ -159,6 +159,13 @@ fn frequencies_reach_the_back_end_and_only_a_replacing_oracle_overrules_weights(
     let [yielding, overruling] = [always(Output::False), always(Output::False).replacing()];
     assert!(lays_out_yes_first(expected, yielding));
     assert!(!lays_out_yes_first(expected, overruling));
+}
+
+#[test]
+fn the_passes_stay_right_when_oracles_that_know_nothing_replace_firths_answers() {
+    let check = Check::default().cases(12);
+    let check = check.after(pointers(true).replacing()).after(pure("").replacing());
+    check.after(small(u32::MAX.into()).replacing()).pass(always(Output::False).replacing()).unwrap();
 }
 
 #[test]

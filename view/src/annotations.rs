@@ -110,6 +110,19 @@ impl Annotations {
         self.heat(&each, |count| format!("ran {count}×"))
     }
 
+    /// Labels and shades each block by about how often it ran, if the function has been given a profile.
+    pub fn profile(&mut self, declarations: &Declarations, graph: &Graph) -> &mut Self {
+        let attributes = declarations.entity(graph.function()).as_function();
+        if attributes.is_none_or(|attributes| attributes.entry_count.is_none()) {
+            return self;
+        }
+        let analyses = Analyses::default();
+        let cfg = analyses.get::<Cfg>(declarations, graph);
+        let frequencies = analyses.get::<Frequencies>(declarations, graph);
+        let each: Vec<_> = cfg.ids().filter_map(|id| Some((cfg.node(id), frequencies.count(id)?))).collect();
+        self.heat(&each, |count| format!("ran about {count:.0}×"))
+    }
+
     fn heat(&mut self, blocks: &[(Node, f64)], spell: impl Fn(f64) -> String) -> &mut Self {
         let most = blocks.iter().map(|&(_, amount)| amount).fold(1.0, f64::max);
         for &(block, amount) in blocks {

@@ -140,7 +140,7 @@ table! {
         "It is a hint about what to optimise for.";
     "convergent" | "nodivergencesource" => Harmless, "It matters only where threads run in lockstep.";
     "noprofile" | "skipprofile" | "nosanitize_bounds" | "nosanitize_coverage"
-        | "disable_sanitizer_instrumentation" => Harmless, "It forbids instrumentation, and Firth adds none.";
+        | "disable_sanitizer_instrumentation" => Harmless, "It forbids instrumentation, and the code that Firth writes has none.";
 
     "naked" => RefusedInDefinition, "Every function has a prologue and an epilogue.";
     "sanitize_*" => RefusedInDefinition, "Firth has no sanitizers.";

@@ -55,7 +55,7 @@ impl Unit<'_> {
     /// The files that `-Xfirth` has Firth read.
     pub fn further_inputs(&self) -> Result<Vec<PathBuf>> {
         let Job { input, pipeline } = self.job(self.source)?;
-        Ok([&input.paths(), pipeline.rules()].concat())
+        Ok([&input.paths(), &input.profiles.files, pipeline.rules()].concat())
     }
 
     /// The files that the user gets for this source, but for a linked program.

@@ -2,12 +2,12 @@
 
 use firth_analysis::{Cfg, Loops};
 use firth_irgraph::{Graph, Node, Printer, Program};
-use firth_testkit::interpreter::{Counts, Interpreter, Library, Options};
+use firth_profile::Profile;
 use firth_view::{Annotations, Drawing, Style};
 
 use super::View;
+use super::counts::{add_profile, execution_counts};
 use crate::cli::error::Error;
-use crate::cli::output;
 
 const DEFAULT_DEPTH: u32 = 2;
 
@@ -102,26 +102,13 @@ enum Overlay {
     Ranges,
     /// How often each block is estimated to run
     Frequency,
-    /// How often each block runs when the interpreter runs `main`
+    /// How often each block runs, by --profile or else when the interpreter runs `main`
     Counts,
 }
 
 /// A node's number, with or without the sign that it has in listings.
 fn number(text: &str) -> Result<u32, std::num::ParseIntError> {
     text.strip_prefix('%').unwrap_or(text).parse()
-}
-
-/// A run that stops early is still worth seeing.
-fn execution_counts(program: &Program) -> Result<Counts, String> {
-    let library = Library::default();
-    let mut interpreter =
-        Interpreter::new(program, &library, Options::default()).map_err(|halt| halt.to_string())?;
-    match interpreter.run_main(&[b"program"]) {
-        Err(halt) if interpreter.counts().total() == 0 => return Err(format!("there are no counts: {halt}")),
-        Err(halt) => output::note(format_args!("warning: the counts end where the run did: {halt}\n")),
-        Ok(_) => {}
-    }
-    Ok(interpreter.counts())
 }
 
 fn find(graph: &Graph, number: u32) -> Result<Node, String> {
@@ -193,14 +180,20 @@ impl Look {
         program: &'a Program,
         graphs: &[&'a Graph],
         view: firth_view::View,
+        profile: Option<&Profile>,
     ) -> Result<Vec<Drawing<'a>>, String> {
-        let counts =
-            self.annotate.contains(&Overlay::Counts).then(|| execution_counts(program)).transpose()?;
-        let counts = counts.unwrap_or_default();
+        let needs_a_run = self.annotate.contains(&Overlay::Counts) && profile.is_none();
+        let counts = needs_a_run.then(|| execution_counts(program)).transpose()?;
         let drawing = |&graph: &&'a Graph| {
             let part = self.part(program, graph)?.view(view);
             let folded = self.folded(part, program, graph)?;
-            Ok(self.styled(folded).annotate(self.annotations(program, graph, &counts)))
+            let mut annotations = self.annotations(program, graph);
+            if let Some(counts) = &counts {
+                annotations.counts(graph, |block| counts.block(graph.function(), block));
+            } else {
+                add_profile(&mut annotations, program, graph, profile);
+            }
+            Ok(self.styled(folded).annotate(annotations))
         };
         graphs.iter().map(drawing).collect()
     }
@@ -271,14 +264,14 @@ impl Look {
         }
     }
 
-    fn annotations(&self, program: &Program, graph: &Graph, counts: &Counts) -> Annotations {
+    fn annotations(&self, program: &Program, graph: &Graph) -> Annotations {
         let mut annotations = Annotations::default();
         for overlay in &self.annotate {
             match overlay {
                 Overlay::KnownBits => annotations.known_bits(program, graph),
                 Overlay::Ranges => annotations.ranges(program, graph),
                 Overlay::Frequency => annotations.frequencies(program, graph),
-                Overlay::Counts => annotations.counts(graph, |block| counts.block(graph.function(), block)),
+                Overlay::Counts => continue,
             };
         }
         annotations

@@ -1,5 +1,6 @@
 //! `firth dot`.
 
+mod counts;
 mod look;
 
 use std::path::PathBuf;
@@ -164,7 +165,9 @@ impl Dot {
         baseline: Option<&Baseline>,
     ) -> std::result::Result<Vec<firth_view::Dot>, String> {
         let mut dots = Vec::new();
-        for (mut drawing, graph) in self.look.drawings(program, graphs, view)?.into_iter().zip(graphs) {
+        for (mut drawing, graph) in
+            self.look.drawings(program, graphs, view, self.input.profiles.sum())?.into_iter().zip(graphs)
+        {
             if let Some(baseline) = baseline {
                 let name = program.name(graph.function());
                 let is_missing =

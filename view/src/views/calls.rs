@@ -68,6 +68,9 @@ impl Calls<'_> {
         };
         let indirect = if self.graph.calls_indirectly(function) { ", calls through pointers" } else { "" };
         label.detail(&format!("{} nodes{indirect}", body.node_count()));
+        if let Some(calls) = self.program.entity(function).as_function().and_then(|it| it.entry_count) {
+            label.detail(&format!("called {calls}×"));
+        }
         label.write(scope, &self.name(function), "white", &[("margin", "0.03"), pen]);
     }
 
