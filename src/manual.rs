@@ -21,6 +21,9 @@ mod inlining {}
 #[doc = include_str!("../docs/interpreter.md")]
 mod interpreter {}
 
+#[doc = include_str!("../docs/loops.md")]
+mod loops {}
+
 #[doc = include_str!("../docs/oracles.md")]
 mod oracles {}
 

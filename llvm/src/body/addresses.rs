@@ -44,7 +44,8 @@ impl Body<'_> {
             return Ok(Index::Fixed(low_bits(&fixed)));
         }
         if !is_vector(mode) || self.p.at(Kind::Local) {
-            return self.operand(ty, mode).map(Index::Variable);
+            let index = self.named_operand(ty, mode)?;
+            return Ok(Index::Variable(self.subscript(index)));
         }
         // In a vector of addresses, a field may be chosen by a vector that has its number in every lane.
         let program = &self.p.scope.program;

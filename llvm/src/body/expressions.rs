@@ -3,25 +3,31 @@
 use firth_irgraph::{Mode, Node, Op, Sign};
 
 use super::control::Expectation;
+use super::subscripts::Unwrapped;
 use super::values::Value;
 use super::{Body, is_vector};
 use crate::syntax::operators::Predicate;
 use crate::syntax::{Result, Token};
+use crate::tables::keywords::Flag;
 
 impl Body<'_> {
     pub(super) fn binary(&mut self, operator: Token, op: Op) -> Result<Node> {
-        let is_exact = self.p.flags().is_some();
+        let flag = self.p.flags();
         let (ty, mode) = self.p.value_type()?;
         self.p.check_operand(operator, mode)?;
-        let left = self.operand(ty, mode)?;
+        let first = self.named_operand(ty, mode)?;
         self.p.comma()?;
-        let right = self.operand(ty, mode)?;
+        let second = self.named_operand(ty, mode)?;
         self.notes()?;
+        if flag == Some(Flag::NoSignedWrap) && matches!(op, Op::Add | Op::Sub | Op::Mul) {
+            self.note_unwrapped(mode, Unwrapped::Arithmetic(op.clone(), [first, second]));
+        }
+        let (left, right) = (first.node, second.node);
         if op.opcode().is_floating() {
             let (left, right) = (self.flushed(left), self.flushed(right));
             return Ok(self.b.binary(op, left, right));
         }
-        if is_exact
+        if flag == Some(Flag::Exact)
             && let Op::Div(sign) = op
             && let Some(quotient) = self.exact_quotient(sign, left, right)
         {
@@ -103,7 +109,7 @@ impl Body<'_> {
         self.p.flags();
         let (ty, from) = self.p.value_type()?;
         let promoted = self.take_promoted();
-        let operand = if promoted.is_some() { None } else { Some(self.operand(ty, from)?) };
+        let operand = if promoted.is_some() { None } else { Some(self.named_operand(ty, from)?) };
         self.p.expect_word("to")?;
         let (_, to) = self.p.value_type()?;
         let steps = self.p.cast_steps(operator, from, to)?;
@@ -112,7 +118,11 @@ impl Body<'_> {
         if let (Some(promoted), Some(result)) = (promoted, self.result) {
             self.values[result] = Value::Promoted(promoted);
         }
-        let Some(mut value) = operand else { return Ok(None) };
+        let Some(operand) = operand else { return Ok(None) };
+        if steps[..] == [(Op::SExt, Mode::I64)] {
+            self.note_unwrapped(from, Unwrapped::Extension(operand));
+        }
+        let mut value = operand.node;
         for (op, mode) in steps {
             if op == Op::FConv {
                 value = self.flushed(value);

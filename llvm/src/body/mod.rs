@@ -18,6 +18,7 @@ mod names;
 mod phis;
 mod plan;
 mod subnormals;
+mod subscripts;
 mod values;
 
 use firth_irgraph::{AliasTag, Builder, Graph, Mode, Node, NodeMap, SourceFile};
@@ -74,6 +75,7 @@ struct Body<'a> {
     dispatch: Option<Dispatch>,
     exceptions: Exceptions,
     expectations: FxHashMap<usize, Expectation>,
+    unwrapped: FxHashMap<usize, subscripts::Unwrapped>,
     scopes: FxHashMap<u32, Option<SourceFile>>,
     lifetimes: Lifetimes,
     names: SourceNames,
@@ -124,6 +126,7 @@ impl<'a> Body<'a> {
             phis: Phis::default(),
             exceptions: Exceptions::default(),
             expectations: FxHashMap::default(),
+            unwrapped: FxHashMap::default(),
             scopes: FxHashMap::default(),
             lifetimes: Lifetimes::default(),
             names: SourceNames::default(),

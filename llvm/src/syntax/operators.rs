@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Kind, Parser, Result, Token, error};
 use crate::tables::Treatment;
-use crate::tables::keywords::{Exact, instruction_flag};
+use crate::tables::keywords::{Flag, instruction_flag};
 
 /// The operation of a binary operator.
 #[inline]
@@ -74,19 +74,19 @@ pub(crate) struct Displacement<T> {
 }
 
 impl Parser<'_> {
-    /// Takes the flags of an instruction, and returns the one that is honoured if it is among them.
+    /// Takes the flags of an instruction, and returns the one that is honoured, if any. No instruction can have two.
     #[inline]
-    pub(crate) fn flags(&mut self) -> Option<Exact> {
-        let mut exact = None;
+    pub(crate) fn flags(&mut self) -> Option<Flag> {
+        let mut honoured = None;
         while let Some(row) = instruction_flag(self.word()) {
             let flag = self.advance();
             if let Treatment::Honoured(meaning) = row.treatment {
-                exact = Some(meaning);
+                honoured = Some(meaning);
             } else if self.text(flag) == "inrange" {
                 self.skip_group(Kind::OpenParen);
             }
         }
-        exact
+        honoured
     }
 
     /// Checks an operand of an operator whose name begins with `f` if it is for floats.

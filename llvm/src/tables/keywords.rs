@@ -87,15 +87,20 @@ table! {
 
 /// A flag that the reader makes use of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Exact;
+pub(crate) enum Flag {
+    Exact,
+    NoSignedWrap,
+}
 
 table! {
     /// The row for a flag of an arithmetic operation, a cast, a comparison, a `getelementptr` or a call.
-    fn instruction_flag -> Exact, listed in INSTRUCTION_FLAGS;
+    fn instruction_flag -> Flag, listed in INSTRUCTION_FLAGS;
 
-    "exact" => Honoured(Exact),
+    "exact" => Honoured(Flag::Exact),
         "A division of up to 64 bits by a positive constant becomes a shift and a product.";
-    "nsw" | "nuw" | "nusw" | "inbounds" | "inrange" | "nneg" | "disjoint" | "samesign" => Harmless,
+    "nsw" => Honoured(Flag::NoSignedWrap),
+        "On a 64-bit target, a subscript that extends such an `add`, `sub` or `mul` of `i32`s is computed from their extensions. Elsewhere the result wraps, which poison allows.";
+    "nuw" | "nusw" | "inbounds" | "inrange" | "nneg" | "disjoint" | "samesign" => Harmless,
         "It makes some results poison, and the wrapped result is one that poison allows.";
     "fast" | "nnan" | "ninf" | "nsz" | "arcp" | "contract" | "afn" | "reassoc" => Harmless,
         "It only allows a result other than IEEE 754's.";

@@ -1,4 +1,4 @@
-use firth_irgraph::Target;
+use firth_irgraph::{Opcode, Target};
 use firth_llvm::Options;
 
 use crate::refusals::refused;
@@ -62,4 +62,26 @@ fn another_target_is_refused_with_advice_for_the_front_end() {
         refused(&text, triple);
         refused(&text, advice);
     }
+}
+
+#[test]
+fn a_subscript_is_the_sum_of_the_extensions_only_where_it_has_nsw() {
+    let extended = |flag: &str| {
+        let program = read(&format!(
+            "target triple = \"x86_64-pc-linux-gnu\"
+             define ptr @f(ptr %a, i32 %i) {{
+               %twin = add nsw i32 %i, 1
+               %sum = add {flag} i32 %i, 1
+               %index = sext i32 %sum to i64
+               %place = getelementptr i8, ptr %a, i64 %index
+               ret ptr %place
+             }}"
+        ));
+        let graph = crate::graph(&program, "f");
+        graph.opcode(graph.input(crate::returned(graph), 1))
+    };
+    assert_eq!(
+        ["nsw", "nuw nsw", "nuw", ""].map(extended),
+        [Opcode::Add, Opcode::Add, Opcode::SExt, Opcode::SExt]
+    );
 }

@@ -2,6 +2,7 @@
 
 mod aliases;
 mod correlated;
+mod dependences;
 mod editing;
 mod export;
 #[cfg(feature = "fuzz")]
@@ -9,6 +10,7 @@ mod fuzz;
 mod generate;
 mod inductions;
 mod invariants;
+mod loop_mechanisms;
 mod pipelines;
 mod reduce;
 mod values;

@@ -5,6 +5,7 @@ pub(crate) mod attributes;
 pub(crate) mod branches;
 pub(crate) mod constant_memory;
 pub(crate) mod copying;
+pub mod loops;
 pub(crate) mod memory;
 pub(crate) mod operands;
 pub(crate) mod weights;

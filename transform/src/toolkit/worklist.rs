@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use firth_irgraph::{Graph, Node, NodeMap, Opcode};
 use smallvec::SmallVec;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum State {
     #[default]
     Due,
@@ -18,13 +18,34 @@ enum State {
 }
 
 /// A node on the path of the depth-first search.
+#[derive(Debug)]
 struct Frame {
     node: Node,
     /// The position of the next input to look at.
     next_input: usize,
 }
 
-pub(crate) struct Worklist {
+/// A walk over the nodes that some blocks need, operands before users. After a change it visits the users again, so a
+/// pass that makes its changes through it reaches a fixed point in one run.
+///
+/// ```
+/// use firth_analysis::Cfg;
+/// use firth_transform::{Pass, Worklist};
+///
+/// Pass::from_fn("refold", "Folds until nothing more does", |graph, context| {
+///     let before = graph.stamp();
+///     let cfg = context.analysis::<Cfg>(graph);
+///     let mut worklist = Worklist::new(graph, cfg.blocks().iter().copied());
+///     while let Some(node) = worklist.next(graph) {
+///         if let Some(simpler) = graph.refold(node) {
+///             worklist.replace(graph, node, simpler);
+///         }
+///     }
+///     Ok(graph.stamp() != before)
+/// });
+/// ```
+#[derive(Debug)]
+pub struct Worklist {
     queue: VecDeque<Node>,
     path: Vec<Frame>,
     states: NodeMap<State>,
@@ -32,17 +53,14 @@ pub(crate) struct Worklist {
 }
 
 impl Worklist {
-    pub(crate) fn new(graph: &Graph, blocks: impl Iterator<Item = Node>) -> Self {
+    /// A walk over all but constants and blocks. The blocks must be reachable, and come after their dominators.
+    pub fn new(graph: &Graph, blocks: impl Iterator<Item = Node>) -> Self {
         Self::of_some(graph, blocks, |opcode| !matches!(opcode, Opcode::Const | Opcode::Block))
     }
 
     /// A walk that passes over the other nodes. It does not order two nodes that only those connect.
     #[inline]
-    pub(crate) fn of_some(
-        graph: &Graph,
-        blocks: impl Iterator<Item = Node>,
-        is_wanted: fn(Opcode) -> bool,
-    ) -> Self {
+    pub fn of_some(graph: &Graph, blocks: impl Iterator<Item = Node>, is_wanted: fn(Opcode) -> bool) -> Self {
         let mut queue = VecDeque::with_capacity(graph.node_count() / 2);
         for block in blocks.filter(|&block| block != graph.end_block()) {
             graph.members(block).for_each(|node| match graph.opcode(node) {
@@ -58,7 +76,7 @@ impl Worklist {
     }
 
     /// The next node to visit. Its operands have been visited, unless it is a `Phi`.
-    pub(crate) fn next(&mut self, graph: &Graph) -> Option<Node> {
+    pub fn next(&mut self, graph: &Graph) -> Option<Node> {
         loop {
             let candidate = match self.path.last_mut() {
                 None => self.queue.pop_front()?,
@@ -96,7 +114,7 @@ impl Worklist {
     }
 
     /// Has the node's users visited again, as is needed before their input changes.
-    pub(crate) fn revisit_users(&mut self, graph: &Graph, node: Node) {
+    pub fn revisit_users(&mut self, graph: &Graph, node: Node) {
         for user in graph.users(node) {
             self.revisit(user);
         }
@@ -114,7 +132,7 @@ impl Worklist {
 
     /// As [`replace`](Self::replace), for a pass whose patterns look past a node's operands or count uses. It
     /// also revisits the users' users and the last user of an operand, and visits a new replacement at once.
-    pub(crate) fn replace_in_depth(&mut self, graph: &mut Graph, old: Node, new: Node) {
+    pub fn replace_in_depth(&mut self, graph: &mut Graph, old: Node, new: Node) {
         for user in graph.users(old) {
             if self.revisit(user) && graph.opcode(user).is_floating() {
                 self.revisit_users(graph, user);
@@ -136,7 +154,7 @@ impl Worklist {
     }
 
     /// Replaces a node, and kills the operands that only it used.
-    pub(crate) fn replace(&mut self, graph: &mut Graph, old: Node, new: Node) {
+    pub fn replace(&mut self, graph: &mut Graph, old: Node, new: Node) {
         self.revisit_users(graph, old);
         let operands: SmallVec<[Node; 4]> = graph.inputs(old).into();
         graph.replace(old, new);
@@ -146,7 +164,7 @@ impl Worklist {
     }
 
     /// Removes an operation from the memory chain, once nothing uses its value.
-    pub(crate) fn remove_memory_operation(&mut self, graph: &mut Graph, operation: Node) {
+    pub fn remove_memory_operation(&mut self, graph: &mut Graph, operation: Node) {
         graph.users(operation).for_each(|proj| self.revisit_users(graph, proj));
         graph.remove_memory_operation(operation);
     }

@@ -10,17 +10,22 @@
 use firth_irgraph::{Graph, Node, Relation, ops};
 use smallvec::SmallVec;
 
-use super::body::{Body, Side};
-use super::copies::{Iterations, remove_trivial_phis};
-use super::nest::Nest;
+use super::allowance;
+use crate::loops::{Declined, Loop, MAX_BLOCKS, Side, decide, for_each_innermost_loop, peel};
 use crate::toolkit::branches::CondBranch;
 use crate::{GraphPass, PassContext, PassError};
 
-/// The most instructions that are copied. Peeling saves only one or two in each iteration.
-const MAX_SIZE: u32 = 20;
-
-/// The pass `peel-loops`.
-pub(crate) struct PeelLoops;
+crate::parameters! {
+    /// The pass `peel-loops`.
+    pub(crate) struct PeelLoops {
+        /// The most instructions that are copied. Peeling saves only one or two in each iteration.
+        max_size: u32 = 20;
+        /// What the limits on size are multiplied by for a loop that a profile shows to be hot. Its other loops do not grow.
+        hot_factor: u32 = 4;
+        /// The most blocks of a loop that is looked at.
+        max_blocks: usize = MAX_BLOCKS;
+    }
+}
 
 impl GraphPass for PeelLoops {
     fn name(&self) -> &str {
@@ -32,42 +37,27 @@ impl GraphPass for PeelLoops {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        let before = graph.stamp();
-        let Some(nest) = Nest::new(graph, context) else { return Ok(false) };
-        let mut decided_edges = Vec::new();
-        for id in nest.innermost() {
-            let Some(body) = nest.body(graph, id).filter(|body| body.backedge(graph).is_some()) else {
-                continue;
-            };
-            let later_edges: SmallVec<[Node; 2]> = body
-                .blocks
-                .iter()
-                .filter_map(|&block| edge_after_first_iteration(graph, &body, block))
-                .collect();
-            let is_profitable = !later_edges.is_empty()
-                || graph.phis(body.header()).any(|phi| becomes_invariant(graph, &body, phi));
-            if is_profitable && body.can_be_copied_within(graph, MAX_SIZE) && context.permit("loops") {
-                peel(graph, &body);
-                decided_edges.extend(later_edges);
+        Ok(for_each_innermost_loop(graph, context, self.max_blocks, |graph, context, body| {
+            let blocks = body.blocks().iter();
+            let later_edges: SmallVec<[Node; 2]> =
+                blocks.filter_map(|&block| edge_after_first_iteration(graph, body, block)).collect();
+            if later_edges.is_empty()
+                && !graph.phis(body.header()).any(|phi| becomes_invariant(graph, body, phi))
+            {
+                return Err(Declined::Unprofitable);
             }
-        }
-        // This may make other loops unreachable, so it waits until they are done.
-        for edge in decided_edges {
-            graph.make_unconditional(edge);
-        }
-        Ok(graph.stamp() != before)
+            body.size_within(graph, allowance(body, self.max_size, self.hot_factor))?;
+            peel(graph, context, body, 1)?;
+            for edge in later_edges {
+                decide(graph, edge);
+            }
+            Ok(())
+        }))
     }
 }
 
-fn peel(graph: &mut Graph, body: &Body) {
-    let first_iteration = Iterations::new(graph, body, 1);
-    first_iteration.insert_on(graph, body.entry());
-    first_iteration.finish(graph);
-    remove_trivial_phis(graph, body.header());
-}
-
 /// Whether a `Phi` that the loop uses has one value from the second iteration on, and another in the first.
-fn becomes_invariant(graph: &Graph, body: &Body, phi: Node) -> bool {
+fn becomes_invariant(graph: &Graph, body: &Loop, phi: Node) -> bool {
     let Some(next) = body.next_value(graph, phi) else { return false };
     graph.mode(phi).is_data()
         && next != graph.input(phi, body.entry())
@@ -76,7 +66,7 @@ fn becomes_invariant(graph: &Graph, body: &Body, phi: Node) -> bool {
 }
 
 /// The edge that a block takes in every iteration but the first, if it tests for that one.
-fn edge_after_first_iteration(graph: &Graph, body: &Body, block: Node) -> Option<Node> {
+fn edge_after_first_iteration(graph: &Graph, body: &Loop, block: Node) -> Option<Node> {
     let branch = CondBranch::ending(graph, block)?;
     let ops::Cmp { relation, left, right, .. } = graph.view(branch.condition)?;
     if !relation.is_equality() {

@@ -11,19 +11,22 @@ use firth_analysis::{BlockId, Cfg, LoopId, Loops};
 use firth_irgraph::{Copies, Graph, Node, Op, Opcode};
 use smallvec::SmallVec;
 
-use super::nest::{entries, join_edges};
+use crate::loops::{entries, join_edges};
 use crate::passes::SimplifyCfg;
 use crate::toolkit::branches::entry;
 use crate::toolkit::copying::{has_choices, splits_a_choice};
 use crate::{CostModel, GraphPass, PassContext, PassError};
 
-/// The most instructions in a test that is copied. That is enough for a load or two and a comparison.
-const MAX_TEST_SIZE: u32 = 8;
-/// The most nodes that are looked at to count those.
+/// The most nodes that are looked at to count the instructions of a test.
 const MAX_NODES: usize = 48;
 
-/// The pass `rotate-loops`.
-pub(crate) struct RotateLoops;
+crate::parameters! {
+    /// The pass `rotate-loops`.
+    pub(crate) struct RotateLoops {
+        /// The most instructions in a test that is copied. The default is enough for a load or two and a comparison.
+        max_test_size: u32 = 8;
+    }
+}
 
 impl GraphPass for RotateLoops {
     fn name(&self) -> &str {
@@ -44,7 +47,7 @@ impl GraphPass for RotateLoops {
         let mut any_choices = None;
         for id in loops.ids().filter(|&id| is_top_tested(&cfg, &loops, id)) {
             let header = cfg.node(loops.header(id));
-            if !is_short_test(graph, context.costs(), header) {
+            if !is_short_test(graph, context.costs(), header, self.max_test_size) {
                 continue;
             }
             if *any_choices.get_or_insert_with(|| has_choices(graph)) && splits_a_choice(graph, &[header]) {
@@ -76,7 +79,7 @@ fn is_top_tested(cfg: &Cfg, loops: &Loops, id: LoopId) -> bool {
 }
 
 /// Whether the header ends in a `Cond`, and is cheap to copy with the expressions that it needs.
-fn is_short_test(graph: &Graph, costs: CostModel, header: Node) -> bool {
+fn is_short_test(graph: &Graph, costs: CostModel, header: Node, max_size: u32) -> bool {
     if graph.terminator(header).is_none_or(|node| graph.opcode(node) != Opcode::Cond) {
         return false;
     }
@@ -94,7 +97,7 @@ fn is_short_test(graph: &Graph, costs: CostModel, header: Node) -> bool {
         }
         next += 1;
     }
-    nodes.iter().map(|&node| costs.size(graph, node)).sum::<u32>() <= MAX_TEST_SIZE
+    nodes.iter().map(|&node| costs.size(graph, node)).sum::<u32>() <= max_size
 }
 
 /// The block's copy must not add an edge to the header of a neighbouring loop, whose edges are known by position.

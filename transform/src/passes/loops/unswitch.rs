@@ -4,24 +4,25 @@
 //! do { if (c) a(); else b(); } while (t);        =>        if (c) do a(); while (t);
 //!                                                          else   do b(); while (t);
 //! ```
-//!
-//! The branch must be certain to run. Otherwise its condition might have unspecified bits, which the test before the
-//! loop would then depend on.
 
-use firth_irgraph::{Graph, Mode, Node, Output};
-use smallvec::SmallVec;
+use firth_irgraph::Graph;
 
-use super::body::{Body, is_quiet, operations_in};
-use super::copies::Iterations;
-use super::nest::Nest;
+use super::allowance;
+use crate::loops::{Declined, Loop, MAX_BLOCKS, for_each_innermost_loop, unswitch};
 use crate::toolkit::branches::CondBranch;
 use crate::{GraphPass, PassContext, PassError};
 
-/// The most instructions that are copied. Unswitching saves about two in each iteration.
-const MAX_SIZE: u32 = 20;
-
-/// The pass `unswitch-loops`.
-pub(crate) struct UnswitchLoops;
+crate::parameters! {
+    /// The pass `unswitch-loops`.
+    pub(crate) struct UnswitchLoops {
+        /// The most instructions that are copied. Unswitching saves about two in each iteration.
+        max_size: u32 = 20;
+        /// What the limits on size are multiplied by for a loop that a profile shows to be hot. Its other loops do not grow.
+        hot_factor: u32 = 4;
+        /// The most blocks of a loop that is looked at.
+        max_blocks: usize = MAX_BLOCKS;
+    }
+}
 
 impl GraphPass for UnswitchLoops {
     fn name(&self) -> &str {
@@ -33,51 +34,18 @@ impl GraphPass for UnswitchLoops {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        let before = graph.stamp();
-        let Some(nest) = Nest::new(graph, context) else { return Ok(false) };
-        let mut decided_edges = Vec::new();
-        for id in nest.innermost() {
-            if let Some(body) = nest.body(graph, id)
-                && let Some(branch) = invariant_branch(graph, &body)
-                && body.can_be_copied_within(graph, MAX_SIZE)
-                && context.permit("loops")
-            {
-                decided_edges.extend(unswitch(graph, &body, branch));
-            }
-        }
-        // This may make other loops unreachable, so it waits until they are done.
-        for edge in decided_edges {
-            graph.make_unconditional(edge);
-        }
-        Ok(graph.stamp() != before)
+        Ok(for_each_innermost_loop(graph, context, self.max_blocks, |graph, context, body| {
+            let branch = invariant_branch(graph, body).ok_or(Declined::NotInvariant)?;
+            body.size_within(graph, allowance(body, self.max_size, self.hot_factor))?;
+            unswitch(graph, context, body, branch.cond)?;
+            Ok(())
+        }))
     }
 }
 
-/// The first branch on an invariant that is certain to run.
-fn invariant_branch(graph: &Graph, body: &Body) -> Option<CondBranch> {
-    let reaches_its_end = |&block: &Node| operations_in(graph, block).all(|node| is_quiet(graph, node));
-    let blocks = body.certain_blocks(graph).into_iter().filter(reaches_its_end);
-    let mut branches = blocks.filter_map(|block| CondBranch::ending(graph, block));
+/// The first branch on an invariant that every iteration runs.
+fn invariant_branch(graph: &Graph, body: &Loop) -> Option<CondBranch> {
+    let blocks = body.blocks().iter().filter(|&&block| body.always_runs(block));
+    let mut branches = blocks.filter_map(|&block| CondBranch::ending(graph, block));
     branches.find(|branch| body.is_invariant(graph, branch.condition))
-}
-
-/// Enters the loop if the condition holds, and a copy if not. Returns the edges that the two always take.
-fn unswitch(graph: &mut Graph, body: &Body, branch: CondBranch) -> [Node; 2] {
-    let (header, entry) = (body.header(), body.entry());
-    let copy = Iterations::new(graph, body, 1);
-
-    let guard_block = graph.new_block(&[graph.input(header, entry)]);
-    let guard = graph.pinned(guard_block, graph.op(branch.cond).clone(), Mode::Tuple, &[branch.condition]);
-    graph.set_location(guard, graph.location(branch.cond));
-    let to_original = graph.new_proj(guard, Output::True, Mode::Control);
-    let to_copy = graph.new_proj(guard, Output::False, Mode::Control);
-    graph.set_input(header, entry, to_original);
-    graph.push_input(copy.image(0, header), to_copy);
-    for phi in graph.phis(header).collect::<SmallVec<[Node; 8]>>() {
-        graph.push_input(copy.image(0, phi), graph.input(phi, entry));
-    }
-
-    let decided_edges = [branch.edge(true), copy.image(0, branch.edge(false))];
-    copy.finish(graph);
-    decided_edges
 }

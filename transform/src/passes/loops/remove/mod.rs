@@ -18,9 +18,8 @@ use firth_analysis::{Aliases, CountedExit};
 use firth_irgraph::{Graph, Mode, Node, Op};
 
 use self::transfer::Transfer;
-use super::body::{Body, Side, is_quiet};
-use super::formulas::last_value;
-use super::nest::Nest;
+use crate::loops::formulas::last_value;
+use crate::loops::{Declined, Loop, MAX_BLOCKS, Side, for_each_innermost_loop, is_quiet};
 use crate::toolkit::attributes::attributes_of;
 use crate::toolkit::branches::entry;
 use crate::{GraphPass, PassContext, PassError};
@@ -28,8 +27,15 @@ use crate::{GraphPass, PassContext, PassError};
 /// The functions that fills and copies become calls of. A loop in one of them would become a call of itself.
 const LIBRARY: [&str; 3] = ["memset", "memcpy", "memmove"];
 
-/// The pass `dead-loops`.
-pub(crate) struct DeadLoops;
+crate::parameters! {
+    /// The pass `dead-loops`.
+    pub(crate) struct DeadLoops {
+        /// How many levels of a nest may be removed.
+        max_depth: u32 = 3;
+        /// The most blocks of a loop that is looked at.
+        max_blocks: usize = MAX_BLOCKS;
+    }
+}
 
 impl GraphPass for DeadLoops {
     fn name(&self) -> &str {
@@ -41,7 +47,7 @@ impl GraphPass for DeadLoops {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        Ok(remove_loops(graph, context, |graph, context, body, _| {
+        Ok(remove_loops(graph, context, self.max_depth, self.max_blocks, |graph, context, body, _| {
             let only_reads =
                 body.operations(graph).all(|node| is_quiet(graph, node) && !graph.op(node).has_effect());
             if only_reads && has_computable_results(graph, body) && context.permit("loops") {
@@ -53,8 +59,13 @@ impl GraphPass for DeadLoops {
     }
 }
 
-/// The pass `replace-loops`.
-pub(crate) struct ReplaceLoops;
+crate::parameters! {
+    /// The pass `replace-loops`.
+    pub(crate) struct ReplaceLoops {
+        /// A loop that is known to make fewer iterations stays, since a call of the library costs about as much.
+        min_iterations: u64 = 8;
+    }
+}
 
 impl GraphPass for ReplaceLoops {
     fn name(&self) -> &str {
@@ -73,7 +84,12 @@ impl GraphPass for ReplaceLoops {
         }
         // No replacement lets an address escape, so one analysis serves for all.
         let aliases = OnceCell::new();
-        Ok(remove_loops(graph, context, |graph, context, body, exit| {
+        // The loop around one that is replaced has no plain store to be replaced in turn.
+        let max_depth = 1;
+        Ok(remove_loops(graph, context, max_depth, MAX_BLOCKS, |graph, context, body, exit| {
+            if exit.count.as_const().is_some_and(|trips| trips < self.min_iterations.saturating_sub(1)) {
+                return None;
+            }
             let aliases = aliases.get_or_init(|| context.analysis::<Aliases>(graph));
             let transfer = Transfer::of(graph, aliases, body, exit)?;
             if function.allows_builtin(transfer.library_function())
@@ -100,29 +116,29 @@ enum MemoryAfter {
 fn remove_loops(
     graph: &mut Graph,
     context: &mut PassContext,
-    replace: impl Fn(&mut Graph, &mut PassContext, &Body, &CountedExit) -> Option<MemoryAfter>,
+    max_depth: u32,
+    max_blocks: usize,
+    replace: impl Fn(&mut Graph, &mut PassContext, &Loop, &CountedExit) -> Option<MemoryAfter>,
 ) -> bool {
-    Nest::in_rounds(graph, context, |graph, context, nest| {
-        let (mut removed_any, mut frees_a_parent) = (false, false);
-        for id in nest.innermost() {
-            if let Some(body) = nest.body(graph, id)
-                && let Some(exit) = body.only_exit()
-                && let Some(memory) = replace(graph, context, &body, exit)
-            {
-                bypass(graph, &body, exit, memory);
-                removed_any = true;
-                frees_a_parent |= body.is_nested();
-            }
+    let before = graph.stamp();
+    for _ in 0..max_depth {
+        let mut frees_a_parent = false;
+        for_each_innermost_loop(graph, context, max_blocks, |graph, context, body| {
+            let exit = body.only_exit().ok_or(Declined::UnknownTripCount)?;
+            let memory = replace(graph, context, body, exit).ok_or(Declined::Unprofitable)?;
+            bypass(graph, body, exit, memory);
+            frees_a_parent |= body.is_nested();
+            Ok(())
+        });
+        if !frees_a_parent {
+            break;
         }
-        if removed_any {
-            graph.remove_unreachable_blocks();
-        }
-        frees_a_parent
-    })
+    }
+    graph.stamp() != before
 }
 
 /// Whether induction variables are all that the code after the loop needs from it.
-fn has_computable_results(graph: &Graph, body: &Body) -> bool {
+fn has_computable_results(graph: &Graph, body: &Loop) -> bool {
     let is_variable = |node| body.variables().iter().any(|variable| variable.phi == node);
     let other_values = body.members(graph).filter(|&node| graph.mode(node).is_data() && !is_variable(node));
     let mut their_users = other_values.flat_map(|value| graph.users(value));
@@ -130,7 +146,7 @@ fn has_computable_results(graph: &Graph, body: &Body) -> bool {
 }
 
 /// Gives the code after the loop its values and its memory without the loop, which is left unreachable.
-fn bypass(graph: &mut Graph, body: &Body, exit: &CountedExit, memory: MemoryAfter) {
+fn bypass(graph: &mut Graph, body: &Loop, exit: &CountedExit, memory: MemoryAfter) {
     for variable in body.variables() {
         let last = last_value(graph, &variable.value, graph.mode(variable.phi), &exit.count);
         graph.replace_uses(variable.phi, last);
@@ -150,7 +166,7 @@ fn bypass(graph: &mut Graph, body: &Body, exit: &CountedExit, memory: MemoryAfte
 
 /// The memory from before the loop that a memory state in it goes back to. Nothing in the loop writes, so any path
 /// back will do.
-fn memory_on_entry(graph: &Graph, body: &Body, mut state: Node) -> Node {
+fn memory_on_entry(graph: &Graph, body: &Loop, mut state: Node) -> Node {
     while body.holds(graph, state) {
         let is_header_phi = *graph.op(state) == Op::Phi && graph.block_of(state) == body.header();
         state = if is_header_phi {

@@ -4,11 +4,8 @@ use firth_analysis::{Affine, Aliases, CountedExit, Footprint};
 use firth_irgraph::{Access, BulkAccess, Graph, Mode, Node, Op, Output, ops};
 use smallvec::SmallVec;
 
-use crate::passes::loops::body::{Body, is_quiet};
-use crate::passes::loops::formulas::{self, base_of, count_plus, last_value};
-
-/// A call of the library costs about as much as so many iterations.
-const MIN_ITERATIONS: u64 = 8;
+use crate::loops::formulas::{self, base_of, count_plus, last_value};
+use crate::loops::{Loop, is_quiet};
 
 /// What a loop writes to adjacent elements.
 pub(super) struct Transfer {
@@ -35,7 +32,7 @@ struct Walk {
 }
 
 impl Walk {
-    fn of(graph: &Graph, body: &Body, node: Node) -> Option<Self> {
+    fn of(graph: &Graph, body: &Loop, node: Node) -> Option<Self> {
         let (&Op::Load(access) | &Op::Store(access)) = graph.op(node) else { return None };
         if !access.mode.is_scalar() || !is_quiet(graph, node) {
             return None;
@@ -53,9 +50,8 @@ impl Walk {
 }
 
 impl Transfer {
-    pub(super) fn of(graph: &Graph, aliases: &Aliases, body: &Body, exit: &CountedExit) -> Option<Self> {
-        let is_short = exit.count.as_const().is_some_and(|trips| trips < MIN_ITERATIONS - 1);
-        if body.blocks.len() > 1 || is_short {
+    pub(super) fn of(graph: &Graph, aliases: &Aliases, body: &Loop, exit: &CountedExit) -> Option<Self> {
+        if body.blocks.len() > 1 {
             return None;
         }
         // A third operation is enough to rule the loop out.
@@ -95,7 +91,7 @@ impl Transfer {
     }
 
     /// Puts the operation before the loop, and returns the memory that it leaves.
-    pub(super) fn build(&self, graph: &mut Graph, body: &Body, exit: &CountedExit) -> Node {
+    pub(super) fn build(&self, graph: &mut Graph, body: &Loop, exit: &CountedExit) -> Node {
         let (op, operand) = match &self.source {
             Source::Byte(byte) => (Op::FillMemory(self.bulk), *byte),
             Source::ConstantByte(byte) => (Op::FillMemory(self.bulk), graph.int(Mode::I8, (*byte).into())),
@@ -112,7 +108,7 @@ impl Transfer {
 }
 
 /// The one byte that a loop writes everywhere by storing this value.
-fn fill_byte(graph: &Graph, body: &Body, written: &Walk, value: Node) -> Option<Source> {
+fn fill_byte(graph: &Graph, body: &Loop, written: &Walk, value: Node) -> Option<Source> {
     if written.access.mode == Mode::I8 && body.is_invariant(graph, value) {
         return Some(Source::Byte(value));
     }
@@ -133,7 +129,7 @@ fn lowest_address(graph: &mut Graph, address: &Affine, exit: &CountedExit) -> No
 /// does that.
 fn may_overlap(
     graph: &Graph,
-    body: &Body,
+    body: &Loop,
     aliases: &Aliases,
     destination: &Affine,
     source: &Affine,

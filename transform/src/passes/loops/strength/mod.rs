@@ -41,13 +41,21 @@ use smallvec::SmallVec;
 
 use self::profit::Plan;
 use self::uses::Uses;
-use super::body::Body;
-use super::formulas::advance;
-use super::nest::Nest;
+use crate::loops::formulas::advance;
+use crate::loops::{Loop, LoopNest, MAX_BLOCKS};
 use crate::{GraphPass, PassContext, PassError};
 
-/// The pass `reduce-strength`.
-pub(crate) struct ReduceStrength;
+crate::parameters! {
+    /// The pass `reduce-strength`.
+    pub(crate) struct ReduceStrength {
+        /// The percentage of the general registers that new variables may take. Each mostly takes over that of its base.
+        register_share: u32 = 40, within 0..=1000;
+        /// The same in a loop that makes calls, of the callee-saved registers, for which all that lives across a call competes.
+        callee_saved_share: u32 = 25, within 0..=1000;
+        /// The most blocks of a loop that is looked at.
+        max_blocks: usize = MAX_BLOCKS;
+    }
+}
 
 impl GraphPass for ReduceStrength {
     fn name(&self) -> &str {
@@ -60,16 +68,16 @@ impl GraphPass for ReduceStrength {
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let before = graph.stamp();
-        let Some(nest) = Nest::new(graph, context) else { return Ok(false) };
+        let Some(nest) = LoopNest::new(graph, context, self.max_blocks) else { return Ok(false) };
         for id in nest.innermost() {
-            let Some(mut body) = nest.body(graph, id) else { continue };
+            let Ok(mut body) = nest.get(graph, id) else { continue };
             if merge_variables(graph, context, &body) {
                 // The analysis names `Phi`s that have gone.
-                let Some(fresh) = nest.body(graph, id) else { continue };
+                let Ok(fresh) = nest.get(graph, id) else { continue };
                 body = fresh;
             }
             if let Some(uses) = Uses::of(graph, &body)
-                && let Some(plan) = Plan::new(graph, &body, &uses)
+                && let Some(plan) = Plan::new(graph, &body, &uses, self.max_new_variables(graph, &body))
                 && context.permit("loops")
             {
                 rewrite::carry_out(graph, context, &body, &uses, &plan);
@@ -79,8 +87,20 @@ impl GraphPass for ReduceStrength {
     }
 }
 
+impl ReduceStrength {
+    fn max_new_variables(&self, graph: &Graph, body: &Loop) -> usize {
+        let registers = &body.nest.costs.target().registers;
+        let count = if body.has_calls(graph) {
+            registers.general_callee_saved * self.callee_saved_share / 100
+        } else {
+            registers.general * self.register_share / 100
+        };
+        count as usize
+    }
+}
+
 /// Replaces each variable that keeps a constant distance from an earlier one, and tells whether there was any.
-fn merge_variables(graph: &mut Graph, context: &mut PassContext, body: &Body) -> bool {
+fn merge_variables(graph: &mut Graph, context: &mut PassContext, body: &Loop) -> bool {
     let mut kept = SmallVec::<[&InductionVariable; 8]>::new();
     for variable in body.variables() {
         if let Some((leader, distance)) = find_leader(graph, &kept, variable)

@@ -13,7 +13,7 @@ use firth_irgraph::{AddressingModes, Graph, Node, Op, Scalar, ops};
 use smallvec::{SmallVec, smallvec};
 
 use super::uses::{Family, Site, Uses, VariableSet, adds_a_constant};
-use crate::passes::loops::body::Body;
+use crate::loops::Loop;
 use crate::toolkit::operands::{access_through, constant_operand, used_value};
 
 /// A saving in each iteration, in half instructions. A loss is negative.
@@ -24,13 +24,6 @@ const INSTRUCTION: Gain = 2;
 /// An instruction that only some iterations run, which is taken to be half of them.
 const CONDITIONAL_INSTRUCTION: Gain = 1;
 
-/// The share of the general registers, in percent, that new variables may take. It can be large because each mostly
-/// takes over the register of its base address.
-const REGISTER_SHARE: u32 = 40;
-/// The same where the loop makes calls, as a share of the callee-saved registers. All that lives across a call competes
-/// for those.
-const CALLEE_SAVED_SHARE: u32 = 25;
-
 /// What is done to one loop.
 pub(super) struct Plan {
     /// The positions of the families that get a variable, in ascending order.
@@ -40,10 +33,9 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    /// The plan for a loop, unless nothing pays. The choice is greedy.
-    pub(super) fn new(graph: &Graph, body: &Body, uses: &Uses) -> Option<Self> {
+    /// The plan for a loop, with at most `budget` new variables, unless nothing pays. The choice is greedy.
+    pub(super) fn new(graph: &Graph, body: &Loop, uses: &Uses, budget: usize) -> Option<Self> {
         let gains: Vec<Gain> = uses.families.iter().map(|family| family_gain(graph, body, family)).collect();
-        let budget = max_new_variables(graph, body);
 
         // 1. Take the families that pay by themselves, the best first.
         let mut reduced: Vec<usize> = (0..gains.len()).filter(|&family| gains[family] > 0).collect();
@@ -74,18 +66,8 @@ impl Plan {
     }
 }
 
-fn max_new_variables(graph: &Graph, body: &Body) -> usize {
-    let registers = &body.nest.costs.target().registers;
-    let count = if body.has_calls(graph) {
-        registers.general_callee_saved * CALLEE_SAVED_SHARE / 100
-    } else {
-        registers.general * REGISTER_SHARE / 100
-    };
-    count as usize
-}
-
 /// What an iteration saves without a variable, its families apart. It is `None` if the loop cannot do without.
-fn removal_gain(graph: &Graph, body: &Body, uses: &Uses, variable: usize) -> Option<Gain> {
+fn removal_gain(graph: &Graph, body: &Loop, uses: &Uses, variable: usize) -> Option<Gain> {
     if uses.indispensable.contains(variable) {
         return None;
     }
@@ -116,7 +98,7 @@ fn is_test_for_zero(graph: &Graph, comparison: Node, value: Node) -> bool {
 }
 
 /// What an iteration saves if the family gets a variable of its own.
-fn family_gain(graph: &Graph, body: &Body, family: &Family) -> Gain {
+fn family_gain(graph: &Graph, body: &Loop, family: &Family) -> Gain {
     let anchor = Anchor::of(graph, body, family);
     let mut gain = if anchor.post_increments { 0 } else { -INSTRUCTION };
 
@@ -134,7 +116,7 @@ fn family_gain(graph: &Graph, body: &Body, family: &Family) -> Gain {
 /// The instructions that a site saves each time that it runs, once a variable has the value of the `anchor`.
 fn instructions_saved(
     graph: &Graph,
-    body: &Body,
+    body: &Loop,
     site: &Site,
     anchor: &Site,
     counted: &mut SmallVec<[Node; 16]>,
@@ -147,7 +129,7 @@ fn instructions_saved(
 
 /// The instructions in each iteration that compute the site's value from the old variables, but for the nodes that have
 /// been `counted`, to which it adds.
-fn count_instructions(graph: &Graph, body: &Body, site: &Site, counted: &mut SmallVec<[Node; 16]>) -> i32 {
+fn count_instructions(graph: &Graph, body: &Loop, site: &Site, counted: &mut SmallVec<[Node; 16]>) -> i32 {
     let mut instructions = 0;
     let mut pending = computed_parts(graph, body, site);
     while let Some(node) = pending.pop() {
@@ -171,7 +153,7 @@ fn count_instructions(graph: &Graph, body: &Body, site: &Site, counted: &mut Sma
 
 /// The nodes that must be in registers for the site: its value, or else the two parts of an address that the access
 /// adds up by itself.
-fn computed_parts(graph: &Graph, body: &Body, site: &Site) -> SmallVec<[Node; 2]> {
+fn computed_parts(graph: &Graph, body: &Loop, site: &Site) -> SmallVec<[Node; 2]> {
     let value = used_value(graph, site.edge);
     if let Some(modes) = addressing_modes(graph, body, site)
         && let Some(ops::Offset { base, offset, .. }) = graph.view(value)
@@ -197,13 +179,13 @@ fn holds_as_index(graph: &Graph, modes: &AddressingModes, index: Node) -> bool {
 }
 
 /// The addressing modes of the site's user, if the value is the address of a load or a store.
-fn addressing_modes(graph: &Graph, body: &Body, site: &Site) -> Option<&'static AddressingModes> {
+fn addressing_modes(graph: &Graph, body: &Loop, site: &Site) -> Option<&'static AddressingModes> {
     let access = access_through(graph, site.edge)?;
     Some(body.nest.costs.target().addressing_modes(access.mode))
 }
 
 /// Whether every iteration needs the site. A floating user has no block, so it is sure to only in a loop of one block.
-fn always_runs(graph: &Graph, body: &Body, site: &Site) -> bool {
+fn always_runs(graph: &Graph, body: &Loop, site: &Site) -> bool {
     match graph.block(site.edge.user) {
         Some(block) => body.always_runs(block),
         None => body.blocks.len() == 1,
@@ -218,7 +200,7 @@ pub(super) struct Anchor<'a> {
 }
 
 impl<'a> Anchor<'a> {
-    pub(super) fn of(graph: &Graph, body: &Body, family: &'a Family) -> Self {
+    pub(super) fn of(graph: &Graph, body: &Loop, family: &'a Family) -> Self {
         match post_increment_site(graph, body, family) {
             // Such an access has no displacement, so its address must be the variable itself.
             Some(site) => Self { site, post_increments: true },
@@ -229,7 +211,7 @@ impl<'a> Anchor<'a> {
 
 /// The access that can make the new variable's step for nothing, by post-increment. Of several it is the last, so that
 /// the others come before the step.
-fn post_increment_site<'a>(graph: &Graph, body: &Body, family: &'a Family) -> Option<&'a Site> {
+fn post_increment_site<'a>(graph: &Graph, body: &Loop, family: &'a Family) -> Option<&'a Site> {
     let step = family.sites[0].value.step.as_const()?;
     let candidates = family.sites.iter().filter(|site| {
         addressing_modes(graph, body, site).is_some_and(|modes| modes.holds_post_increment(step))

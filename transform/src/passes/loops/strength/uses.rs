@@ -13,7 +13,7 @@
 use firth_analysis::Affine;
 use firth_irgraph::{Graph, Mode, Node, Op, Use};
 
-use crate::passes::loops::body::{Body, Side};
+use crate::loops::{Loop, Side};
 use crate::toolkit::operands::{constant_operand, used_value};
 
 /// Loops with more affine values are left alone, since the lists here are searched linearly.
@@ -114,7 +114,7 @@ struct AffineValue {
 }
 
 /// The affine values that the variables lead to, unless there are too many.
-fn affine_values(graph: &Graph, body: &Body) -> Option<Vec<AffineValue>> {
+fn affine_values(graph: &Graph, body: &Loop) -> Option<Vec<AffineValue>> {
     let mut values: Vec<AffineValue> = Vec::new();
     for (index, variable) in body.variables().iter().enumerate() {
         let mut pending = vec![variable.phi];
@@ -140,7 +140,7 @@ fn affine_values(graph: &Graph, body: &Body) -> Option<Vec<AffineValue>> {
 
 impl Uses {
     /// The uses in a loop, unless there are too many.
-    pub(super) fn of(graph: &Graph, body: &Body) -> Option<Self> {
+    pub(super) fn of(graph: &Graph, body: &Loop) -> Option<Self> {
         let values = affine_values(graph, body)?;
         let mut uses = Self::default();
         let mut count = 0;
@@ -163,7 +163,7 @@ impl Uses {
         Some(uses)
     }
 
-    fn classify(&mut self, graph: &Graph, body: &Body, site: Site) {
+    fn classify(&mut self, graph: &Graph, body: &Loop, site: Site) {
         let (user, node) = (site.edge.user, used_value(graph, site.edge));
         if let Some(exit) = exit_decided_by(graph, body, user) {
             self.exit_tests.push(ExitTest { exit, site });
@@ -189,7 +189,7 @@ impl Uses {
         }
     }
 
-    fn add_to_family(&mut self, graph: &Graph, body: &Body, site: Site) {
+    fn add_to_family(&mut self, graph: &Graph, body: &Loop, site: Site) {
         let mode = graph.mode(used_value(graph, site.edge));
         let max_distance = body.nest.costs.target().addressing.near_displacement;
         match self.families.iter_mut().find(|family| family.accepts(mode, &site.value, max_distance)) {
@@ -200,7 +200,7 @@ impl Uses {
 }
 
 /// The position of the counted exit whose `Cond` is the only user of this node, if that is a comparison.
-fn exit_decided_by(graph: &Graph, body: &Body, node: Node) -> Option<usize> {
+fn exit_decided_by(graph: &Graph, body: &Loop, node: Node) -> Option<usize> {
     if !matches!(graph.op(node), Op::Cmp(_)) {
         return None;
     }

@@ -2,12 +2,12 @@
 
 use std::ops::Deref;
 
-use firth_analysis::{CountedExit, Evolution};
+use firth_analysis::{CountedExit, Evolution, Heat, LoopId};
 use firth_irgraph::{Graph, Mode, Node, Op};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
-use super::nest::Nest;
+use super::{Declined, LoopNest};
 use crate::toolkit::branches::block_on_edge;
 use crate::toolkit::copying::{may_be_copied, splits_a_choice};
 
@@ -16,22 +16,22 @@ const MAX_USERS: usize = 64;
 
 /// Where a pinned node is, as seen from a loop.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Side {
+pub(crate) enum Side {
     Inside,
     Outside,
 }
 
-/// A reducible loop with one entry.
-pub(super) struct Body<'a> {
-    pub(super) nest: &'a Nest<'a>,
+/// A reducible loop with one entry. It dereferences to its [`Evolution`], which has the header, the induction variables
+/// and the counted exits.
+#[derive(Debug)]
+pub struct Loop<'a> {
+    pub(crate) nest: &'a LoopNest<'a>,
     evolution: Evolution,
-    /// The header first, and each other block after those that lead to it within an iteration.
-    pub(super) blocks: SmallVec<[Node; 4]>,
-    /// Every edge out of the loop.
-    pub(super) leaving: SmallVec<[Node; 2]>,
+    pub(crate) blocks: SmallVec<[Node; 4]>,
+    pub(crate) leaving: SmallVec<[Node; 2]>,
 }
 
-impl Deref for Body<'_> {
+impl Deref for Loop<'_> {
     type Target = Evolution;
 
     fn deref(&self) -> &Evolution {
@@ -40,7 +40,7 @@ impl Deref for Body<'_> {
 }
 
 /// Whether an operation of a loop is certain to end, and does nothing that can be seen but in memory.
-pub(super) fn is_quiet(graph: &Graph, operation: Node) -> bool {
+pub(crate) fn is_quiet(graph: &Graph, operation: Node) -> bool {
     match graph.op(operation) {
         Op::Load(access) | Op::Store(access) => access.is_plain() && !graph.has_exception_edge(operation),
         Op::Div(_) | Op::Mod(_) => !graph.has_exception_edge(operation),
@@ -50,14 +50,14 @@ pub(super) fn is_quiet(graph: &Graph, operation: Node) -> bool {
 }
 
 /// The nodes of a block that take memory, `Phi`s apart.
-pub(super) fn operations_in(graph: &Graph, block: Node) -> impl Iterator<Item = Node> + '_ {
+pub(crate) fn operations_in(graph: &Graph, block: Node) -> impl Iterator<Item = Node> + '_ {
     let takes_memory =
         |&node: &Node| graph.inputs(node).first().is_some_and(|&first| graph.mode(first) == Mode::Memory);
     graph.body(block).filter(takes_memory)
 }
 
-impl<'a> Body<'a> {
-    pub(super) fn new(graph: &Graph, nest: &'a Nest<'a>, evolution: Evolution) -> Self {
+impl<'a> Loop<'a> {
+    pub(crate) fn new(graph: &Graph, nest: &'a LoopNest<'a>, evolution: Evolution) -> Self {
         let blocks: SmallVec<_> =
             nest.loops.blocks(evolution.id()).iter().map(|&id| nest.cfg.node(id)).collect();
         let leaves =
@@ -66,35 +66,74 @@ impl<'a> Body<'a> {
         Self { nest, evolution, blocks, leaving }
     }
 
-    pub(super) fn is_nested(&self) -> bool {
+    /// The nest that the loop is from.
+    pub fn nest(&self) -> &'a LoopNest<'a> {
+        self.nest
+    }
+
+    /// The header first, and each other block after those that lead to it within an iteration.
+    pub fn blocks(&self) -> &[Node] {
+        &self.blocks
+    }
+
+    /// Every edge out of the loop.
+    pub fn leaving(&self) -> &[Node] {
+        &self.leaving
+    }
+
+    /// The loops directly within this one.
+    pub fn children(&self) -> &'a [LoopId] {
+        self.nest.loops.children(self.id())
+    }
+
+    /// Whether another loop holds this one.
+    pub fn is_nested(&self) -> bool {
         self.nest.loops.parent(self.id()).is_some()
     }
 
+    /// How much the header ran, if the function has a profile.
+    pub fn heat(&self) -> Option<Heat> {
+        self.nest.profile.as_ref()?.heat(self.nest.loops.header(self.id()))
+    }
+
+    /// The iterations that the loop made on average each time that it was entered, if the function has a profile.
+    pub fn average_iterations(&self) -> Option<f32> {
+        Some(self.nest.profile.as_ref()?.trips(&self.nest.cfg, &self.nest.loops, self.id()))
+    }
+
     /// The position of the backedge among the header's inputs, if there is only one.
-    pub(super) fn backedge(&self, graph: &Graph) -> Option<usize> {
+    pub fn backedge(&self, graph: &Graph) -> Option<usize> {
         (graph.inputs(self.header()).len() == 2).then(|| 1 - self.entry())
     }
 
     /// The only way out of the loop, if that has a trip count.
-    pub(super) fn only_exit(&self) -> Option<&CountedExit> {
+    pub fn only_exit(&self) -> Option<&CountedExit> {
         self.exits().first().filter(|_| self.leaving.len() == 1)
     }
 
-    pub(super) fn operations<'g>(&'g self, graph: &'g Graph) -> impl Iterator<Item = Node> + 'g {
+    /// The exit with the least constant trip count, and that count.
+    pub fn constant_exit(&self) -> Option<(&CountedExit, u64)> {
+        let counts = self.exits().iter().filter_map(|exit| Some((exit, exit.count.as_const()?)));
+        counts.min_by_key(|&(_, trips)| trips)
+    }
+
+    /// The nodes of the loop that take memory, `Phi`s apart.
+    pub fn operations<'g>(&'g self, graph: &'g Graph) -> impl Iterator<Item = Node> + 'g {
         self.blocks.iter().flat_map(|&block| operations_in(graph, block))
     }
 
-    pub(super) fn has_calls(&self, graph: &Graph) -> bool {
+    /// Whether any operation is a `Call`.
+    pub fn has_calls(&self, graph: &Graph) -> bool {
         self.operations(graph).any(|node| matches!(graph.op(node), Op::Call(_)))
     }
 
     /// The pinned nodes of the loop's blocks, `Phi`s included.
-    pub(super) fn members<'g>(&'g self, graph: &'g Graph) -> impl Iterator<Item = Node> + 'g {
+    pub fn members<'g>(&'g self, graph: &'g Graph) -> impl Iterator<Item = Node> + 'g {
         self.blocks.iter().flat_map(|&block| graph.members(block))
     }
 
     /// The header's `Phi` of memory, if no other memory enters the loop.
-    pub(super) fn memory_phi(&self, graph: &Graph) -> Option<Node> {
+    pub fn memory_phi(&self, graph: &Graph) -> Option<Node> {
         let phi = graph.phis(self.header()).find(|&phi| graph.mode(phi) == Mode::Memory)?;
         let is_outside_memory = |&input: &Node| {
             graph.mode(input) == Mode::Memory && *graph.op(input) != Op::NoMem && !self.holds(graph, input)
@@ -105,21 +144,21 @@ impl<'a> Body<'a> {
     }
 
     /// A block that ends in a jump to the header and is outside the loop. It is made if there is none.
-    pub(super) fn preheader(&self, graph: &mut Graph) -> Node {
+    pub fn preheader(&self, graph: &mut Graph) -> Node {
         block_on_edge(graph, graph.input(self.header(), self.entry()))
     }
 
     /// Whether every iteration that goes back to the header has run a block of the loop.
-    pub(super) fn always_runs(&self, block: Node) -> bool {
-        let Nest { cfg, loops, dominators, .. } = self.nest;
+    pub fn always_runs(&self, block: Node) -> bool {
+        let LoopNest { cfg, loops, dominators, .. } = self.nest;
         let mut latches =
             cfg.predecessors(loops.header(self.id())).iter().filter(|&&from| loops.contains(self.id(), from));
         cfg.id(block).is_some_and(|block| latches.all(|&latch| dominators.dominates(block, latch)))
     }
 
     /// The blocks that are certain to be entered once the loop is, before anything can be seen to happen.
-    pub(super) fn certain_blocks(&self, graph: &Graph) -> SmallVec<[Node; 4]> {
-        let Nest { cfg, loops, .. } = self.nest;
+    pub(crate) fn certain_blocks(&self, graph: &Graph) -> SmallVec<[Node; 4]> {
+        let LoopNest { cfg, loops, .. } = self.nest;
         let mut certain = SmallVec::new();
         for &block in &self.blocks {
             // An inner loop may never end.
@@ -137,13 +176,25 @@ impl<'a> Body<'a> {
         certain
     }
 
+    /// Whether the end of a block is certain to be reached once the loop is entered, before anything can be seen to happen.
+    pub fn is_certain_to_finish(&self, graph: &Graph, block: Node) -> bool {
+        self.certain_blocks(graph).contains(&block)
+            && operations_in(graph, block).all(|node| is_quiet(graph, node))
+    }
+
+    /// Whether the code after the loop may need a value of the loop. Memory does not count.
+    pub fn has_results(&self, graph: &Graph) -> bool {
+        let values = self.members(graph).filter(|&node| graph.mode(node).is_data());
+        values.flat_map(|value| graph.users(value)).any(|user| self.may_reach(graph, user, Side::Outside))
+    }
+
     /// Whether a node is, or may feed through floating nodes, a pinned one on this side of the loop.
-    pub(super) fn may_reach(&self, graph: &Graph, node: Node, side: Side) -> bool {
+    pub(crate) fn may_reach(&self, graph: &Graph, node: Node, side: Side) -> bool {
         self.reaches(graph, node, side).unwrap_or(true)
     }
 
     /// The same for certain, unless the node feeds too many others to tell.
-    pub(super) fn reaches(&self, graph: &Graph, node: Node, side: Side) -> Option<bool> {
+    pub(crate) fn reaches(&self, graph: &Graph, node: Node, side: Side) -> Option<bool> {
         let mut found: SmallVec<[Node; 16]> = smallvec![node];
         let mut next = 0;
         while let Some(&node) = found.get(next) {
@@ -166,19 +217,29 @@ impl<'a> Body<'a> {
         Some(false)
     }
 
-    /// Whether an iteration may be copied, and has at most so many instructions.
-    pub(super) fn can_be_copied_within(&self, graph: &Graph, limit: u32) -> bool {
-        self.copied_size(graph, limit, |_| false).is_some()
+    /// Why the loop's blocks must not be copied, if there is a reason.
+    pub fn check_copying(&self, graph: &Graph) -> Result<(), Declined> {
+        if !self.members(graph).all(|node| may_be_copied(graph.op(node))) {
+            return Err(Declined::CannotBeCopied);
+        }
+        if self.nest.has_choices(graph) && splits_a_choice(graph, &self.blocks) {
+            return Err(Declined::SplitsAChoice);
+        }
+        Ok(())
     }
 
-    /// The instructions of an iteration, unless they are over the limit or must not be copied. Expressions that
-    /// are invariant or that `is_free` accepts do not count.
-    pub(super) fn copied_size(
+    /// The [size](crate::CostModel::size) of an iteration without its invariant expressions, unless it is over the limit.
+    pub fn size_within(&self, graph: &Graph, limit: u32) -> Result<u32, Declined> {
+        self.size_without(graph, limit, |_| false)
+    }
+
+    /// The same, where the expressions that `is_free` accepts do not count either.
+    pub fn size_without(
         &self,
         graph: &Graph,
         limit: u32,
         is_free: impl Fn(Node) -> bool,
-    ) -> Option<u32> {
+    ) -> Result<u32, Declined> {
         let mut size = 0;
         let mut seen = FxHashSet::default();
         let mut pending = Vec::new();
@@ -186,8 +247,8 @@ impl<'a> Body<'a> {
             pending.push(member);
             while let Some(node) = pending.pop() {
                 size += self.nest.costs.size(graph, node);
-                if !may_be_copied(graph.op(node)) || size > limit {
-                    return None;
+                if size > limit {
+                    return Err(Declined::TooLarge);
                 }
                 for &input in graph.inputs(node) {
                     let is_new_expression = graph.opcode(input).is_floating() && seen.insert(input);
@@ -197,9 +258,6 @@ impl<'a> Body<'a> {
                 }
             }
         }
-        if self.nest.has_choices(graph) && splits_a_choice(graph, &self.blocks) {
-            return None;
-        }
-        Some(size)
+        Ok(size)
     }
 }

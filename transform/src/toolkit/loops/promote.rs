@@ -27,15 +27,10 @@ use firth_irgraph::{Access, Graph, Mode, Node, Op, Output};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Hoister;
+use super::declined::permit;
+use super::{Declined, LoopMemory, is_quiet};
 use crate::PassContext;
-use crate::passes::loops::body::is_quiet;
 use crate::toolkit::memory::{address_of, previous_operation, stored_value};
-
-/// Each exit gets a copy of the store.
-const MAX_EXITS: usize = 3;
-/// Each place takes a register throughout the loop.
-const MAX_PLACES: usize = 4;
 
 /// Some bytes at an invariant address, and the loop's loads and stores of exactly those.
 struct Place {
@@ -70,31 +65,31 @@ impl Values<'_> {
     }
 }
 
-impl Hoister<'_> {
-    /// Promotes the places of these stores, which are certain to run and have invariant addresses.
-    pub(super) fn promote_all(&self, graph: &mut Graph, context: &mut PassContext, stores: &[Node]) {
-        let has_few_exits = (1..=MAX_EXITS).contains(&self.body.leaving.len());
-        if stores.is_empty() || !has_few_exits || !self.is_one_chain(graph) {
-            return;
+impl LoopMemory<'_> {
+    /// Keeps the scalar that a `Store` writes in a value throughout the loop, and stores it on each edge out of the loop.
+    /// The store must be certain to run, and have an invariant address.
+    pub fn promote(&self, graph: &mut Graph, context: &mut PassContext, store: Node) -> Result<(), Declined> {
+        let is_store = graph.contains(store) && matches!(graph.op(store), Op::Store(_));
+        if !is_store || !self.body.holds(graph, store) {
+            return Err(Declined::UnfitNode);
         }
-        let mut promoted = 0;
-        let mut next = 0;
-        while promoted < MAX_PLACES
-            && let Some(&store) = stores.get(next)
-        {
-            next += 1;
-            if graph.contains(store)
-                && let Some(place) = self.place_of(graph, store)
-                && self.may_promote(graph, &place)
-                && context.permit("stores")
-            {
-                graph.set_current_location(graph.location(store));
-                self.promote(graph, &place);
-                promoted += 1;
-                // An earlier store may have been waiting for this one to leave the loop.
-                next = 0;
-            }
+        if !self.body.is_invariant(graph, address_of(graph, store)) {
+            return Err(Declined::NotInvariant);
         }
+        if !self.certain_operations().contains(&store) {
+            return Err(Declined::NotCertain);
+        }
+        if self.body.leaving.is_empty() || !self.is_one_chain(graph) {
+            return Err(Declined::OpaqueMemory);
+        }
+        let place = self.place_of(graph, store).ok_or(Declined::UnfitNode)?;
+        if !self.may_promote(graph, &place) {
+            return Err(Declined::MayAlias);
+        }
+        permit(context, "stores")?;
+        graph.set_current_location(graph.location(store));
+        self.keep_in_value(graph, &place);
+        Ok(())
     }
 
     /// The values of memory in the loop.
@@ -205,7 +200,7 @@ impl Hoister<'_> {
         }
     }
 
-    fn promote(&self, graph: &mut Graph, place: &Place) {
+    fn keep_in_value(&self, graph: &mut Graph, place: &Place) {
         let mode = place.access.mode;
 
         // 1. Load the place before the loop.
@@ -213,7 +208,7 @@ impl Hoister<'_> {
         let initial_load =
             graph.pinned(self.body.header(), load, Mode::Tuple, &[self.memory_phi, place.address]);
         let initial_value = graph.new_proj(initial_load, Output::Value(0), mode);
-        self.hoist(graph, initial_load);
+        self.move_before_loop(graph, initial_load);
 
         // 2. Give the value a `Phi` beside each one of memory.
         let memory_phis: Vec<Node> =
@@ -246,7 +241,7 @@ impl Hoister<'_> {
     /// still hold another type then, and the new load must not promise otherwise.
     fn initial_access(&self, graph: &Graph, place: &Place) -> Access {
         let mut access = place.access;
-        let first = self.certain_operations(graph).into_iter().find(|node| place.accesses.contains(node));
+        let first = self.certain_operations().iter().copied().find(|node| place.accesses.contains(node));
         let begins_with_load = first.is_some_and(|first| matches!(graph.op(first), Op::Load(_)));
         let has_conditional_access =
             place.accesses.iter().any(|&node| !self.body.always_runs(graph.block_of(node)));
@@ -259,7 +254,7 @@ impl Hoister<'_> {
     /// Stores the place on each edge out of the loop.
     fn store_at_exits(&self, graph: &mut Graph, values: &Values) {
         let Place { access, address, .. } = *values.place;
-        let mut definitions = SmallVec::<[(Node, Node); MAX_EXITS]>::new();
+        let mut definitions = Vec::new();
         for &edge in &self.body.leaving {
             let state = self.last_state(graph, graph.block_of(edge));
             let value = values.in_state(graph, state);

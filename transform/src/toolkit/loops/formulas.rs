@@ -4,7 +4,7 @@ use firth_analysis::{Affine, Sum, Term, TripCount};
 use firth_irgraph::{Graph, Mode, Node, Op, Sign};
 
 /// The address that a sum displaces.
-pub(super) fn base_of(graph: &Graph, sum: &Sum) -> Option<Term> {
+pub(crate) fn base_of(graph: &Graph, sum: &Sum) -> Option<Term> {
     let is_base =
         |term: &Term| term.factor == 1 && term.times.is_none() && graph.mode(term.value) == Mode::Ptr;
     sum.terms().iter().copied().find(is_base)
@@ -42,7 +42,7 @@ fn magnitude(graph: &mut Graph, mode: Mode, term: Term) -> Node {
 }
 
 /// An integer or an address moved by an integer.
-pub(super) fn advance(graph: &mut Graph, value: Node, amount: Node) -> Node {
+pub(crate) fn advance(graph: &mut Graph, value: Node, amount: Node) -> Node {
     match graph.mode(value) {
         _ if graph.as_i64(amount) == Some(0) => value,
         Mode::Ptr => graph.offset(value, amount),
@@ -51,7 +51,7 @@ pub(super) fn advance(graph: &mut Graph, value: Node, amount: Node) -> Node {
 }
 
 /// The sum as an integer of its own width.
-pub(super) fn integer(graph: &mut Graph, sum: &Sum) -> Node {
+pub(crate) fn integer(graph: &mut Graph, sum: &Sum) -> Node {
     let mode = Mode::Int(sum.bits());
     let constant = graph.int(mode, sum.constant());
     match add_terms(graph, mode, sum.terms().iter().copied()) {
@@ -61,7 +61,7 @@ pub(super) fn integer(graph: &mut Graph, sum: &Sum) -> Node {
 }
 
 /// The sum as a value of this mode. An address is built as `Offset`s from its base, and so stays in that one's object.
-pub(super) fn value(graph: &mut Graph, sum: &Sum, mode: Mode) -> Node {
+pub(crate) fn value(graph: &mut Graph, sum: &Sum, mode: Mode) -> Node {
     if mode != Mode::Ptr {
         return integer(graph, sum);
     }
@@ -78,7 +78,7 @@ pub(super) fn value(graph: &mut Graph, sum: &Sum, mode: Mode) -> Node {
 }
 
 /// The trip count plus a constant, in an integer mode.
-pub(super) fn count_plus(graph: &mut Graph, count: &TripCount, addend: i64, mode: Mode) -> Node {
+pub(crate) fn count_plus(graph: &mut Graph, count: &TripCount, addend: i64, mode: Mode) -> Node {
     if let Some(count) = count.as_const() {
         return graph.int(mode, addend.wrapping_add_unsigned(count));
     }
@@ -106,7 +106,7 @@ fn as_sum(count: &TripCount) -> Option<&Sum> {
 }
 
 /// What an affine value is in the iteration that leaves by a counted exit: `start + count * step`.
-pub(super) fn last_value(graph: &mut Graph, affine: &Affine, mode: Mode, count: &TripCount) -> Node {
+pub(crate) fn last_value(graph: &mut Graph, affine: &Affine, mode: Mode, count: &TripCount) -> Node {
     // As one sum its terms can cancel, which makes `0 + (n - 1) * 1` plus 1 simply `n`.
     if let Some(travel) = travel(graph, &affine.step, count) {
         return value(graph, &affine.start.plus(&travel), mode);
