@@ -69,6 +69,11 @@ impl Library {
         self.globals.insert(name.into(), bytes.to_vec());
     }
 
+    /// Whether it has a function of this name.
+    pub fn defines(&self, name: &Name) -> bool {
+        self.routines.contains_key(name)
+    }
+
     pub(super) fn global(&self, name: &Name) -> Option<&[u8]> {
         self.globals.get(name).map(Vec::as_slice)
     }

@@ -11,6 +11,8 @@ use firth_interpreter::{Event, Interpreter, Stop, Value};
 
 /// The calls that the lowerings add to a program, apart from those of the C++ runtime.
 const ALLOCATOR: [&[u8]; 2] = [b"calloc", b"free"];
+/// Their arguments are addresses, and what they do shows in where the program goes on.
+const LONG_JUMPS: [&[u8]; 2] = [b"_setjmp", b"_longjmp"];
 const CXX_RUNTIME: &[u8] = b"__cxa_";
 
 #[derive(Clone, Debug)]
@@ -128,7 +130,10 @@ impl Behaviour {
 fn is_observable(function: &Name) -> bool {
     let name = function.as_bytes();
     let is_string_function = STRING_FUNCTIONS.iter().any(|known| known.as_bytes() == name);
-    !(is_string_function || ALLOCATOR.contains(&name) || name.starts_with(CXX_RUNTIME))
+    !(is_string_function
+        || ALLOCATOR.contains(&name)
+        || LONG_JUMPS.contains(&name)
+        || name.starts_with(CXX_RUNTIME))
 }
 
 /// The bytes of a volatile access with their places. There are none unless it is to a global.

@@ -11,11 +11,15 @@ use super::functions::Callee;
 use super::objects::Place;
 use super::recipe::{Choices, Kind, when};
 use super::scalars::width;
-use super::world::World;
+use super::world::{Theme, World};
 
 pub(super) const VARIABLES: usize = 8;
 const MAX_NESTING: u32 = 3;
 const MAX_DEPTH: u32 = 3;
+/// How many times more often a program has the statements of its theme.
+const THEME_FACTOR: u32 = 16;
+/// A kernel is made only where it runs at most so often in one call.
+const MAX_KERNEL_REPEATS: usize = 4;
 
 /// A way to add a statement, to make a node, or to make a value of a mode.
 pub(super) type Statement<'a> = fn(&mut Body<'a>);
@@ -41,7 +45,7 @@ pub(super) struct Body<'a> {
     pub(super) features: &'a Features,
     pub(super) function: Callee,
     pub(super) variables: Vec<Variable>,
-    /// It holds the address of an object that outlives the function.
+    /// It holds the address of an object that lives for as long as the function runs.
     pub(super) pointer: Variable,
     pub(super) scope: Scope,
     /// How often the current point may be reached in one call.
@@ -116,6 +120,14 @@ impl<'a> Body<'a> {
         made
     }
 
+    /// Makes something whose expressions are small.
+    pub(super) fn simply<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> T {
+        self.depth += MAX_DEPTH - 1;
+        let made = make(self);
+        self.depth -= MAX_DEPTH - 1;
+        made
+    }
+
     /// Whether the operand that is being made may have operands of its own.
     pub(super) fn may_deepen(&self) -> bool {
         self.depth <= MAX_DEPTH
@@ -159,6 +171,10 @@ impl<'a> Body<'a> {
     fn statement(&mut self) {
         let (on, nests) = (self.features, self.nesting < MAX_NESTING);
         let expects_throws = self.function.throws || self.scope.handler.is_some();
+        let themed = |theme, weight| if self.world.theme == theme { THEME_FACTOR * weight } else { weight };
+        let has_arrays = on.arrays && on.memory && on.loops && on.branches;
+        let has_kernels = has_arrays && self.repeats <= MAX_KERNEL_REPEATS;
+        let has_helpers = self.world.helpers.iter().any(Option::is_some);
         self.function.cost += self.repeats;
         let statement = self.choices.weighted::<Statement>(&[
             // Shrinking relies on the places of these two.
@@ -174,7 +190,7 @@ impl<'a> Body<'a> {
             (when(on.computed_jumps && nests && !self.has_computed_jump, 1), Self::computed_jump),
             (when(on.memory, 22), Self::memory_statement),
             (when(on.memory && nests, 4), Self::with_object),
-            (when(self.world.helpers.iter().any(Option::is_some), 10), Self::call),
+            (when(has_helpers, 10 + themed(Theme::Calls, 3)), Self::call),
             (when(self.may_recurse(), 15), Self::recursion),
             (when(on.calls && on.memory && on.variadics, 1), Self::variadic_call),
             (when(on.exceptions && nests, 3), Self::try_and_catch),
@@ -189,6 +205,10 @@ impl<'a> Body<'a> {
             (when(on.memory && on.alias_tags, 8), Self::typed_accesses),
             (when(on.freezes, 3), Self::use_frozen),
             (when(on.queries, 2), Self::query),
+            (when(has_kernels, themed(Theme::Arrays, 8)), Self::array_statement),
+            (when(has_kernels && on.calls, themed(Theme::Arrays, 2)), Self::kernel_call),
+            (when(on.calls, themed(Theme::Calls, 6)), Self::routine_call),
+            (when(on.long_jumps && on.calls && on.memory && on.branches && nests, 1), Self::long_jump),
         ]);
         statement(self);
     }

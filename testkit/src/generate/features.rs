@@ -65,10 +65,24 @@ features! {
     atomics,
     /// Accesses with alias tags, to memory whose type changes. This needs `memory`.
     alias_tags,
+    /// Loops over arrays: long, adjacent, nested, strided and overlapping. This needs `memory`, `loops` and `branches`.
+    arrays,
+    /// A thread-local global. This needs `memory`.
+    thread_locals,
     /// Functions other than `entry`, called directly, indirectly or never.
     calls,
     /// Functions that call themselves. This needs `calls`.
     recursion,
+    /// Calls that are marked as tail calls, or must be. This needs `calls`.
+    tail_calls,
+    /// Parameters that are passed by value. This needs `calls` and `memory`.
+    by_value,
+    /// Parameters that are `no_alias`. This needs `calls` and `memory`.
+    no_alias,
+    /// Small structs that are copied, passed and returned. This needs `calls` and `memory`.
+    structs,
+    /// `setjmp` and `longjmp`. This needs `calls`, `memory` and `branches`.
+    long_jumps,
     /// Variadic calls. This needs `calls` and `memory`.
     variadics,
     /// Exception edges and, with `calls`, `Raise` and `Resume`.

@@ -9,13 +9,22 @@ use firth_irgraph::{
 };
 
 use super::body::{Body, VARIABLES};
-use super::recipe::{Choices, Kind};
+use super::objects::OBJECT_ALIGN;
+use super::recipe::{Choices, Kind, when};
 use super::world::{World, make_internal};
 
 pub(super) const MAX_RECURSION: usize = 3;
 /// With so many more integers and floats, the last arguments of a variadic call are on the stack on any target.
 pub(super) const FURTHER_PAIRS: usize = 8;
 const HIDDEN_PARAMETERS: usize = 2;
+
+/// How a function gets the objects whose addresses it takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Passing {
+    Plain,
+    ByValue,
+    NoAlias,
+}
 
 /// What a caller needs to know of a function.
 #[derive(Clone, Copy)]
@@ -24,11 +33,27 @@ pub(super) struct Callee {
     pub(super) is_entry: bool,
     /// How many variables get an argument.
     pub(super) arguments: usize,
+    pub(super) passing: Passing,
     pub(super) result: Mode,
     /// Whether an exception may leave it.
     pub(super) throws: bool,
     /// A bound on the statements that a call executes.
     pub(super) cost: usize,
+}
+
+impl Callee {
+    /// A cheap function that does not throw, and whose variables get no arguments.
+    pub(super) fn new(entity: Entity, result: Mode) -> Self {
+        Self {
+            entity,
+            is_entry: false,
+            arguments: 0,
+            passing: Passing::Plain,
+            result,
+            throws: false,
+            cost: 1,
+        }
+    }
 }
 
 pub(super) fn attributes(program: &mut Program, function: Entity) -> &mut Function {
@@ -59,7 +84,7 @@ pub(super) fn define_entry(
     let parameters = (0..arguments).map(|index| types.of_mode(in_c(world.palette[index / 2])));
     let signature = Signature::new(parameters, Some(types.of_mode(result)));
     let entity = program.add_function("entry", signature);
-    let function = Callee { entity, is_entry: true, arguments, result, throws: false, cost: 1 };
+    let function = Callee { is_entry: true, arguments, ..Callee::new(entity, result) };
     define(program, world, choices, function, budget);
     entity
 }
@@ -82,6 +107,15 @@ pub(super) fn define_helper(
             parameter.extension = extension;
         }
     }
+    let on = world.features;
+    let passing = choices.weighted(&[
+        (3, Passing::Plain),
+        (when(on.memory && on.by_value, 1), Passing::ByValue),
+        (when(on.memory && on.no_alias, 1), Passing::NoAlias),
+    ]);
+    let object = &mut signature.parameters[1];
+    object.by_value = (passing == Passing::ByValue).then_some((world.record, OBJECT_ALIGN));
+    object.no_alias = passing == Passing::NoAlias;
     let entity = program.add_function(format!("helper{index}").as_str(), signature);
     if !choices.one_in(5) {
         make_internal(program, entity);
@@ -89,7 +123,7 @@ pub(super) fn define_helper(
     attributes(program, entity).inlining =
         choices.weighted(&[(4, Inlining::Default), (1, Inlining::Always), (1, Inlining::Never)]);
     let throws = choices.one_in(3) && world.features.exceptions;
-    let function = Callee { entity, is_entry: false, arguments, result, throws, cost: 1 };
+    let function = Callee { arguments, passing, throws, ..Callee::new(entity, result) };
     define(program, world, choices, function, budget)
 }
 
@@ -199,6 +233,10 @@ impl Body<'_> {
         let usual = self.world.palette.iter().position(|&mode| mode == self.function.result);
         let mode = self.world.palette[self.choices.usually(usual.unwrap_or(0), 4)];
         let value = self.value(mode);
+        self.return_converted(value);
+    }
+
+    pub(super) fn return_converted(&mut self, value: Node) {
         let value = self.convert(value, self.function.result);
         let result = if self.function.is_entry { self.without_nan(value) } else { value };
         self.b.ret(Some(result));

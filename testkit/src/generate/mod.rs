@@ -20,6 +20,7 @@
 //! assert!(result.is_ok());
 //! ```
 
+mod arrays;
 mod body;
 mod bytes;
 mod calls;
@@ -38,6 +39,7 @@ mod loops;
 mod memory;
 mod objects;
 mod recipe;
+mod routines;
 mod scalars;
 mod shrink;
 mod tags;

@@ -6,6 +6,7 @@
 use firth_irgraph::{Access, Align, BulkAccess, Mode, Node, Op, Relation, Storage};
 
 use super::body::{Body, Source};
+use super::functions::Passing;
 use super::recipe::{Kind, when};
 
 pub(super) const OBJECT_SIZE: i64 = 32;
@@ -45,6 +46,13 @@ impl Body<'_> {
         self.b.address(global)
     }
 
+    /// A new object in the frame, to which nothing else leads.
+    pub(super) fn private_object(&mut self) -> Node {
+        let object = self.b.slot(Storage::stack(self.world.record, OBJECT_ALIGN));
+        self.initialise(object);
+        object
+    }
+
     /// The address of a writable object.
     pub(super) fn object(&mut self) -> Node {
         self.operand(Kind::Object, |this| {
@@ -52,11 +60,14 @@ impl Body<'_> {
             let source = this.choices.weighted::<Source>(&[
                 (10, Self::global),
                 (when(!this.scope.objects.is_empty(), 30), |this| this.choices.pick(&this.scope.objects)),
-                (4, |this| this.b.get_value(this.pointer)),
+                (if this.function.passing == Passing::Plain { 4 } else { 20 }, |this| {
+                    this.b.get_value(this.pointer)
+                }),
                 (1, |this| {
                     let link = this.b.address(this.world.link);
                     this.b.load_value(Mode::Ptr, link)
                 }),
+                (when(this.features.thread_locals, 1), |this| this.b.address(this.world.thread_local)),
                 (when(inner, 3), |this| {
                     let (condition, first, second) = (this.condition(), this.object(), this.object());
                     this.b.mux(condition, first, second)

@@ -15,6 +15,7 @@ pub(super) enum Kind {
     #[default]
     Whole,
     Function,
+    Routine,
     List,
     Statement,
     Value,

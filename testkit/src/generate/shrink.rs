@@ -192,10 +192,12 @@ fn cut(part: &Recipe) -> Vec<Recipe> {
     variants
 }
 
-/// The program whose only function is this one. The entry is a program's last part.
+/// The program whose only function is this one. The entry is a program's last function, and the routines follow it.
 fn as_entry(program: &Recipe, function: &Recipe) -> Recipe {
-    let mut parts = vec![Recipe::default(); program.parts.len() - 1];
+    let functions = program.parts.iter().filter(|part| part.kind == Kind::Function).count();
+    let mut parts = vec![Recipe::default(); functions - 1];
     parts.push(function.clone());
+    parts.extend_from_slice(&program.parts[functions..]);
     with_parts(program, parts)
 }
 

@@ -40,6 +40,11 @@ impl Tags {
         let all = bases_and_scalars.map(|(base, scalar)| types.add_tag(AliasTagData::new(base, scalar, 0)));
         Self { all, character: all[4] }
     }
+
+    /// Two tags that are incompatible.
+    pub(super) fn scalars(&self) -> [AliasTag; 2] {
+        [self.all[0], self.all[1]]
+    }
 }
 
 /// One of the two addresses, and what is known of the bytes there.

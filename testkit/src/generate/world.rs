@@ -4,23 +4,33 @@
 //! removed at the end. A program computes in a *palette* of four modes, so that its values meet often.
 
 use firth_irgraph::{
-    AliasTypes, Entity, EntityKind, Graph, Linkage, Mode, Op, Program, Scalar, Signature, Symbol, Type,
-    TypeKind,
+    AliasTypes, Entity, EntityKind, Graph, Linkage, Mode, Op, Program, Scalar, Signature, Symbol, TlsModel,
+    Type, TypeKind,
 };
 
 use super::bytes::Strings;
 use super::classes::Classes;
 use super::functions::{self, Callee};
 use super::recipe::{Choices, Kind, when};
+use super::routines::{self, Routines};
 use super::tags::Tags;
-use super::{Case, Features, compounds, scalars};
+use super::{Case, Features, arrays, compounds, scalars};
 
 pub(super) const OBSERVE_INT: &str = "observe_int";
 pub(super) const OBSERVE_FLOAT: &str = "observe_float";
 const HELPERS: usize = 3;
 
+/// What a program has more of than others do. A fault often needs two statements of a kind to meet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Theme {
+    Mixed,
+    Arrays,
+    Calls,
+}
+
 pub(super) struct World<'a> {
     pub(super) features: &'a Features,
+    pub(super) theme: Theme,
     /// An integer of a usual width, a float if there are any, and two more integers.
     pub(super) palette: [Mode; 4],
     /// The mode of offsets and sizes.
@@ -32,6 +42,9 @@ pub(super) struct World<'a> {
     pub(super) halves: [Entity; 2],
     /// Two external objects and an internal one.
     pub(super) globals: [Entity; 3],
+    /// An object of which each thread has its own.
+    pub(super) thread_local: Entity,
+    pub(super) arrays: [Entity; 2],
     /// A read-only object.
     pub(super) table: Entity,
     /// An internal global that always holds the address of one of the `globals`.
@@ -44,6 +57,7 @@ pub(super) struct World<'a> {
     pub(super) personality: Entity,
     pub(super) strings: Strings,
     pub(super) tags: Tags,
+    pub(super) routines: Routines,
     pub(super) classes: Option<Classes>,
     pub(super) helpers: [Option<Callee>; HELPERS],
 }
@@ -57,7 +71,7 @@ pub(super) fn build_case(choices: &mut Choices, features: &Features) -> Case {
     let mut budget = features.size / 8 + choices.whim(features.size / 2 + 1);
     for index in 0..HELPERS {
         choices.open(Kind::Function);
-        if choices.one_in(4) && features.calls {
+        if choices.one_in(if world.theme == Theme::Calls { 2 } else { 4 }) && features.calls {
             let share = budget / 5;
             budget -= share;
             world.helpers[index] =
@@ -70,6 +84,7 @@ pub(super) fn build_case(choices: &mut Choices, features: &Features) -> Case {
     choices.usually(0, 1);
     let entry = functions::define_entry(&mut program, &world, choices, budget);
     choices.close();
+    routines::define_called(&mut program, &world, choices);
     world.finish(&mut program, &declared);
     Case { program, entry }
 }
@@ -103,6 +118,20 @@ fn add_object(program: &mut Program, record: Type, name: &str, first_byte: u8) -
     program.add_global(name, initialiser)
 }
 
+fn add_thread_local(program: &mut Program, choices: &mut Choices, record: Type) -> Entity {
+    let entity = add_object(program, record, "per_thread", 17);
+    if let EntityKind::Global(global) = &mut program.entity_mut(entity).kind {
+        global.thread_local = true;
+        global.tls_model = choices.pick(&[
+            TlsModel::GeneralDynamic,
+            TlsModel::LocalDynamic,
+            TlsModel::InitialExec,
+            TlsModel::LocalExec,
+        ]);
+    }
+    if choices.one_in(3) { make_internal(program, entity) } else { entity }
+}
+
 impl<'a> World<'a> {
     fn declare(program: &mut Program, choices: &mut Choices, features: &'a Features) -> Self {
         let (palette, types) = (palette(choices, features), program.types());
@@ -126,6 +155,7 @@ impl<'a> World<'a> {
         let raise_if = program.add_function("raise_if", signature);
         Self {
             features,
+            theme: choices.weighted(&[(4, Theme::Mixed), (1, Theme::Arrays), (1, Theme::Calls)]),
             palette,
             index_mode: program.data_layout().index_mode(),
             observe_int: program.add_function(OBSERVE_INT, Signature::new([long], None)),
@@ -133,6 +163,8 @@ impl<'a> World<'a> {
             record,
             halves: [program.add_field(record, "low", 0), program.add_field(record, "high", 1)],
             globals: [first, second, make_internal(program, hidden)],
+            thread_local: add_thread_local(program, choices, record),
+            arrays: arrays::declare(program),
             table: make_internal(program, table),
             link: make_internal(program, link),
             aggregate,
@@ -143,6 +175,7 @@ impl<'a> World<'a> {
             raise_if: make_internal(program, raise_if),
             strings: Strings::declare(program),
             tags: Tags::declare(&mut program.alias_types),
+            routines: Routines::declare(program, choices, features, palette),
             classes: None,
             helpers: Default::default(),
         }
@@ -190,7 +223,7 @@ fn has_tags(graph: &Graph) -> bool {
         .any(|node| matches!(graph.op(node), Op::Load(access) | Op::Store(access) if access.tag.is_some()))
 }
 
-fn mentioned(graph: &Graph) -> impl Iterator<Item = Entity> + '_ {
+pub(super) fn mentioned(graph: &Graph) -> impl Iterator<Item = Entity> + '_ {
     graph.nodes().filter_map(|node| match *graph.op(node) {
         Op::SymConst(Symbol::Address(entity) | Symbol::Offset(entity)) | Op::Sel(entity) => Some(entity),
         _ => None,

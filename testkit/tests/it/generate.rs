@@ -43,7 +43,9 @@ fn check(case: &Case, library: &Library, runner: &mut TestRunner) -> BTreeSet<Op
             };
             assert!(value.is_specified(), "{event:?}\n{case:?}");
         }
-        for global in ["first", "second"].into_iter().filter_map(|name| program.find(name)) {
+        for global in
+            ["first", "second", "per_thread", "xs", "ys"].into_iter().filter_map(|name| program.find(name))
+        {
             let bytes =
                 interpreter.memory().load(program.types(), Mode::Int(256), interpreter.address(global));
             assert!(bytes.unwrap().is_specified(), "{arguments:?}\n{case:?}");
@@ -108,7 +110,7 @@ fn a_seed_always_gives_the_same_case() {
 #[test]
 fn a_feature_that_is_off_leaves_no_trace() {
     type Row = (fn(&mut Features) -> &mut bool, fn(&Op, Mode) -> bool);
-    let rows: [Row; 21] = [
+    let rows: [Row; 23] = [
         (
             |on| &mut on.odd_widths,
             |_, mode| matches!(mode, Mode::Int(bits @ ..64) if bits > 1 && bits % 8 > 0),
@@ -137,6 +139,8 @@ fn a_feature_that_is_off_leaves_no_trace() {
         (|on| &mut on.traps, |op, _| matches!(op, Op::Trap | Op::DebugTrap)),
         (|on| &mut on.rare_floats, |_, mode| matches!(mode.lane(), Mode::F16 | Mode::F80)),
         (|on| &mut on.alias_tags, |op, _| matches!(op, Op::Store(access) if access.tag.is_some())),
+        (|on| &mut on.tail_calls, |op, _| matches!(op, Op::Call(site) if site.tail)),
+        (|on| &mut on.long_jumps, |op, _| matches!(op, Op::Call(site) if site.returns_twice)),
         (|on| &mut on.freezes, |op, _| matches!(op, Op::Freeze)),
         (|on| &mut on.queries, |op, _| matches!(op, Op::IsConstant | Op::ObjectSize(_))),
     ];
@@ -148,6 +152,27 @@ fn a_feature_that_is_off_leaves_no_trace() {
         assert!(appears(&features), "row {row}");
         *switch(&mut features) = false;
         assert!(!appears(&features), "row {row}");
+    }
+}
+
+#[test]
+fn a_feature_that_is_off_leaves_no_declaration() {
+    type Row = (fn(&mut Features) -> &mut bool, &'static str);
+    let rows: [Row; 5] = [
+        (|on| &mut on.arrays, "@xs"),
+        (|on| &mut on.thread_locals, "thread_local"),
+        (|on| &mut on.by_value, "by_value"),
+        (|on| &mut on.no_alias, "no_alias"),
+        (|on| &mut on.structs, "@combine"),
+    ];
+    for (switch, word) in rows {
+        let appears = |features: &Features| {
+            (0..100).any(|seed| Case::from_seed(seed, features).program.to_text().contains(word))
+        };
+        let mut features = Features::default();
+        assert!(appears(&features), "{word}");
+        *switch(&mut features) = false;
+        assert!(!appears(&features), "{word}");
     }
 }
 
