@@ -98,6 +98,8 @@ mod tests {
 
     #[test]
     fn the_passes_of_o2_stay_right_with_it() {
-        Check::default().cases(32).pass(strides()).unwrap();
+        // It seldom makes a difference to a generated program, so the check varies this one.
+        let program = Program::from_text("f.fir", &INTERLEAVED.replace("BYTES", "4")).unwrap();
+        Check::default().cases(32).program(program).pass(strides()).unwrap();
     }
 }

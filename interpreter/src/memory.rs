@@ -46,6 +46,7 @@ pub struct Memory {
     base: u64,
     /// The alignment that every object has, whatever it asks for.
     least_align: u64,
+    extra_gap: u64,
     pointer_bytes: u64,
     /// The size of the largest object that a real heap could hold.
     max_object_size: u64,
@@ -94,6 +95,7 @@ impl Memory {
         let mut memory = Self {
             base: base_address(layout.pointer_bits, limit, options.choices),
             least_align: if options.choices.is_some() { 1 } else { GAP },
+            extra_gap: options.extra_gap.into(),
             pointer_bytes: u64::from(layout.pointer_bits / 8),
             max_object_size: layout.max_object_size().min(MAX_ADDRESS_SPACE),
             bits: Vec::new(),
@@ -163,7 +165,7 @@ impl Memory {
         let address = match self.reusable(room, align) {
             Some(address) => address,
             None => {
-                let unused = self.base + self.bits.len() as u64;
+                let unused = self.base + self.bits.len() as u64 + self.extra_gap;
                 let address = unused.next_multiple_of(align.max(self.least_align));
                 let size_needed = address - self.base + room;
                 if size_needed > self.limit {

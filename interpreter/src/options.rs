@@ -24,6 +24,9 @@ pub struct Options {
     /// to `IsConstant` and `ObjectSize`, and of addresses. The default is zeros, false and the loosest bound.
     /// An outcome that changes with it is only one of those that the program may have.
     pub choices: Option<u64>,
+    /// Leaves so many more bytes free before each object. An outcome that changes with it depends on an address, or
+    /// on an access that has jumped from one object into another. The default is 0.
+    pub extra_gap: u32,
     /// Goes on after a `DebugTrap`, as a debugger would. The default is to abort, as without one.
     pub resume_debug_traps: bool,
 }
@@ -39,6 +42,7 @@ impl Default for Options {
             record_events: false,
             check_alias_tags: false,
             choices: None,
+            extra_gap: 0,
             resume_debug_traps: false,
         }
     }

@@ -11,7 +11,9 @@ use firth_transform::{Level, LoweringOptions, Pipeline, Registry, lowerings, pro
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::error::{Error, Result};
+use super::files::Files;
 use super::output;
+use super::own_programs::OwnPrograms;
 use super::pipeline::PassOptions;
 
 #[derive(Debug, clap::Args)]
@@ -22,9 +24,8 @@ pub(super) struct Fuzz {
     /// Run a random sequence of passes on each program, drawn from --passes or else from all
     #[arg(long, conflicts_with = "level")]
     random_passes: bool,
-    /// Make programs for arm32, x86-64, aarch64, host or a triple
-    #[arg(long, value_name = "TARGET", value_parser = super::source::parse_target, default_value_t)]
-    target: Target,
+    #[command(flatten)]
+    own: OwnPrograms,
     /// Also compile each program with the ARM32 back end at both levels, and compare under QEMU
     #[arg(long)]
     arm: bool,
@@ -67,12 +68,26 @@ impl Progress for Bar {
 }
 
 impl Fuzz {
+    /// An earlier finding may be given as an input, and a new one would be saved in its place.
+    pub fn files(&self) -> Files {
+        let paths = self.own.paths();
+        let namesake = |path: &PathBuf| {
+            let path = path.canonicalize().ok()?;
+            let folder = path.parent()?.file_name()?.to_str()?;
+            let seed = folder.strip_prefix("seed-")?.parse().ok()?;
+            self.seeds.contains(&seed).then_some(self.output.join(folder).join(path.file_name()?))
+        };
+        let written: Vec<PathBuf> = paths.iter().filter_map(namesake).collect();
+        Files::default().reading(paths).writing(written)
+    }
+
     pub fn run(self, registry: &Registry) -> Result {
-        let campaign = self.campaign(registry)?;
+        let threads = self.passes.threads(false)?;
+        let campaign = threads.install(|| self.campaign(registry))?;
         let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} seeds, {eta} left");
         let bar = ProgressBar::new(self.seeds.end - self.seeds.start);
         let bar = Bar(bar.with_style(style.expect("the template is valid")));
-        let report = self.passes.threads(false)?.install(|| campaign.run(self.seeds, &bar));
+        let report = threads.install(|| campaign.run(self.seeds, &bar));
         bar.0.finish_and_clear();
         let report = report.map_err(|error| Error::Failed(error.to_string()))?;
         output::print(&report.to_string())?;
@@ -89,18 +104,22 @@ impl Fuzz {
     }
 
     fn campaign(&self, registry: &Registry) -> Result<Campaign> {
-        let has_back_end = firth_backend::has_back_end(self.target);
-        if self.arm && self.target != Target::Arm32 {
-            let target = self.target;
+        let target = self.own.input.sources.target.unwrap_or_default();
+        if self.own.are_given() && (self.arm || self.llvm) {
+            return Err(Error::Usage("--arm and --llvm take only Firth's generated programs".into()));
+        }
+        if self.arm && target != Target::Arm32 {
             return Err(Error::Usage(format!(
                 "--arm cannot compile for {target}; use --llvm for that target"
             )));
         }
         let mut campaign = Campaign::new(self.pipeline(registry)?);
-        campaign.features.target = self.target;
+        campaign.inputs = self.own.load()?;
+        campaign.features.target = target;
         campaign.random_passes = self.random_passes;
         campaign.arm = self.arm;
-        campaign.llvm = self.llvm || !(has_back_end || self.no_llvm);
+        let needs_llvm = !firth_backend::has_back_end(target) && !self.own.are_given();
+        campaign.llvm = self.llvm || (needs_llvm && !self.no_llvm);
         campaign.fuel = self.passes.fuel;
         campaign.folder = Some(self.output.clone());
         campaign.max_findings = self.max_findings.get();

@@ -16,6 +16,7 @@ mod language;
 mod measure;
 mod opt;
 mod output;
+mod own_programs;
 mod passes;
 mod pipeline;
 mod profile;
@@ -74,7 +75,7 @@ enum Command {
     /// Prepare Lua, SQLite, zlib, bzip2 and LZ4 as programs to measure
     #[command(after_help = "Example: firth corpus -o corpus")]
     Corpus(corpus::Corpus),
-    /// Test passes on generated programs, and reduce those that go wrong
+    /// Test passes on generated programs or on yours, and reduce those that go wrong
     #[command(
         after_help = "Without --passes, the lowerings follow the level's passes. The verifier is always on.\n\n\
                             Example: firth fuzz --seeds 0..10000"
@@ -154,11 +155,12 @@ impl Command {
             Self::Dot(command) => command.files(),
             Self::Trace(command) => command.files(),
             Self::Measure(command) => command.files(),
+            Self::Fuzz(command) => command.files(),
             Self::Validate(command) => command.files(),
             #[cfg(unix)]
             Self::Reduce(command) => command.files(),
             // These read no program, and choose the names of their files themselves.
-            Self::Demo(_) | Self::Corpus(_) | Self::Fuzz(_) => Files::default(),
+            Self::Demo(_) | Self::Corpus(_) => Files::default(),
             // These write no file.
             Self::Run(_) | Self::Prove(_) | Self::Passes | Self::Completions(_) => Files::default(),
         })

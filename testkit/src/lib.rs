@@ -12,6 +12,7 @@ pub mod check;
 #[cfg(feature = "fuzz")]
 pub mod fuzz;
 pub mod generate;
+mod inputs;
 mod random;
 pub mod reduce;
 

@@ -28,6 +28,14 @@ impl Dice {
         Self(TestRng::from_seed(RngAlgorithm::ChaCha, [seed.to_le_bytes(); 4].as_flattened()))
     }
 
+    /// Dice that are unrelated to those of the same seed for any other purpose, which is a short word.
+    pub fn for_purpose(seed: u64, purpose: &str) -> Self {
+        let mut key = [0; 32];
+        key[..8].copy_from_slice(&seed.to_le_bytes());
+        key[8..][..purpose.len()].copy_from_slice(purpose.as_bytes());
+        Self(TestRng::from_seed(RngAlgorithm::ChaCha, &key))
+    }
+
     pub fn bits(&mut self) -> u64 {
         self.0.next_u64()
     }

@@ -28,6 +28,48 @@ fn the_report_names_what_was_never_exercised() {
     );
 }
 
+const SCALE: &str = "
+int weight(int);
+void scale(int *to, const int *from, int n) { for (int i = 0; i < n; i++) to[i] = from[i] * 5 + weight(i); }";
+/// It is wrong: `x * 5` is `(x << 2) + x`.
+const WRONG_RULE: &str = "firth-rules 1\ntimes-five: x * 5 => x << 2\n";
+
+#[test]
+fn own_programs_are_linked_with_a_library_tested_and_reduced() {
+    let files = [
+        ("scale.c", SCALE),
+        ("weight.c", "int weight(int i) { return i + 1; }"),
+        ("wrong.rules", WRONG_RULE),
+    ];
+    let scratch = Scratch::with_files(&files);
+    let alone = scratch.with_tools("fuzz scale.c --seeds 0..10");
+    assert!(alone.code == Some(1) && alone.said.contains("`weight` is neither defined"), "{alone:?}");
+
+    let right = scratch.with_tools("fuzz scale.c --library weight.c --seeds 0..10 --target x86-64");
+    assert!(right.code == Some(0) && right.printed.contains("Programs changed: 10,"), "{right:?}");
+    let wrong = scratch
+        .with_tools("fuzz scale.c --library weight.c --seeds 0..10 --rules wrong.rules --max-findings 1");
+    assert!(wrong.code == Some(1) && wrong.said.contains("`times-five`"), "{wrong:?}");
+
+    let seed = wrong.printed.rsplit("Failing seeds: ").next().unwrap().trim();
+    let finding = format!("firth-fuzz/seed-{seed}/before.fir");
+    scratch.fails(&format!("fuzz {finding} --seeds 0..10"), 2, "both an input and the output");
+    scratch.succeeds(&format!("fuzz {finding} --seeds 0..10 -o again"));
+}
+
+#[test]
+fn a_generator_is_a_command_that_gets_the_seed() {
+    let scratch = Scratch::with("wrong.rules", WRONG_RULE);
+    scratch.script("generate", r#"echo "define i32 @f(i32 %x) { %r = mul i32 %x, $1 ret i32 %r }""#);
+    let command =
+        "fuzz --generator ./generate --generates ll --seeds 0..8 --passes rewrite --rules wrong.rules";
+    let ended = scratch.with_tools(command);
+    assert!(ended.code == Some(1) && ended.printed.contains("Failing seeds: 5\n"), "{ended:?}");
+    scratch.fails("fuzz --generator ./absent --seeds 0..8", 1, "absent");
+    scratch.fails("fuzz --generator ./generate --seeds 0..8 --arm", 2, "only Firth's generated programs");
+    scratch.fails("fuzz --library weight.c --seeds 0..8", 2, "needs programs of your own");
+}
+
 #[test]
 fn bad_ranges_and_missing_tools_are_refused() {
     let scratch = Scratch::new();

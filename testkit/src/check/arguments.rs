@@ -4,6 +4,9 @@ use firth_irgraph::{Entity, Mode, Program, Scalar};
 
 use crate::random::Dice;
 
+/// A square of words with this side fits in the buffer that an address gets.
+const MAX_LENGTH: usize = 13;
+
 /// One value for each parameter.
 pub(crate) type Arguments = Vec<Scalar>;
 
@@ -12,17 +15,27 @@ pub(crate) fn parameter_modes(program: &Program, function: Entity) -> impl Itera
 }
 
 /// So many lists of arguments for an entry whose parameters are floats, or integers of at most 64 bits.
-pub(crate) fn choose(program: &Program, entry: Entity, seed: u64, count: usize) -> Vec<Arguments> {
+///
+/// If the entry `takes_lengths`, most integers would make its run void. So every other list then has only small ones.
+pub(crate) fn choose(
+    program: &Program,
+    entry: Entity,
+    seed: u64,
+    count: usize,
+    takes_lengths: bool,
+) -> Vec<Arguments> {
     let graphs = program.graphs().iter();
     let mut constants: Vec<i64> =
         graphs.flat_map(|graph| graph.nodes().filter_map(|node| graph.as_i64(node))).collect();
     constants.push(0);
     let mut dice = Dice::new(seed);
-    let list = |_| {
+    let list = |index: usize| {
+        let is_small = takes_lengths && index.is_multiple_of(2);
         let mut list = Arguments::new();
         for mode in parameter_modes(program, entry) {
             let twin = list.iter().rfind(|earlier| earlier.mode() == mode).filter(|_| dice.below(8) == 0);
             list.push(twin.cloned().unwrap_or_else(|| match mode {
+                Mode::Int(_) if is_small => Scalar::int(mode, 1 + dice.below(MAX_LENGTH) as i64),
                 Mode::Int(bits) => Scalar::int(mode, integer(&mut dice, bits, &constants)),
                 _ => float(&mut dice, mode),
             }));

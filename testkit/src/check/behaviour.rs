@@ -3,21 +3,21 @@
 //! Volatile accesses count byte by byte, because the lowerings split those that are wider than a word.
 
 use std::fmt;
+use std::sync::LazyLock;
 
-use firth_irgraph::{Entity, Linkage, Name, Program, Scalar};
+use firth_interpreter::{Event, Interpreter, Library, Stop, Value};
+use firth_irgraph::{Entity, Linkage, Mode, Name, Program, Scalar};
 
-use crate::generate::STRING_FUNCTIONS;
-use firth_interpreter::{Event, Interpreter, Stop, Value};
+/// Passes may add, remove and exchange its calls. What they do shows in results, in memory and in what is printed.
+static C_LIBRARY: LazyLock<Library> = LazyLock::new(Library::default);
 
-/// The calls that the lowerings add to a program, apart from those of the C++ runtime.
-const ALLOCATOR: [&[u8]; 2] = [b"calloc", b"free"];
-/// Their arguments are addresses, and what they do shows in where the program goes on.
-const LONG_JUMPS: [&[u8]; 2] = [b"_setjmp", b"_longjmp"];
-const CXX_RUNTIME: &[u8] = b"__cxa_";
+/// Where a global or the printed text differs, a message shows so many bytes.
+const EXCERPT_BYTES: usize = 32;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Ending {
     Returns(Option<Value>),
+    Exits(i32),
     Aborts,
     /// Anything else: undefined behaviour, a limit, a signal.
     Fails(String),
@@ -51,6 +51,8 @@ pub(crate) struct Content {
 pub(crate) struct Behaviour {
     pub ending: Ending,
     pub effects: Vec<Effect>,
+    /// The standard output, and then the standard error.
+    pub printed: Vec<u8>,
     pub globals: Vec<Content>,
 }
 
@@ -67,16 +69,21 @@ pub(crate) fn size_of(program: &Program, global: Entity) -> u64 {
 }
 
 impl Behaviour {
-    /// Runs a function from the program's first state. The interpreter must record events.
+    /// Runs a function from the program's first state, or `main` as a whole program. The interpreter must record events.
     pub fn of(interpreter: &mut Interpreter, entry: Entity, arguments: &[Scalar]) -> Self {
         interpreter.reset();
         let arguments: Vec<Value> = arguments.iter().cloned().map(Value::from).collect();
-        let ending = match interpreter.run(entry, &arguments) {
-            Ok(result) => Ending::Returns(result),
-            Err(halt) if halt.stop == Stop::Abort => Ending::Aborts,
-            Err(halt) => Ending::Fails(halt.to_string()),
-        };
         let program = interpreter.program();
+        let outcome = if program.name(entry).as_bytes() == b"main" {
+            interpreter.run_main(&[b"program"]).map(Ending::Exits)
+        } else {
+            interpreter.run(entry, &arguments).map(Ending::Returns)
+        };
+        let ending = outcome.unwrap_or_else(|halt| match halt.stop {
+            Stop::Exit(status) => Ending::Exits(status),
+            Stop::Abort => Ending::Aborts,
+            _ => Ending::Fails(halt.to_string()),
+        });
         let content = |global| {
             let read =
                 interpreter.memory().read_masked(interpreter.address(global), size_of(program, global));
@@ -86,6 +93,7 @@ impl Behaviour {
         Self {
             ending,
             effects: effects(interpreter),
+            printed: [interpreter.output(), interpreter.error_output()].concat(),
             globals: external_globals(program).map(content).collect(),
         }
     }
@@ -105,17 +113,43 @@ impl Behaviour {
         if agreeing < self.effects.len().max(new.effects.len()) {
             return Some([self, new].map(|run| run.describe_effect(agreeing)));
         }
+        if self.printed != new.printed {
+            let agreeing = self.printed.iter().zip(&new.printed).take_while(|(old, new)| old == new).count();
+            return Some([self, new].map(|run| run.describe_printed(agreeing)));
+        }
         if !self.ending.allows(&new.ending) {
             return Some(endings());
         }
         for old in &self.globals {
-            match new.globals.iter().find(|new| new.name == old.name) {
-                Some(new) if old.allows(new) => {}
-                Some(new) => return Some([old.to_string(), new.to_string()]),
-                None => return Some([old.to_string(), format!("has no `{}`", old.name)]),
+            let Some(new) = new.globals.iter().find(|new| new.name == old.name) else {
+                return Some([old.describe(0), format!("has no `{}`", old.name)]);
+            };
+            if let Some(position) = old.first_difference(new) {
+                return Some([old.describe(position), new.describe(position)]);
             }
         }
         None
+    }
+
+    /// Leaves open each word of a global that is different in every one of the other runs, as an address is.
+    pub fn forget_addresses(&mut self, others: &[Self], word_bytes: usize) {
+        for (index, content) in self.globals.iter_mut().enumerate() {
+            for first in (0..content.bytes.len()).step_by(word_bytes) {
+                let word = first..content.bytes.len().min(first + word_bytes);
+                let differs = |other: &Self| {
+                    other.globals[index].bytes.get(word.clone()) != Some(&content.bytes[word.clone()])
+                };
+                if others.iter().all(differs) {
+                    content.masks[word].fill(u8::MAX);
+                }
+            }
+        }
+    }
+
+    fn describe_printed(&self, position: usize) -> String {
+        let first = position.saturating_sub(EXCERPT_BYTES / 2);
+        let excerpt = &self.printed[first..self.printed.len().min(first + EXCERPT_BYTES)];
+        format!("prints \"{}\"{}", excerpt.escape_ascii(), from_byte(first))
     }
 
     fn describe_effect(&self, index: usize) -> String {
@@ -126,14 +160,8 @@ impl Behaviour {
     }
 }
 
-/// Whether a call of this function is an effect of its own. The others show in results and in memory.
-fn is_observable(function: &Name) -> bool {
-    let name = function.as_bytes();
-    let is_string_function = STRING_FUNCTIONS.iter().any(|known| known.as_bytes() == name);
-    !(is_string_function
-        || ALLOCATOR.contains(&name)
-        || LONG_JUMPS.contains(&name)
-        || name.starts_with(CXX_RUNTIME))
+fn from_byte(first: usize) -> String {
+    if first == 0 { String::new() } else { format!(", from byte {first} on") }
 }
 
 /// The bytes of a volatile access with their places. There are none unless it is to a global.
@@ -148,8 +176,9 @@ fn effects(interpreter: &Interpreter) -> Vec<Effect> {
     let mut effects = Vec::new();
     for event in interpreter.events() {
         match event {
-            Event::Call(name, arguments) if is_observable(name) => {
-                effects.push(Effect::Call(name.clone(), arguments.clone()));
+            Event::Call(name, arguments) if !C_LIBRARY.defines(name) => {
+                let numbers = arguments.iter().filter(|argument| argument.mode() != Mode::Ptr);
+                effects.push(Effect::Call(name.clone(), numbers.cloned().collect()));
             }
             Event::Read(address, value) => {
                 for (place, _) in accessed_bytes(interpreter, *address, value) {
@@ -177,6 +206,7 @@ impl Ending {
     fn allows(&self, new: &Self) -> bool {
         match (self, new) {
             (Self::Returns(Some(old)), Self::Returns(Some(new))) => allows(old, new),
+            (Self::Exits(old), Self::Exits(new)) => old == new,
             (Self::Returns(None), Self::Returns(None)) | (Self::Aborts, Self::Aborts) => true,
             _ => false,
         }
@@ -200,9 +230,23 @@ impl Effect {
 }
 
 impl Content {
-    fn allows(&self, new: &Self) -> bool {
-        let agrees = |at: usize| (self.bytes[at] ^ new.bytes[at] | new.masks[at]) & !self.masks[at] == 0;
-        self.bytes.len() == new.bytes.len() && (0..self.bytes.len()).all(agrees)
+    /// The first byte that `new` has and may not.
+    fn first_difference(&self, new: &Self) -> Option<usize> {
+        if self.bytes.len() != new.bytes.len() {
+            return Some(0);
+        }
+        let differs = |&at: &usize| (self.bytes[at] ^ new.bytes[at] | new.masks[at]) & !self.masks[at] != 0;
+        (0..self.bytes.len()).find(differs)
+    }
+
+    /// The bytes around a position.
+    fn describe(&self, position: usize) -> String {
+        let first = position - position % EXCERPT_BYTES;
+        let excerpt = self.bytes.iter().zip(&self.masks).skip(first).take(EXCERPT_BYTES);
+        let digits: String = excerpt
+            .map(|(byte, &mask)| if mask == 0 { format!(" {byte:02x}") } else { " ??".into() })
+            .collect();
+        format!("leaves `{}` as{digits}{}", self.name, from_byte(first))
     }
 }
 
@@ -211,6 +255,7 @@ impl fmt::Display for Ending {
         match self {
             Self::Returns(Some(value)) => write!(f, "returns {value}"),
             Self::Returns(None) => f.write_str("returns"),
+            Self::Exits(status) => write!(f, "exits with {status}"),
             Self::Aborts => f.write_str("aborts"),
             Self::Fails(why) => write!(f, "stops: {why}"),
         }
@@ -227,15 +272,5 @@ impl fmt::Display for Effect {
             }
             Self::DebugTrap => f.write_str("stops in the debugger"),
         }
-    }
-}
-
-impl fmt::Display for Content {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "leaves `{}` as", self.name)?;
-        self.bytes.iter().zip(&self.masks).try_for_each(|(byte, &mask)| match mask {
-            0 => write!(f, " {byte:02x}"),
-            _ => f.write_str(" ??"),
-        })
     }
 }

@@ -26,22 +26,26 @@ pub struct Counterexample {
 
 impl Counterexample {
     /// Finds the guilty rewrite, if the subject has passes, and keeps what they make of the program.
+    ///
+    /// The program has been shrunk from that of the `origin`.
     pub(crate) fn new(
         seed: u64,
         subject: &Subject,
         program: Program,
-        entry: &str,
+        origin: Trial,
         violation: Violation,
     ) -> Self {
         let has_passes = !subject.passes.is_empty();
-        let trial = Trial { program: &program, entry, arguments: violation.arguments.as_slice() };
-        let rewrite = has_passes.then(|| subject.guilty_rewrite(trial, violation.invariant)).flatten();
+        let trial = Trial { program: &program, arguments: violation.arguments.as_slice(), ..origin };
+        // A refutation names the rewrites itself.
+        let can_bisect = has_passes && violation.invariant != Invariant::Validates;
+        let rewrite = can_bisect.then(|| subject.guilty_rewrite(trial, violation.invariant)).flatten();
         let mut after = has_passes.then(|| program.clone());
         if let Some(after) = &mut after {
             // What a failing pass leaves is worth seeing too.
             _ = transform(&subject.passes, after, rewrite.as_ref().map(|rewrite| rewrite.0).or(subject.fuel));
         }
-        let (passes, entry) = (subject.names(), entry.into());
+        let (passes, entry) = (subject.names(), origin.entry.into());
         Self { seed, passes, rewrite, violation, entry, before: program, after, dumps: Ok(Vec::new()) }
     }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::behaviour::Behaviour;
 use super::summary::Summary;
-use super::trial::{MAX_STEPS, Trial, options};
+use super::trial::{Trial, options};
 use super::violation::{Invariant, Violation};
 use firth_interpreter::Probe;
 
@@ -22,7 +22,9 @@ pub(super) fn examine<A>(
     // A fact need not hold in a run that turns out to be undefined.
     let (references, summary) = trial.references();
     let first_breach = RefCell::new(None);
-    let Ok((mut interpreter, entry)) = trial.load(options(MAX_STEPS, None)) else { return Ok(summary) };
+    let Ok((mut interpreter, entry)) = trial.load(options(trial.setting.max_steps, None)) else {
+        return Ok(summary);
+    };
     interpreter.observe(|probe| {
         let (graph, node) = (probe.graph(), probe.node());
         if first_breach.borrow().is_none() && !holds(&results[&graph.function()], probe) {

@@ -1,32 +1,40 @@
 //! Property tests for passes and analyses, in one call.
 //!
-//! A check generates programs from consecutive seeds and runs each on boundary and random arguments. The first
-//! program that breaks an invariant is shrunk, by the generator and then by the [reducer](crate::reduce), for as long as
-//! it breaks the same one. `docs/testing.md` lists the invariants.
+//! A check draws programs from consecutive seeds and runs each on boundary and random arguments. It goes on until the
+//! pass has changed enough of them, in code that those runs execute. The first program that breaks an invariant is
+//! shrunk, by the generator and then by the [reducer](crate::reduce), for as long as it breaks the same one.
+//! `docs/testing.md` lists the invariants.
 
 mod arguments;
 pub(crate) mod behaviour;
 mod bisect;
 mod builder;
+mod changes;
 mod counterexample;
 mod facts;
+mod failure;
 pub(crate) mod invariants;
 pub(crate) mod passes;
 pub(crate) mod sample;
 mod summary;
 pub(crate) mod trial;
+mod validation;
 pub(crate) mod violation;
 
 use firth_irgraph::{Declarations, Graph};
 use firth_transform::Pass;
 
-pub use self::builder::{Check, Failure};
+pub use self::builder::Check;
 pub use self::counterexample::Counterexample;
+pub use self::failure::Failure;
 pub use self::summary::Summary;
 pub use self::violation::Invariant;
+pub use crate::inputs::{Generator, Inputs};
 use firth_interpreter::Probe;
 
 /// Tests a pass with the default [`Check`], and panics with a small counterexample if it is wrong.
+///
+/// It also panics if the pass changes too few of the generated programs. [`Check::program`] gives it others.
 ///
 /// ```
 /// firth_testkit::check::check_pass(firth_transform::passes::Fold);

@@ -1,9 +1,11 @@
 //! The program and the arguments that a seed stands for.
 
+use std::sync::Arc;
+
 use firth_irgraph::Program;
 
 use super::arguments::{self, Arguments};
-use super::trial::Trial;
+use super::trial::{Setting, Trial};
 use super::violation::Violation;
 use crate::generate::{Case, Features};
 
@@ -12,20 +14,28 @@ pub(crate) struct Sample {
     pub program: Program,
     pub entry: String,
     arguments: Vec<Arguments>,
+    setting: Arc<Setting>,
 }
 
 impl Sample {
-    pub fn new(seed: u64, features: &Features, runs: usize) -> Self {
-        Self::of(Case::from_seed(seed, features), seed, runs)
-    }
-
-    fn of(Case { program, entry, .. }: Case, seed: u64, runs: usize) -> Self {
-        let arguments = arguments::choose(&program, entry, seed, runs);
-        Self { seed, entry: program.name(entry).to_string(), program, arguments }
+    pub fn new(Case { program, entry, .. }: Case, seed: u64, runs: usize, setting: Arc<Setting>) -> Self {
+        let name = program.name(entry).to_string();
+        // There is only one way to run a whole program.
+        let arguments = if name == "main" {
+            vec![Arguments::new()]
+        } else {
+            arguments::choose(&program, entry, seed, runs, setting.has_own_programs)
+        };
+        Self { seed, entry: name, program, arguments, setting }
     }
 
     pub fn trial(&self) -> Trial<'_> {
-        Trial { program: &self.program, entry: &self.entry, arguments: &self.arguments }
+        Trial {
+            program: &self.program,
+            entry: &self.entry,
+            arguments: &self.arguments,
+            setting: &self.setting,
+        }
     }
 
     /// The simplest sample that the generator's own shrinking finds to break the same invariant.
@@ -36,7 +46,7 @@ impl Sample {
         test: impl Fn(Trial) -> Option<Violation>,
     ) -> (Self, Violation) {
         let failing = |case: Case| {
-            let sample = Self::of(case, self.seed, self.arguments.len());
+            let sample = Self::new(case, self.seed, self.arguments.len(), self.setting.clone());
             let found = test(sample.trial()).filter(|found| found.invariant == violation.invariant)?;
             Some((sample, found))
         };

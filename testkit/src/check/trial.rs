@@ -1,31 +1,36 @@
 //! A program with the arguments to try it on, and what comes of trying it.
 
-use std::sync::LazyLock;
-
+use firth_interpreter::{Counts, Interpreter, Library, Options};
 use firth_irgraph::{Entity, Program, Scalar};
 
 use super::arguments::{Arguments, parameter_modes};
 use super::behaviour::{Behaviour, Ending};
 use super::summary::Summary;
 use super::violation::Violation;
-use crate::generate;
 use crate::reduce::reduce;
-use firth_interpreter::{Interpreter, Library, Options};
 
-/// A run of an input that takes more steps than this is void.
-pub(crate) const MAX_STEPS: u64 = 200_000;
 const MAX_MEMORY: u64 = 1 << 24;
 /// In how many random orders, each with other choices, an input must behave alike before a pass is blamed for a difference.
-const CONFIRMING_SHUFFLES: u64 = 8;
+const CONFIRMING_SHUFFLES: u32 = 8;
+/// In the first of those runs objects lie so many bytes further apart, and in each later one twice as many.
+const FIRST_EXTRA_GAP: u32 = 48;
 
-static LIBRARY: LazyLock<Library> = LazyLock::new(generate::library);
+/// What all runs of a check share.
+#[derive(Debug)]
+pub(crate) struct Setting {
+    pub library: Library,
+    /// A run of an input that takes more steps than this is void.
+    pub max_steps: u64,
+    /// Unlike generated ones, they are not defined for all arguments.
+    pub has_own_programs: bool,
+}
 
 /// A defined run of an input.
 #[derive(Clone, Debug)]
 pub(crate) struct Reference {
     pub arguments: Arguments,
     pub behaviour: Behaviour,
-    pub nodes: u64,
+    pub counts: Counts,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +38,7 @@ pub(crate) struct Trial<'a> {
     pub program: &'a Program,
     pub entry: &'a str,
     pub arguments: &'a [Arguments],
+    pub setting: &'a Setting,
 }
 
 pub(crate) fn options(max_steps: u64, shuffle: Option<u64>) -> Options {
@@ -51,13 +57,13 @@ impl<'a> Trial<'a> {
     /// An interpreter and the entry, or how every run ends if the program cannot be called on the arguments.
     pub fn load(self, options: Options) -> Result<(Interpreter<'a>, Entity), Ending> {
         let fits = |entry: Entity, list: &Arguments| {
-            parameter_modes(self.program, entry).eq(list.iter().map(Scalar::mode))
+            self.entry == "main" || parameter_modes(self.program, entry).eq(list.iter().map(Scalar::mode))
         };
         let entry = self.program.find(self.entry).filter(|&entry| {
             self.program.graph(entry).is_some() && self.arguments.iter().all(|list| fits(entry, list))
         });
         let entry = entry.ok_or_else(|| Ending::Fails(format!("no `{}` takes the arguments", self.entry)))?;
-        let interpreter = Interpreter::new(self.program, &LIBRARY, options);
+        let interpreter = Interpreter::new(self.program, &self.setting.library, options);
         Ok((interpreter.map_err(|halt| Ending::Fails(halt.to_string()))?, entry))
     }
 
@@ -65,28 +71,55 @@ impl<'a> Trial<'a> {
     pub fn references(self) -> (Vec<Reference>, Summary) {
         let mut summary = Summary::of_one_case(self.arguments.len() as u64);
         let mut references = Vec::new();
-        if let Ok((mut interpreter, entry)) = self.load(options(MAX_STEPS, None)) {
-            for arguments in self.arguments {
-                let behaviour = Behaviour::of(&mut interpreter, entry, arguments);
-                if behaviour.is_defined() {
-                    let nodes = summary.count_nodes(&interpreter);
-                    references.push(Reference { arguments: arguments.clone(), behaviour, nodes });
+        let mut note_void = |ending: &Ending| {
+            summary.first_void_cause.get_or_insert_with(|| ending.to_string().into());
+        };
+        match self.load(options(self.setting.max_steps, None)) {
+            Ok((mut interpreter, entry)) => {
+                for arguments in self.arguments {
+                    let behaviour = Behaviour::of(&mut interpreter, entry, arguments);
+                    if behaviour.is_defined() {
+                        let counts = interpreter.counts();
+                        references.push(Reference { arguments: arguments.clone(), behaviour, counts });
+                    } else {
+                        note_void(&behaviour.ending);
+                    }
                 }
             }
+            Err(ending) => note_void(&ending),
         }
+        references.iter().for_each(|reference| summary.count_nodes(&reference.counts));
         summary.void_runs = summary.runs - references.len() as u64;
         (references, summary)
     }
 
-    /// Whether a run comes out the same in other orders of its blocks, and with other addresses, frozen bits and
-    /// answers to queries. Reduction can make it depend on these, and no pass is to blame for choosing differently.
-    pub fn is_reliable(self, reference: &Reference) -> bool {
-        (0..CONFIRMING_SHUFFLES).all(|seed| {
-            let mut options = options(MAX_STEPS, Some(seed));
-            options.choices = Some(seed);
-            let Ok((mut interpreter, entry)) = self.load(options) else { return false };
+    /// What a run does, less the addresses that it leaves in globals, if that comes out the same in other orders of its
+    /// blocks, and with other addresses, frozen bits and answers to queries. A user's program may depend on these, and
+    /// reduction can make any program do so. No pass is to blame for choosing differently.
+    pub fn reliable_part(self, reference: &Reference) -> Option<Behaviour> {
+        let mut others = Vec::new();
+        for seed in 0..CONFIRMING_SHUFFLES {
+            let mut options = options(self.setting.max_steps, Some(seed.into()));
+            options.choices = Some(seed.into());
+            options.extra_gap = FIRST_EXTRA_GAP << seed;
+            let (mut interpreter, entry) = self.load(options).ok()?;
             let other = Behaviour::of(&mut interpreter, entry, &reference.arguments);
-            reference.behaviour.difference(&other).is_none()
+            others.push(Some(other).filter(Behaviour::is_defined)?);
+        }
+        let mut part = reference.behaviour.clone();
+        part.forget_addresses(&others, usize::from(self.program.data_layout().pointer_bits / 8));
+        others.iter().all(|other| part.difference(other).is_none()).then_some(part)
+    }
+
+    /// Looks for a run on which a pass could be blamed. An error says what is wrong with the runs.
+    pub fn first_reliable_run(self) -> Result<(), String> {
+        let (references, summary) = self.references();
+        if references.iter().any(|reference| self.reliable_part(reference).is_some()) {
+            return Ok(());
+        }
+        Err(match summary.first_void_cause() {
+            Some(cause) if references.is_empty() => format!("it {cause}"),
+            _ => "what it does depends on addresses, or on another choice that a pass may make".into(),
         })
     }
 
@@ -98,7 +131,7 @@ impl<'a> Trial<'a> {
     ) -> (Program, Violation) {
         let invariant = violation.invariant;
         let test = |program: &Program, arguments: &[Arguments]| {
-            test(Trial { program, arguments, entry: self.entry }).filter(|found| found.invariant == invariant)
+            test(Trial { program, arguments, ..self }).filter(|found| found.invariant == invariant)
         };
         // One list of arguments is quick to try. With all of them, more can go.
         let first: Vec<Arguments> = violation.arguments.iter().cloned().collect();

@@ -24,6 +24,10 @@ pub enum Invariant {
     Idempotent,
     /// The output executes no more nodes than the input.
     NoGrowth,
+    /// The pass changes nothing.
+    Unchanged,
+    /// The validator refutes none of the changes.
+    Validates,
     /// The user's predicate holds.
     Predicate,
     /// The user's fact holds.

@@ -30,5 +30,5 @@ pub(super) fn explain(sample: &Sample, whole: &Subject, violation: Violation) ->
 
 fn reduced(seed: u64, subject: &Subject, trial: Trial, violation: Violation) -> Counterexample {
     let (program, violation) = trial.minimise(violation, |trial| subject.examine(trial).err());
-    Counterexample::new(seed, subject, program, trial.entry, violation)
+    Counterexample::new(seed, subject, program, trial, violation)
 }

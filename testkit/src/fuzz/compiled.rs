@@ -88,13 +88,14 @@ impl<'a> Job<'a> {
         let silent = Behaviour {
             ending: Ending::Fails("it prints no result".into()),
             effects: vec![],
+            printed: vec![],
             globals: vec![],
         };
         for (index, reference) in self.references.iter().enumerate() {
             let mut expected = reference.behaviour.clone();
             expected.effects.retain(|effect| matches!(effect, Effect::Call(..)));
             let outcomes = expected.difference(runs.get(index).unwrap_or(&silent));
-            if outcomes.is_some() && self.trial.is_reliable(reference) {
+            if outcomes.is_some() && self.trial.reliable_part(reference).is_some() {
                 let wrong = self.violation("makes code that behaves differently");
                 return Some(wrong.on(&reference.arguments, outcomes));
             }
@@ -130,7 +131,7 @@ impl<'a> Job<'a> {
             }
             test(candidate).ok().flatten().filter(|found| found.arguments.is_some() == takes_a_run)
         });
-        Ok(Some(Counterexample::new(self.seed, &Subject::default(), program, trial.entry, violation)))
+        Ok(Some(Counterexample::new(self.seed, &Subject::default(), program, trial, violation)))
     }
 }
 

@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use firth_corpus::Toolchain;
+use firth_corpus::{Error, Toolchain};
 use firth_irgraph::{Opcode, Target};
 use firth_transform::{Pass, Pipeline};
 use rayon::prelude::*;
@@ -23,11 +23,12 @@ use rayon::prelude::*;
 use self::compiled::Job;
 pub use self::report::Report;
 pub use self::tool_error::ToolError;
-use crate::check::Counterexample;
 use crate::check::invariants::Subject;
 use crate::check::sample::Sample;
 use crate::check::trial::Reference;
+use crate::check::{Counterexample, Inputs};
 use crate::generate::Features;
+use crate::inputs::Supply;
 use crate::random::Dice;
 
 /// With so many seeds in an executable, starting the tools takes a small part of the time.
@@ -62,7 +63,9 @@ pub struct Campaign {
     /// Also exports each program, compiles it with LLVM's -O2, and runs it: directly if this machine is the target,
     /// and otherwise under QEMU. The default is off.
     pub llvm: bool,
-    /// What the programs may contain, and their target.
+    /// Your own programs, generator and library. Those programs run only in the interpreter.
+    pub inputs: Inputs,
+    /// What generated programs may contain, and their target.
     pub features: Features,
     /// Where each finding gets a folder `seed-N`. The default is not to save them.
     pub folder: Option<PathBuf>,
@@ -102,16 +105,20 @@ impl Campaign {
             fuel: None,
             arm: false,
             llvm: false,
+            inputs: Inputs::default(),
             features,
             folder: None,
             max_findings: 10,
         }
     }
 
-    /// Checks each seed, on the current rayon pool. It is an error if outside tools are needed and do not work.
+    /// Checks each seed, on the current rayon pool. It is an error if outside tools are needed and do not work, or
+    /// if one of the [`inputs`](Self::inputs) cannot be run.
     pub fn run(&self, seeds: Range<u64>, progress: &dyn Progress) -> Result<Report, ToolError> {
         self.check_tools().map_err(ToolError)?;
-        let run = Run { campaign: self, progress, findings: AtomicUsize::new(0) };
+        let supply = Supply::new(&self.inputs, &self.features, RUNS_FOR_EACH_SEED);
+        let supply = supply.map_err(|cause| ToolError(Error::Unexpected(cause)))?;
+        let run = Run { campaign: self, supply, progress, findings: AtomicUsize::new(0) };
         let batch = |index: u64| {
             let first = seeds.start + index * BATCH;
             run.batch(first..first.saturating_add(BATCH).min(seeds.end))
@@ -142,7 +149,12 @@ impl Campaign {
         let target = self.features.target;
         if self.arm && target != Target::Arm32 {
             let message = format!("the ARM32 back end cannot compile programs for {target}");
-            return Err(firth_corpus::Error::Unexpected(message));
+            return Err(Error::Unexpected(message));
+        }
+        if self.compiles() && !self.inputs.are_built_in() {
+            return Err(Error::Unexpected(
+                "only generated programs can be compared with compiled code".into(),
+            ));
         }
         if self.compiles() { executable::check_tools(self.toolchain(), self.llvm) } else { Ok(()) }
     }
@@ -167,6 +179,7 @@ impl Campaign {
 /// A campaign in progress.
 struct Run<'a> {
     campaign: &'a Campaign,
+    supply: Supply<'a>,
     progress: &'a dyn Progress,
     findings: AtomicUsize,
 }
@@ -179,7 +192,7 @@ impl Run<'_> {
     fn batch(&self, seeds: Range<u64>) -> firth_corpus::Result<Report> {
         let (mut report, mut to_compile) = (Report::default(), Vec::new());
         for seed in seeds.take_while(|_| self.wants_more()) {
-            let sample = Sample::new(seed, &self.campaign.features, RUNS_FOR_EACH_SEED);
+            let sample = self.supply.sample(seed).map_err(Error::Unexpected)?;
             let subject = self.campaign.subject(seed);
             let (mut references, mut summary) = sample.trial().references();
             for graph in sample.program.graphs().iter() {

@@ -66,9 +66,16 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write_opcodes(f)?;
         self.write_passes(f)?;
-        let Summary { cases, runs, void_runs, .. } = self.summary;
+        let Summary { cases, changed, exercised, runs, void_runs, .. } = self.summary;
         let percent = 100.0 * void_runs as f64 / runs.max(1) as f64;
-        writeln!(f, "\nSeeds: {cases}\nRuns: {runs}, of which {void_runs} were void ({percent:.2}%)")?;
+        writeln!(
+            f,
+            "\nSeeds: {cases}\nPrograms changed: {changed}, and a change was executed in {exercised}"
+        )?;
+        writeln!(f, "Runs: {runs}, of which {void_runs} were void ({percent:.2}%)")?;
+        if let Some(cause) = self.summary.first_void_cause() {
+            writeln!(f, "The first that was not defined {cause}")?;
+        }
         if self.compiled_runs > 0 {
             let how = if self.is_emulated { "under QEMU" } else { "on this machine" };
             writeln!(f, "Runs {how}: {}", self.compiled_runs)?;

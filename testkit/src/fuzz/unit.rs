@@ -96,7 +96,7 @@ impl Unit {
                 _ => ending = Some(Ending::Fails(rest.into())),
             }
         }
-        Some(Behaviour { ending: ending?, effects, globals })
+        Some(Behaviour { ending: ending?, effects, printed: Vec::new(), globals })
     }
 }
 

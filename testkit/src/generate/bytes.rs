@@ -6,7 +6,7 @@ use super::body::{Body, Statement};
 use super::recipe::when;
 
 /// The functions of the C library that programs call. All that they do shows in their results and in memory.
-pub(crate) const STRING_FUNCTIONS: [&str; 4] = ["strlen", "memcmp", "memmove", "memset"];
+const STRING_FUNCTIONS: [&str; 4] = ["strlen", "memcmp", "memmove", "memset"];
 
 pub(super) struct Strings {
     /// In the order of [`STRING_FUNCTIONS`].

@@ -52,7 +52,6 @@ use std::fmt;
 use firth_irgraph::{Entity, Graph, Mode, Program, Scalar};
 use proptest::strategy::Strategy;
 
-pub(crate) use self::bytes::STRING_FUNCTIONS;
 pub use self::features::Features;
 use self::recipe::Choices;
 use self::shrink::Generator;
@@ -175,8 +174,15 @@ pub fn constants() -> impl Strategy<Value = Scalar> + Clone {
 /// # Ok::<(), firth_interpreter::Halt>(())
 /// ```
 pub fn library() -> Library {
-    let mut library = Library::default();
-    library.define(world::OBSERVE_INT, |_, _| Ok(None));
-    library.define(world::OBSERVE_FLOAT, |_, _| Ok(None));
+    with_observers(Library::default())
+}
+
+/// The library, with those of the two observers that it lacks.
+pub(crate) fn with_observers(mut library: Library) -> Library {
+    for name in [world::OBSERVE_INT, world::OBSERVE_FLOAT] {
+        if !library.defines(&name.into()) {
+            library.define(name, |_, _| Ok(None));
+        }
+    }
     library
 }

@@ -12,10 +12,7 @@ use crate::wrong_passes::{caught, rewriting};
 
 #[test]
 fn every_registered_pass_keeps_the_invariants() {
-    Registry::default().passes().par_iter().for_each(|pass| {
-        let summary = Check::default().pass(pass.clone()).unwrap();
-        assert!(summary.changes.contains_key(pass.name()), "no program gives `{pass:?}` any work");
-    });
+    Registry::default().passes().par_iter().for_each(|pass| check_pass(pass.clone()));
 }
 
 #[test]

@@ -2,4 +2,3 @@
 
 mod pairs;
 mod pipelines;
-mod soundness;
