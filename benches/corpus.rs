@@ -105,7 +105,7 @@ fn time_interpreter(program: &Program, cache: &Cache) -> Result<()> {
 fn chosen_programs() -> Result<Vec<&'static Program>> {
     let names: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if names.is_empty() {
-        Ok(Program::ALL.into())
+        Ok(Program::LIBRARIES.into())
     } else {
         names.iter().map(|name| Program::named(name)).collect()
     }

@@ -1,16 +1,18 @@
-// What the compressors' drivers share. It is put in front of each, which defines the three functions below.
+// What the compressors' drivers share. It is put in front of each, which defines the four functions below.
 
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { INPUT_BYTES = 300000, ROOM = 2 * INPUT_BYTES, SETTINGS = 3 };
+enum { INPUT_BYTES = 300000, ROOM = 2 * INPUT_BYTES, SETTINGS = 3, TOUR_BYTES = 80000 };
 
 // These two return the number of bytes written, or 0 on failure.
 static unsigned pack(int setting, char *to, char *from, unsigned length);
 static unsigned unpack(char *to, char *from, unsigned length);
 static unsigned long checksum(const char *bytes, unsigned length);
+// Goes through the rest of the library's interface, with so many bytes of the input.
+static void tour(unsigned size);
 
 static char input[INPUT_BYTES + 64], packed[ROOM], unpacked[ROOM];
 
@@ -37,6 +39,30 @@ static void make_input(unsigned size) {
     }
 }
 
+static unsigned least(unsigned a, unsigned b) { return a < b ? a : b; }
+
+// Reports a step of the tour, which must have unpacked so many bytes of the input from this offset on.
+static void check(const char *step, int packed_length, int length, unsigned offset, unsigned expected) {
+    if (length != (int)expected || memcmp(input + offset, unpacked, expected) != 0) {
+        fprintf(stderr, "%s did not give the input back\n", step);
+        exit(1);
+    }
+    printf("%s: %d bytes, checksum %08lx\n", step, packed_length, checksum(packed, packed_length));
+    memset(unpacked, 0, expected);
+}
+
+// Unpacks a short stream again and again, each time with one of its bits flipped, for the decoder's checks.
+static void unpack_damaged(unsigned length, unsigned rounds) {
+    unsigned refused = 0;
+    for (unsigned round = 0; round < rounds; round++) {
+        unsigned position = below(round % 2 ? length : least(length, 48)), bit = 1u << below(8);
+        packed[position] ^= bit;
+        refused += unpack(unpacked, packed, length) == 0;
+        packed[position] ^= bit;
+    }
+    printf("damaged: %u of %u refused\n", refused, rounds);
+}
+
 // An argument asks for a shorter input.
 int main(int count, char **arguments) {
     unsigned size = count > 1 ? strtoul(arguments[1], NULL, 10) : INPUT_BYTES;
@@ -52,5 +78,6 @@ int main(int count, char **arguments) {
         printf("setting %d: %u bytes, checksum %08lx\n", setting, length, checksum(packed, length));
         printf("cut short: %u bytes\n", unpack(unpacked, packed, length / 2));
     }
+    tour(least(size, TOUR_BYTES));
     return 0;
 }

@@ -1,4 +1,5 @@
 // Fills a database in memory, and asks it questions that need joins, sorting, windows and text functions.
+// Then it changes the schema, with constraints, triggers and views.
 
 #include <stdio.h>
 
@@ -20,6 +21,35 @@ static const char *const statements[] = {
     "BEGIN; UPDATE voyage SET tonnes = tonnes * 4000000000 WHERE id % 3 = 0; SELECT sum(tonnes) FROM voyage; ROLLBACK",
     "DELETE FROM voyage WHERE origin IN (SELECT id FROM harbour WHERE depth < 6); SELECT changes()",
     "SELECT json_group_array(upper(substr(name, 4))), hex(zeroblob(2)), 1e100 / 3 FROM harbour WHERE id < 4",
+    "PRAGMA foreign_keys = ON; CREATE TABLE ship(name TEXT PRIMARY KEY COLLATE NOCASE, crew INT CHECK(crew > 0) DEFAULT 4,"
+    "home INT REFERENCES harbour ON DELETE CASCADE ON UPDATE SET NULL, berths INT AS (crew * 2)) WITHOUT ROWID, STRICT",
+    "CREATE TABLE log(id INTEGER PRIMARY KEY AUTOINCREMENT, entry); CREATE INDEX large ON ship(crew + 1) WHERE crew > 5",
+    "CREATE TRIGGER hired AFTER UPDATE OF crew ON ship WHEN new.crew > old.crew "
+    "BEGIN INSERT INTO log(entry) VALUES(new.name || ' +' || (new.crew - old.crew)); END",
+    "CREATE VIEW fleet AS SELECT ship.name, home, harbour.name AS port FROM ship LEFT JOIN harbour ON id = home",
+    "INSERT INTO ship(name, crew, home) SELECT 'Tern ' || id, 1 + id % 9, id FROM harbour WHERE id BETWEEN 10 AND 60",
+    "INSERT INTO ship(name) VALUES('TERN 12'), ('Auk') ON CONFLICT DO UPDATE SET crew = crew + excluded.crew RETURNING *",
+    "SAVEPOINT s; DELETE FROM harbour WHERE id < 30 OR name GLOB '*[ab]?'; SELECT count(*) FROM fleet; ROLLBACK TO s; RELEASE s",
+    "UPDATE ship SET crew = crew + 1 FROM harbour WHERE id = home AND depth > 11; REPLACE INTO log VALUES(1, x'00ff')",
+    "ALTER TABLE ship ADD COLUMN flag TEXT; ALTER TABLE ship RENAME crew TO hands; ALTER TABLE log RENAME TO diary",
+    "ALTER TABLE ship DROP COLUMN flag; ANALYZE; REINDEX ship; SELECT quote(entry), typeof(entry) FROM diary LIMIT 3",
+    "SELECT origin FROM voyage WHERE goal = 5 OR id < 4 UNION SELECT home FROM ship EXCEPT SELECT 11 "
+    "INTERSECT SELECT id FROM harbour WHERE (id, depth) > (8, 0) ORDER BY 1 DESC LIMIT 4 OFFSET 2",
+    "SELECT DISTINCT hands, count(DISTINCT id) FILTER (WHERE depth > 6), group_concat(id, '+' ORDER BY id DESC) "
+    "FROM ship FULL JOIN (SELECT * FROM harbour WHERE id < 16) ON id = home GROUP BY 1 HAVING total(id) > 0 ORDER BY 1 NULLS LAST",
+    "SELECT rank() OVER w, ntile(3) OVER w, lag(name, 2, '-') OVER w, cume_dist() OVER w, "
+    "min(home) OVER (w RANGE BETWEEN 1 PRECEDING AND 2 FOLLOWING EXCLUDE TIES), avg(home) OVER (w ROWS 3 PRECEDING) "
+    "FROM ship WINDOW w AS (ORDER BY hands) LIMIT 4",
+    "SELECT CASE WHEN port IS NULL THEN 'at sea' ELSE replace(trim(port, 'p'), '-', char(8594)) END, instr(name, 'n'), "
+    "coalesce(nullif(hands, 4), -1) << 2, CAST('1.5e1x' AS NUMERIC), unicode(name), length(lower(name)), abs(~hands) "
+    "FROM (SELECT ship.name, hands, harbour.name AS port FROM ship LEFT JOIN harbour ON id = home) "
+    "WHERE hands NOT IN (1, 2, 3) ORDER BY 1, 2 LIMIT 3",
+    "SELECT datetime(1e9, 'unixepoch', 'start of month', '+13 months', 'weekday 2'), julianday('2000-01-01 12:00+01:00'), "
+    "timediff('2003-03-01', '2001-01-31'), format('%,d|%-6.2f|%e|%Q', 1234567, 2.5, 1e-7, 'it''s')",
+    "SELECT fullkey, atom FROM json_tree(json_patch(json_set('{a: [1, 2.5, null], b: {}}', '$.b.c', 'x'), json_object('d', 7)))",
+    "SELECT json_remove(jsonb('[1, [2, 3]]'), '$[1][0]') ->> '$[1]', json_valid('{'); SELECT name FROM pragma_table_info('ship')",
+    "ATTACH ':memory:' AS spare; CREATE TABLE spare.copy AS SELECT *, zeroblob(9000) FROM harbour WHERE id < 20; DETACH spare",
+    "DROP VIEW fleet; DROP TRIGGER hired; DROP INDEX large; DROP TABLE diary; VACUUM; PRAGMA foreign_key_check",
     "PRAGMA integrity_check",
 };
 

@@ -1,7 +1,7 @@
-//! Real C programs, and the outside tools that build, run and measure them.
+//! Programs in C and C++, and the outside tools that build, run and measure them.
 //!
-//! A [`Toolchain`] finds and runs clang, the linker and QEMU for one target. A [`Program`] gets its sources from
-//! the crate that packages it. Clang turns each [`Source`] into LLVM IR, and the cross gcc makes reference builds.
+//! A [`Toolchain`] finds and runs clang, the linker and QEMU for one target. A [`Program`] is Firth's own, or gets
+//! its sources from the crate that packages it. Clang turns each [`Source`] into LLVM IR, and the cross gcc makes reference builds.
 //! Whatever does not depend on Firth is kept in a [`Cache`].
 //!
 //! This crate serves the command line, the fuzzer, and Firth's tests and papers. Its interface may change in any

@@ -33,7 +33,7 @@ impl Setting {
     /// Each program's name, and its files of unoptimised LLVM IR.
     pub fn files(&self) -> Result<Vec<(&'static str, Vec<PathBuf>)>> {
         let programs =
-            firth_corpus::Program::ALL.into_iter().filter(|it| !self.is_quick || it.name == "zlib");
+            firth_corpus::Program::LIBRARIES.into_iter().filter(|it| !self.is_quick || it.name == "zlib");
         programs.map(|program| Ok((program.name, program.ir(IrKind::Raw, &self.cache)?))).collect()
     }
 

@@ -41,7 +41,7 @@ impl Corpus {
         let files = program.ir_for(toolchain, IrKind::Raw, &Cache::new(scratch.path())).map_err(|error| {
             Error::in_file(
                 program.name,
-                toolchain.missing_headers(false).unwrap_or_else(|| error.to_string()),
+                toolchain.missing_headers(program.is_cxx()).unwrap_or_else(|| error.to_string()),
             )
         })?;
         let folder = self.output.join(program.name);

@@ -1,4 +1,4 @@
-//! Lua and zlib, from each kind of IR at each level.
+//! Lua and zlib, from each kind of IR at each level, and the corpus's own programs.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -56,6 +56,9 @@ builds! {
     zlib_debug_o2: ZLIB Debug "-O2";
     zlib_optimised_o0: ZLIB Optimised "-O0";
     zlib_optimised_o2: ZLIB Optimised "-O2";
+    kernels_raw_o2: KERNELS Raw "-O2";
+    sheet_raw_o2: SHEET Raw "-O2";
+    routes_raw_o2: ROUTES Raw "-O2";
 }
 
 #[test]
