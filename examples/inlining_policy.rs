@@ -3,6 +3,8 @@
 //! ```sh
 //! cargo test --example inlining_policy
 //! cargo run --example inlining_policy -- opt prog.c --passes 'O2,replace(inline,inline-by-depth(threshold=50))'
+//! cargo run --example inlining_policy -- measure prog.c --arm -o sweep.svg \
+//!     --variant 'mine=O2,replace(inline,inline-by-depth)' --sweep 'inline-by-depth(threshold=0,5,20,80,320)'
 //! ```
 
 use firth::prelude::*;
@@ -32,4 +34,25 @@ fn main() -> std::process::ExitCode {
 #[test]
 fn inline_by_depth_is_right() {
     check_pass(inline_by_depth());
+}
+
+#[test]
+fn one_command_draws_size_against_instructions() {
+    let folder = tempfile::tempdir().unwrap();
+    let chart = folder.path().join("sweep.svg");
+    let command = "firth measure corpus/programs/routes.cpp --arm --no-interpreter \
+                   --variant mine=O2,replace(inline,inline-by-depth) --sweep inline-by-depth(threshold=10,320) -o";
+    let mut registry = Registry::default();
+    registry.register(inline_by_depth());
+    let code =
+        firth::cli::main_with(registry, command.split(' ').chain([chart.to_str().unwrap(), "--", "1"]));
+    assert_eq!(code, std::process::ExitCode::SUCCESS);
+
+    let chart = std::fs::read_to_string(chart).unwrap();
+    assert!(chart.contains(">code bytes<") && chart.contains(">instructions executed<"));
+    let corners = chart.split("points=\"").nth(1).unwrap().split('"').next().unwrap();
+    let figures: Vec<f64> = corners.split([' ', ',']).map(|it| it.parse().unwrap()).collect();
+    let [left, high, right, low] = figures[..] else { panic!("{corners}") };
+    // The picture's vertical coordinate grows downwards.
+    assert!(left < right && high < low, "more inlining gives more code and fewer instructions: {corners}");
 }

@@ -27,6 +27,9 @@ mod loops {}
 #[doc = include_str!("../docs/oracles.md")]
 mod oracles {}
 
+#[doc = include_str!("../docs/parameters.md")]
+mod parameters {}
+
 #[doc = include_str!("../docs/passes.md")]
 mod passes {}
 

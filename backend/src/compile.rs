@@ -148,7 +148,7 @@ trait CodeGenerator {
 
 impl<B: Backend> CodeGenerator for B {
     fn compile(&self, mut program: Program, options: &Options, driver: &Driver) -> Result<Compiled, Error> {
-        let driver = &lower_program(self, &mut program, driver)?;
+        let driver = &lower_program(self, &mut program, options, driver)?;
         let (declarations, graphs) = program.split_mut();
         let mut tasks: Vec<(usize, Graph)> = declarations
             .entities()
@@ -159,7 +159,7 @@ impl<B: Backend> CodeGenerator for B {
         // The largest go first, so that no thread is left with one at the end.
         tasks.sort_by_key(|(_, graph)| Reverse(graph.node_count()));
 
-        let phases = Phases::new(self, declarations, options, driver);
+        let phases = Phases::new(self, declarations, options, driver)?;
         let tasks = tasks.into_iter().par_bridge();
         let mut results: Vec<_> = tasks.map(|(position, graph)| (position, phases.assemble(graph))).collect();
         results.sort_by_key(|&(position, _)| position);
@@ -184,9 +184,9 @@ impl<B: Backend> CodeGenerator for B {
         options: &Options,
         driver: &Driver,
     ) -> Result<Vec<Listing>, Error> {
-        let driver = &lower_program(self, &mut program, driver)?;
+        let driver = &lower_program(self, &mut program, options, driver)?;
         let (declarations, graphs) = program.split_mut();
-        let phases = Phases { names_nodes: true, ..Phases::new(self, declarations, options, driver) };
+        let phases = Phases { names_nodes: true, ..Phases::new(self, declarations, options, driver)? };
         let mut listings = Vec::new();
         for graph in functions.iter().filter_map(|&function| graphs.remove(function)) {
             let mut runner = driver.runner(declarations, graph.function());
@@ -202,6 +202,7 @@ impl<B: Backend> CodeGenerator for B {
 fn lower_program<'a, B: Backend>(
     backend: &B,
     program: &mut Program,
+    options: &Options,
     driver: &Driver<'a>,
 ) -> Result<Driver<'a>, Error> {
     backend.check_program(program).map_err(Error::Unsupported)?;
@@ -210,6 +211,7 @@ fn lower_program<'a, B: Backend>(
     if atomics.has_work(program) {
         passes.push(Pass::program(atomics));
     }
+    edit(&mut passes, options)?;
     driver.run(&passes.into_iter().collect(), program)?;
     guard_hierarchies(program);
     distrust_foreign_functions(program);
@@ -235,7 +237,7 @@ fn distrust_foreign_functions(program: &mut Program) {
 }
 
 /// The lowerings, with the target's own passes before the two that fix the blocks and what is in them.
-fn graph_passes(backend: &impl Backend, options: &Options, optimise: bool) -> Vec<Pass> {
+fn graph_passes(backend: &impl Backend, options: &Options, optimise: bool) -> Result<Vec<Pass>, Error> {
     let mut lowering = LoweringOptions::default();
     lowering.optimise = optimise;
     let mut passes = lowerings(lowering);
@@ -247,7 +249,16 @@ fn graph_passes(backend: &impl Backend, options: &Options, optimise: bool) -> Ve
         let position = position_of("place-code", &passes);
         passes[position] = Pass::Graph(placement.clone());
     }
-    passes
+    edit(&mut passes, options)?;
+    if let Some(pass) = passes.iter().find(|pass| pass.as_graph().is_none()) {
+        return Err(Error::Unsupported(format!("`{pass}` cannot run among the lowerings of one function")));
+    }
+    Ok(passes)
+}
+
+fn edit(passes: &mut Vec<Pass>, options: &Options) -> Result<(), Error> {
+    let edited = options.edits.iter().try_for_each(|edit| edit.apply(passes));
+    edited.map_err(|error| Error::Unsupported(error.to_string()))
 }
 
 fn position_of(name: &str, passes: &[Pass]) -> usize {
@@ -280,17 +291,17 @@ impl<'a, B: Backend> Phases<'a, B> {
         declarations: &'a Declarations,
         options: &'a Options,
         driver: &'a Driver<'a>,
-    ) -> Self {
-        Self {
+    ) -> Result<Self, Error> {
+        Ok(Self {
             backend,
             declarations,
             options,
             driver,
-            optimising_passes: graph_passes(backend, options, true),
-            plain_passes: graph_passes(backend, options, false),
+            optimising_passes: graph_passes(backend, options, true)?,
+            plain_passes: graph_passes(backend, options, false)?,
             checks_calls: call_checks::has_work(declarations),
             names_nodes: false,
-        }
+        })
     }
 
     /// Runs all the phases.
@@ -354,7 +365,7 @@ impl<'a, B: Backend> Phases<'a, B> {
         runner: &mut FunctionRunner,
     ) -> Result<B::Selected, Failure> {
         let selected = runner.phase("select", |context| {
-            if self.driver.options().verify_each {
+            if self.driver.options().verify_each || !self.options.edits.is_empty() {
                 check_lowered_for(self.declarations.target(), &graph).map_err(PassError::new)?;
             }
             self.backend.select(LoweredFunction {

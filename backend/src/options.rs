@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use firth_transform::GraphPass;
+use firth_transform::{Edit, GraphPass};
 
 use crate::{Assigner, Coalescer, Cpu, Format, FurthestUse, ListScheduler, Scheduler, Spiller};
 
@@ -34,6 +34,9 @@ pub struct Options {
     pub coalescer: Option<Arc<dyn Coalescer>>,
     /// Decides which register each value takes. Without one, Firth goes by the values' preferences.
     pub assigner: Option<Arc<dyn Assigner>>,
+    /// Changes to the lowerings, such as a pipeline's [`back_end_edits`](firth_transform::Pipeline::back_end_edits). If
+    /// there are any, a graph that is then not fully lowered is refused.
+    pub edits: Vec<Edit>,
 }
 
 impl Default for Options {
@@ -49,6 +52,7 @@ impl Default for Options {
             spiller: Arc::new(FurthestUse),
             coalescer: None,
             assigner: None,
+            edits: Vec::new(),
         }
     }
 }
@@ -61,6 +65,7 @@ impl fmt::Debug for Options {
             .field("optimise", &self.optimise)
             .field("function_sections", &self.function_sections)
             .field("data_sections", &self.data_sections)
+            .field("edits", &self.edits)
             .finish_non_exhaustive()
     }
 }

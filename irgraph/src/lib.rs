@@ -29,7 +29,7 @@ pub use graph::{Copies, Diamond, Edit, Graph, Node, NodeMap, NodeSet, Split, Ssa
 pub use idioms::FloatClass;
 pub use location::{Location, SourceFile};
 pub use mode::{Mode, VectorMode};
-pub use name::Name;
+pub use name::{Name, spreadsheet_text};
 pub use op::attributes::*;
 pub use op::custom::{CustomInstruction, CustomOp, CustomOpBuilder, DefinitionError, Law};
 pub use op::relation::{Domain, Relation};

@@ -55,3 +55,9 @@ impl fmt::Debug for Name {
         write!(f, "\"{}\"", self.0.escape_ascii())
     }
 }
+
+/// A name or any other text, for a cell of CSV. A spreadsheet takes text that begins like a formula for one, unless an
+/// apostrophe is before it.
+pub fn spreadsheet_text(text: &str) -> String {
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.into() }
+}

@@ -9,7 +9,7 @@ use cpu_time::ThreadTime;
 use firth_backend::{Format, has_back_end, needs_assembler};
 use firth_corpus::Toolchain;
 use firth_irgraph::Program;
-use firth_transform::Driver;
+use firth_transform::{Driver, Report};
 
 use crate::LlvmPipeline;
 use crate::error::{Cause, cause};
@@ -21,6 +21,8 @@ pub(crate) struct Built {
     pub objects: Vec<PathBuf>,
     /// The CPU time of the passes and of code generation, that of other processes included.
     pub time: Duration,
+    /// What the passes and the back end counted.
+    pub report: Report,
 }
 
 /// One compilation, whose files go into a folder of its own.
@@ -35,17 +37,31 @@ impl<'a> Build<'a> {
     pub fn run(trial: &'a Trial<'a>, folder: &'a Path) -> Result<Built, Cause> {
         let toolchain = Toolchain::new(trial.program.target());
         let mut build = Self { trial, folder, toolchain, time: Duration::ZERO };
-        let driver = Driver::new(trial.experiment.driver.clone()).with_oracles_of(&trial.variant.pipeline);
+        let mut options = trial.experiment.driver.clone();
+        options.statistics = true;
+        let driver = Driver::new(options).with_oracles_of(&trial.variant.pipeline);
         let mut optimised = trial.program.clone();
         build.timed(|| driver.run(&trial.variant.pipeline, &mut optimised)).map_err(cause)?;
         let objects = match &trial.variant.llvm {
-            Some(pipeline) => build.optimise_with_llvm(&optimised, pipeline)?,
+            Some(pipeline) => {
+                build.refuse_back_end_edits()?;
+                build.optimise_with_llvm(&optimised, pipeline)?
+            }
             None if trial.experiment.native || !has_back_end(optimised.target()) => {
+                build.refuse_back_end_edits()?;
                 vec![build.generate_with_llvm(&optimised)?]
             }
             None => vec![build.generate(optimised.clone(), &driver)?],
         };
-        Ok(Built { optimised, objects, time: build.time })
+        Ok(Built { optimised, objects, time: build.time, report: driver.report() })
+    }
+
+    /// LLVM generates the code, so Firth's lowerings do not run. To skip one is no mistake.
+    fn refuse_back_end_edits(&self) -> Result<(), Cause> {
+        match self.trial.variant.pipeline.back_end_edits().iter().find(|edit| !edit.is_skip()) {
+            Some(edit) => Err(format!("`{edit}` would have no effect, as LLVM generates the code")),
+            None => Ok(()),
+        }
     }
 
     fn timed<T>(&mut self, work: impl FnOnce() -> T) -> T {
@@ -70,6 +86,7 @@ impl<'a> Build<'a> {
 
     fn generate(&mut self, program: Program, driver: &Driver) -> Result<PathBuf, Cause> {
         let mut options = self.trial.variant.backend.clone();
+        options.edits.extend_from_slice(self.trial.variant.pipeline.back_end_edits());
         let is_text = needs_assembler(&program);
         options.format = if is_text { Format::Assembly } else { Format::Object };
         let code = self.timed(|| firth_backend::compile(program, &options, driver)).map_err(cause)?;

@@ -11,23 +11,33 @@ const HEADER_HEIGHT: f64 = 52.0;
 const PANEL_WIDTH: f64 = 190.0;
 /// The room for a figure, on the left of each panel.
 const FIGURE_WIDTH: f64 = 52.0;
-const MARGIN: f64 = 12.0;
+pub(crate) const MARGIN: f64 = 12.0;
 /// Roughly, at the size of the text.
 const CHARACTER_WIDTH: f64 = 7.2;
 /// A panel spans at least this ratio, so that noise does not look like a result.
 const LEAST_SPAN: f64 = 1.05;
 
-fn text(x: f64, y: f64, attributes: &str, content: &str) -> String {
+pub(crate) fn text(x: f64, y: f64, attributes: &str, content: &str) -> String {
     let content = printable(content).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     format!("<text x=\"{x:.1}\" y=\"{y:.1}\"{attributes}>{content}</text>\n")
 }
 
-fn rectangle(x: f64, y: f64, width: f64, height: f64, fill: &str) -> String {
+pub(crate) fn rectangle(x: f64, y: f64, width: f64, height: f64, fill: &str) -> String {
     format!("<rect x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.1}\" height=\"{height:.1}\" fill=\"{fill}\"/>\n")
 }
 
-fn width_of(text: &str) -> f64 {
+pub(crate) fn width_of(text: &str) -> f64 {
     printable(text).chars().count() as f64 * CHARACTER_WIDTH
+}
+
+/// The beginning of a picture, with its background and its title.
+pub(crate) fn open_svg(width: f64, height: f64, title: &str) -> String {
+    let mut svg = format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" height=\"{height:.0}\" \
+         font-family=\"Helvetica, Arial, sans-serif\" font-size=\"12\">\n"
+    );
+    svg += &rectangle(0.0, 0.0, width, height, "white");
+    svg + &text(MARGIN, 20.0, r#" font-size="14" font-weight="bold""#, title)
 }
 
 fn top_of(row: usize) -> f64 {
@@ -74,12 +84,7 @@ impl Table {
         }
         let title = self.chart_title();
         let (width, height) = (left.max(width_of(&title) * 1.2 + 2.0 * MARGIN), top_of(rows.len()) + MARGIN);
-        let mut svg = format!(
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" height=\"{height:.0}\" \
-             font-family=\"Helvetica, Arial, sans-serif\" font-size=\"12\">\n"
-        );
-        svg += &rectangle(0.0, 0.0, width, height, "white");
-        svg += &text(MARGIN, 20.0, r#" font-size="14" font-weight="bold""#, &title);
+        let mut svg = open_svg(width, height, &title);
         for (row, (name, _)) in rows.iter().enumerate() {
             svg += &rectangle(
                 0.0,

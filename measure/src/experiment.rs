@@ -72,6 +72,9 @@ pub struct Experiment {
     pub interpret: bool,
     /// The interpreter gives up on a baseline after so many nodes. The default is no limit.
     pub max_steps: u64,
+    /// The passes of which to find out how many changes the run executes, by their own names. The interpreter runs each
+    /// variant once more for each run of one. Limited fuel would start afresh at each, so it is refused with these.
+    pub coverage: Vec<String>,
     /// Whether to count instructions under QEMU, which needs that and a cross gcc. The default is off.
     pub arm: bool,
     /// Whether to time the programs on this machine, for which they must be. LLVM then generates all code, so this
@@ -97,6 +100,7 @@ impl Experiment {
             arguments: Vec::new(),
             interpret: true,
             max_steps: u64::MAX,
+            coverage: Vec::new(),
             arm: false,
             native: false,
             runs: DEFAULT_RUNS,

@@ -6,15 +6,19 @@
 mod behaviour;
 mod build;
 mod chart;
+mod coverage;
 mod error;
 mod experiment;
 mod record;
 mod results;
+mod scatter;
+mod sweep;
 mod table;
 mod timing;
 mod trial;
 mod variant;
 
+pub use coverage::Coverage;
 pub use error::Error;
 pub use experiment::{Experiment, Step};
 pub use results::{Metric, Results};

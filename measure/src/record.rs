@@ -1,11 +1,13 @@
 //! One variant on one program, as it is saved: a line of CSV, or an object in JSON.
 
-use firth_irgraph::Program;
+use std::collections::BTreeMap;
+
+use firth_irgraph::{Program, spreadsheet_text};
 use serde::Serialize;
 
 use crate::timing::Times;
 use crate::trial::Outcome;
-use crate::{Experiment, Variant};
+use crate::{Coverage, Experiment, Variant};
 
 /// Scripts may count the columns, so a new one goes at the end.
 #[derive(Clone, Debug, Serialize)]
@@ -30,11 +32,16 @@ pub(crate) struct Record {
     pub within_noise: Option<bool>,
     /// The time of each run, with spaces between them.
     all_runs_ms: Option<String>,
-}
-
-/// A spreadsheet takes text that begins like a formula for one, unless an apostrophe is before it.
-fn defused(text: &str) -> String {
-    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.into() }
+    pub sweep: Option<String>,
+    pub sweep_value: Option<String>,
+    blocks: Option<usize>,
+    blocks_executed: Option<usize>,
+    /// Each experiment has other columns for these two, which the files add themselves.
+    #[serde(skip)]
+    pub changes: BTreeMap<String, Coverage>,
+    /// By `PASS: COUNTER`.
+    #[serde(skip)]
+    pub counters: BTreeMap<String, u64>,
 }
 
 /// Drops what arithmetic has left beyond the microseconds that were measured.
@@ -54,6 +61,8 @@ impl Record {
         let times = outcome.times.as_ref();
         let baseline_times = baseline.and_then(|baseline| baseline.times.as_ref());
         let listed = |times: &Times| times.0.iter().map(f64::to_string).collect::<Vec<_>>().join(" ");
+        let coverage = outcome.interpreted.as_ref().and_then(|run| run.coverage);
+        let counters = outcome.report.counters();
         Self {
             program: name.clone(),
             variant: variant.name.clone(),
@@ -73,13 +82,30 @@ impl Record {
             run_spread_ms: times.map(|times| rounded(times.spread())),
             within_noise: times.zip(baseline_times).map(|(ours, theirs)| ours.is_within_noise_of(theirs)),
             all_runs_ms: times.map(listed),
+            sweep: variant.point.as_ref().map(|point| point.sweep.clone()),
+            sweep_value: variant.point.as_ref().map(|point| point.value.clone()),
+            blocks: coverage.map(|it| it.blocks),
+            blocks_executed: coverage.map(|it| it.executed),
+            changes: outcome.changes.clone(),
+            counters: counters.map(|(pass, counter, sum)| (format!("{pass}: {counter}"), sum)).collect(),
         }
+    }
+
+    pub fn counter(&self, name: &str) -> u64 {
+        self.counters.get(name).copied().unwrap_or(0)
     }
 
     /// The same, with no text that a spreadsheet would run.
     pub fn for_spreadsheets(&self) -> Self {
         let texts = [&self.program, &self.variant, &self.passes, &self.command];
-        let [program, variant, passes, command] = texts.map(|text| defused(text));
-        Self { program, variant, passes, command, ..self.clone() }
+        let [program, variant, passes, command] = texts.map(|text| spreadsheet_text(text));
+        Self {
+            program,
+            variant,
+            passes,
+            command,
+            sweep: self.sweep.as_deref().map(spreadsheet_text),
+            ..self.clone()
+        }
     }
 }

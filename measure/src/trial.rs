@@ -1,18 +1,20 @@
 //! One variant on one program: all that is measured of it but its time on this machine.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use firth_corpus::{Cache, Toolchain, code_bytes};
-use firth_interpreter::{Interpreter, Library, Options};
+use firth_interpreter::{Counts, Interpreter, Library, Options};
 use firth_irgraph::{Graph, Program, Target};
+use firth_transform::Report;
 
 use crate::behaviour::{Behaviour, standard_error};
 use crate::build::{Build, Built};
 use crate::error::{Cause, cause};
 use crate::timing::Times;
-use crate::{Experiment, Variant};
+use crate::{Coverage, Experiment, Variant};
 
 /// A variant is in an endless loop once it has taken so many times as long as the baseline, and a little more.
 pub(crate) const SLOWEST: u32 = 100;
@@ -24,6 +26,8 @@ const SPARE_NODES: u64 = 1_000_000;
 pub(crate) struct Run {
     behaviour: Behaviour,
     pub executed: u64,
+    /// Only the interpreter knows the blocks.
+    pub coverage: Option<Coverage>,
 }
 
 #[derive(Debug)]
@@ -39,6 +43,9 @@ pub(crate) struct Outcome {
     /// The linked program, if it is to be timed.
     pub executable: Option<PathBuf>,
     pub times: Option<Times>,
+    pub report: Report,
+    /// The changes of each pass that the experiment asks about and the variant runs.
+    pub changes: BTreeMap<String, Coverage>,
 }
 
 pub(crate) struct Trial<'a> {
@@ -56,7 +63,7 @@ impl Trial<'_> {
     pub fn run(&self) -> Result<Outcome, Cause> {
         self.check_target()?;
         let scratch = tempfile::tempdir().map_err(cause)?;
-        let Built { optimised, objects, time: mut compile_time } = Build::run(self, scratch.path())?;
+        let Built { optimised, objects, time: mut compile_time, report } = Build::run(self, scratch.path())?;
         // The baseline comes first, and would alone pay for cold caches.
         for _ in u32::from(self.baseline.is_some())..self.experiment.repeats.get() {
             compile_time = compile_time.min(Build::run(self, scratch.path())?.time);
@@ -84,6 +91,8 @@ impl Trial<'_> {
             halt,
             executable: is_timed.then(|| self.executable.clone()),
             times: None,
+            report,
+            changes: self.changes()?,
         })
     }
 
@@ -98,10 +107,33 @@ impl Trial<'_> {
         Ok(())
     }
 
+    fn changes(&self) -> Result<BTreeMap<String, Coverage>, Cause> {
+        let mut changes = BTreeMap::new();
+        for pass in &self.experiment.coverage {
+            if self.experiment.driver.fuel.is_some() {
+                return Err("the changes of a pass cannot be followed with limited fuel".into());
+            }
+            changes.extend(self.changes_of(pass, self.experiment.max_steps)?.map(|it| (pass.clone(), it)));
+        }
+        Ok(changes)
+    }
+
     fn interpret(&self, program: &Program, expected: Option<&Run>) -> Result<Run, Cause> {
-        let (library, mut options) = (Library::default(), Options::default());
-        options.max_steps =
+        let max_steps =
             expected.map_or(self.experiment.max_steps, |run| u64::from(SLOWEST) * run.executed + SPARE_NODES);
+        let (behaviour, counts) = self.execute(program, max_steps)?;
+        behaviour.compare(expected.map(|run| &run.behaviour), "in the interpreter")?;
+        Ok(Run {
+            behaviour,
+            executed: counts.total(),
+            coverage: Some(Coverage::of_program(program, &counts)),
+        })
+    }
+
+    /// Runs one version of the program in the interpreter.
+    pub fn execute(&self, program: &Program, max_steps: u64) -> Result<(Behaviour, Counts), Cause> {
+        let (library, mut options) = (Library::default(), Options::default());
+        options.max_steps = max_steps;
         let mut interpreter = Interpreter::new(program, &library, options)
             .map_err(|halt| format!("the interpreter stops: {halt}"))?;
         let arguments = self.experiment.command_line_of(self.name);
@@ -110,8 +142,7 @@ impl Trial<'_> {
         let status =
             ended.map_err(|halt| format!("the interpreter stops: {halt}{}", standard_error(said)))?;
         let behaviour = Behaviour { printed: interpreter.output().into(), said: said.into(), status };
-        behaviour.compare(expected.map(|run| &run.behaviour), "in the interpreter")?;
-        Ok(Run { behaviour, executed: interpreter.counts().total() })
+        Ok((behaviour, interpreter.counts()))
     }
 
     fn emulate(&self, scratch: &Path) -> Result<Run, Cause> {
@@ -122,7 +153,7 @@ impl Trial<'_> {
             Behaviour { printed: counted.printed, said: counted.said.into(), status: counted.status };
         let expected = self.baseline.and_then(|baseline| baseline.emulated.as_ref());
         behaviour.compare(expected.map(|run| &run.behaviour), "under QEMU")?;
-        Ok(Run { behaviour, executed: counted.instructions })
+        Ok(Run { behaviour, executed: counted.instructions, coverage: None })
     }
 }
 

@@ -4,6 +4,8 @@ use std::fmt;
 
 use firth_transform::Pipeline;
 
+use crate::sweep::SweepPoint;
+
 /// One way of compiling.
 ///
 /// ```
@@ -17,21 +19,28 @@ use firth_transform::Pipeline;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Variant {
-    /// Its name in tables and in [`Results`].
+    /// Its name in tables and in [`Results`](crate::Results).
     pub name: String,
-    /// The passes.
+    /// The passes, and the edits of the lowerings, which follow any in `backend`.
     pub pipeline: Pipeline,
     /// How code is generated after them. The format is always an object. Where LLVM generates the code, only
     /// `optimise` counts.
     pub backend: firth_backend::Options,
     /// What LLVM does after the passes. The default is nothing.
     pub llvm: Option<LlvmPipeline>,
+    pub(crate) point: Option<SweepPoint>,
 }
 
 impl Variant {
     /// These passes, and then the default back end.
     pub fn new(name: impl Into<String>, pipeline: Pipeline) -> Self {
-        Self { name: name.into(), pipeline, backend: firth_backend::Options::default(), llvm: None }
+        Self {
+            name: name.into(),
+            pipeline,
+            backend: firth_backend::Options::default(),
+            llvm: None,
+            point: None,
+        }
     }
 
     /// For each of its passes, the same without any run of that pass, under the name `without PASS`.
@@ -41,13 +50,9 @@ impl Variant {
             |&position: &usize| passes[..position].iter().all(|it| it.name() != passes[position].name());
         let without = |position: usize| {
             let left_out = passes[position].name();
-            let pipeline = passes.iter().filter(|pass| pass.name() != left_out).cloned().collect();
-            Self {
-                name: format!("without {left_out}"),
-                pipeline,
-                backend: self.backend.clone(),
-                llvm: self.llvm.clone(),
-            }
+            let mut variant = Self { name: format!("without {left_out}"), point: None, ..self.clone() };
+            variant.pipeline.retain(|pass| pass.name() != left_out);
+            variant
         };
         (0..passes.len()).filter(is_first).map(without).collect()
     }

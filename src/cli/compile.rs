@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use firth_backend::{Cpu, Format, Options};
-use firth_transform::{Level, Registry};
+use firth_transform::{Level, Pipeline, Registry};
 
 use super::error::{Error, Result};
 use super::files::Files;
@@ -48,8 +48,9 @@ pub(super) fn backend_options(format: Format, level: Level) -> Options {
 }
 
 impl Target {
-    pub fn options(&self, format: Format, level: Level) -> Options {
+    pub fn options(&self, format: Format, level: Level, pipeline: &Pipeline) -> Options {
         let mut options = backend_options(format, level);
+        options.edits = pipeline.back_end_edits().to_vec();
         options.cpu = self.cpu;
         options
     }
@@ -61,7 +62,6 @@ impl Compile {
     }
 
     pub fn run(self, registry: &Registry) -> Result {
-        let options = self.target.options(self.format(), self.pipeline.level_or(Level::O2));
         let name = self.input.name();
         let compiled =
             self.pipeline.prepare(&self.input, Level::O2, registry, |mut program, pipeline, driver| {
@@ -76,6 +76,7 @@ impl Compile {
                     ));
                 }
                 driver.run(pipeline, &mut program).map_err(|failure| Error::in_file(&name, failure))?;
+                let options = self.target.options(self.format(), self.pipeline.level_or(Level::O2), pipeline);
                 firth_backend::compile_with_warnings(program, &options, driver)
                     .map_err(|error| Error::in_file(&name, error))
             })?;

@@ -10,6 +10,7 @@ use firth_testkit::fuzz::{Campaign, Progress};
 use firth_transform::{Level, LoweringOptions, Pipeline, Registry, lowerings, program_lowerings};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::edits::refuse_back_end_edits;
 use super::error::{Error, Result};
 use super::files::Files;
 use super::output;
@@ -113,7 +114,9 @@ impl Fuzz {
                 "--arm cannot compile for {target}; use --llvm for that target"
             )));
         }
-        let mut campaign = Campaign::new(self.pipeline(registry)?);
+        let pipeline = self.pipeline(registry)?;
+        refuse_back_end_edits(&pipeline)?;
+        let mut campaign = Campaign::new(pipeline);
         campaign.inputs = self.own.load()?;
         campaign.features.target = target;
         campaign.random_passes = self.random_passes;

@@ -7,6 +7,7 @@ mod corpus;
 mod demo;
 mod dot;
 mod dumps;
+mod edits;
 mod error;
 mod files;
 mod form;
@@ -26,10 +27,12 @@ mod prove;
 mod reduce;
 mod run;
 mod source;
+mod tables;
 mod temporary;
 mod trace;
 mod validate;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -67,12 +70,15 @@ enum Command {
     /// Follow a function from pass to pass, in one page of HTML
     #[command(after_help = "Example: firth trace prog.ll --function main -o trace.html")]
     Trace(trace::Trace),
+    /// Write the nodes and edges of the graphs as two tables in CSV
+    #[command(after_help = "Example: firth tables prog.c -O2 -o graphs")]
+    Tables(tables::Tables),
     /// Compare pipelines on programs, by size, compile time, what the programs execute, and their run time
     #[command(
         after_help = "Example: firth measure corpus/* --variant O2,combined --arm -o results.csv -o results.svg"
     )]
     Measure(measure::Measure),
-    /// Prepare Lua, SQLite, zlib, bzip2 and LZ4 as programs to measure
+    /// Prepare Lua, SQLite, three compressors, loop kernels and C++ as programs to measure
     #[command(after_help = "Example: firth corpus -o corpus")]
     Corpus(corpus::Corpus),
     /// Test passes on generated programs or on yours, and reduce those that go wrong
@@ -91,9 +97,9 @@ enum Command {
     /// Prove rewrite rules with z3, or show values for which they are wrong
     #[command(after_help = "Example: firth prove mine.rules")]
     Prove(prove::Prove),
-    /// List the passes, and the pipeline of each level
-    #[command(after_help = "Example: firth passes")]
-    Passes,
+    /// List the passes with their parameters, and the pipeline of each level
+    #[command(after_help = "Example: firth passes thread-jumps")]
+    Passes(passes::Passes),
     /// Print a script with which a shell completes commands and options
     #[command(
         after_help = "Example: firth completions bash > ~/.local/share/bash-completion/completions/firth"
@@ -117,7 +123,17 @@ enum Command {
 /// }
 /// ```
 pub fn main(registry: Registry) -> ExitCode {
-    Command::parse().run(&registry).unwrap_or_else(Error::report)
+    main_with(registry, std::env::args_os())
+}
+
+/// As [`main`], with these arguments in place of the process's. The first is the name of the program.
+pub fn main_with(registry: Registry, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let mut command = Command::parse_from(&arguments);
+    if let Command::Measure(measure) = &mut command {
+        measure.command_line = arguments;
+    }
+    command.run(&registry).unwrap_or_else(Error::report)
 }
 
 impl Command {
@@ -133,6 +149,7 @@ impl Command {
             Self::Profile(command) => command.run(),
             Self::Dot(command) => command.run(registry),
             Self::Trace(command) => command.run(registry),
+            Self::Tables(command) => command.run(registry),
             Self::Measure(command) => command.run(registry),
             Self::Corpus(command) => command.run(),
             Self::Fuzz(command) => command.run(registry),
@@ -140,7 +157,7 @@ impl Command {
             #[cfg(unix)]
             Self::Reduce(command) => command.run(),
             Self::Prove(command) => command.run(),
-            Self::Passes => passes::run(registry),
+            Self::Passes(command) => command.run(registry),
             Self::Completions(command) => command.run(),
         }?;
         Ok(ExitCode::SUCCESS)
@@ -154,6 +171,7 @@ impl Command {
             Self::Profile(command) => command.files(),
             Self::Dot(command) => command.files(),
             Self::Trace(command) => command.files(),
+            Self::Tables(command) => command.files(),
             Self::Measure(command) => command.files(),
             Self::Fuzz(command) => command.files(),
             Self::Validate(command) => command.files(),
@@ -162,7 +180,7 @@ impl Command {
             // These read no program, and choose the names of their files themselves.
             Self::Demo(_) | Self::Corpus(_) => Files::default(),
             // These write no file.
-            Self::Run(_) | Self::Prove(_) | Self::Passes | Self::Completions(_) => Files::default(),
+            Self::Run(_) | Self::Prove(_) | Self::Passes(_) | Self::Completions(_) => Files::default(),
         })
     }
 

@@ -7,9 +7,10 @@ use std::time::Instant;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use firth_irgraph::Program;
 use firth_transform::passes::Rewrite;
-use firth_transform::{Driver, DriverOptions, GraphPass, Level, Pass, Pipeline, Registry};
+use firth_transform::{Driver, DriverOptions, Edit, Level, Pass, Pipeline, Registry};
 
 use super::dumps::Dumps;
+use super::edits::{Edits, refuse_back_end_edits};
 use super::error::{Error, Result};
 use super::input::{Input, read_rules};
 use super::output;
@@ -21,12 +22,11 @@ pub(super) struct PassOptions {
     /// Run the standard pipeline of this level [default: 2; 0 for `run`, and for `dot` but its machine view]
     #[arg(short = 'O', value_parser = level_parser(), conflicts_with = "passes", overrides_with = "level")]
     level: Option<Level>,
-    /// Run exactly these passes, in this order; O0, O1 and O2 stand for those of that level
+    /// Run exactly these passes, in this order, as in fold,thread-jumps(max_growth=8); O0, O1 and O2 stand for those of that level
     #[arg(long, value_name = "PASS,...")]
     passes: Option<String>,
-    /// Leave these passes out
-    #[arg(long, value_name = "PASS,...")]
-    skip: Vec<String>,
+    #[command(flatten)]
+    edits: Edits,
     /// Have the pass `rewrite` try the rules in this file before the built-in ones
     #[arg(long, value_name = "FILE.rules")]
     pub rules: Vec<PathBuf>,
@@ -74,17 +74,17 @@ fn parse_jobs(text: &str) -> std::result::Result<NonZeroU16, String> {
     text.parse().map_err(|_| format!("give a number of threads from 1 to {}, {advice}", NonZeroU16::MAX))
 }
 
-fn with_rules(pipeline: &Pipeline, files: &[&Path]) -> Result<Pipeline> {
+fn with_rules(mut pipeline: Pipeline, files: &[&Path], registry: &Registry) -> Result<Pipeline> {
     let mut rewrite = Rewrite::default();
     for file in files {
         rewrite = rewrite.with_rules(read_rules(file)?);
     }
-    let is_rewrite = |pass: &Pass| pass.name() == rewrite.name();
-    if !pipeline.passes().iter().any(is_rewrite) {
+    if pipeline.passes().iter().any(|pass| pass.name() == "rewrite") {
+        pipeline.edit(Edit::replace("rewrite", [Pass::graph(rewrite)]), registry)?;
+    } else {
         output::note("warning: the rules have no effect, as the pipeline lacks the pass `rewrite`\n");
     }
-    let replaced = |pass: &Pass| if is_rewrite(pass) { Pass::graph(rewrite.clone()) } else { pass.clone() };
-    Ok(pipeline.passes().iter().map(replaced).collect())
+    Ok(pipeline)
 }
 
 impl PassOptions {
@@ -92,23 +92,23 @@ impl PassOptions {
         self.level.unwrap_or(default)
     }
 
-    /// The passes that are named, or else the standard ones, less those to skip.
+    /// The passes that are named, or else the standard ones, after the edits.
     pub fn pipeline_or(&self, standard: Pipeline, registry: &Registry) -> Result<Pipeline> {
         let chosen = self.passes.as_ref().map_or(Ok(standard), |list| Pipeline::parse(list, registry))?;
         self.adjust(chosen, &[], registry)
     }
 
-    /// The pipeline without the passes to skip, and with the rules of the options and of these further files.
+    /// The pipeline after the edits, and with the rules of the options and of these further files.
     pub fn adjust(
         &self,
         mut pipeline: Pipeline,
         more_rules: &[&str],
         registry: &Registry,
     ) -> Result<Pipeline> {
-        self.skip.iter().try_for_each(|list| pipeline.skip(list, registry))?;
+        self.edits.apply(&mut pipeline, registry)?;
         let files: Vec<&Path> =
             more_rules.iter().map(Path::new).chain(self.rules.iter().map(PathBuf::as_path)).collect();
-        if files.is_empty() { Ok(pipeline) } else { with_rules(&pipeline, &files) }
+        if files.is_empty() { Ok(pipeline) } else { with_rules(pipeline, &files, registry) }
     }
 
     pub fn driver_options(&self) -> DriverOptions {
@@ -135,7 +135,8 @@ impl PipelineOptions {
         &self.choice.rules
     }
 
-    /// Loads the input, runs the pipeline, and hands the program to `finish` with the driver that ran it.
+    /// Loads the input, runs the pipeline, and hands the program to `finish` with the driver that ran it. No back
+    /// end follows.
     pub fn run<T: Send>(
         &self,
         input: &Input,
@@ -144,6 +145,7 @@ impl PipelineOptions {
         finish: impl FnOnce(Program, &Driver) -> Result<T> + Send,
     ) -> Result<T> {
         self.prepare(input, default, registry, |mut program, pipeline, driver| {
+            refuse_back_end_edits(pipeline)?;
             driver.run(pipeline, &mut program).map_err(|failure| Error::in_file(input.name(), failure))?;
             finish(program, driver)
         })

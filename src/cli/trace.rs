@@ -8,6 +8,7 @@ use firth_transform::{Driver, Level, Pipeline, Registry};
 use firth_view::{TraceOptions, Tracer};
 
 use super::compile::Target;
+use super::edits::refuse_back_end_edits;
 use super::error::{Error, Result};
 use super::files::Files;
 use super::input::Input;
@@ -63,11 +64,15 @@ impl Trace {
 
     pub fn run(mut self, registry: &Registry) -> Result {
         self.input.keep_texts();
-        let backend = self.target.options(Format::Assembly, self.pipeline.level_or(Level::O2));
         let mut options = TraceOptions::default();
         (options.max_nodes, options.max_blocks) = (self.max_nodes, self.max_blocks);
         let (page, failure) =
             self.pipeline.prepare(&self.input, Level::O2, registry, |mut program, pipeline, driver| {
+                if !firth_backend::has_back_end(program.target()) {
+                    refuse_back_end_edits(pipeline)?;
+                }
+                let backend =
+                    self.target.options(Format::Assembly, self.pipeline.level_or(Level::O2), pipeline);
                 let function = self.input.function(&program, &self.function)?;
                 options.sources = self.input.take_texts();
                 let tracer = Tracer::new(&mut program, function, options);

@@ -8,6 +8,7 @@ use firth_transform::{Level, Pipeline, Registry};
 use firth_validate::{Options, Progress, Record, Report, Validator, Verdict};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::edits::refuse_back_end_edits;
 use super::error::{Error, Result};
 use super::files::Files;
 use super::input::Input;
@@ -74,6 +75,7 @@ impl Validate {
         let pipeline = self
             .passes
             .pipeline_or(Pipeline::for_level(self.passes.level_or(Level::O2), registry), registry)?;
+        refuse_back_end_edits(&pipeline)?;
         let report = self.passes.threads(false)?.install(|| self.judge(&pipeline))?;
         for path in &self.output {
             let text =
@@ -158,7 +160,7 @@ impl Validate {
         match (verdict, &self.against) {
             (Verdict::Refuted, Some(_)) => format!("`{function}` is refuted:\n{indented}"),
             (Verdict::Refuted, None) => {
-                let names: Vec<&str> = pipeline.passes()[..*step].iter().map(|pass| pass.name()).collect();
+                let names: Vec<String> = pipeline.passes()[..*step].iter().map(ToString::to_string).collect();
                 let rules = self.passes.rules.iter().map(|file| format!("--rules={}", file.display()));
                 let mut words: Vec<String> = self.input.arguments().into_iter().chain(rules).collect();
                 words.extend([

@@ -159,22 +159,12 @@ impl Pipeline {
         edits.into_iter().try_for_each(|edit| self.edit(edit, registry))
     }
 
-    /// Makes a change. If the target is a lowering that the pipeline lacks, or a [`Phase`](crate::Phase), the edit is
-    /// checked and kept among the [`back_end_edits`](Self::back_end_edits).
+    /// Makes a change. If the target is a lowering that the pipeline lacks, the edit is checked and kept among the
+    /// [`back_end_edits`](Self::back_end_edits).
     pub fn edit(&mut self, edit: Edit, registry: &Registry) -> Result<(), PipelineError> {
         let name = edit.pass().to_owned();
         if self.has(&name) {
             return edit.apply(&mut self.passes);
-        }
-        if let Some(phase) = registry.phases().iter().find(|phase| phase.name() == name) {
-            let (Some((parameter, value)), None) = (edit.setting(), edit.run()?) else {
-                let advice =
-                    format_args!("`{name}` is a phase of the back end: it runs once, and can only be set");
-                return Err(PipelineError::new(advice));
-            };
-            phase.accepts(parameter, value).map_err(|error| PipelineError::in_pass(&name, &error))?;
-            self.back_end_edits.push(edit);
-            return Ok(());
         }
         let name = registry.find(&name)?.name();
         let edit = edit.aimed_at(name);
@@ -232,12 +222,17 @@ impl Pipeline {
         self.passes.push(pass);
     }
 
+    /// Keeps only the passes for which `is_kept` holds.
+    pub fn retain(&mut self, is_kept: impl FnMut(&Pass) -> bool) {
+        self.passes.retain(is_kept);
+    }
+
     /// The passes, in order.
     pub fn passes(&self) -> &[Pass] {
         &self.passes
     }
 
-    /// The edits of lowerings and phases, which a back end runs and a [`Driver`](crate::Driver) does not. They belong in
+    /// The edits of lowerings, which a back end runs and a [`Driver`](crate::Driver) does not. They belong in
     /// the back end's options.
     pub fn back_end_edits(&self) -> &[Edit] {
         &self.back_end_edits

@@ -1,8 +1,6 @@
 //! The passes that can be named.
 
-use crate::{
-    LoweringOptions, Parameter, ParameterError, Parameters, Pass, lowerings, passes, program_lowerings,
-};
+use crate::{LoweringOptions, Pass, lowerings, passes, program_lowerings};
 
 /// How alike two names must be, from 0 to 1, for one to be suggested for the other. This admits a typo or two.
 const MIN_SIMILARITY: f64 = 0.75;
@@ -25,13 +23,12 @@ const MIN_SIMILARITY: f64 = 0.75;
 #[derive(Clone, Debug)]
 pub struct Registry {
     passes: Vec<Pass>,
-    phases: Vec<Phase>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
         let lowerings = program_lowerings().into_iter().chain(lowerings(LoweringOptions::default()));
-        Self { passes: passes::built_in().chain(lowerings).collect(), phases: Vec::new() }
+        Self { passes: passes::built_in().chain(lowerings).collect() }
     }
 }
 
@@ -47,17 +44,6 @@ impl Registry {
     /// Every pass, in the order of registration.
     pub fn passes(&self) -> &[Pass] {
         &self.passes
-    }
-
-    /// Makes the parameters of a back end's phase known to pipelines. It takes the place of any other of its name.
-    pub fn register_phase(&mut self, phase: Phase) {
-        self.phases.retain(|known| known.name != phase.name);
-        self.phases.push(phase);
-    }
-
-    /// Every phase, in the order of registration.
-    pub fn phases(&self) -> &[Phase] {
-        &self.phases
     }
 
     /// Whether a pass has this as its own name.
@@ -87,11 +73,7 @@ impl Registry {
 
     /// What to tell someone who has asked for a name that no pass has.
     fn hint(&self, unknown: &str) -> String {
-        if self.phases.iter().any(|phase| phase.name == unknown) {
-            return format!("it is a phase of the back end, which `set({unknown}(NAME=VALUE))` tunes");
-        }
-        let phases = self.phases.iter().map(|phase| phase.name);
-        let names: Vec<&str> = self.passes.iter().map(Pass::name).chain(phases).collect();
+        let names: Vec<&str> = self.passes.iter().map(Pass::name).collect();
         let mut near: Vec<&str> = names.iter().copied().filter(|name| is_near(unknown, name)).collect();
         if near.is_empty() {
             let aliases = passes::ALIASES.iter().map(|&(alias, _)| alias);
@@ -107,46 +89,6 @@ impl Registry {
 
 fn is_near(unknown: &str, known: &str) -> bool {
     strsim::jaro(unknown, known) > MIN_SIMILARITY || known.contains(unknown)
-}
-
-/// A part of a back end that is not a pass but has parameters, such as `spill`. An [`Edit`](crate::Edit) can set them.
-#[derive(Clone, Debug)]
-pub struct Phase {
-    name: &'static str,
-    description: &'static str,
-    parameters: fn() -> Vec<Parameter>,
-    accepts: fn(&str, &str) -> Result<(), ParameterError>,
-}
-
-impl Phase {
-    /// A phase whose parameters are those of `P`.
-    pub fn new<P: Parameters + Default>(name: &'static str, description: &'static str) -> Self {
-        Self {
-            name,
-            description,
-            parameters: || P::default().list(),
-            accepts: |name, value| P::default().set(name, value),
-        }
-    }
-
-    /// The name in edits, dumps and timings.
-    pub fn name(&self) -> &'static str {
-        self.name
-    }
-
-    /// What it does, in one line.
-    pub fn description(&self) -> &'static str {
-        self.description
-    }
-
-    /// Its parameters, at their defaults.
-    pub fn parameters(&self) -> Vec<Parameter> {
-        (self.parameters)()
-    }
-
-    pub(crate) fn accepts(&self, name: &str, value: &str) -> Result<(), ParameterError> {
-        (self.accepts)(name, value)
-    }
 }
 
 /// No pass has the name. The message lists those that are spelt much like it.

@@ -87,16 +87,11 @@ impl Report {
         let columns = ["function", "pass", "step", "verdict", "loops", "seconds", "detail"];
         writer.write_record(columns).expect("a vector takes any bytes");
         for record in &self.records {
-            // A spreadsheet would take a name such as `=f` for a formula.
-            let as_text = |text: &str| {
-                if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
-                    format!("'{text}")
-                } else {
-                    text.into()
-                }
+            let shown = Record {
+                function: firth_irgraph::spreadsheet_text(&record.function),
+                pass: firth_irgraph::spreadsheet_text(&record.pass),
+                ..record.clone()
             };
-            let shown =
-                Record { function: as_text(&record.function), pass: as_text(&record.pass), ..record.clone() };
             writer.serialize(shown).expect("a record has only strings and numbers");
         }
         String::from_utf8(writer.into_inner().expect("a vector takes any bytes"))

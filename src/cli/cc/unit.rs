@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use clap::Parser;
 use firth_backend::{Format, needs_assembler};
 use firth_irgraph::Program;
-use firth_transform::{Driver, Registry};
+use firth_transform::{Driver, Pipeline, Registry};
 
 use super::arguments::{Arguments, Stage};
 use super::run_tool;
 use crate::cli::compile::backend_options;
+use crate::cli::edits::refuse_back_end_edits;
 use crate::cli::error::{Error, Result};
 use crate::cli::input::Input;
 use crate::cli::language::{Language, Step};
@@ -235,22 +236,38 @@ impl Work<'_> {
 
     fn optimise(&self, ir: &Path) -> Result<Generated> {
         let job = self.unit.job(ir)?;
-        job.pipeline.run(&job.input, self.arguments.level(), self.registry, |program, driver| {
-            if firth_backend::has_back_end(program.target()) {
-                return self.generate(program, &job, driver);
-            }
-            let text = firth_llvm::write_for_code_generator(&program);
-            text.map(Generated::ForLlvm).map_err(|error| Error::in_file(job.input.name(), error))
-        })
+        job.pipeline.prepare(
+            &job.input,
+            self.arguments.level(),
+            self.registry,
+            |mut program, pipeline, driver| {
+                driver
+                    .run(pipeline, &mut program)
+                    .map_err(|failure| Error::in_file(job.input.name(), failure))?;
+                if firth_backend::has_back_end(program.target()) {
+                    return self.generate(program, &job, pipeline, driver);
+                }
+                refuse_back_end_edits(pipeline)?;
+                let text = firth_llvm::write_for_code_generator(&program);
+                text.map(Generated::ForLlvm).map_err(|error| Error::in_file(job.input.name(), error))
+            },
+        )
     }
 
-    fn generate(&self, program: Program, job: &Job, driver: &Driver) -> Result<Generated> {
+    fn generate(
+        &self,
+        program: Program,
+        job: &Job,
+        pipeline: &Pipeline,
+        driver: &Driver,
+    ) -> Result<Generated> {
         let arguments = self.arguments;
         let wants_text = arguments.stage == Stage::Assembly;
         let is_for_assembler =
             !wants_text && (needs_assembler(&program) || !arguments.for_assembler.is_empty());
         let format = if wants_text || is_for_assembler { Format::Assembly } else { Format::Object };
         let mut options = backend_options(format, job.pipeline.level_or(arguments.level()));
+        options.edits = pipeline.back_end_edits().to_vec();
         options.cpu = arguments.cpu();
         options.function_sections = arguments.function_sections;
         options.data_sections = arguments.data_sections;

@@ -13,6 +13,7 @@ use firth_view::{Drawing, Picture, RenderError};
 
 use self::look::Look;
 use super::compile::Target;
+use super::edits::refuse_back_end_edits;
 use super::error::{Error, Result};
 use super::files::Files;
 use super::input::Input;
@@ -110,10 +111,14 @@ impl Dot {
             return Err(Error::Usage("--against is only for the view nodes".into()));
         }
         let against = self.against.as_ref().map(|list| Pipeline::parse(list, registry)).transpose()?;
+        against.iter().try_for_each(refuse_back_end_edits)?;
         // The code of -O0 is rarely what somebody wants to see.
         let default = if self.view == View::Machine { Level::O2 } else { Level::O0 };
         let drawings =
             self.pipeline.prepare(&self.input, default, registry, |mut program, pipeline, driver| {
+                if self.view != View::Machine {
+                    refuse_back_end_edits(pipeline)?;
+                }
                 let chosen =
                     self.function.as_ref().map(|name| self.input.function(&program, name)).transpose()?;
                 let baseline = against.as_ref().map(|other| self.baseline(&program, other)).transpose()?;
@@ -125,7 +130,7 @@ impl Dot {
                         "the passes have inlined or removed that function; `firth trace` shows which did";
                     return Err(Error::in_file(self.input.name(), cause));
                 }
-                self.draw(program, chosen, baseline.as_ref(), driver)
+                self.draw(program, chosen, baseline.as_ref(), pipeline, driver)
             })?;
         let bytes = match (Picture::of_path(&self.output), &drawings[..]) {
             (None, _) => drawings.iter().map(ToString::to_string).collect::<String>().into(),
@@ -184,6 +189,7 @@ impl Dot {
         program: Program,
         chosen: Option<Entity>,
         baseline: Option<&Baseline>,
+        pipeline: &Pipeline,
         driver: &Driver,
     ) -> Result<Vec<firth_view::Dot>> {
         let is_chosen = |graph: &&Graph| chosen.is_none_or(|function| function == graph.function());
@@ -202,7 +208,7 @@ impl Dot {
             }
             _ => {
                 let functions: Vec<Entity> = graphs.iter().map(|graph| graph.function()).collect();
-                self.draw_code(program, &functions, driver)?
+                self.draw_code(program, &functions, pipeline, driver)?
             }
         })
     }
@@ -211,9 +217,10 @@ impl Dot {
         &self,
         program: Program,
         functions: &[Entity],
+        pipeline: &Pipeline,
         driver: &Driver,
     ) -> Result<Vec<firth_view::Dot>> {
-        let options = self.target.options(Format::Assembly, self.pipeline.level_or(Level::O2));
+        let options = self.target.options(Format::Assembly, self.pipeline.level_or(Level::O2), pipeline);
         let listings = firth_backend::list(program, functions, &options, driver);
         Ok(listings
             .map_err(|error| Error::in_file(self.input.name(), error))?

@@ -58,7 +58,7 @@ fn require(holds: bool, invariant: Invariant, message: impl FnOnce() -> String) 
 
 impl Subject {
     pub fn names(&self) -> String {
-        self.passes.iter().map(Pass::name).collect::<Vec<_>>().join(",")
+        self.passes.iter().map(Pass::to_string).collect::<Vec<_>>().join(",")
     }
 
     /// A program that comes out as it went in is not run.

@@ -31,7 +31,7 @@ impl Report {
         time: Duration,
         counters: &[(Cow<'static, str>, u64)],
     ) {
-        if options.timing || options.statistics {
+        if options.timing || (options.statistics && !counters.is_empty()) {
             let counters = counters.iter().filter(|_| options.statistics).cloned().collect();
             self.add(pass.to_owned(), Totals { time: options.timing.then_some(time), counters });
         }

@@ -123,23 +123,8 @@ impl Edit {
         self.target.split_once('@').map_or(&self.target, |(name, _)| name)
     }
 
-    /// The name and the value of the parameter that it sets, if that is what it does.
-    pub fn setting(&self) -> Option<(&str, &str)> {
-        match &self.action {
-            Action::Set { name, value } => Some((name, value)),
-            _ => None,
-        }
-    }
-
-    /// The passes that it puts beside its target. Those that replace the target are not among them.
-    pub fn inserted(&self) -> &[Pass] {
-        match &self.action {
-            Action::InsertBefore(passes) | Action::InsertAfter(passes) => passes,
-            _ => &[],
-        }
-    }
-
-    pub(super) fn is_skip(&self) -> bool {
+    /// Whether it leaves its target out.
+    pub fn is_skip(&self) -> bool {
         matches!(self.action, Action::Skip)
     }
 

@@ -11,6 +11,7 @@ mod large_flow;
 mod lower;
 mod manual;
 mod optimisations;
+mod parameters;
 mod queries;
 mod rules;
 mod samples;

@@ -1,27 +1,28 @@
 //! `firth measure`.
 
+mod variants;
+
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use firth_backend::Format;
-use firth_measure::{Experiment, LlvmPipeline, Results, Variant};
+use firth_measure::{Experiment, Metric, Results, Variant};
 use firth_transform::{Level, Pipeline, Registry};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::compile::Target;
-use super::error::{Error, Result};
-use super::files::Files;
-use super::input::Input;
-use super::output;
-use super::pipeline::PassOptions;
-use super::source::parse_target;
+use self::variants::VariantText;
+use crate::cli::compile::Target;
+use crate::cli::error::{Error, Result};
+use crate::cli::files::Files;
+use crate::cli::input::Input;
+use crate::cli::output;
+use crate::cli::pipeline::PassOptions;
+use crate::cli::source::parse_target;
 
 /// What `--ablate` stands for if it names no pass.
 const ALL: &str = "all";
-/// The levels that may follow `clang:`.
-const CLANG_LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
 const FILES: &str = "A program each: a C, C++, .ll, .bc, .fir or .json file, or a folder of those to link";
 
 #[derive(Debug, clap::Args)]
@@ -35,6 +36,15 @@ pub(super) struct Measure {
     /// Take each of these passes out of the baseline in turn [default: all of its passes]
     #[arg(long, value_name = "PASS,...", num_args = 0..=1, value_delimiter = ',', default_missing_value = ALL)]
     ablate: Vec<String>,
+    /// Try each of these values of a parameter, in the baseline and in each variant that runs the pass
+    #[arg(long, value_name = "PASS(NAME=VALUE,...)")]
+    sweep: Vec<String>,
+    /// Say how many of the blocks that these passes change are executed
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',', conflicts_with = "fuel")]
+    coverage: Vec<String>,
+    /// Also print the passes' counters, which the files always have
+    #[arg(long)]
+    stats: bool,
     /// Also count the instructions executed under QEMU
     #[arg(long)]
     arm: bool,
@@ -63,38 +73,9 @@ pub(super) struct Measure {
     target: Target,
     #[command(flatten)]
     passes: PassOptions,
-}
-
-/// The parts of `[NAME=]PASS,...[,opt:PASSES|,clang:LEVEL]`.
-struct VariantText<'a> {
-    name: &'a str,
-    passes: Vec<&'a str>,
-    rules: Vec<&'a str>,
-    llvm: Option<LlvmPipeline>,
-}
-
-impl<'a> VariantText<'a> {
-    fn split(text: &'a str) -> Self {
-        // LLVM's part may have commas and equals signs of its own, so it is taken off first.
-        let starts = [0].into_iter().chain(text.match_indices([',', '=']).map(|(at, _)| at + 1));
-        let mut llvm_parts = starts.filter_map(|start| Some((start, llvm_pipeline(&text[start..])?)));
-        let (own, llvm) = match llvm_parts.next() {
-            Some((start, pipeline)) => (text[..start].trim_end_matches(','), Some(pipeline)),
-            None => (text, None),
-        };
-        let (name, list) = own.split_once('=').unwrap_or((text, own));
-        let (rules, passes) =
-            list.split(',').partition(|item| output::has_extension(Path::new(item), &["rules"]));
-        Self { name, passes, rules, llvm }
-    }
-}
-
-fn llvm_pipeline(text: &str) -> Option<LlvmPipeline> {
-    match text.split_once(':')? {
-        ("opt", passes) => Some(LlvmPipeline::Opt(passes.into())),
-        ("clang", level) => Some(LlvmPipeline::Clang(level.trim_start_matches('-').into())),
-        _ => None,
-    }
+    /// All the words of the command, for the record.
+    #[arg(skip)]
+    pub command_line: Vec<OsString>,
 }
 
 /// A mistake here should not show only when the experiment is over.
@@ -107,10 +88,19 @@ fn parse_output(text: &str) -> std::result::Result<PathBuf, &'static str> {
     if has_folder { Ok(path.into()) } else { Err("there is no such folder") }
 }
 
-fn command_line() -> String {
-    let words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
+/// The best measure of speed that there is. Programs that cannot run leave only that of the compiler.
+fn speed_metric(results: &Results) -> Metric {
+    let best_first = [Metric::RunTime, Metric::Instructions, Metric::NodesExecuted];
+    best_first
+        .into_iter()
+        .find(|&wanted| results.metrics().any(|it| it == wanted))
+        .unwrap_or(Metric::CompileTime)
+}
+
+fn quoted(command_line: &[OsString]) -> String {
+    let words: Vec<String> = command_line.iter().map(|word| word.to_string_lossy().into()).collect();
     let words = ["firth"].into_iter().chain(words.iter().skip(1).map(String::as_str));
-    shlex::try_join(words).expect("no argument of a process has a NUL in it")
+    shlex::Quoter::new().allow_nul(true).join(words).expect("only a NUL can be refused")
 }
 
 fn run_with_progress(experiment: &Experiment) -> Result<Results> {
@@ -132,7 +122,8 @@ fn run_with_progress(experiment: &Experiment) -> Result<Results> {
 
 impl Measure {
     pub fn files(&self) -> Files {
-        let own_rules = self.variant.iter().flat_map(|text| VariantText::split(text).rules);
+        let own_rules =
+            self.variant.iter().filter_map(|text| VariantText::split(text).ok()).flat_map(|text| text.rules);
         self.input.files().reading(&self.passes.rules).reading(own_rules).writing(&self.output)
     }
 
@@ -160,15 +151,24 @@ impl Measure {
         })?;
         results.remarks().iter().for_each(|remark| output::note(format_args!("warning: {remark}\n")));
         let summary = (experiment.variants.len() > 1).then(|| results.summary());
-        let tables = results.metrics().map(|metric| results.table(metric)).chain(summary);
+        let coverage = experiment.coverage.iter().map(|pass| results.coverage_table(pass));
+        let counters = self.stats.then(|| results.counters());
+        let tables = results
+            .metrics()
+            .map(|metric| results.table(metric))
+            .chain(counters)
+            .chain(coverage)
+            .chain(summary);
         output::print(&tables.map(|table| table.to_string()).collect::<Vec<_>>().join("\n"))?;
         for path in &self.output {
             let text = if output::has_extension(path, &["csv"]) {
                 results.to_csv()
             } else if output::has_extension(path, &["json"]) {
                 results.to_json()
-            } else {
+            } else if self.sweep.is_empty() {
                 results.summary().chart()
+            } else {
+                results.scatter_chart(Metric::CodeBytes, speed_metric(&results))
             };
             output::write(path, text.as_bytes())?;
         }
@@ -193,16 +193,32 @@ impl Measure {
         for text in &self.variant {
             experiment.variants.push(self.parse_variant(text, registry)?);
         }
+        let sweeps = self.sweeps(&experiment.variants, registry)?;
+        experiment.variants.extend(sweeps);
         experiment.variants.extend(ablations);
+        experiment.coverage = self.covered_passes(&experiment.variants, registry)?;
         self.check(&experiment.variants)?;
         // A program that runs long enough to be timed would take minutes in the interpreter.
         experiment.interpret = !self.no_interpreter && !self.native;
         (experiment.arm, experiment.native, experiment.repeats) = (self.arm, self.native, self.repeat);
         experiment.runs = self.runs.unwrap_or(experiment.runs);
-        (experiment.arguments, experiment.command) = (self.arguments.clone(), command_line());
+        (experiment.arguments, experiment.command) = (self.arguments.clone(), quoted(&self.command_line));
         experiment.max_steps = self.max_steps.unwrap_or(experiment.max_steps);
         experiment.driver = self.passes.driver_options();
         Ok(experiment)
+    }
+
+    /// The own names of the passes of `--coverage`.
+    fn covered_passes(&self, variants: &[Variant], registry: &Registry) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for name in &self.coverage {
+            let name = registry.find(name)?.name();
+            if !variants.iter().any(|variant| variants::runs(variant, name)) {
+                return Err(Error::Usage(format!("`--coverage`: no pipeline runs `{name}`")));
+            }
+            names.push(name.to_owned());
+        }
+        Ok(names)
     }
 
     fn check(&self, variants: &[Variant]) -> Result {
@@ -216,48 +232,9 @@ impl Measure {
         }
         if variants.len() == 1 && self.output.iter().any(|path| output::has_extension(path, &["svg"])) {
             return Err(Error::Usage(
-                "a chart compares with the baseline: give --variant or --ablate".into(),
+                "a chart compares with the baseline: give --variant, --sweep or --ablate".into(),
             ));
         }
         Ok(())
-    }
-
-    fn parse_variant(&self, text: &str, registry: &Registry) -> Result<Variant> {
-        let VariantText { name, passes, rules, llvm } = VariantText::split(text);
-        if let Some(LlvmPipeline::Clang(level)) = &llvm
-            && !CLANG_LEVELS.contains(&level.as_str())
-        {
-            return Err(Error::Usage(format!("`{text}`: clang's levels are {}", CLANG_LEVELS.join(", "))));
-        }
-        let mut pipeline = Pipeline::parse(&passes.join(","), registry)?;
-        // The options for Firth's passes have nothing to adjust in a variant that is LLVM's alone.
-        if llvm.is_none() || !pipeline.passes().is_empty() {
-            pipeline = self.passes.adjust(pipeline, &rules, registry)?;
-        }
-        let is_unoptimised = passes == ["O0"] && rules.is_empty() && llvm.is_none();
-        let mut variant = self.variant(name, pipeline, if is_unoptimised { Level::O0 } else { Level::O2 });
-        variant.llvm = llvm;
-        Ok(variant)
-    }
-
-    fn variant(&self, name: &str, pipeline: Pipeline, level: Level) -> Variant {
-        let mut variant = Variant::new(name, pipeline);
-        variant.backend = self.target.options(Format::Object, level);
-        variant
-    }
-
-    fn ablations(&self, baseline: &Variant, registry: &Registry) -> Result<Vec<Variant>> {
-        let all = baseline.ablations();
-        if self.ablate == [ALL] {
-            return Ok(all);
-        }
-        let find = |name: &String| {
-            let wanted = format!("without {}", registry.find(name)?.name());
-            let found = all.iter().find(|variant| variant.name == wanted).cloned();
-            found.ok_or_else(|| {
-                Error::Usage(format!("`{name}` cannot be taken out, as the baseline does not run it"))
-            })
-        };
-        self.ablate.iter().map(find).collect()
     }
 }

@@ -1,6 +1,7 @@
-//! The figures of an experiment, as tables and as files.
+//! The figures of an experiment, and their tables.
 
-use serde::Serialize;
+mod files;
+mod passes;
 
 use crate::record::Record;
 use crate::trial::Outcome;
@@ -49,12 +50,6 @@ impl Metric {
             Self::RunTime => "run time",
         }
     }
-}
-
-#[derive(Serialize)]
-struct Saved<'a> {
-    records: &'a [Record],
-    remarks: &'a [String],
 }
 
 /// What an [`Experiment`] measured. Programs and variants go by their names; of two with one name, the first is meant.
@@ -214,27 +209,14 @@ impl Results {
 
     /// The [mean ratio](Self::mean_ratio) of each variant but the baseline, for each metric.
     pub fn summary(&self) -> Table {
-        let title = format!("geo. mean of ratios to {}", self.variants().next().unwrap_or("nothing"));
-        let mut table = Table::new(title, self.metrics().map(Metric::title));
+        let mut table = Table::new(self.summary_title(), self.metrics().map(Metric::title));
         for (variant, name) in self.variants().enumerate().skip(1) {
             table.push(name, self.metrics().map(|metric| self.mean_cell(metric, variant)));
         }
         table
     }
 
-    /// A line for each variant on each program, with its figures, its passes and Firth's version.
-    pub fn to_csv(&self) -> String {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        for record in &self.records {
-            writer.serialize(record.for_spreadsheets()).expect("a record is flat");
-        }
-        String::from_utf8(writer.into_inner().expect("it writes to memory")).expect("all of it is text")
-    }
-
-    /// An object whose `records` are the lines of [`to_csv`](Self::to_csv), beside the [`remarks`](Self::remarks).
-    pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(&Saved { records: &self.records, remarks: &self.remarks })
-            .expect("a record is flat")
-            + "\n"
+    fn summary_title(&self) -> String {
+        format!("geo. mean of ratios to {}", self.variants().next().unwrap_or("nothing"))
     }
 }
