@@ -44,12 +44,13 @@ KEPT unsigned inlining(int is_right, unsigned x) {
     return mix_left(x) + 2;
 }
 
-KEPT void unrolling(int is_right) {
+KEPT unsigned unrolling(int is_right, unsigned mixed) {
     if (is_right) {
-        for (int i = 0; i < 4; i++) cells[i] = 222;
+        for (int i = 0; i < 12; i++) { cells[i] = 222; MIX(mixed, 1) }
     } else {
-        for (int i = 0; i < 4; i++) cells[i] = 111;
+        for (int i = 0; i < 12; i++) { cells[i] = 111; MIX(mixed, 2) }
     }
+    return mixed;
 }
 
 int main(int count, char **arguments) {
@@ -59,7 +60,7 @@ int main(int count, char **arguments) {
         motion(&is_right, 3, round, round + 1);
         spilling(&is_right, 3);
         seen += inlining(is_right, round);
-        unrolling(is_right);
+        seen += unrolling(is_right, round);
     }
     printf("%u\n", seen);
     return 0;

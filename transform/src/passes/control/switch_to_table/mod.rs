@@ -12,8 +12,8 @@
 mod lookup;
 
 use firth_irgraph::{
-    Declarations, Graph, Mode, Name, Node, Op, Opcode, Output, Program, Relation, Scalar, Sign, SwitchTable,
-    Use, ops,
+    Declarations, Graph, Mode, Name, Node, Op, Opcode, Output, Probability, Program, Relation, Scalar, Sign,
+    SwitchTable, Use, ops,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -22,6 +22,7 @@ use self::lookup::Lookup;
 use crate::toolkit::attributes::{attributes_of, may_optimise};
 use crate::toolkit::branches::{arrival, entry, is_empty, remove_edge};
 use crate::toolkit::operands::selector;
+use crate::toolkit::weights::probability;
 use crate::{PassError, ProgramContext, ProgramPass};
 
 crate::parameters! {
@@ -175,10 +176,18 @@ impl Plan {
         }
         let length = graph.constant(Scalar::from_bits(graph.mode(index), self.length));
         let is_inside = graph.compare(Relation::ULT, index, length);
-        let cond = graph.pinned(block, Op::Cond(None), Mode::Tuple, &[is_inside]);
+        let cond = graph.pinned(block, Op::Cond(self.chance_of_a_case(graph)), Mode::Tuple, &[is_inside]);
         let [inside, outside] =
             [Output::True, Output::False].map(|side| graph.new_proj(cond, side, Mode::Control));
         (inside, Some(outside))
+    }
+
+    /// How likely the `Switch` is not to take its default, if it has weights.
+    fn chance_of_a_case(&self, graph: &Graph) -> Option<Probability> {
+        let ops::Switch { table, .. } = graph.view(self.switch)?;
+        let of_default = f64::from(*table.weights.first()?);
+        let total: f64 = table.weights.iter().copied().map(f64::from).sum();
+        (total > 0.0).then(|| probability(1.0 - of_default / total))
     }
 }
 
