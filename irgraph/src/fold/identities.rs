@@ -142,9 +142,22 @@ fn unary(graph: &Graph, op: &Op, mode: Mode, operand: Node) -> Option<Simpler> {
             Ordering::Greater => Simpler::Unary(first.clone(), inner()),
         },
         (Op::High, Op::Concat) => Simpler::Node(graph.input(operand, 1)),
-        (Op::Extract(index), Op::Compose | Op::Insert(_)) => element(graph, operand, *index)?,
+        (Op::Extract(index), Op::Insert(replaced)) if index == replaced => {
+            Simpler::Node(graph.input(operand, 1))
+        }
+        // An aggregate may be a union, which only its type tells. That is left to `Graph::extract`.
+        (Op::Extract(index), Op::Compose | Op::Insert(_))
+            if matches!(graph.mode(operand), Mode::Vector(_)) =>
+        {
+            element(graph, operand, *index)?
+        }
         _ => return None,
     })
+}
+
+/// A node for an element of a vector or aggregate whose elements do not overlap, unless the search gives up.
+pub(crate) fn find_element(graph: &mut Graph, compound: Node, index: u32, mode: Mode) -> Option<Node> {
+    element(graph, compound, index).map(|simpler| build(graph, simpler, mode))
 }
 
 fn element(graph: &Graph, mut compound: Node, index: u32) -> Option<Simpler> {

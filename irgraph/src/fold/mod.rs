@@ -4,7 +4,7 @@ pub(crate) mod float;
 mod identities;
 mod integer;
 
-pub(crate) use self::identities::simplify;
+pub(crate) use self::identities::{find_element, simplify};
 use crate::{Domain, Mode, Op, Relation, Scalar};
 
 /// The value of an operation on scalars, whose result has this mode. It does not depend on the host.

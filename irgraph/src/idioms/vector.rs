@@ -1,11 +1,30 @@
 //! Idioms that take vectors and aggregates apart and put them together.
 
-use crate::{Graph, Mode, Node, Op, Relation, Scalar};
+use crate::fold::find_element;
+use crate::{Graph, Mode, Node, Op, Relation, Scalar, TypeKind, Types};
 
 impl Graph {
     /// The vector or aggregate with these elements.
     pub fn compose(&mut self, mode: Mode, elements: &[Node]) -> Node {
         self.floating(Op::Compose, mode, elements)
+    }
+
+    /// One element of a vector or aggregate. Unlike a plain `Extract`, it also looks through the `Compose` and the
+    /// `Insert`s that made a struct or an array. The members of a union overlap, so it never looks through those.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such element.
+    pub fn extract(&mut self, types: &Types, compound: Node, index: u32) -> Node {
+        let ty = types.of_mode(self.mode(compound));
+        let (element, _offset) = types.element(ty, index.into()).expect("there is such an element");
+        let mode = types.mode(element).expect("an element has a layout");
+        if !matches!(types.kind(ty), TypeKind::Union(_))
+            && let Some(found) = find_element(self, compound, index, mode)
+        {
+            return found;
+        }
+        self.floating(Op::Extract(index), mode, &[compound])
     }
 
     /// `value` in every lane of a vector of this mode, or itself if the mode is not a vector's.

@@ -28,29 +28,30 @@ impl Body<'_> {
             "insertvalue" => Some(self.p.comma().and_then(|()| self.typed_operand())?),
             _ => None,
         };
-        let mut path: SmallVec<[(u32, Mode); 2]> = SmallVec::new();
+        let mut path: SmallVec<[u32; 2]> = SmallVec::new();
+        let mut element_mode = None;
         while self.p.eat_operand_comma() {
             let (start, index) = (self.p.peek(), self.p.integer::<u32>()?);
             (ty, _) = self.p.element(start, ty, index.into())?;
-            path.push((index, self.p.mode(start, ty)?));
+            element_mode = Some(self.p.mode(start, ty)?);
+            path.push(index);
         }
-        let &(_, element_mode) = path.last().ok_or_else(|| self.p.expected("an index"))?;
+        let element_mode = element_mode.ok_or_else(|| self.p.expected("an index"))?;
         self.notes()?;
+        let types = self.b.declarations().types();
         let Some(inserted) = inserted else {
-            return Ok(path
-                .iter()
-                .fold(part, |part, &(index, mode)| self.b.floating(Op::Extract(index), mode, &[part])));
+            return Ok(path.iter().fold(part, |part, &index| self.b.extract(types, part, index)));
         };
         if self.b.mode(inserted) != element_mode {
             return Err(error(operator, format!("the element must be {}", self.p.describe(element_mode))));
         }
         let mut enclosing: SmallVec<[Node; 2]> = smallvec::smallvec![part];
-        for &(index, mode) in &path[..path.len() - 1] {
-            part = self.b.floating(Op::Extract(index), mode, &[part]);
+        for &index in &path[..path.len() - 1] {
+            part = self.b.extract(types, part, index);
             enclosing.push(part);
         }
         let levels = enclosing.into_iter().zip(path).rev();
-        Ok(levels.fold(inserted, |inner, (outer, (index, _))| self.b.binary(Op::Insert(index), outer, inner)))
+        Ok(levels.fold(inserted, |inner, (outer, index)| self.b.binary(Op::Insert(index), outer, inner)))
     }
 
     /// `extractelement` or `insertelement`.

@@ -97,7 +97,8 @@ impl Body<'_> {
         let pair = self.exception_mode(self.p.peek())?;
         let exception = self.operand_that("{ ptr, i32 }", |mode| mode == pair)?;
         self.notes()?;
-        let thrown = self.b.floating(Op::Extract(0), Mode::Ptr, &[exception]);
+        let types = self.b.declarations().types();
+        let thrown = self.b.extract(types, exception, 0);
         self.b.resume(thrown);
         Ok(())
     }

@@ -91,6 +91,11 @@ fn simpler(declarations: &Declarations, graph: &mut Graph, node: Node) -> Option
             Some(bytes) => Some(graph.constant(Scalar::from_bits(graph.mode(node), bytes))),
             None => graph.find_twin(node),
         },
+        Op::Extract(index) => {
+            let [compound] = graph.operands(node);
+            let element = graph.extract(declarations.types(), compound, index);
+            (element != node).then_some(element)
+        }
         _ if graph.opcode(node).is_floating() => graph.refold(node),
         _ => None,
     }
