@@ -8,6 +8,8 @@
 //! The symbol's value is the number of classes below the root, by which a later pass sees that a module with more of
 //! them has been linked in since.
 
+use std::collections::BTreeMap;
+
 use firth_analysis::Hierarchy;
 use firth_irgraph::{
     ConstantKind, Declarations, Entity, Linkage, Mode, Op, Opcode, Program, Scalar, Type, Types,
@@ -49,12 +51,21 @@ pub(super) fn claim_with(
     }
     // An object of any class may be tested for any other.
     let reached = with_supertypes(program.types(), if has_tests { classes.clone() } else { used });
+
+    // Types may share a name, and such roots then share a symbol.
+    let mut roots_by_name: BTreeMap<String, Vec<Type>> = BTreeMap::new();
+    for root in classes.into_iter().filter(|&class| is_root(program.types(), class)) {
+        let name = program.types().name(root).expect("a class has a name");
+        roots_by_name.entry(name.to_string()).or_default().push(root);
+    }
     let mut claimed = 0;
-    for class in classes {
+    for (name, roots) in roots_by_name {
         // An earlier claim is checked too, although the code that made it may have been optimised away.
         let is_needed =
-            reached.contains(&class) || program.find(symbol_name(program.types(), class)).is_some();
-        if is_needed && is_root(program.types(), class) && claim(program, hierarchy, class)? {
+            roots.iter().any(|root| reached.contains(root)) || program.find(symbol_name(&name)).is_some();
+        let ranges = roots.iter().flat_map(|&root| hierarchy.ranges(root));
+        let class_count = ranges.map(|range| range.len() as u64).sum();
+        if is_needed && claim(program, &name, class_count)? {
             claimed += 1;
         }
     }
@@ -81,19 +92,17 @@ fn is_root(types: &Types, ty: Type) -> bool {
     })
 }
 
-fn symbol_name(types: &Types, root: Type) -> String {
-    format!("{SYMBOL_PREFIX}{}", types.name(root).expect("a class has a name"))
+fn symbol_name(root_name: &str) -> String {
+    format!("{SYMBOL_PREFIX}{root_name}")
 }
 
 /// Defines the symbol for a root, and tells whether it is new.
-fn claim(program: &mut Program, hierarchy: &Hierarchy, root: Type) -> Result<bool, PassError> {
-    let name = symbol_name(program.types(), root);
-    let count = hierarchy.ranges(root).iter().map(|range| range.len() as u64).sum();
+fn claim(program: &mut Program, root_name: &str, count: u64) -> Result<bool, PassError> {
+    let name = symbol_name(root_name);
     if let Some(earlier) = find_shared(program, &name) {
         if claimed_count(program, earlier).is_some_and(|known| known >= count) {
             return Ok(false);
         }
-        let root_name = program.types().name(root).expect("a class has a name");
         return Err(PassError::new(format!(
             "`{root_name}` has gained subclasses since code that depends on them was optimised: \
              link the modules that share classes first, and then optimise"
