@@ -197,6 +197,8 @@ table! {
     "profile-sample-accurate" | "use-sample-profile" | "sample-profile-suffix-elision-policy" | "memprof"
         | "no-inline-line-tables" | "nooutline" | "warn-stack-size" => Harmless,
         "It guides an optimisation or a warning that Firth does not have.";
+    "function-inline-*" | "call-inline-cost" | "call-threshold-bonus" | "inline-max-stacksize" | "inline-remark" => Harmless,
+        "It is a note that LLVM's inliner leaves for itself.";
 
     "interrupt" | "split-stack" => RefusedInDefinition, "Every function has C's prologue and epilogue.";
     "instrument-function-*" | "fentry-call" | "function-instrument" | "xray-*" => RefusedInDefinition,
