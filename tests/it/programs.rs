@@ -1,6 +1,6 @@
 //! Each C, C++, LLVM IR or `.fir` program in `tests/programs` prints its `NAME.out`, from each kind of IR at each level.
-//! It does so on ARM, by way of the export to LLVM IR too, and in the interpreter unless it has a peer or a comment that begins
-//! `Not for the interpreter:` and gives the reason, such as threads or assembly instructions.
+//! It does so on ARM, by way of the export to LLVM IR, and in the interpreter. A comment that begins `Not for LLVM:` or
+//! `Not for the interpreter:` leaves one of those out, and gives the reason. The interpreter also cannot run a peer.
 //!
 //! A `NAME.peer.c` is compiled by gcc and linked in, which tests the calling convention. With `PROGRAM=text`
 //! in the environment, only the programs with that text in their names run.
@@ -24,6 +24,10 @@ fn programs() -> Vec<Source> {
         folder.map(|entry| entry.unwrap().path()).filter(is_program).map(Source::new).collect();
     assert!(!programs.is_empty(), "no program was found");
     programs
+}
+
+fn says(source: &Source, words: &str) -> bool {
+    fs::read_to_string(&source.path).unwrap().contains(words)
 }
 
 fn on_arm(source: &Source, kind: IrKind, level: &str) -> Result<String> {
@@ -87,14 +91,15 @@ fn programs_print_what_they_should() {
 
 #[test]
 fn programs_print_the_same_when_they_are_exported() {
-    check_all(&programs(), &["-O2"], through_llvm);
+    let programs: Vec<Source> =
+        programs().into_iter().filter(|source| !says(source, "Not for LLVM:")).collect();
+    check_all(&programs, &["-O2"], through_llvm);
 }
 
 #[test]
 fn programs_print_the_same_in_the_interpreter() {
     let needs_arm = |source: &Source| {
-        source.path.with_extension("peer.c").exists()
-            || fs::read_to_string(&source.path).unwrap().contains("Not for the interpreter:")
+        source.path.with_extension("peer.c").exists() || says(source, "Not for the interpreter:")
     };
     let programs: Vec<Source> = programs().into_iter().filter(|source| !needs_arm(source)).collect();
     check_all(&programs, &["-O0", "-O2", &all_lowerings()], interpreted);

@@ -1,4 +1,5 @@
 // An aggregate of floats keeps its members' alignment, up to 8 bytes, when it overflows to the stack.
+// Not for LLVM: clang 19's own build puts it elsewhere than gcc does.
 #include <stdio.h>
 
 struct lanes {

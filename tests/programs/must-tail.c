@@ -1,5 +1,6 @@
 /* A musttail call reuses the frame at every level, whatever it passes. Each chain would overflow the stack otherwise.
-   Not for the interpreter: it would take too many steps. */
+   Not for the interpreter: it would take too many steps.
+   Not for LLVM: its code generator for ARM fails on a musttail call with arguments on the stack. */
 #include <stdio.h>
 
 #define TAIL __attribute__((musttail)) return

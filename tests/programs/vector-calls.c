@@ -1,4 +1,5 @@
-/* Vectors and aggregates of vectors pass by value between Firth's code and gcc's, in both directions. */
+/* Vectors and aggregates of vectors pass by value between Firth's code and gcc's, in both directions.
+   Not for LLVM: without NEON, clang 19's own build passes them otherwise than gcc does. */
 #include "vector-calls.h"
 
 extern const struct cases peers_cases;

@@ -72,12 +72,19 @@ const MATHS_CALLED_UNASKED: &[&str] = &[
     "sincos",
 ];
 
+/// How the routines begin that a code generator calls in libgcc, libatomic and the like: `__atomic_load`, `__divti3`,
+/// `_Unwind_Resume`. C reserves all such names.
+const RUNTIME_PREFIXES: &[&str] = &["__", "_Unwind_"];
+
 /// Whether a local entity of this name would take calls that are meant for a library.
 fn captures_calls(data: &EntityData, name: &[u8]) -> bool {
     let is_form_of =
         |stem: &str| matches!(name.strip_prefix(stem.as_bytes()), Some(b"" | b"f" | b"l" | b"f128"));
+    // A name with a dot, such as clang's `__func__.main`, is no routine's.
+    let is_runtime_name =
+        RUNTIME_PREFIXES.iter().any(|prefix| name.starts_with(prefix.as_bytes())) && !name.contains(&b'.');
     let is_library_name = CALLED_UNASKED.iter().any(|known| known.as_bytes() == name)
-        || name.starts_with(b"__aeabi_")
+        || is_runtime_name
         || MathFunction::ALL.iter().any(|function| is_form_of(function.name()))
         || MATHS_CALLED_UNASKED.iter().any(|stem| is_form_of(stem));
     // Assembly may refer to a retained entity by its name.

@@ -187,7 +187,7 @@ fn catching_under_another_personality_is_refused() {
         function.personality = Some(raise_odd);
     }
     Scratch::with("other.fir", program.to_text()).fails(
-        "compile other.fir -o other.o",
+        "compile other.fir -O0 -o other.o",
         1,
         "needs the personality",
     );

@@ -305,7 +305,10 @@ impl Body<'_, '_> {
             Some(Mode::Ptr),
             &[count.clone(), Value::int(count.mode, size as i64)],
         );
-        Ok(self.define(Mode::Ptr, call))
+        let address = self.define(Mode::Ptr, call);
+        // LLVM takes an allocation to succeed, whatever its size, if it can do without the memory. This use prevents that.
+        self.emit(format_args!(r#"call void asm sideeffect "", "r"({address}) nounwind readnone"#));
+        Ok(address)
     }
 
     fn lifetime_marker(&mut self, marker: Node, stem: &str, operands: &[Value]) -> Option<String> {
