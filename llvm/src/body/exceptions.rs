@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use firth_irgraph::{Clause, Constant, Entity, Mode, Node, Op, Output, Variable};
+use firth_irgraph::{Clause, Constant, Entity, Mode, Node, Output, Variable};
 use rustc_hash::FxHashMap;
 
 use super::Body;
