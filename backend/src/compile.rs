@@ -237,9 +237,12 @@ fn distrust_foreign_functions(program: &mut Program) {
 }
 
 /// The lowerings, with the target's own passes before the two that fix the blocks and what is in them.
-fn graph_passes(backend: &impl Backend, options: &Options, optimise: bool) -> Result<Vec<Pass>, Error> {
+fn graph_passes<B: Backend>(backend: &B, options: &Options, optimise: bool) -> Result<Vec<Pass>, Error> {
     let mut lowering = LoweringOptions::default();
     lowering.optimise = optimise;
+    if optimise {
+        lowering.min_block_bytes = B::MIN_BLOCK_BYTES;
+    }
     let mut passes = lowerings(lowering);
     if optimise {
         let position = position_of("split-critical-edges", &passes);

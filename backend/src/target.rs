@@ -34,6 +34,8 @@ pub(crate) trait Backend: Sync {
 
     /// The size in bytes of the widest atomic access that [`select`](Self::select) takes. Wider ones call libatomic.
     const WIDEST_ATOMIC: u64;
+    /// The least size of an aligned copy of whole words for which `select` has better code than loads and stores.
+    const MIN_BLOCK_BYTES: u64;
 
     /// Refuses a program whose data layout or target flags ask for what the target cannot give.
     fn check_program(&self, declarations: &Declarations) -> Result<(), String>;

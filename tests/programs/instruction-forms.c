@@ -9,6 +9,7 @@
 struct point { int x, y, z, w; };
 struct fields { unsigned low : 3, middle : 7; int high : 9; };
 struct large { char padding[6000]; short a, b; int c; };
+struct block { int words[16]; };
 struct node { struct node *next; int value; };
 
 KEPT int twice(int x) { return 2 * x; }
@@ -16,6 +17,9 @@ KEPT int total(const char *bytes, int count) { return count ? bytes[0] + bytes[c
 
 // has: ldm
 KEPT int load_pair(const struct point *p) { return p->x ^ p->y ^ p->z ^ p->w; }
+// has: ldm; stm
+// lacks: memcpy
+KEPT void copy_block(struct block *to, const struct block *from) { *to = *from; }
 // has: strd
 KEPT void store_pair(int64_t *p, int64_t value) { p[3] = value; }
 // lacks: ldm; ldrd

@@ -98,6 +98,7 @@ pub(super) enum Code {
     SetStack(Reg),
     /// A loop into which the allocator must put nothing. It branches to [`LOOP_START`] and [`LOOP_END`].
     Loop(Vec<Inst>),
+    BlockMove(Box<BlockMove>),
     Assembly(Template),
     /// No instruction: a place where fixed registers get their values from outside, or where values must exist.
     Nothing,
@@ -113,6 +114,22 @@ impl Code {
             _ => false,
         }
     }
+}
+
+/// A copy or a fill of whole words by `ldm` and `stm`. If there are more words than temporaries, it steps its addresses.
+#[derive(Clone, Debug)]
+pub(super) struct BlockMove {
+    pub(super) destination: Reg,
+    pub(super) source: BlockSource,
+    pub(super) words: u32,
+    pub(super) temporaries: Vec<Reg>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum BlockSource {
+    Address(Reg),
+    /// What each word is filled with.
+    Word(u32),
 }
 
 /// The first instruction of a [`Code::Loop`].

@@ -8,7 +8,7 @@ use std::fmt::{self, Display, Formatter};
 use firth_analysis::BlockId;
 use firth_irgraph::Declarations;
 
-use super::code::{Area, Code, Exit, Selected};
+use super::code::{Area, BlockSource, Code, Exit, Selected};
 use super::inst::{Inst, Kind, Label, Reg, Sym};
 use crate::machine::{Instruction, Value};
 
@@ -78,6 +78,14 @@ impl Dump<'_> {
             Code::Word(rd, value) => format!("mov {rd}, #{value:#x}"),
             Code::SetStack(address) => format!("set the stack to {address}"),
             Code::Loop(body) => body.iter().map(|inst| self.inst(inst)).collect::<Vec<_>>().join("; "),
+            Code::BlockMove(block) => match block.source {
+                BlockSource::Address(source) => {
+                    format!("copy {} words from {source} to {}", block.words, block.destination)
+                }
+                BlockSource::Word(word) => {
+                    format!("fill {} words at {} with {word:#x}", block.words, block.destination)
+                }
+            },
             Code::Assembly(template) => template.to_string(),
             Code::Nothing => "receive".into(),
             Code::Exit(exit) => self.exit(*exit),

@@ -49,6 +49,7 @@ impl Backend for Arm32 {
 
     /// `ldrexd` and `strexd` move two words.
     const WIDEST_ATOMIC: u64 = 8;
+    const MIN_BLOCK_BYTES: u64 = select::MIN_BLOCK_BYTES;
 
     fn check_program(&self, declarations: &Declarations) -> Result<(), String> {
         subtarget::check_program(declarations)

@@ -48,6 +48,9 @@ pub(crate) fn print_lsda(module: &Module<'_>, function: Entity, lsda: &Lsda, out
             Field::Distance(from, to) => {
                 put!(out, "\t.4byte {}-{}\n", point_name(function, to), point_name(function, from));
             }
+            Field::ShortDistance(from, to) => {
+                put!(out, "\t.2byte {}-{}\n", point_name(function, to), point_name(function, from));
+            }
             Field::Type(None) => out.extend(b"\t.4byte 0\n"),
             Field::Type(Some(ty)) => {
                 put!(out, "\t.reloc ., {}, ", module.description.type_info.name);

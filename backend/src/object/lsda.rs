@@ -10,12 +10,14 @@
 //! ```
 //!
 //! Offsets into the code have a fixed size, so that all the table's own sizes are known even where inline assembly
-//! leaves those offsets to the assembler.
+//! leaves those offsets to the assembler. That size is 16 bits wherever the function is short enough.
 
 use std::sync::Arc;
 
 use firth_irgraph::{Clause, Entity};
-use gimli::{DW_EH_PE_indirect, DW_EH_PE_omit, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_PE_udata4};
+use gimli::{
+    DW_EH_PE_indirect, DW_EH_PE_omit, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_PE_udata2, DW_EH_PE_udata4,
+};
 use rustc_hash::FxHashMap;
 
 use super::Label;
@@ -87,13 +89,15 @@ pub(super) enum Field {
     Byte(u8),
     /// The distance from the first place to the second, in 32 bits.
     Distance(Point, Point),
+    /// The same in 16 bits.
+    ShortDistance(Point, Point),
     /// 32 bits that refer to type information, or are zero.
     Type(Option<Entity>),
 }
 
 /// Two encodings and a padded length.
 const HEADER_BYTES: usize = 6;
-/// The size of each field that is not a byte, and the alignment of the type table.
+/// The size of a reference to a type, and the alignment of the table.
 const WORD_BYTES: usize = 4;
 /// The bit of a byte of LEB128 which says that another follows.
 const CONTINUES: u8 = 0x80;
@@ -110,7 +114,18 @@ fn push_leb128(fields: &mut Vec<Field>, value: i64) {
 }
 
 fn size(fields: &[Field]) -> usize {
-    fields.iter().map(|field| if matches!(field, Field::Byte(_)) { 1 } else { WORD_BYTES }).sum()
+    let size_of = |field: &Field| match field {
+        Field::Byte(_) => 1,
+        Field::ShortDistance(..) => 2,
+        Field::Distance(..) | Field::Type(_) => WORD_BYTES,
+    };
+    fields.iter().map(size_of).sum()
+}
+
+/// Pads the fields, which have so many bytes before them, to a whole number of words.
+fn pad(fields: &mut Vec<Field>, bytes_before: usize) {
+    let unpadded = bytes_before + size(fields);
+    fields.extend(std::iter::repeat_n(Field::Byte(0), unpadded.next_multiple_of(WORD_BYTES) - unpadded));
 }
 
 impl Handlers {
@@ -123,22 +138,38 @@ impl Handlers {
         position as u32 + 1
     }
 
-    /// The table for a function whose code has these landmarks, in their final order.
+    /// The table for a function whose code has these landmarks, in their final order, and at most so many bytes.
     pub(crate) fn into_lsda(
         mut self,
         personality: Entity,
         dialect: Dialect,
         landmarks: impl Iterator<Item = Landmark>,
+        code_bytes: u64,
     ) -> Lsda {
         let mut actions = Actions::new(dialect);
-        let sites = self.call_sites(landmarks, &mut actions);
+        let mut sites = self.call_sites(landmarks, &mut actions);
+        let mut encoding = DW_EH_PE_udata4;
+        if code_bytes <= u16::MAX.into() {
+            encoding = DW_EH_PE_udata2;
+            for field in &mut sites {
+                if let Field::Distance(from, to) = *field {
+                    *field = Field::ShortDistance(from, to);
+                }
+            }
+        }
 
-        let mut body = vec![Field::Byte(DW_EH_PE_udata4.0)];
-        body.extend(padded_leb128(size(&sites)));
+        let mut body = vec![Field::Byte(encoding.0)];
+        push_leb128(&mut body, size(&sites) as i64);
         body.extend(sites);
+        if actions.records.is_empty() {
+            // There are only cleanups, so the header needs no type table.
+            let mut fields = vec![Field::Byte(DW_EH_PE_omit.0); 2];
+            fields.extend(body);
+            pad(&mut fields, 0);
+            return Lsda { personality, fields };
+        }
         body.extend(actions.records);
-        let unpadded = HEADER_BYTES + size(&body);
-        body.extend(std::iter::repeat_n(Field::Byte(0), unpadded.next_multiple_of(WORD_BYTES) - unpadded));
+        pad(&mut body, HEADER_BYTES);
         body.extend(self.types.iter().rev().map(|&ty| Field::Type(ty)));
 
         let mut type_encoding = DW_EH_PE_indirect.0 | DW_EH_PE_pcrel.0;

@@ -123,7 +123,7 @@ fn a_filter_lists_references_or_selectors() {
         let dialect = Dialect { filters_hold_references: is_ehabi, references_are_addresses: is_ehabi };
         let landmarks = [Landmark::Label(Label(0)), Landmark::Call, Landmark::Label(Label(1))];
         let handlers = Handlers { sites: vec![site.clone()], types: Vec::new() };
-        handlers.into_lsda(personality, dialect, landmarks.into_iter()).fields
+        handlers.into_lsda(personality, dialect, landmarks.into_iter(), 12).fields
     };
     assert!(fields(true).ends_with(&[Field::Type(Some(ty)), Field::Type(None)]));
     assert!(fields(false).ends_with(&[Field::Type(Some(ty)), Field::Byte(1), Field::Byte(0)]));

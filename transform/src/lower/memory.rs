@@ -17,6 +17,8 @@ crate::parameters! {
     pub(super) struct Expansion {
         /// The largest copy or fill, in bytes, that is expanded into straight-line code.
         max_expanded_bytes: u64 = 32, within 0..=4096;
+        /// The least size of an aligned copy of whole words that is left to a back end with block moves. The back end sets it.
+        min_block_bytes: u64 = u64::MAX;
         /// How many pieces of a copy are loaded before they are stored. Pairs need few registers, and let a target use
         /// its double-word accesses.
         pieces_in_flight: usize = 2, within 1..=64;
@@ -50,6 +52,13 @@ impl Transfer {
         Some(Self { bulk, destination, source, size })
     }
 
+    /// Whether it is a plain copy of whole, aligned words.
+    fn copies_words(self, size: u64, word_bytes: u64) -> bool {
+        let is_plain_copy =
+            matches!(self.source, Source::Address(_)) && !self.bulk.volatile && !self.bulk.may_overlap;
+        is_plain_copy && self.bulk.align.bytes() >= word_bytes && size.is_multiple_of(word_bytes)
+    }
+
     /// An access to its first bytes.
     fn access(self, mode: Mode) -> Access {
         let mut access = Access::new(mode, self.bulk.align);
@@ -66,9 +75,11 @@ pub(crate) fn small_size(graph: &Graph, node: Node, limit: u64) -> Option<u64> {
 
 pub(super) fn lower(graph: &mut Graph, rules: AccessRules, expansion: &Expansion) -> usize {
     let limit = expansion.max_expanded_bytes;
+    let word_bytes = u64::from(rules.word.mode().bits().expect("a word is an integer") / 8);
     let work = find_among(graph, [Opcode::CopyMemory, Opcode::FillMemory], |node| {
-        let is_inline = Transfer::of(graph, node).is_some_and(|transfer| transfer.bulk.inline);
-        is_inline || small_size(graph, node, limit).is_some()
+        let transfer = Transfer::of(graph, node).expect("it is a copy or a fill");
+        let is_block = |size| size >= expansion.min_block_bytes && transfer.copies_words(size, word_bytes);
+        transfer.bulk.inline || small_size(graph, node, limit).is_some_and(|size| !is_block(size))
     });
     let e = &mut Emitter::new(graph, rules.word);
     for &node in &work {

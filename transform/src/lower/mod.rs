@@ -50,6 +50,9 @@ pub struct LoweringOptions {
     pub optimise: bool,
     /// The greatest size in bytes of a copy or fill that `lower-memory` expands. The default is 32.
     pub max_expanded_bytes: u64,
+    /// The least size of an aligned copy of whole words that it leaves even so, for a back end that has block moves.
+    /// The default, `u64::MAX`, leaves none.
+    pub min_block_bytes: u64,
     /// The integer registers, and the float registers, that hoisted values may take in a loop. The default is 6.
     pub hoisting_budget: u32,
 }
@@ -57,8 +60,8 @@ pub struct LoweringOptions {
 impl Default for LoweringOptions {
     fn default() -> Self {
         let place::PlaceCode { optimise, hoisting_budget, .. } = place::PlaceCode::default();
-        let max_expanded_bytes = memory::Expansion::default().max_expanded_bytes;
-        Self { optimise, max_expanded_bytes, hoisting_budget }
+        let memory::Expansion { max_expanded_bytes, min_block_bytes, .. } = memory::Expansion::default();
+        Self { optimise, max_expanded_bytes, min_block_bytes, hoisting_budget }
     }
 }
 
@@ -159,7 +162,9 @@ pub fn lowerings(options: LoweringOptions) -> Vec<Pass> {
         lowering(
             "lower-memory",
             "Expands small copies and fills into loads and stores",
-            memory::Expansion::default().max_expanded_bytes(options.max_expanded_bytes),
+            memory::Expansion::default()
+                .max_expanded_bytes(options.max_expanded_bytes)
+                .min_block_bytes(options.min_block_bytes),
             |graph, context, expansion| memory::lower(graph, access_rules(graph, context), expansion),
         ),
         lowering(

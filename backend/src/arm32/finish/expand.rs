@@ -7,11 +7,11 @@ use firth_analysis::BlockId;
 
 use super::frame::Frame;
 use super::{Block, Body, InnerLabels};
-use crate::arm32::code::{Area, Code, Exit, Selected};
+use crate::arm32::code::{Area, BlockMove, BlockSource, Code, Exit, Selected};
 use crate::arm32::emit::{Handlers, Item, Origin};
 use crate::arm32::inst::{
-    Address, AluOp, FloatUnaryOp, Inst, Kind, Operand2, Precision, Reg, add_immediate, alu, load_word, mov,
-    move_word, store_word,
+    Address, AluOp, FloatUnaryOp, Inst, Kind, MultipleMode, Operand2, Precision, Reg, RegList, add_immediate,
+    alu, load_word, mov, move_word, store_word,
 };
 use crate::arm32::registers::FRAME_POINTER;
 use crate::machine::{Class, Instruction, Role, Value};
@@ -218,9 +218,40 @@ impl Expander<'_> {
             Code::Loop(ref body) => {
                 self.labels.write_loop(body.iter().map(|&inst| renamed(inst, physical)), &mut self.items);
             }
+            Code::BlockMove(ref block) => self.expand_block_move(block, physical),
             Code::Assembly(ref template) => self.items.push(Item::Assembly(template.render(physical))),
             Code::Nothing => {}
             Code::Exit(exit) => self.expand_exit(exit, physical),
+        }
+    }
+
+    fn expand_block_move(&mut self, block: &BlockMove, physical: &impl Fn(Reg) -> Reg) {
+        let temporaries: Vec<Reg> = block.temporaries.iter().map(|&reg| physical(reg)).collect();
+        if let BlockSource::Word(word) = block.source {
+            move_word(temporaries[0], word).for_each(|kind| self.push(kind));
+            for &copy in &temporaries[1..] {
+                self.push(mov(copy, Operand2::Reg(temporaries[0])));
+            }
+        }
+        let (mode, destination) = (MultipleMode::Ia, physical(block.destination));
+        let mut words_left = block.words as usize;
+        while words_left > 0 {
+            let count = words_left.min(temporaries.len());
+            words_left -= count;
+            let regs: RegList = temporaries[..count].iter().copied().collect();
+            let write_back = words_left > 0;
+            // An assembler writes a list of one register as a plain access.
+            if let BlockSource::Address(source) = block.source {
+                let base = physical(source);
+                self.push(match regs.single() {
+                    Some(rt) => load_word(rt, Address::at(base, 0)),
+                    None => Kind::LoadMultiple { mode, base, write_back, regs },
+                });
+            }
+            self.push(match regs.single() {
+                Some(rt) => store_word(rt, Address::at(destination, 0)),
+                None => Kind::StoreMultiple { mode, base: destination, write_back, regs },
+            });
         }
     }
 

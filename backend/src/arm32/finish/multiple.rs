@@ -38,10 +38,10 @@ impl Run {
             Kind::Store { width: Width::Word, rt, address } => Self::at(address, &[rt], false),
             Kind::LoadPair { rt, rt2, address } => Self::at(address, &[rt, rt2], true),
             Kind::StorePair { rt, rt2, address } => Self::at(address, &[rt, rt2], false),
-            Kind::LoadMultiple { mode, base, regs, .. } => {
+            Kind::LoadMultiple { mode, base, regs, write_back: false } => {
                 Some(Self { is_load: true, base, start: start_of(mode, regs), regs })
             }
-            Kind::StoreMultiple { mode, base, regs, .. } => {
+            Kind::StoreMultiple { mode, base, regs, write_back: false } => {
                 Some(Self { is_load: false, base, start: start_of(mode, regs), regs })
             }
             _ => None,

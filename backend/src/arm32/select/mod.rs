@@ -20,6 +20,7 @@ mod arithmetic;
 mod assembly;
 mod atomics;
 mod bit_fields;
+mod blocks;
 mod calls;
 mod compare;
 mod constants;
@@ -48,6 +49,7 @@ use firth_transform::PassError;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub(super) use self::blocks::MIN_BLOCK_BYTES;
 use self::constants::Constants;
 use self::output::Output;
 use super::code::{FrameNeeds, Selected};
@@ -245,7 +247,8 @@ impl<'a> Selector<'a> {
             }
             Op::Load(access) => self.select_load(node, access),
             Op::Store(access) => self.select_store(node, access),
-            Op::CopyMemory(_) | Op::FillMemory(_) | Op::Free => self.select_library_call(node),
+            Op::CopyMemory(_) | Op::FillMemory(_) => self.select_bulk_access(node),
+            Op::Free => self.select_library_call(node),
             Op::Prefetch => self.select_prefetch(node),
             Op::AtomicUpdate(atomic) => self.select_atomic_update(node, atomic.update, atomic.access),
             Op::CompareExchange(access) => self.select_compare_exchange(node, access),

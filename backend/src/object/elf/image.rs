@@ -99,6 +99,11 @@ impl<'a> Image<'a> {
             match field {
                 Field::Byte(byte) => section.bytes.push(byte),
                 Field::Distance(from, to) => section.push_u32(offset_of(to) - offset_of(from)),
+                Field::ShortDistance(from, to) => {
+                    let distance =
+                        u16::try_from(offset_of(to) - offset_of(from)).expect("the function is short");
+                    section.bytes.extend(distance.to_le_bytes());
+                }
                 Field::Type(ty) => {
                     if let Some(ty) = ty {
                         section.relocate_next(self.module.description.type_info.kind, self.referent(ty));

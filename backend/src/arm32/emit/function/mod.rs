@@ -83,11 +83,9 @@ pub(super) fn assemble_within(
         }
     }
     let attributes = declarations.entity(function).as_function();
-    let personality = attributes.and_then(|function| function.personality);
-    let lsda = personality.filter(|_| !code.handlers.sites.is_empty()).map(|personality| {
-        code.handlers.clone().into_lsda(personality, LSDA_DIALECT, code.items.iter().filter_map(landmark))
-    });
-    let unwind = if lsda.is_some() {
+    let personality =
+        attributes.and_then(|function| function.personality).filter(|_| !code.handlers.sites.is_empty());
+    let unwind = if personality.is_some() {
         Unwind::handled(&prologue)
     } else if attributes.is_some_and(|function| function.no_unwind && !function.unwind_table) {
         Unwind::Never
@@ -95,13 +93,27 @@ pub(super) fn assemble_within(
         Unwind::new(&prologue)
     };
     let unwinds = unwind != Unwind::Never;
-    let (code, marks) = match format {
+    let (assembled, marks) = match format {
         Format::Assembly => {
             Layout::run(declarations, &code, reach, text::Text::new(declarations, function, unwinds))
         }
         Format::Object => Layout::run(declarations, &code, reach, machine::Machine::new(code.items.len())),
     }?;
-    let body = FunctionBody { function, format, code, marks, lsda, implied_routine: unwind.personality() };
+    // The size of inline assembly is only an estimate.
+    let has_assembly = code.items.iter().any(|item| matches!(item, Item::Assembly(_)));
+    let max_bytes = if has_assembly { u64::MAX } else { marks.size };
+    let lsda = personality.map(|personality| {
+        let landmarks = code.items.iter().filter_map(landmark);
+        code.handlers.clone().into_lsda(personality, LSDA_DIALECT, landmarks, max_bytes)
+    });
+    let body = FunctionBody {
+        function,
+        format,
+        code: assembled,
+        marks,
+        lsda,
+        implied_routine: unwind.personality(),
+    };
     Ok(AssembledFunction { body, unwind, divides })
 }
 
