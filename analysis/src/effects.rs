@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::alias::is_read_only;
-use crate::{Advice, Analyses, Analysis, CallEffects, CallGraph, Cfg, Footprint};
+use crate::{Advice, Analyses, Analysis, CallEffects, CallGraph, Cfg, Footprint, Inductions, Loops};
 
 /// What is certain of every defined run of a function or a call. The default promises nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -233,7 +233,7 @@ impl<'a> Summary<'a> {
                 own.memory = own.memory.max(memory_effect(program, graph, node));
             }
         }
-        own.will_return = own.will_return && !has_loop(graph);
+        own.will_return = own.will_return && loops_end(program, graph, own.memory);
         let call_effects = CallEffects::compute(program, graph, &Analyses::with_advice(advice.clone()));
         Some(Self { graph, own, calls, call_effects })
     }
@@ -258,10 +258,19 @@ fn catches_everything(graph: &Graph, call: Node) -> bool {
         && graph.has_exception_edge(call)
 }
 
-/// Blocks are numbered in reverse postorder, so an edge is a backedge unless it leads to a higher number.
-fn has_loop(graph: &Graph) -> bool {
-    let cfg = Cfg::new(graph);
-    cfg.ids().any(|block| cfg.successors(block).iter().any(|&successor| successor <= block))
+/// Whether every loop is certain to end, as one with a trip count is.
+fn loops_end(declarations: &Declarations, graph: &Graph, memory: MemoryEffect) -> bool {
+    let analyses = Analyses::default();
+    let cfg = analyses.get::<Cfg>(declarations, graph);
+    // Blocks are numbered in reverse postorder, so an edge is a backedge unless it leads to a higher number.
+    let has_loop = cfg.ids().any(|block| cfg.successors(block).iter().any(|&successor| successor <= block));
+    // A call that writes cannot be left out anyway, so its loops are not worth analysing.
+    if !has_loop || memory == MemoryEffect::Write {
+        return !has_loop;
+    }
+    let inductions = analyses.get::<Inductions>(declarations, graph);
+    let mut loops = analyses.get::<Loops>(declarations, graph).ids();
+    loops.all(|id| inductions.of(id).is_some_and(|evolution| !evolution.exits().is_empty()))
 }
 
 /// What a node does to the memory that callers see, leaving aside what it calls.

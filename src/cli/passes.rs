@@ -39,7 +39,7 @@ fn list(registry: &Registry) -> String {
             text += &format!("{:width$}  Takes {}\n", "", parameters.join(", "));
         }
     }
-    for (option, level) in [("-O1", Level::O1), ("-O2", Level::O2)] {
+    for (option, level) in [("-O1", Level::O1), ("-O2", Level::O2), ("-Os", Level::Os)] {
         text += &format!("\n{option} runs {}\n", Pipeline::for_level(level, registry));
     }
     text

@@ -22,7 +22,7 @@ pub(super) struct PassOptions {
     /// Run the standard pipeline of this level [default: 2; 0 for `run`, and for `dot` but its machine view]
     #[arg(short = 'O', value_parser = level_parser(), conflicts_with = "passes", overrides_with = "level")]
     level: Option<Level>,
-    /// Run exactly these passes, in this order, as in fold,thread-jumps(max_growth=8); O0, O1 and O2 stand for those of that level
+    /// Run exactly these passes, in this order, as in fold,thread-jumps(max_growth=8); O0, O1, O2 and Os stand for those of that level
     #[arg(long, value_name = "PASS,...")]
     passes: Option<String>,
     #[command(flatten)]
@@ -62,9 +62,10 @@ pub(super) struct PipelineOptions {
 }
 
 fn level_parser() -> impl TypedValueParser<Value = Level> {
-    PossibleValuesParser::new(["0", "1", "2"]).map(|digit| match digit.as_str() {
+    PossibleValuesParser::new(["0", "1", "2", "s"]).map(|digit| match digit.as_str() {
         "0" => Level::O0,
         "1" => Level::O1,
+        "s" => Level::Os,
         _ => Level::O2,
     })
 }

@@ -99,7 +99,8 @@ impl<'a> PassContext<'a> {
     /// The graph of a function that has been through the current run of graph passes.
     ///
     /// For a pass that [wants callees](crate::GraphPass::wants_callees), that includes every defined function
-    /// that this one calls directly and that does not lead back to it.
+    /// that this one calls directly and that does not lead back to it. A cycle of calls is cut at its largest
+    /// functions, so the smaller callees in it are included too.
     pub fn callee(&self, function: Entity) -> Option<&'a Graph> {
         self.finished?.get(function)
     }

@@ -6,7 +6,7 @@ mod syntax;
 use std::cmp::Reverse;
 use std::fmt;
 
-use self::Level::{O0, O1, O2};
+use self::Level::{O0, O1, O2, Os};
 pub use self::edit::Edit;
 use self::syntax::Item;
 pub use self::syntax::split_list;
@@ -17,6 +17,21 @@ const STEPS: &[(&str, Level)] = &[
     ("inline-always", O0),
     ("devirtualise", O2),
     ("read-only-globals", O2),
+    ("propagate-arguments", O2),
+    ("infer-effects", O2),
+    ("share-personality", O2),
+    // Bottom-up and with cheap clean-ups, so that each layer of wrappers is simplified once, and then mostly goes.
+    ("inline", O2),
+    ("replace-scalars", O2),
+    ("expand-copies", O2),
+    ("rewrite", O2),
+    ("simplify-cfg", O2),
+    ("forward-loads", O2),
+    ("dead-code", O2),
+    ("dead-entities", O2),
+    ("specialise", O2),
+    ("dead-entities", O2),
+    // What is left may now have constant arguments, fewer effects, a single call, or calls that are direct.
     ("propagate-arguments", O2),
     ("infer-effects", O2),
     ("inline-single-calls", O2),
@@ -57,6 +72,14 @@ const STEPS: &[(&str, Level)] = &[
     ("dead-entities", O1),
 ];
 
+/// How `-Os` differs from `-O2`.
+const FOR_SIZE: &[&str] = &[
+    "set(inline(threshold=1))",
+    "set(specialise(max_passed_nodes=0))",
+    "skip(unroll-loops)",
+    "set(thread-jumps(max_growth=1))",
+];
+
 /// How hard to optimise. The passes of a level may change between releases.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -67,10 +90,12 @@ pub enum Level {
     O1,
     /// With every pass that pays.
     O2,
+    /// As `O2`, but without what makes the code larger.
+    Os,
 }
 
 /// How a list of passes names each level.
-const LEVELS: &[(&str, Level)] = &[("O0", O0), ("O1", O1), ("O2", O2)];
+const LEVELS: &[(&str, Level)] = &[("O0", O0), ("O1", O1), ("O2", O2), ("Os", Os)];
 
 /// A sequence of passes, and the edits that a back end is to make to its own. The default is empty.
 ///
@@ -94,12 +119,18 @@ impl Pipeline {
     /// The standard pipeline of a level.
     pub fn for_level(level: Level, registry: &Registry) -> Self {
         let steps = STEPS.iter().filter(|&&(_, lowest)| lowest <= level);
-        steps
-            .map(|(name, _)| registry.find(name).expect("a registry has every built-in name").clone())
-            .collect()
+        let passes = steps.map(|(name, _)| registry.find(name).expect("a registry has every built-in name"));
+        let mut pipeline: Self = passes.cloned().collect();
+        if level == Os {
+            for edit in FOR_SIZE {
+                // A user's pass may have taken the name of a built-in one, and need not have its parameters.
+                let _ = pipeline.append(edit, registry);
+            }
+        }
+        pipeline
     }
 
-    /// Reads a list such as `fold,thread-jumps(max_growth=8)`. `O0`, `O1` and `O2` stand for all the passes of that level.
+    /// Reads a list such as `fold,thread-jumps(max_growth=8)`. `O0`, `O1`, `O2` and `Os` stand for all the passes of that level.
     ///
     /// An item may also be an [`Edit`] of what comes before it: `set(TARGET(NAME=VALUE))`, `skip(TARGET)`,
     /// `replace(TARGET,PASS,...)`, `insert-before(TARGET,PASS,...)` or `insert-after(TARGET,PASS,...)`.

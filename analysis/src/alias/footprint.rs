@@ -147,6 +147,13 @@ impl LoadedBytes {
         }
     }
 
+    /// What the load would read if its [`base`](Footprint::base) were this address, as when that is a `Phi` of it.
+    pub fn rebased(&self, graph: &Graph, base: Node) -> Option<Self> {
+        let start = Footprint::new(graph, base, self.0.size);
+        let offset = i32::try_from(start.offset + self.0.offset).ok()?;
+        Some(Self(Footprint { offset: offset.into(), tag: self.0.tag, ..start }))
+    }
+
     /// The bytes.
     pub fn footprint(&self) -> &Footprint {
         &self.0

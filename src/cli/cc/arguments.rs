@@ -162,6 +162,7 @@ impl Arguments {
         match self.level.as_deref() {
             None | Some("-O0") => Level::O0,
             Some("-O" | "-O1" | "-Og") => Level::O1,
+            Some("-Os" | "-Oz") => Level::Os,
             Some(_) => Level::O2,
         }
     }

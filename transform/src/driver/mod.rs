@@ -2,7 +2,7 @@
 //!
 //! Consecutive graph passes form a stage, in which each function is one task on the current rayon pool. If a
 //! pass of the stage wants callees, the functions go in waves: a function's wave is the one after the last of
-//! its callees', those in its own strongly connected component aside. A task sees the earlier waves and
+//! its callees', apart from those at which a cycle of calls is cut. A task sees the earlier waves and
 //! nothing else, so the result does not depend on the threads.
 //!
 //! *Fuel* is the number of optional changes that are still allowed, like LLVM's `-opt-bisect-limit` but counted by
@@ -13,13 +13,14 @@ mod fault;
 mod observer;
 mod report;
 mod runner;
+mod waves;
 
 use std::cmp::Reverse;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use firth_analysis::{Advice, CallGraph, Oracle, Oracles, verify};
+use firth_analysis::{Advice, Oracle, Oracles, verify};
 use firth_irgraph::{Declarations, Entity, Graph, Graphs, Program};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use rustc_hash::FxHashMap;
@@ -28,6 +29,7 @@ use self::fault::{Fault, catching_panics};
 pub use self::observer::{Observer, Outcome};
 pub use self::report::Report;
 pub use self::runner::FunctionRunner;
+use self::waves::bottom_up_waves;
 use crate::{Failure, FailureKind, GraphPass, Pass, Pipeline, ProgramContext, ProgramPass};
 
 /// The name under which the oracles' study of a program is timed and blamed.
@@ -266,25 +268,6 @@ impl<'a> Driver<'a> {
             None => Ok(()),
         }
     }
-}
-
-/// Every function, in groups of which each calls only earlier groups and its own components.
-fn bottom_up_waves(program: &Program) -> Vec<Vec<Entity>> {
-    let calls = CallGraph::new(program);
-    let mut waves: Vec<Vec<Entity>> = Vec::new();
-    let mut wave_of_component: Vec<usize> = Vec::new();
-    for component in calls.sccs() {
-        // Components come bottom-up, so each callee's has a wave already, unless it is this very one.
-        let callees = component.iter().flat_map(|&function| calls.callees(function));
-        let waves_of_callees = callees.filter_map(|&callee| wave_of_component.get(calls.scc_index(callee)));
-        let wave = waves_of_callees.max().map_or(0, |last| last + 1);
-        wave_of_component.push(wave);
-        if wave == waves.len() {
-            waves.push(Vec::new());
-        }
-        waves[wave].extend(component);
-    }
-    waves
 }
 
 impl fmt::Debug for Driver<'_> {

@@ -1,9 +1,12 @@
 //! What a body holds that inlining must take care of.
 
-use firth_irgraph::{CallRules, Declarations, Function, Graph, Op, Opcode, Region, Symbol};
+use firth_irgraph::{CallRules, Declarations, Function, Graph, Op, Opcode, Region, Scalar, Symbol};
 
 use super::Declined;
 use super::attributes::are_compiled_alike;
+use super::estimate::size_of_reached;
+use super::reached::{Evaluator, Reached};
+use crate::CostModel;
 use crate::toolkit::attributes::attributes_of;
 
 /// A body with what one scan of it has found. A policy makes one for all the calls of a function.
@@ -66,6 +69,16 @@ impl<'a> Callee<'a> {
             callee.uses_raise |= graph.opcode(exit) == Opcode::Raise;
         }
         callee
+    }
+
+    /// The size of what is left of the body if the arguments that are `Some` are those constants.
+    pub fn size_with(
+        &self,
+        costs: CostModel,
+        arguments: impl IntoIterator<Item = Option<&'a Scalar>>,
+    ) -> u32 {
+        let evaluator = Evaluator::with(self.graph, arguments);
+        size_of_reached(costs, self.graph, &evaluator, &Reached::by(&evaluator))
     }
 
     /// The bytes that a caller's frame gains, for the slots and for copies of by-value arguments.

@@ -19,7 +19,18 @@ pub(super) fn size_at(costs: CostModel, graph: &Graph, call: Node, callee: &Grap
         return None;
     }
     let reached = Reached::by(&evaluator);
+    let is_reached = |access: Node| reached.blocks.binary_search(&callee.block_of(access)).is_ok();
+    let saved = slot_accesses.into_iter().filter(|&access| is_reached(access));
+    let size = size_of_reached(costs, callee, &evaluator, &reached);
+    Some(size.saturating_sub(saved.map(|access| costs.size(callee, access)).sum()))
+}
 
+pub(super) fn size_of_reached(
+    costs: CostModel,
+    callee: &Graph,
+    evaluator: &Evaluator,
+    reached: &Reached,
+) -> u32 {
     let mut is_counted = NodeSet::new(callee);
     for &edge in &reached.decided_edges {
         is_counted.insert(callee.skip_proj(edge));
@@ -34,9 +45,7 @@ pub(super) fn size_at(costs: CostModel, graph: &Graph, call: Node, callee: &Grap
         let operands = callee.inputs(node).iter();
         pending.extend(operands.filter(|&&operand| callee.opcode(operand).is_floating()));
     }
-    let is_reached = |access: Node| reached.blocks.binary_search(&callee.block_of(access)).is_ok();
-    let saved = slot_accesses.into_iter().filter(|&access| is_reached(access));
-    Some(size.saturating_sub(saved.map(|access| costs.size(callee, access)).sum()))
+    size
 }
 
 /// The callee's loads and stores through those arguments that point into a slot, and that it uses for nothing else.

@@ -53,8 +53,11 @@ pub(super) struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub(super) fn new(graph: &'a Graph, call: Node, callee: &'a Graph) -> Self {
-        let arguments = graph.call_arguments(call).iter().map(|&argument| graph.as_const(argument)).collect();
-        Self { callee, arguments }
+        Self::with(callee, graph.call_arguments(call).iter().map(|&argument| graph.as_const(argument)))
+    }
+
+    pub(super) fn with(callee: &'a Graph, arguments: impl IntoIterator<Item = Option<&'a Scalar>>) -> Self {
+        Self { callee, arguments: arguments.into_iter().collect() }
     }
 
     pub(super) fn has_constants(&self) -> bool {

@@ -83,6 +83,7 @@ pub(crate) fn built_in() -> impl Iterator<Item = Pass> {
         Pass::program(interprocedural::arguments::PropagateArguments),
         Pass::program(interprocedural::arguments::PropagateAcrossCalls),
         Pass::program(interprocedural::arguments::DeadArguments),
+        Pass::tunable(interprocedural::specialise::Specialise::default(), Pass::program),
         // Loops
         Pass::tunable(loops::RotateLoops::default(), Pass::graph),
         Pass::tunable(loops::HoistAccesses::default(), Pass::graph),
@@ -97,6 +98,7 @@ pub(crate) fn built_in() -> impl Iterator<Item = Pass> {
         Pass::tunable(interprocedural::inline::Inline::default(), Pass::graph),
         Pass::tunable(interprocedural::inline::InlineSingleCalls::default(), Pass::program),
         Pass::program(interprocedural::inline::InlineAlways),
+        Pass::program(interprocedural::share_personality::SharePersonality),
         Pass::program(interprocedural::dead_entities::DeadEntities),
         // Classes
         Pass::program(interprocedural::find_callees::FindCallees),

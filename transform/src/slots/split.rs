@@ -1,6 +1,6 @@
 //! Cutting a slot into pieces that can each be held in one value.
 //!
-//! Loads and stores that overlap fall into one piece, which is an integer unless they all agree on its mode. Copies
+//! Loads and stores that overlap fall into one piece, which is an integer unless they all have the same bytes. Copies
 //! and fills are cut along the pieces, and the bytes that only they touch become pieces too.
 //!
 //! ```text
@@ -57,6 +57,15 @@ pub struct Plan {
 /// The integer that has so many bytes.
 pub(super) fn integer_of(bytes: &Range<u64>) -> Mode {
     Mode::Int(8 * (bytes.end - bytes.start) as u16)
+}
+
+/// The mode for bytes that are accessed whole in two modes. An integer is likely to be no more than a copy.
+fn common_mode(one: Mode, other: Mode, bytes: &Range<u64>) -> Mode {
+    let integer = integer_of(bytes);
+    let typed = if one == integer { other } else { one };
+    let is_copied =
+        (one == integer || other == integer) && matches!(typed, Mode::Ptr | Mode::F32 | Mode::F64);
+    if is_copied { typed } else { integer }
 }
 
 impl SlotUse {
@@ -156,12 +165,18 @@ impl Plan {
             .filter_map(|it| Some(Piece { bytes: it.bytes.clone(), mode: it.mode? }))
             .collect();
         accesses.sort_by_key(|access| access.bytes.start);
+        // Whether the last piece has accesses of different bytes, which only an integer can be cut into.
+        let mut is_mixed = false;
         for access in accesses {
             let Some(last) = self.pieces.last_mut().filter(|last| last.bytes.end > access.bytes.start) else {
                 self.pieces.push(access);
+                is_mixed = false;
                 continue;
             };
-            if last.bytes != access.bytes || last.mode != access.mode {
+            is_mixed |= last.bytes != access.bytes;
+            if !is_mixed && last.mode != access.mode {
+                last.mode = common_mode(last.mode, access.mode, &last.bytes);
+            } else if is_mixed {
                 last.bytes.end = last.bytes.end.max(access.bytes.end);
                 if last.bytes.end - last.bytes.start > max_bytes.min(MAX_PIECE_BYTES) {
                     return Err(Declined::TooWide);

@@ -84,7 +84,7 @@ fn callees_are_finished_before_their_callers() {
         let (mut program, driver) = (calling(&[&[1, 4], &[2], &[1, 3], &[4], &[4]]), driver(fuel));
         on_threads(threads, || driver.run(&pipeline, &mut program)).unwrap();
         let sums: Vec<u64> = driver.report().counters().map(|(.., sum)| sum).collect();
-        assert_eq!((sums, program.graphs().iter().count()), (vec![4, 3, 0], 5));
+        assert_eq!((sums, program.graphs().iter().count()), (vec![5, 2, 0], 5));
     }
 }
 

@@ -4,7 +4,7 @@ use firth_irgraph::{Opcode, Program};
 use firth_transform::inlining::{Candidate, Declined, Inliner, inline_call};
 use firth_transform::{Driver, DriverOptions, Pipeline, Report};
 
-use crate::texts::{after, attributes, calls, count, graph, read, result};
+use crate::texts::{after, attributes, calls, count, graph, keeps_results, read, result};
 
 /// A function of `size` instructions.
 fn worker(name: &str, attributes: &str, size: usize) -> String {
@@ -123,4 +123,77 @@ fn a_list_of_callees_does_not_outlive_a_function_in_it() {
     let program = after("inline-always", &text);
     assert_eq!(program.find("helper"), None);
     assert!(program.to_text().contains("callees [@other]"));
+}
+
+#[test]
+fn the_wrappers_in_a_cycle_of_calls_are_inlined() {
+    let call =
+        "(memory %m1, value 0 %y: i32) = Call(signature fn(i32) -> i32) %m0, @outer, %v40\nReturn %m1, %y";
+    let large = worker("large", "", 40).replace("Return %m0, %v40", call);
+    let text = forwarding("outer", "", "inner", "%x") + &large + &forwarding("inner", "", "large", "%x");
+    assert_eq!(calls(&after("inline", &text), "large", "large").len(), 1);
+}
+
+#[test]
+fn a_template_with_one_call_goes_unless_its_group_has_another_member() {
+    let text = worker("work", r#", linkage link_once_odr, comdat "work""#, 100)
+        + &forwarding("main", "", "work", "%x");
+    assert_eq!(after("inline-single-calls", &text).find("work"), None);
+    let with_member = text + r#"global @state: i32, linkage link_once_odr, comdat "work", initialiser 0"#;
+    assert!(after("inline-single-calls", &with_member).find("work").is_some());
+}
+
+#[test]
+fn the_level_for_size_inlines_only_what_does_not_grow() {
+    let text = |size| worker("work", "", size) + &forwarding("main", "", "work", "%x");
+    let calls_left = |level, size| count(&after(level, &text(size)), "main", Opcode::Call);
+    assert_eq!([calls_left("O2", 12), calls_left("Os", 12), calls_left("Os", 3)], [0, 1, 0]);
+}
+
+/// `@repeat` applies a function so many times, by recursion. The function comes in a struct, as an integer.
+const REPEATING: &str = "
+    function @repeat: fn([1 x i32], i32) -> i32, linkage link_once_odr {
+    block %entry
+      (memory %m0, value 0 %wrapped: [1 x i32], value 1 %n: i32) = Start
+      %is_done = Cmp(eq) %n, i32 0
+      (true %done, false %more) = Cond %is_done
+    block %base <- %done
+      Return %m0, i32 2
+    block %step <- %more
+      %fewer: i32 = Add %n, i32 -1
+      (memory %m1, value 0 %x: i32) = Call(signature fn([1 x i32], i32) -> i32) %m0, @repeat, %wrapped, %fewer
+      %number: i32 = Extract(0) %wrapped
+      %f = IntToPtr %number
+      (memory %m2, value 0 %y: i32) = Call(signature fn(i32) -> i32) %m1, %f, %x
+      Return %m2, %y
+    }
+    function @main: fn(i32) -> i32 {
+    block %entry
+      (memory %m0, value 0 %n: i32) = Start
+      %number: i32 = PtrToInt @square
+      %wrapped: [1 x i32] = Compose %number
+      (memory %m1, value 0 %y: i32) = Call(signature fn([1 x i32], i32) -> i32) %m0, @repeat, %wrapped, %n
+      Return %m1, %y
+    }";
+
+#[test]
+fn a_passed_function_is_called_directly_all_round_a_recursion() {
+    let program = keeps_results(
+        "specialise,dead-entities",
+        &(worker("square", "", 1) + REPEATING),
+        &[(0, 2), (3, 256)],
+    );
+    assert_eq!(program.find("repeat"), None);
+    let copy = "repeat.specialised.1";
+    assert_eq!([calls(&program, copy, "square").len(), calls(&program, copy, copy).len()], [1, 1]);
+}
+
+#[test]
+fn a_function_is_specialised_for_a_number_only_if_it_can_then_go() {
+    let text = |linkage| worker("work", linkage, 4) + &forwarding("main", "", "work", "i32 2");
+    let program = keeps_results("specialise,dead-entities", &text(", linkage link_once_odr"), &[(0, 65536)]);
+    assert_eq!(program.find("work"), None);
+    for stays in ["", ", linkage link_once", ", linkage link_once_odr, inlining never"] {
+        assert_eq!(calls(&after("specialise", &text(stays)), "main", "work").len(), 1, "{stays}");
+    }
 }

@@ -16,5 +16,6 @@ mod queries;
 mod rules;
 mod samples;
 mod scalar;
+mod slots;
 mod texts;
 mod wide_addresses;

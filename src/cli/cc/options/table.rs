@@ -29,7 +29,7 @@ pub(super) static TABLE: &[Row] = &[
     row(ALL, Driver, "-emit-llvm", "with `-S`, it writes the IR that Firth would read"),
     row(ALL, Driver, "--target=*", "it takes what `--target` takes in every command"),
     row(ALL, Driver, "-O*",
-        "`-O0` is the default; `-O`, `-O1` and `-Og` run Firth's `-O1`, and all others its `-O2`"),
+        "`-O0` is the default; `-O`, `-O1` and `-Og` run Firth's `-O1`, `-Os` and `-Oz` its `-Os`, and all others its `-O2`"),
     row(ALL, Driver, "-Xfirth", "the next word is one of Firth's input or pipeline options"),
     row(ALL, Driver, "-M -MM -MD -MMD -MF -MT -MQ -MP -MG", "they write dependencies for make, as in gcc"),
     row(ALL, Driver, "-v", "it prints each tool's command"),

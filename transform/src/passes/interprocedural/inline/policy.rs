@@ -1,7 +1,7 @@
 //! The built-in inlining policy. It uses only what [`Candidate`] offers to any other.
 
 use firth_analysis::Heat;
-use firth_irgraph::{Graph, Inlining};
+use firth_irgraph::{Graph, Inlining, Linkage};
 
 use crate::inlining::{Candidate, Inliner};
 use crate::{GraphPass, PassContext, PassError};
@@ -11,12 +11,14 @@ crate::parameters! {
     pub(crate) struct Inline {
         /// By how many instructions an ordinary call may grow. The default admits an accessor, or a wrapper with a test.
         threshold: u32 = 12;
-        /// What the threshold is multiplied by for a frequent call, which saves its time in each iteration.
-        frequent_factor: f32 = 3.5, within 0.0..=1000.0;
-        /// What it is multiplied by for a callee that is declared `inline`, whose author expects as much.
-        hint_factor: f32 = 5.0, within 0.0..=1000.0;
-        /// What it is multiplied by for a call that is hot in a profile.
-        hot_factor: f32 = 16.0, within 0.0..=1000.0;
+        /// How many more thresholds a frequent call may take, since it saves its time in each iteration.
+        frequent_bonus: f32 = 2.5, within 0.0..=1000.0;
+        /// How many more a callee that is declared `inline` may take, since its author expects as much.
+        hint_bonus: f32 = 4.0, within 0.0..=1000.0;
+        /// How many more a callee from a header may take without that: a template, or a method defined in its class.
+        header_bonus: f32 = 2.5, within 0.0..=1000.0;
+        /// How many more a call that is hot in a profile may take.
+        hot_bonus: f32 = 15.0, within 0.0..=1000.0;
         /// A call that runs less often than this for each run of its caller is rare, and may not grow.
         rare_below: f32 = 0.05;
         /// A call that runs at least so often for each run of its caller is frequent, which takes a loop.
@@ -49,11 +51,21 @@ impl Inline {
         match call.heat() {
             Some(Heat::Cold) => 0.0,
             Some(Heat::Warm) => 1.0,
-            Some(Heat::Hot) => self.hot_factor,
+            Some(Heat::Hot) => 1.0 + self.hot_bonus,
             None if call.frequency() < self.rare_below => 0.0,
-            None if call.attributes().inlining == Inlining::Hint => self.hint_factor,
-            None if call.frequency() >= self.frequent_from => self.frequent_factor,
-            None => 1.0,
+            None if call.frequency() < self.frequent_from => 1.0 + self.bonus_for_callee(call),
+            None => 1.0 + self.bonus_for_callee(call) + self.frequent_bonus,
+        }
+    }
+
+    fn bonus_for_callee(&self, call: &Candidate) -> f32 {
+        let linkage = call.context().declarations().entity(call.callee().function()).linkage;
+        if call.attributes().inlining == Inlining::Hint {
+            self.hint_bonus
+        } else if matches!(linkage, Linkage::LinkOnceOdr | Linkage::AvailableExternally) {
+            self.header_bonus
+        } else {
+            0.0
         }
     }
 }

@@ -1,11 +1,16 @@
-//! Moving each local function that has only one call into its caller.
+//! Moving each function that has only one call, and that no other module needs, into its caller.
 //!
 //! The function then goes, so the program does not grow, and the limit on size can be far higher than for `inline`.
 //! Callers are visited before their callees, and the calls that come with a body are looked at in turn. So in a chain
 //! `a → b → c` both bodies go straight into `a`, and none is copied twice.
+//!
+//! An inline function or a template of C++ counts too, since each module that calls it has a copy. But the linker would
+//! have kept only one of those, so its limit is lower.
 
 use firth_analysis::CallGraph;
-use firth_irgraph::{Declarations, Entity, EntityKind, Function, Graph, Graphs, Op, Opcode, Program, Symbol};
+use firth_irgraph::{
+    Declarations, Entity, EntityKind, Function, Graph, Graphs, Linkage, Name, Op, Opcode, Program, Symbol,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{calls, remove_unused_addresses};
@@ -18,6 +23,8 @@ crate::parameters! {
     pub(crate) struct InlineSingleCalls {
         /// The most nodes of a callee. Beside a larger body the call costs little, and the caller takes longer to compile.
         max_callee_nodes: usize = 400;
+        /// The same for a callee of which other modules may have copies.
+        max_shared_nodes: usize = 400;
         /// The most bytes that a callee may add to the frame.
         max_stack_bytes: u64 = 256;
         /// Nothing more is inlined into a function of so many nodes.
@@ -31,7 +38,7 @@ impl ProgramPass for InlineSingleCalls {
     }
 
     fn description(&self) -> &str {
-        "Moves each local function that has only one call into its caller"
+        "Moves each function that has only one call, and can then go, into its caller"
     }
 
     fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError> {
@@ -104,8 +111,9 @@ impl Mover<'_> {
         if !self.called_once.contains(&function) {
             return None;
         }
-        let body =
-            self.graphs.get(function).filter(|body| body.node_count() <= self.limits.max_callee_nodes)?;
+        let is_local = self.declarations.entity(function).linkage.is_local();
+        let max_nodes = if is_local { self.limits.max_callee_nodes } else { self.limits.max_shared_nodes };
+        let body = self.graphs.get(function).filter(|body| body.node_count() <= max_nodes)?;
         let callee = Callee::new(body);
         let is_movable = callee.stack_bytes(self.declarations) <= self.limits.max_stack_bytes
             && callee.check_is_free_to_move(self.declarations, caller).is_ok();
@@ -120,7 +128,16 @@ fn functions_called_once(program: &Program, call_graph: &CallGraph) -> FxHashSet
         count_mentions(graph, &mut mentions);
     }
     let mentioned_once = mentions.into_iter().filter(|&(_, count)| count == 1).map(|(entity, _)| entity);
-    mentioned_once.filter(|&entity| may_be_dissolved(program, call_graph, entity)).collect()
+    let mut group_sizes = FxHashMap::<&Name, usize>::default();
+    for comdat in program.entities().filter_map(|entity| program.entity(entity).comdat.as_ref()) {
+        *group_sizes.entry(comdat).or_default() += 1;
+    }
+    // The linker takes a comdat group whole, so only its one member can go.
+    let is_alone =
+        |entity| program.entity(entity).comdat.as_ref().is_none_or(|comdat| group_sizes[comdat] == 1);
+    mentioned_once
+        .filter(|&entity| is_alone(entity) && may_be_dissolved(program, call_graph, entity))
+        .collect()
 }
 
 /// Counts how often a graph names each entity. Any count above one only means "several times".
@@ -148,8 +165,8 @@ fn count_mentions(graph: &Graph, mentions: &mut FxHashMap<Entity, usize>) {
 fn may_be_dissolved(program: &Program, call_graph: &CallGraph, entity: Entity) -> bool {
     let data = program.entity(entity);
     let Some(function) = data.as_function() else { return false };
-    let stands_apart = function.cold || data.section.is_some() || data.comdat.is_some();
-    data.linkage.is_local()
+    let stands_apart = function.cold || data.section.is_some();
+    (data.linkage.is_local() || data.linkage == Linkage::LinkOnceOdr)
         && !stands_apart
         && !call_graph.escapes(entity)
         && !call_graph.is_recursive(entity)

@@ -70,8 +70,12 @@ impl ValueBuilder<'_> {
             }
             _ => stored_value(graph, provider),
         };
-        if graph.mode(whole) == mode {
-            return whole;
+        match (graph.mode(whole), mode) {
+            (from, to) if from == to => return whole,
+            (Mode::Int(_), Mode::Int(_)) => {}
+            (Mode::Ptr, _) => return graph.floating(Op::PtrToInt, mode, &[whole]),
+            (_, Mode::Ptr) => return graph.floating(Op::IntToPtr, mode, &[whole]),
+            _ => return graph.floating(Op::Bitcast, mode, &[whole]),
         }
         let offset_in_bits = 8 * offset as i64;
         let amount = graph.int(graph.mode(whole), offset_in_bits);

@@ -48,7 +48,7 @@
 //!
 //! # Where it gives up
 //!
-//! It does not translate an address through a `Phi`, piece a value together from several stores, look into a copy
+//! An address that is a `Mux` or a `Phi` is followed one step, by [`choices`]. It does not piece a value together from several stores, look into a copy
 //! (`memcpy`), or pass a `Sync`, which joins chains of memory that run side by side. It leaves volatile and atomic
 //! loads alone, and those with an exception edge. Each search has a budget, so the pass takes linear time.
 //!
@@ -57,6 +57,7 @@
 //! [`Aliases::may_clobber`]: firth_analysis::Aliases::may_clobber
 
 mod build;
+mod choices;
 mod motion;
 mod search;
 
@@ -65,6 +66,7 @@ use std::sync::Arc;
 use firth_analysis::{Aliases, BlockId, Cfg, Dominators, Frequencies};
 use firth_irgraph::{Constant, Declarations, Graph, Node, Op, Opcode, Output};
 
+use self::choices::Choice;
 use crate::toolkit::constant_memory::ConstantMemory;
 use crate::toolkit::memory::address_of;
 use crate::toolkit::worklist::Worklist;
@@ -136,8 +138,11 @@ fn known_value(facts: &Facts, graph: &mut Graph, context: &mut PassContext, load
         let value = graph.materialise(facts.declarations, constant);
         return Some(value.expect("only a constant with a union in it has no node, and a load gives none"));
     }
-    let available = search::find_value(facts, graph, load)?;
-    context.permit("loads").then(|| build::build_value(graph, &available))
+    if let Some(available) = search::find_value(facts, graph, load) {
+        return context.permit("loads").then(|| build::build_value(graph, &available));
+    }
+    let choice = Choice::find(facts, graph, load)?;
+    context.permit("choices").then(|| choice.build(graph))
 }
 
 /// What a load from a read-only global gives.

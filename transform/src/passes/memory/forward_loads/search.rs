@@ -14,7 +14,6 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Facts;
 use super::motion::{self, Motion};
-use crate::toolkit::memory::address_of;
 
 /// The index of the nearest join in the list of joins. It is the first that the search meets.
 pub(super) const NEAREST: usize = 0;
@@ -54,8 +53,30 @@ pub(super) struct AvailableValue {
 
 /// Searches for the value of a plain load.
 pub(super) fn find_value(facts: &Facts, graph: &Graph, load: Node) -> Option<AvailableValue> {
-    let ops::Load { access, memory, .. } = graph.view(load)?;
     let loaded = LoadedBytes::of(facts.declarations, graph, load)?;
+    search(facts, graph, load, loaded, graph.memory_input(load), true)
+}
+
+/// Searches for what a load would give if it read other bytes, or in another memory. It cannot move there.
+pub(super) fn find_value_at(
+    facts: &Facts,
+    graph: &Graph,
+    load: Node,
+    loaded: LoadedBytes,
+    memory: Node,
+) -> Option<AvailableValue> {
+    search(facts, graph, load, loaded, memory, false)
+}
+
+fn search(
+    facts: &Facts,
+    graph: &Graph,
+    load: Node,
+    loaded: LoadedBytes,
+    memory: Node,
+    may_move: bool,
+) -> Option<AvailableValue> {
+    let ops::Load { access, .. } = graph.view(load)?;
     let mut search = Search {
         facts,
         graph,
@@ -64,6 +85,7 @@ pub(super) fn find_value(facts: &Facts, graph: &Graph, load: Node) -> Option<Ava
         loaded,
         budget: facts.parameters.budget,
         address_block: None,
+        may_move,
         may_stop_before_load: false,
         joins: Vec::new(),
     };
@@ -92,6 +114,7 @@ struct Search<'a> {
     budget: u32,
     /// The first block in which the address is known, once that has been worked out.
     address_block: Option<BlockId>,
+    may_move: bool,
     /// Whether something that may not come back, such as a call, lies between the nearest join and the load.
     may_stop_before_load: bool,
     joins: Vec<Join>,
@@ -156,10 +179,11 @@ impl Search<'_> {
                 let [_memory, _destination, byte] = graph.operands(operation);
                 !fill.volatile && self.mode.is_scalar() && graph.as_const(byte).is_some()
             }
-            // A narrower integer can be shifted out of a wider one. Other modes must be the same.
+            // A narrower integer can be shifted out of a wider one. Other modes must be the same, or casts.
             Op::Load(other) | Op::Store(other) => {
                 other.is_plain()
                     && (other.mode == self.mode
+                        || self.is_cast_of(other.mode)
                         || (self.is_sliceable(other.mode) && self.is_sliceable(self.mode)))
             }
             _ => false,
@@ -202,7 +226,7 @@ impl Search<'_> {
         }
         let graph = self.graph;
         let mut last = BlockId::START;
-        let mut pending: SmallVec<[Node; 8]> = smallvec![address_of(graph, self.load)];
+        let mut pending: SmallVec<[Node; 8]> = smallvec![self.loaded.footprint().base];
         while let Some(node) = pending.pop() {
             if !self.spend(1) {
                 return None;
@@ -264,7 +288,7 @@ impl Search<'_> {
         let Join { memory_phi, ref sources, .. } = self.joins[NEAREST];
         let mut lacking = (0..sources.len()).filter(|&position| self.lacks_value(sources[position]));
         let Some(position) = lacking.next() else { return true };
-        if lacking.next().is_some() {
+        if !self.may_move || lacking.next().is_some() {
             // Loads on several edges would make the code larger.
             return false;
         }
@@ -276,6 +300,13 @@ impl Search<'_> {
         }
         self.joins[NEAREST].sources[position] = Source::NewLoad(motion);
         true
+    }
+
+    /// Whether one cast makes the load's value of a value of this mode.
+    fn is_cast_of(&self, mode: Mode) -> bool {
+        let index_mode = self.facts.declarations.data_layout().index_mode();
+        let pairs = [(Mode::Ptr, index_mode), (Mode::F32, Mode::I32), (Mode::F64, Mode::I64)];
+        pairs.contains(&(mode, self.mode)) || pairs.contains(&(self.mode, mode))
     }
 
     /// Whether the mode is an integer of whole bytes that a shift can cheaply take apart.

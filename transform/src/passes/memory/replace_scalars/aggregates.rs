@@ -1,0 +1,82 @@
+//! Splitting a load or a store of a small aggregate into one for each element.
+//!
+//! Calling conventions pass small structs as values, so a front end loads and stores them whole round each call. Once
+//! the call is inlined, those accesses are all that keeps the struct in memory.
+//!
+//! ```text
+//! %v = Load [f32, f32] %p     =>     %x = Load f32 %p;  %y = Load f32 (Offset %p, 4);  %v = Compose %x, %y
+//! ```
+
+use firth_irgraph::{Access, Declarations, Graph, Mode, Node, Op, Opcode, Output, Type, TypeKind};
+
+use crate::PassContext;
+use crate::toolkit::memory::{address_of, stored_value};
+
+/// An array of more elements is a buffer, whose bytes are better moved by words.
+const MAX_ELEMENTS: u64 = 16;
+
+pub(super) fn split(graph: &mut Graph, context: &mut PassContext, max_bytes: u64) {
+    let declarations = context.declarations();
+    let is_aggregate = |&node: &Node| matches!(access_of(graph, node).mode, Mode::Aggregate(_));
+    let mut pending: Vec<Node> = graph.nodes_of([Opcode::Load, Opcode::Store]).filter(is_aggregate).collect();
+    while let Some(operation) = pending.pop() {
+        if let Some(ty) = splittable_type(declarations, graph, operation, max_bytes)
+            && context.permit("aggregates")
+        {
+            pending.extend(split_one(declarations, graph, operation, ty));
+        }
+    }
+}
+
+fn access_of(graph: &Graph, operation: Node) -> Access {
+    let (Op::Load(access) | Op::Store(access)) = *graph.op(operation) else {
+        unreachable!("it is an access")
+    };
+    access
+}
+
+fn splittable_type(
+    declarations: &Declarations,
+    graph: &Graph,
+    operation: Node,
+    max_bytes: u64,
+) -> Option<Type> {
+    let access = access_of(graph, operation);
+    let Mode::Aggregate(ty) = access.mode else { return None };
+    let types = declarations.types();
+    let is_small =
+        (1..=max_bytes).contains(&types.layout(ty)?.size) && types.element_count(ty) <= MAX_ELEMENTS;
+    let has_elements =
+        matches!(types.kind(ty), TypeKind::Array(..) | TypeKind::Struct(_) | TypeKind::PackedStruct(_));
+    (is_small && has_elements && access.is_plain() && !graph.has_exception_edge(operation)).then_some(ty)
+}
+
+/// Returns the new accesses, which may be of aggregates themselves.
+fn split_one(declarations: &Declarations, graph: &mut Graph, operation: Node, ty: Type) -> Vec<Node> {
+    graph.set_current_location(graph.location(operation));
+    let types = declarations.types();
+    let whole = access_of(graph, operation);
+    let mut accesses = Vec::new();
+    let mut loaded = Vec::new();
+    for index in 0..types.element_count(ty) {
+        let (element, offset) = types.element(ty, index).expect("the index is in range");
+        let mode = types.mode(element).expect("the parts of a value are values");
+        let access = Access::new(mode, whole.align.at_offset(offset));
+        let distance = graph.int(declarations.data_layout().index_mode(), offset as i64);
+        let address = graph.offset(address_of(graph, operation), distance);
+        if graph.opcode(operation) == Opcode::Load {
+            let load = graph.insert_before(operation, Op::Load(access), &[address]);
+            loaded.push(graph.new_proj(load, Output::Value(0), mode));
+            accesses.push(load);
+        } else {
+            let value = graph.floating(Op::Extract(index as u32), mode, &[stored_value(graph, operation)]);
+            accesses.push(graph.insert_before(operation, Op::Store(access), &[address, value]));
+        }
+    }
+    if let Some(old) = graph.find_proj(operation, Output::Value(0)) {
+        let new = graph.floating(Op::Compose, whole.mode, &loaded);
+        graph.replace(old, new);
+    }
+    graph.remove_memory_operation(operation);
+    accesses
+}
