@@ -24,8 +24,10 @@ pub struct Callee<'a> {
     pub(super) has_clauses: bool,
     /// It has a `Resume`.
     pub(super) resumes: bool,
-    /// It has a `Raise`, or an exception edge that catches one.
-    pub(super) uses_raise: bool,
+    /// It has a `Raise`.
+    pub(super) raises: bool,
+    /// It has an exception edge without clauses.
+    pub(super) catches_raise: bool,
     has_labels: bool,
     reads_variadic_arguments: bool,
     has_call_that_returns_twice: bool,
@@ -43,7 +45,8 @@ impl<'a> Callee<'a> {
             has_must_tail_call: false,
             has_clauses: false,
             resumes: false,
-            uses_raise: false,
+            raises: false,
+            catches_raise: false,
             has_labels: false,
             reads_variadic_arguments: false,
             has_call_that_returns_twice: false,
@@ -59,14 +62,14 @@ impl<'a> Callee<'a> {
                     callee.has_call_that_returns_twice |= site.returns_twice;
                     callee.has_must_tail_call |= site.rules.contains(CallRules::MUST_TAIL);
                     callee.has_clauses |= site.clauses.is_some();
-                    callee.uses_raise |= site.clauses.is_none() && graph.has_exception_edge(node);
+                    callee.catches_raise |= site.clauses.is_none() && graph.has_exception_edge(node);
                 }
                 _ => {}
             }
         }
         for &exit in graph.inputs(graph.end_block()) {
             callee.resumes |= graph.opcode(exit) == Opcode::Resume;
-            callee.uses_raise |= graph.opcode(exit) == Opcode::Raise;
+            callee.raises |= graph.opcode(exit) == Opcode::Raise;
         }
         callee
     }

@@ -347,3 +347,13 @@ fn a_by_value_argument_is_copied_and_the_stack_is_given_back() {
         [0, 1, 1]
     );
 }
+
+#[test]
+fn a_body_that_catches_a_raise_stays_out_of_a_function_with_another_personality() {
+    for (personality, calls_left) in [("__gxx_personality_v0", 0), ("__gcc_personality_v0", 1)] {
+        let chain = Chain { main: &format!("personality @{personality}"), ..Chain::default() }.text();
+        let catcher = catching("catcher", "linkage internal", "leaf", "", 300);
+        let text = format!("{FAILING}\n{catcher}{}", chain.replace("@inner, %x", "@catcher, %x"));
+        assert_eq!(calls(&after("inline", &text), "main", "catcher").len(), calls_left);
+    }
+}
