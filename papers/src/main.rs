@@ -4,6 +4,7 @@ mod combined;
 mod dominators;
 mod motion;
 mod passes;
+mod pgo;
 mod profile;
 mod registers;
 mod setting;
@@ -24,7 +25,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 /// A reproduction's name, its question, and what answers that. The first of its tables is charted.
 type Paper = (&'static str, &'static str, fn(&Setting) -> Result<Vec<Table>>);
 
-const PAPERS: [Paper; 6] = [
+const PAPERS: [Paper; 7] = [
     ("ssa", "Braun et al. 2013: SSA construction, against Cytron et al. and mem2reg", ssa::run),
     ("combined", "Click and Cooper 1995: one combined analysis, against its parts in turn", combined::run),
     ("motion", "Click 1995: global code motion, against earliest and latest placement", motion::run),
@@ -39,6 +40,7 @@ const PAPERS: [Paper; 6] = [
         registers::run,
     ),
     ("passes", "What each pass of -O2 and the list scheduler gain, and what they cost", passes::run),
+    ("pgo", "What a profile gives, trained and measured on different inputs", pgo::run),
 ];
 
 /// What stands before and after the result on a page.

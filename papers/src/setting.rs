@@ -20,6 +20,12 @@ pub fn read(file: &Path, options: &firth::llvm::Options) -> Result<Program> {
     Ok(firth::llvm::read(&file.to_string_lossy(), &std::fs::read_to_string(file)?, options)?)
 }
 
+/// The program that some files of LLVM IR make together.
+pub fn link(files: &[PathBuf], options: &firth::llvm::Options) -> Result<Program> {
+    let module = |file: &PathBuf| Ok((file.display().to_string(), read(file, options)?));
+    Ok(Program::link(files.iter().map(module).collect::<Result<Vec<_>>>()?)?)
+}
+
 /// The standard pipeline of -O2.
 pub fn standard() -> Pipeline {
     Pipeline::for_level(Level::O2, &Registry::default())
@@ -39,11 +45,7 @@ impl Setting {
 
     /// Each program, linked but not optimised.
     pub fn programs(&self, options: &firth::llvm::Options) -> Result<Vec<(String, Program)>> {
-        let module = |file: &PathBuf| Ok((file.display().to_string(), read(file, options)?));
-        let link = |(name, files): (&str, Vec<PathBuf>)| {
-            Ok((name.to_owned(), Program::link(files.iter().map(module).collect::<Result<Vec<_>>>()?)?))
-        };
-        self.files()?.into_iter().map(link).collect()
+        self.files()?.into_iter().map(|(name, files)| Ok((name.to_owned(), link(&files, options)?))).collect()
     }
 
     /// Each program after -O2.
@@ -51,6 +53,10 @@ impl Setting {
         let mut programs = self.programs(&Default::default())?;
         programs.iter_mut().try_for_each(|(_, program)| Driver::default().run(&standard(), program))?;
         Ok(programs)
+    }
+
+    pub fn cache(&self) -> &Cache {
+        &self.cache
     }
 
     /// What the programs get after their names.

@@ -38,7 +38,7 @@ fn rows(name: &str, row: &str) -> Vec<Vec<f64>> {
 fn all_are_listed() {
     let listed = papers(&["--list"]);
     let names: Vec<&str> = listed.lines().filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(names, ["ssa", "combined", "motion", "dominators", "registers", "passes"]);
+    assert_eq!(names, ["ssa", "combined", "motion", "dominators", "registers", "passes", "pgo"]);
 }
 
 #[test]
@@ -74,4 +74,10 @@ fn registers() {
 fn passes() {
     let [stretches, share, ..] = rows("passes", "zlib")[0][..] else { panic!() };
     assert!(stretches > 10.0 && share > 10.0 && share < 100.0);
+}
+
+#[test]
+fn pgo() {
+    let [instructions, _bytes] = &rows("pgo", "the same input")[..] else { panic!() };
+    assert!(instructions[0] < 1.0);
 }
