@@ -7,6 +7,7 @@ use crate::{BlockId, Cfg};
 
 /// How much a block ran while a profile was recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[expect(clippy::exhaustive_enums, reason = "a count is zero, or below the hot count, or not")]
 pub enum Heat {
     /// It never ran, so it should be small.
     Cold,
