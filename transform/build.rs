@@ -15,8 +15,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut rules = Vec::new();
     for file in files {
         let text = fs::read_to_string(&file)?;
-        match firth_rules::parse(&text) {
-            Ok(family) => rules.extend(family),
+        match firth_rules::parse(&text, Vec::new()) {
+            Ok(family) => rules.extend(family.rules),
             Err(error) => {
                 let line = text[..error.span.start].matches('\n').count() + 1;
                 println!("cargo::error={}:{line}: `{}`: {}", file.display(), &text[error.span], error.cause);

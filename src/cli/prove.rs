@@ -31,9 +31,17 @@ impl Prove {
         let mut options = ProofOptions::default();
         options.widths = self.widths.unwrap_or(options.widths);
         options.timeout = Duration::from_secs(self.timeout);
-        let verdicts = rules.prove(&options).map_err(|error| Error::Failed(error.to_string()))?;
+        let laws = rules.laws();
+        let mut verdicts = Vec::new();
+        for claims in [&laws, &rules] {
+            verdicts.extend(claims.prove(&options).map_err(|error| Error::Failed(error.to_string()))?);
+        }
 
-        let unproved = rules.names().zip(&verdicts).filter(|(_, verdict)| **verdict != Verdict::Proved);
+        let unproved = laws
+            .names()
+            .chain(rules.names())
+            .zip(&verdicts)
+            .filter(|(_, verdict)| **verdict != Verdict::Proved);
         let lines: Vec<String> = unproved.map(|(name, verdict)| format!("{name}: {verdict}\n")).collect();
         let tested = verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Tested(_))).count();
         let (proved, failed) = (verdicts.len() - lines.len(), lines.len() - tested);

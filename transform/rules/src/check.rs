@@ -4,16 +4,16 @@ use std::borrow::Cow;
 
 use crate::orders::swappable;
 use crate::parse::{Draft, Form, Part};
-use crate::{Kind, Operator, Result, Rule, Sort, Term, TermId, refuse, sorts};
+use crate::{Kind, MAX_OPERANDS, Operator, Result, Rule, Signature, Sort, Term, TermId, refuse, sorts};
 
 /// A set of the pattern's terms is one machine word.
 const MAX_PATTERN: usize = 64;
 /// Each operation that matches either way round doubles the work of matching.
 const MAX_SWAPPABLE: usize = 6;
 
-pub(crate) fn check(draft: &Draft) -> Result<Rule> {
+pub(crate) fn check(draft: &Draft, signatures: &[Signature]) -> Result<Rule> {
     let mut checker = Checker::default();
-    for (position, (part, sort)) in draft.parts.iter().zip(sorts::infer(draft)?).enumerate() {
+    for (position, (part, sort)) in draft.parts.iter().zip(sorts::infer(draft, signatures)?).enumerate() {
         let id = checker.term(part, sort)?;
         checker.ids.push(id);
         if position == draft.root {
@@ -43,7 +43,9 @@ pub(crate) fn check(draft: &Draft) -> Result<Rule> {
         result: ids[draft.result],
         conditions: conditions.into(),
     };
-    check_shape(&rule, draft).map(|()| rule)
+    check_shape(&rule, draft)?;
+    check_new_divisions(&rule, draft)?;
+    Ok(rule)
 }
 
 fn conjuncts(terms: &[Term], id: TermId, found: &mut Vec<TermId>) {
@@ -70,6 +72,44 @@ fn check_shape(rule: &Rule, draft: &Draft) -> Result<()> {
     }
 }
 
+/// A new division needs a place at which its operands are known, and at which a proof can show that it does not fault.
+/// That is just before the pattern's outermost division.
+fn check_new_divisions(rule: &Rule, draft: &Draft) -> Result<()> {
+    let span = &draft.parts[draft.result].span;
+    for division in rule.new_divisions() {
+        let Some(place) = rule.matched_divisions().last() else {
+            return refuse(
+                span,
+                "the result may divide only if the pattern does, since a division is pinned",
+            );
+        };
+        if !rule.matched_divisions().all(|inner| rule.contains(place, inner)) {
+            return refuse(
+                span,
+                "the result may divide only if one division of the pattern contains all others",
+            );
+        }
+        if !is_known_before(rule, division, place) {
+            return refuse(
+                span,
+                "a new division can use only constants, and what the pattern's division uses",
+            );
+        }
+    }
+    Ok(())
+}
+
+fn is_known_before(rule: &Rule, id: TermId, place: TermId) -> bool {
+    let term = &rule.terms[id];
+    if term.is_constant {
+        true
+    } else if id <= rule.root {
+        id != place && rule.contains(place, id)
+    } else {
+        term.operands().all(|operand| is_known_before(rule, operand, place))
+    }
+}
+
 fn rebuilds_root(rule: &Rule, id: TermId) -> bool {
     let term = &rule.terms[id];
     id == rule.root || !term.is_constant && term.operands().any(|operand| rebuilds_root(rule, operand))
@@ -87,15 +127,14 @@ struct Checker {
 
 impl Checker {
     fn term(&mut self, part: &Part, sort: Sort) -> Result<TermId> {
-        let mut slots = [0; 3];
+        let mut slots = [0; MAX_OPERANDS];
         for (slot, &operand) in slots.iter_mut().zip(&part.operands) {
-            *slot = self.ids[operand] as u8;
+            *slot = self.ids[operand] as u16;
         }
         let (kind, is_constant) = match part.form {
-            Form::Variable(name) => (
-                self.variable(part, name, sort)?,
-                sort == Sort::Relation || name.starts_with(char::is_uppercase),
-            ),
+            Form::Variable(name) => {
+                (self.variable(part, name, sort)?, sort.is_relation() || name.starts_with(char::is_uppercase))
+            }
             Form::Integer(value) => (Kind::Integer(value), true),
             Form::Real(value) => (Kind::Real(value.to_bits()), true),
             Form::Relation(relation) => (Kind::Relation(relation), true),
@@ -115,7 +154,7 @@ impl Checker {
 
     fn variable(&mut self, part: &Part, name: &str, sort: Sort) -> Result<Kind> {
         match self.variables.iter().position(|known| known == name) {
-            Some(_) if sort == Sort::Relation && self.root.is_none() => {
+            Some(_) if sort.is_relation() && self.root.is_none() => {
                 refuse(&part.span, "a pattern may name each relation only once")
             }
             Some(number) => Ok(Kind::Variable(number as u8)),

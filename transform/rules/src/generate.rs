@@ -10,12 +10,15 @@
 //!     && s.accepts(&RULES[7], 0, &[inputs[0], of2[0], inputs[1], n]) { return Some(&RULES[7]); }
 //! ```
 
+use std::collections::BTreeMap;
+
 use crate::{Kind, Operator, Rule, Term, TermId};
 
 /// Rust source that defines `RULES` and `find`.
 pub fn generate(rules: &[Rule]) -> String {
     let root_of = |rule: &Rule| rule.terms[rule.root].operator();
-    let (mut arms, mut functions) = (String::new(), String::new());
+    let mut calls: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    let mut functions = String::new();
     for &operator in Operator::ALL {
         let family = rules.iter().enumerate().filter(|(_, rule)| root_of(rule) == Some(operator));
         let chains: String = family
@@ -24,8 +27,13 @@ pub fn generate(rules: &[Rule]) -> String {
         if chains.is_empty() {
             continue;
         }
-        let (name, count) = (operator.name(), operator.arity() - usize::from(operator == Operator::Cmp));
-        arms += &format!("        Opcode::{operator:?} => at_{name}(s, n),\n");
+        let (name, count) = (operator.name(), operator.arity() - usize::from(operator.is_comparison()));
+        calls.entry(opcode(operator)).or_default().push(format!("at_{name}(s, n)"));
+        let inputs = if operator.is_division() {
+            format!("s.division(n, Operator::{operator:?})?")
+        } else {
+            "s.inputs(n)".into()
+        };
         let opcodes = if chains.contains("opcodes[") {
             "let opcodes = inputs.map(|input| s.opcode(input));"
         } else {
@@ -33,10 +41,15 @@ pub fn generate(rules: &[Rule]) -> String {
         };
         functions += &format!(
             "fn at_{name}(s: &mut Search, n: Node) -> Option<&'static Rule> {{\n    \
-             let inputs: [Node; {count}] = s.inputs(n);\n    \
+             let inputs: [Node; {count}] = {inputs};\n    \
              {opcodes}\n{chains}    None\n}}\n\n"
         );
     }
+    let arm = |(opcode, calls): (&String, &Vec<String>)| {
+        let later: String = calls[1..].iter().map(|call| format!(".or_else(|| {call})")).collect();
+        format!("        Opcode::{opcode} => {}{later},\n", calls[0])
+    };
+    let arms: String = calls.iter().map(arm).collect();
     let table: String = rules.iter().map(entry).collect();
     format!(
         "pub(super) static RULES: [Rule; {}] = [\n{table}];\n\n\
@@ -44,6 +57,15 @@ pub fn generate(rules: &[Rule]) -> String {
          match s.opcode(n) {{\n{arms}        _ => None,\n    }}\n}}\n\n{functions}",
         rules.len()
     )
+}
+
+/// The opcode of the nodes that an operator matches.
+fn opcode(operator: Operator) -> String {
+    match operator {
+        _ if operator.is_division() => "Proj".into(),
+        _ if operator.is_comparison() => "Cmp".into(),
+        _ => format!("{operator:?}"),
+    }
 }
 
 fn entry(rule: &Rule) -> String {
@@ -94,7 +116,7 @@ impl Chain<'_> {
         let term = self.rule.terms[id];
         match term.operator() {
             Some(_) if id == self.rule.root => {}
-            Some(operator) => self.require_opcode(&node, &format!("{operator:?}")),
+            Some(operator) => self.require_opcode(&node, &opcode(operator)),
             None if term.is_constant => self.require_opcode(&node, "Const"),
             None => {}
         }
@@ -120,7 +142,7 @@ impl Chain<'_> {
     fn visit_inputs(&mut self, id: TermId, node: &str) {
         let term = self.rule.terms[id];
         let swapped = self.order & (1 << id) != 0;
-        if term.operator() == Some(Operator::Cmp) {
+        if term.is(Operator::is_comparison) {
             match self.rule.terms[term.operand(0)].kind {
                 Kind::Relation(relation) => {
                     self.later.push(format!("s.has_relation({node}, {relation}, {swapped})"))
@@ -129,8 +151,12 @@ impl Chain<'_> {
             }
         }
         let array = if id == self.rule.root { "inputs".into() } else { format!("of{id}") };
-        if id != self.rule.root {
-            self.later.push(format!("let {array} = s.inputs::<{}>({node})", term.inputs(false).count()));
+        match term.operator() {
+            _ if id == self.rule.root => {}
+            Some(operator) if operator.is_division() => {
+                self.later.push(format!("let Some({array}) = s.division({node}, Operator::{operator:?})"));
+            }
+            _ => self.later.push(format!("let {array} = s.inputs::<{}>({node})", term.inputs(false).count())),
         }
         for (position, input) in term.inputs(swapped).enumerate() {
             self.visit(input, format!("{array}[{position}]"));

@@ -11,6 +11,7 @@
 )]
 
 mod check;
+mod definition;
 mod generate;
 mod operator;
 mod orders;
@@ -23,10 +24,11 @@ mod widths;
 
 use std::ops::Range;
 
+pub use definition::{Definition, Instruction, Signature};
 pub use generate::generate;
-pub use operator::{Operator, RELATIONS};
-pub use parse::parse;
-pub use rule::{Kind, MAX_OPEN_SORTS, Rule, Sort, Term, TermId, fits};
+pub use operator::{FLOAT_RELATIONS, Operator, RELATIONS};
+pub use parse::{File, parse};
+pub use rule::{Kind, MAX_OPEN_SORTS, MAX_OPERANDS, Rule, Sort, Term, TermId, fits};
 pub use widths::Widths;
 
 /// The newest version of the language. Every version up to it is read.

@@ -3,14 +3,21 @@
 /// The relations between integers as they are written, in the order of the IR's list.
 pub const RELATIONS: [&str; 10] = ["==", "!=", "<u", "<=u", ">u", ">=u", "<s", "<=s", ">s", ">=s"];
 
+/// The relations between floats, which follow those in the IR's list. Each is written as a function.
+pub const FLOAT_RELATIONS: [&str; 14] = [
+    "foeq", "fone", "folt", "fole", "fogt", "foge", "ford", "funo", "fueq", "fune", "fult", "fule", "fugt",
+    "fuge",
+];
+
 /// What an operator asks of an operand, or gives.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Slot {
-    /// An integer, of one width wherever the operator has this slot. So too the next three.
+    /// An integer, of one width wherever the operator has this slot. So too the next four.
     SameInt,
     SameFloat,
     SameWord,
     SameScalar,
+    SameRelation,
     /// An integer of a width of its own.
     Int,
     Float,
@@ -18,6 +25,17 @@ pub(crate) enum Slot {
     Ptr,
     Index,
     Relation,
+    FloatRelation,
+}
+
+impl Slot {
+    /// Whether all that have this slot in one operator have one sort.
+    pub(crate) fn is_shared(self) -> bool {
+        matches!(
+            self,
+            Self::SameInt | Self::SameFloat | Self::SameWord | Self::SameScalar | Self::SameRelation
+        )
+    }
 }
 
 macro_rules! operators {
@@ -26,31 +44,49 @@ macro_rules! operators {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Operator {
             $($(#[doc = concat!("`", $name, "`.")] $operator,)*)*
+            /// A user's operation.
+            Custom {
+                /// Its position among the operations that the file is given and then those that it defines.
+                number: u8,
+                /// How many operands it has.
+                arity: u8,
+                /// Whether it is declared to be commutative.
+                commutes: bool,
+            },
         }
 
         impl Operator {
-            /// Every operator.
+            /// Every built-in operator.
             pub const ALL: &[Self] = &[$($(Self::$operator,)*)*];
 
             /// How it is called.
             pub fn name(self) -> &'static str {
-                match self { $($(Self::$operator => $name,)*)* }
+                match self { $($(Self::$operator => $name,)*)* Self::Custom { .. } => "a user's operation" }
             }
 
             /// How many operands it has.
             #[inline]
             pub fn arity(self) -> usize {
-                self.signature().0.len()
+                match self {
+                    Self::Custom { arity, .. } => arity.into(),
+                    _ => self.signature().0.len(),
+                }
             }
 
             #[inline]
             pub(crate) fn signature(self) -> (&'static [Slot], Slot) {
-                match self { $($(Self::$operator => (&[$(Slot::$operand),*], Slot::$result),)*)* }
+                match self {
+                    $($(Self::$operator => (&[$(Slot::$operand),*], Slot::$result),)*)*
+                    Self::Custom { .. } => unreachable!("a user's operation has sorts, and no slots"),
+                }
             }
 
-            /// Whether it is the IR's operation of the same name. The others only compute constants.
+            /// Whether it is an operation of the IR. The others only compute constants.
             pub fn is_operation(self) -> bool {
-                match self { $($(Self::$operator => stringify!($group) == "operations",)*)* }
+                match self {
+                    $($(Self::$operator => stringify!($group) == "operations",)*)*
+                    Self::Custom { .. } => true,
+                }
             }
         }
     };
@@ -61,6 +97,10 @@ operators! {
         Add "add" (SameInt SameInt) SameInt
         Sub "sub" (SameInt SameInt) SameInt
         Mul "mul" (SameInt SameInt) SameInt
+        UDiv "udiv" (SameInt SameInt) SameInt
+        SDiv "sdiv" (SameInt SameInt) SameInt
+        URem "urem" (SameInt SameInt) SameInt
+        SRem "srem" (SameInt SameInt) SameInt
         Neg "neg" (SameInt) SameInt
         Not "not" (SameInt) SameInt
         And "and" (SameInt SameInt) SameInt
@@ -89,14 +129,15 @@ operators! {
         FNeg "fneg" (SameFloat) SameFloat
         FAbs "fabs" (SameFloat) SameFloat
         FConv "fconv" (Float) Float
+        FCmp "fcmp" (FloatRelation SameFloat SameFloat) Truth
     }
     helpers {
         Width "width" (Int) Int
         Zeros "zeros" (SameInt) SameInt
         Ones "ones" (SameInt) SameInt
         SignBit "sign_bit" () Int
-        Swapped "swapped" (Relation) Relation
-        Inverse "inverse" (Relation) Relation
+        Swapped "swapped" (SameRelation) SameRelation
+        Inverse "inverse" (SameRelation) SameRelation
         Unsigned "unsigned" (Relation) Relation
         IsSigned "is_signed" (Relation) Truth
         IsEquality "is_equality" (Relation) Truth
@@ -111,8 +152,25 @@ operators! {
 impl Operator {
     /// Whether it also matches with its inputs exchanged. A comparison then has the swapped relation.
     pub(crate) fn is_swappable(self) -> bool {
-        use Operator::{Add, And, Cmp, FAdd, FMul, Mul, Or, Xor};
-        matches!(self, Add | Mul | And | Or | Xor | FAdd | FMul | Cmp)
+        use Operator::{Add, And, Cmp, Custom, FAdd, FCmp, FMul, Mul, Or, Xor};
+        matches!(self, Add | Mul | And | Or | Xor | FAdd | FMul | Cmp | FCmp | Custom { commutes: true, .. })
+    }
+
+    /// Whether its first operand is a relation, which is no input of its node.
+    #[inline]
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Self::Cmp | Self::FCmp)
+    }
+
+    /// Whether it is the value of a `Div` or a `Mod`, which is pinned and may fault.
+    #[inline]
+    pub fn is_division(self) -> bool {
+        matches!(self, Self::UDiv | Self::SDiv | Self::URem | Self::SRem)
+    }
+
+    /// Whether it may have no value on constants, which keeps a rule from applying.
+    pub(crate) fn is_partial(self) -> bool {
+        self.is_shift() || self.is_conversion() || self.is_division() || matches!(self, Self::Custom { .. })
     }
 
     /// Whether it gives unspecified bits if its second operand is the width or more.
@@ -145,7 +203,9 @@ impl Operator {
 
     /// The first version of the language that has it.
     pub(crate) fn first_version(self) -> u32 {
-        if self.asks_target() { 2 } else { 1 }
+        let is_newer =
+            self.asks_target() || self.is_division() || matches!(self, Self::FCmp | Self::Custom { .. });
+        if is_newer { 2 } else { 1 }
     }
 
     /// Whether it asks about a matched node, and not for that node's value.

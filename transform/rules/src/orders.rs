@@ -7,7 +7,6 @@ use std::collections::HashSet;
 
 use crate::{Kind, Operator, Rule, TermId};
 
-/// The terms that may have to be matched the other way round. A graph keeps a constant last.
 /// The operations of the pattern that may match either way round. One with a constant cannot, as folding puts that last.
 pub(crate) fn swappable(rule: &Rule) -> impl Iterator<Item = TermId> {
     (0..=rule.root).filter(|&id| {
@@ -23,7 +22,7 @@ impl Rule {
         let mut orders = vec![0u64];
         for id in swappable(self) {
             let first = self.terms[id].operand(0);
-            let names_relation = self.terms[id].operator() == Some(Operator::Cmp)
+            let names_relation = self.terms[id].is(Operator::is_comparison)
                 && matches!(self.terms[first].kind, Kind::Variable(_));
             let bits = if names_relation { (1 << id) | (1 << first) } else { 1 << id };
             orders.extend(orders.clone().into_iter().map(|order| order | bits));
@@ -41,10 +40,7 @@ impl Rule {
             self.describe(id, order, &mut met, &mut text);
         }
         // A result's constants and conversions are conditions too, as they may have no value.
-        let is_partial = |id: TermId| {
-            self.terms[id].operator().is_some_and(|operator| operator.is_shift() || operator.is_conversion())
-        };
-        if (self.root + 1..self.terms.len()).any(is_partial) {
+        if self.terms[self.root + 1..].iter().any(|term| term.is(Operator::is_partial)) {
             self.describe(self.result, order, &mut met, &mut text);
         }
         text
@@ -60,7 +56,7 @@ impl Rule {
         let swapped = id <= self.root && order & (1 << id) != 0;
         let kind = if let Kind::Variable(_) = term.kind { Kind::Variable(swapped.into()) } else { term.kind };
         *text += &format!("{:?} ", (kind, term.sort, term.is_constant, term.once));
-        if term.operator() == Some(Operator::Cmp) {
+        if term.is(Operator::is_comparison) {
             // The first two relations are `==` and `!=`.
             let is_symmetric = matches!(self.terms[term.operand(0)].kind, Kind::Relation(0 | 1));
             if swapped && !is_symmetric {

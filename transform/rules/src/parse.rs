@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::check::check;
+use crate::definition::{Definition, Signature};
 use crate::scan::{Scanner, is_word};
-use crate::{Operator, RELATIONS, Result, Rule, VERSION, refuse};
+use crate::{FLOAT_RELATIONS, Operator, RELATIONS, Result, Rule, VERSION, refuse};
 
 /// With the limit on parts, this bounds every recursion over a rule.
 const MAX_NESTING: usize = 32;
-/// A checked rule numbers its terms with bytes.
+/// A checked rule numbers its variables with bytes.
 const MAX_PARTS: usize = 200;
 
 /// One part of an expression as it is written. Its operands are positions in [`Draft::parts`].
@@ -44,7 +45,7 @@ pub(crate) struct Draft<'a> {
 const LOGIC: u8 = 2;
 const COMPARISON: u8 = 3;
 /// The infix operators but for comparisons, with how tightly they bind. A sign comes before any that it begins with.
-const INFIX: [(&str, Operator, u8); 11] = [
+const INFIX: [(&str, Operator, u8); 15] = [
     ("||", Operator::Or, 1),
     ("&&", Operator::And, LOGIC),
     ("|", Operator::Or, 4),
@@ -56,6 +57,10 @@ const INFIX: [(&str, Operator, u8); 11] = [
     ("+", Operator::Add, 8),
     ("-", Operator::Sub, 8),
     ("*", Operator::Mul, 9),
+    ("/u", Operator::UDiv, 9),
+    ("/s", Operator::SDiv, 9),
+    ("%u", Operator::URem, 9),
+    ("%s", Operator::SRem, 9),
 ];
 
 /// An infix operator that has been read.
@@ -66,25 +71,48 @@ struct Infix {
     relation: Option<usize>,
 }
 
-/// The rules of a file, checked.
-pub fn parse(text: &str) -> Result<Vec<Rule>> {
-    let mut parser = Parser { input: Scanner::new(text), version: 0, parts: Vec::new(), depth: 0 };
+/// What the name of a function stands for.
+struct Callee {
+    operator: Operator,
+    /// The relation that the name of a comparison gives.
+    relation: Option<u8>,
+}
+
+/// What a file holds, checked.
+#[derive(Clone, Debug, Default)]
+pub struct File {
+    /// The operations that it defines.
+    pub definitions: Vec<Definition>,
+    /// Its rules.
+    pub rules: Vec<Rule>,
+}
+
+/// Reads a file, which may call the `given` operations besides those that it defines.
+pub fn parse(text: &str, given: Vec<Signature>) -> Result<File> {
+    let input = Scanner::new(text);
+    let mut parser = Parser { input, version: 0, signatures: given, parts: Vec::new(), depth: 0 };
     parser.read_version()?;
-    let (mut rules, mut names) = (Vec::new(), HashSet::new());
+    let (mut file, mut names) = (File::default(), HashSet::new());
     while parser.input.next_line() {
+        if let Some(definition) = parser.definition()? {
+            file.definitions.push(definition);
+            continue;
+        }
         let start = parser.input.at;
         let draft = parser.rule()?;
         if !names.insert(draft.name) {
             return refuse(&(start..start + draft.name.len()), "an earlier rule has this name");
         }
-        rules.push(check(&draft)?);
+        file.rules.push(check(&draft, &parser.signatures)?);
     }
-    Ok(rules)
+    Ok(file)
 }
 
-struct Parser<'a> {
-    input: Scanner<'a>,
+pub(crate) struct Parser<'a> {
+    pub input: Scanner<'a>,
     version: u32,
+    /// The users' operations that are known so far.
+    pub signatures: Vec<Signature>,
     parts: Vec<Part<'a>>,
     depth: usize,
 }
@@ -127,17 +155,25 @@ impl<'a> Parser<'a> {
         let result = self.expression(0)?;
         let condition = if self.input.eat("if") { Some(self.expression(0)?) } else { None };
         self.input.end_line()?;
-        Ok(Draft {
-            version: self.version,
-            name,
-            parts: std::mem::take(&mut self.parts),
-            root,
-            result,
-            condition,
-        })
+        Ok(Draft { condition, ..self.draft(name, root, result) })
     }
 
-    fn part(&mut self, form: Form<'a>, operands: Vec<usize>, start: usize) -> Result<usize> {
+    /// A rule of the parts that have been read since the last.
+    pub fn draft(&mut self, name: &'a str, root: usize, result: usize) -> Draft<'a> {
+        let parts = std::mem::take(&mut self.parts);
+        Draft { version: self.version, name, parts, root, result, condition: None }
+    }
+
+    /// Refuses what has been read since `start` if the file's version is older than that.
+    pub fn require_version(&self, version: u32, start: usize) -> Result<()> {
+        if self.version >= version {
+            return Ok(());
+        }
+        let span = start..self.input.at;
+        refuse(&span, format!("`{}` needs `firth-rules {version}`", &self.input.text[span.clone()]))
+    }
+
+    pub fn part(&mut self, form: Form<'a>, operands: Vec<usize>, start: usize) -> Result<usize> {
         let span = start..self.input.at;
         if self.parts.len() == MAX_PARTS {
             return refuse(&span, format!("a rule may have at most {MAX_PARTS} parts"));
@@ -152,7 +188,7 @@ impl<'a> Parser<'a> {
     }
 
     /// An expression whose operators bind more tightly than `looser`.
-    fn expression(&mut self, looser: u8) -> Result<usize> {
+    pub fn expression(&mut self, looser: u8) -> Result<usize> {
         let start = self.input.skip_blanks();
         let mut left = self.operand()?;
         while let Some(Infix { operator, level, relation }) = self.infix(looser)? {
@@ -169,6 +205,7 @@ impl<'a> Parser<'a> {
     /// Takes the next infix operator, if it binds more tightly than `looser`.
     fn infix(&mut self, looser: u8) -> Result<Option<Infix>> {
         let before = self.input.at;
+        let start = self.input.skip_blanks();
         if let Some(number) = RELATIONS.iter().position(|sign| self.input.eat(sign)) {
             if COMPARISON > looser {
                 let relation = Some(self.part(Form::Relation(number as u8), vec![], before)?);
@@ -177,13 +214,14 @@ impl<'a> Parser<'a> {
         } else if let Some(&(_, operator, level)) = INFIX.iter().find(|(sign, ..)| self.input.eat(sign))
             && level > looser
         {
+            self.require_version(operator.first_version(), start)?;
             return Ok(Some(Infix { operator, level, relation: None }));
         }
         self.input.at = before;
         Ok(None)
     }
 
-    fn operand(&mut self) -> Result<usize> {
+    pub fn operand(&mut self) -> Result<usize> {
         let start = self.input.skip_blanks();
         if self.depth == MAX_NESTING {
             return refuse(&(start..start), format!("expressions may nest at most {MAX_NESTING} deep"));
@@ -234,8 +272,9 @@ impl<'a> Parser<'a> {
 
     fn call(&mut self, name: &str, start: usize) -> Result<usize> {
         let span = start..start + name.len();
-        let Some(&operator) = Operator::ALL.iter().find(|operator| operator.name() == name) else {
-            let names: Vec<&str> = Operator::ALL.iter().map(|operator| operator.name()).collect();
+        let Some(Callee { operator, relation }) = self.callee(name) else {
+            let mut names: Vec<&str> = self.signatures.iter().map(|signature| &*signature.name).collect();
+            names.extend(Operator::ALL.iter().map(|operator| operator.name()).chain(FLOAT_RELATIONS));
             return refuse(
                 &span,
                 format!("there is no function `{name}`; there are once, {}", names.join(", ")),
@@ -251,11 +290,28 @@ impl<'a> Parser<'a> {
             }
             operands.push(self.expression(0)?);
         }
-        if operands.len() != operator.arity() {
-            let (wanted, given) = (operator.arity(), operands.len());
+        let (wanted, given) = (operator.arity() - usize::from(relation.is_some()), operands.len());
+        if given != wanted {
             return refuse(&span, format!("the number of operands of `{name}` is {wanted}, not {given}"));
         }
+        if let Some(relation) = relation {
+            operands.insert(0, self.part(Form::Relation(relation), vec![], start)?);
+        }
         self.part(Form::Apply(operator), operands, start)
+    }
+
+    /// A user's operation hides a built-in function, so that no later version can take its name away.
+    fn callee(&self, name: &str) -> Option<Callee> {
+        let built_in = Operator::ALL.iter().copied().find(|operator| operator.name() == name);
+        let own = (0..=u8::MAX).zip(&self.signatures).find(|(_, signature)| signature.name == name);
+        let own = own.map(|(number, signature)| signature.operator(number));
+        // In version 1 a name can only mean what it meant before there were any.
+        let operator = if self.version == 1 { built_in.or(own) } else { own.or(built_in) };
+        if let Some(operator) = operator {
+            return Some(Callee { operator, relation: None });
+        }
+        let position = FLOAT_RELATIONS.iter().position(|&relation| relation == name)?;
+        Some(Callee { operator: Operator::FCmp, relation: Some((RELATIONS.len() + position) as u8) })
     }
 
     fn number(&mut self, start: usize) -> Result<usize> {

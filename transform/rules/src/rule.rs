@@ -10,6 +10,9 @@ pub type TermId = usize;
 /// How many widths a rule may leave open. The proof takes every combination of them.
 pub const MAX_OPEN_SORTS: usize = 4;
 
+/// How many operands a term may have, which is as many as a user's operation may.
+pub const MAX_OPERANDS: usize = 4;
+
 /// What kind of value a term has. The open sorts of a rule are numbered together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sort {
@@ -23,12 +26,27 @@ pub enum Sort {
     Index,
     /// One of the ten relations between integers.
     Relation,
+    /// One of the fourteen relations between floats.
+    FloatRelation,
     /// An integer of whatever width the match has.
     OpenInt(u8),
     /// A float of whatever width the match has.
     OpenFloat(u8),
     /// An integer, float or address that is only passed on.
     OpenScalar(u8),
+}
+
+impl Sort {
+    /// Whether it is a relation of either kind, and so no value.
+    #[inline]
+    pub fn is_relation(self) -> bool {
+        matches!(self, Self::Relation | Self::FloatRelation)
+    }
+
+    /// Whether it is a float.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::Float(_) | Self::OpenFloat(_))
+    }
 }
 
 /// What a term is.
@@ -40,7 +58,8 @@ pub enum Kind {
     Integer(i64),
     /// A float, as the bits of a double that a single also holds exactly.
     Real(u64),
-    /// The relation at this position of [`RELATIONS`](crate::RELATIONS).
+    /// The relation at this position of [`RELATIONS`](crate::RELATIONS) and then
+    /// [`FLOAT_RELATIONS`](crate::FLOAT_RELATIONS).
     Relation(u8),
     /// An operator on earlier terms.
     Apply(Operator),
@@ -54,7 +73,7 @@ pub struct Term {
     /// What kind of value it has.
     pub sort: Sort,
     /// Its operands, padded with zeros.
-    pub slots: [u8; 3],
+    pub slots: [u16; MAX_OPERANDS],
     /// Whether its value is known as soon as the pattern has matched.
     pub is_constant: bool,
     /// Whether it matches only a node that has one use.
@@ -66,6 +85,12 @@ impl Term {
     #[inline]
     pub fn operator(&self) -> Option<Operator> {
         if let Kind::Apply(operator) = self.kind { Some(operator) } else { None }
+    }
+
+    /// Whether it has an operator of which this is true.
+    #[inline]
+    pub fn is(&self, test: impl FnOnce(Operator) -> bool) -> bool {
+        self.operator().is_some_and(test)
     }
 
     /// One operand.
@@ -82,7 +107,7 @@ impl Term {
     /// The operands that are inputs of a node, which a comparison's relation is not. The two are exchanged
     /// if `swapped`.
     pub fn inputs(&self, swapped: bool) -> impl Iterator<Item = TermId> + use<> {
-        let first = usize::from(self.operator() == Some(Operator::Cmp));
+        let first = usize::from(self.is(Operator::is_comparison));
         let mut term = *self;
         if swapped {
             term.slots.swap(first, first + 1);
@@ -128,12 +153,31 @@ impl Rule {
 
     /// Whether any term is a float.
     pub fn has_floats(&self) -> bool {
-        self.terms.iter().any(|term| matches!(term.sort, Sort::Float(_) | Sort::OpenFloat(_)))
+        self.terms.iter().any(|term| term.sort.is_float())
+    }
+
+    /// The divisions of the pattern, inner ones first.
+    #[inline]
+    pub fn matched_divisions(&self) -> impl Iterator<Item = TermId> {
+        (0..=self.root).filter(|&id| self.terms[id].is(Operator::is_division))
+    }
+
+    /// The divisions that the result adds to the graph. They go just before the last that the pattern matched.
+    pub fn new_divisions(&self) -> impl Iterator<Item = TermId> {
+        let is_new = |term: &Term| term.is(Operator::is_division) && !term.is_constant;
+        (self.root + 1..self.terms.len()).filter(move |&id| is_new(&self.terms[id]))
     }
 
     /// Whether `part` is `whole` or one of its operands, at any depth.
     pub(crate) fn contains(&self, whole: TermId, part: TermId) -> bool {
-        whole == part || self.terms[whole].operands().any(|operand| self.contains(operand, part))
+        let mut is_within = vec![false; self.terms.len()];
+        is_within[whole] = true;
+        for id in (part..=whole).rev() {
+            if is_within[id] {
+                self.terms[id].operands().for_each(|operand| is_within[operand] = true);
+            }
+        }
+        is_within[part]
     }
 }
 

@@ -1,4 +1,5 @@
 //! Tokens, blanks and comments. A rule ends with its line, unless the next one begins with `=>`, `if` or `&&`.
+//! The definition of an operation also goes on after a comma.
 
 use crate::{Result, refuse};
 
@@ -66,7 +67,8 @@ impl<'a> Scanner<'a> {
         let start = self.skip_blanks();
         let hint = match self.rest().chars().next() {
             Some('<' | '>') => "; an order or a right shift ends in `u` or `s`, as in `<u` and `>>s`",
-            Some('#' | '/') => "; a comment begins with `;`, and rules have no division",
+            Some('#' | '/') => "; a comment begins with `;`, and a division ends in `u` or `s`, as in `/u`",
+            Some('%') => "; a remainder ends in `u` or `s`, as in `%u`",
             _ => "",
         };
         self.take(|c| !c.is_whitespace());
@@ -75,6 +77,15 @@ impl<'a> Scanner<'a> {
 
     pub fn expect(&mut self, token: &str) -> Result<()> {
         if self.eat(token) { Ok(()) } else { self.expected(&format!("`{token}`")) }
+    }
+
+    /// The text between double quotes, if they come next. It has no escapes.
+    pub fn string(&mut self) -> Result<Option<&'a str>> {
+        if !self.eat("\"") {
+            return Ok(None);
+        }
+        let text = self.take(|c| c != '"' && !is_line_end(c));
+        self.expect("\"").map(|()| Some(text))
     }
 
     pub fn end_line(&mut self) -> Result<()> {

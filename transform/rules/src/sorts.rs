@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::operator::Slot;
 use crate::parse::{Draft, Form, Part};
-use crate::{MAX_OPEN_SORTS, Operator, Result, Sort, refuse};
+use crate::{MAX_OPEN_SORTS, Operator, Result, Signature, Sort, refuse};
 
 const MAX_BITS: u16 = 1024;
 /// The sort of numbers that meet no matched value, as in `width(x) <=u 32`.
@@ -20,6 +20,7 @@ enum Bound {
     Word,
     Int,
     Float,
+    Relation,
     Exactly(Sort),
 }
 
@@ -32,6 +33,7 @@ impl Bound {
             Self::Word => Self::Int.includes(other) || other == Self::Exactly(Sort::Ptr),
             Self::Int => matches!(other, Self::Exactly(Sort::Int(_) | Sort::Index)),
             Self::Float => matches!(other, Self::Exactly(Sort::Float(_))),
+            Self::Relation => matches!(other, Self::Exactly(sort) if sort.is_relation()),
             Self::Exactly(_) => false,
         }
     }
@@ -42,10 +44,12 @@ impl Bound {
             Slot::SameFloat | Slot::Float => Self::Float,
             Slot::SameWord => Self::Word,
             Slot::SameScalar => Self::Scalar,
+            Slot::SameRelation => Self::Relation,
             Slot::Truth => Self::Exactly(Sort::Int(1)),
             Slot::Ptr => Self::Exactly(Sort::Ptr),
             Slot::Index => Self::Exactly(Sort::Index),
             Slot::Relation => Self::Exactly(Sort::Relation),
+            Slot::FloatRelation => Self::Exactly(Sort::FloatRelation),
         }
     }
 }
@@ -60,7 +64,9 @@ impl fmt::Display for Bound {
             Self::Exactly(Sort::Float(bits)) => return write!(f, "an f{bits}"),
             Self::Exactly(Sort::Ptr) => "an address",
             Self::Exactly(Sort::Index) => "an integer as wide as an address",
-            Self::Exactly(Sort::Relation) => "a relation",
+            Self::Relation => "a relation",
+            Self::Exactly(Sort::Relation) => "a relation between integers",
+            Self::Exactly(Sort::FloatRelation) => "a relation between floats",
             _ => "a value",
         })
     }
@@ -68,6 +74,7 @@ impl fmt::Display for Bound {
 
 struct Inference<'a> {
     version: u32,
+    signatures: &'a [Signature],
     parts: &'a [Part<'a>],
     /// For each part, the first of those that must have its sort. That one's bound counts.
     leaders: Vec<usize>,
@@ -75,10 +82,11 @@ struct Inference<'a> {
 }
 
 /// The sort of each of the draft's parts.
-pub(crate) fn infer(draft: &Draft) -> Result<Vec<Sort>> {
+pub(crate) fn infer(draft: &Draft, signatures: &[Signature]) -> Result<Vec<Sort>> {
     let (parts, count) = (&draft.parts[..], draft.parts.len());
     let mut inference = Inference {
         version: draft.version,
+        signatures,
         parts,
         leaders: (0..count).collect(),
         bounds: vec![Bound::Anything; count],
@@ -127,13 +135,21 @@ impl Inference<'_> {
             }
             Form::Integer(_) => self.narrow(id, Bound::Word),
             Form::Real(_) => self.narrow(id, Bound::Float),
-            Form::Relation(_) => self.narrow(id, Bound::of(Slot::Relation)),
+            Form::Relation(_) => self.narrow(id, Bound::Relation),
+            Form::Apply(Operator::Custom { number, .. }) => {
+                // The head of a definition has no signature yet: it gets that from here.
+                let Some(signature) = self.signatures.get(usize::from(number)) else { return Ok(()) };
+                for (&part, &sort) in self.parts[id].operands.iter().zip(&signature.operands) {
+                    self.narrow(part, Bound::Exactly(sort))?;
+                }
+                self.narrow(id, Bound::Exactly(signature.result))
+            }
             Form::Apply(operator) => {
                 let (operands, result) = operator.signature();
                 let mut first = None;
                 for (&part, &slot) in self.parts[id].operands.iter().zip(operands).chain([(&id, &result)]) {
                     self.narrow(part, Bound::of(slot))?;
-                    if matches!(slot, Slot::SameInt | Slot::SameFloat | Slot::SameWord | Slot::SameScalar) {
+                    if slot.is_shared() {
                         self.unify(*first.get_or_insert(part), part)?;
                     }
                 }

@@ -13,12 +13,12 @@ fn position(sort: Sort) -> Option<usize> {
     match sort {
         Sort::OpenInt(number) | Sort::OpenFloat(number) | Sort::OpenScalar(number) => Some(number.into()),
         Sort::Ptr | Sort::Index => Some(MAX_OPEN_SORTS),
-        Sort::Int(_) | Sort::Float(_) | Sort::Relation => None,
+        Sort::Int(_) | Sort::Float(_) | Sort::Relation | Sort::FloatRelation => None,
     }
 }
 
 impl Widths {
-    /// The number of bits of a sort. A relation has four: less, equal, greater and signed.
+    /// The number of bits of a sort. A relation has four: less, equal, greater, and signed or unordered.
     pub fn of(&self, sort: Sort) -> u16 {
         match (sort, position(sort)) {
             (Sort::Int(bits) | Sort::Float(bits), _) => bits,

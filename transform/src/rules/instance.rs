@@ -4,12 +4,17 @@
 use std::fmt::Write;
 
 use firth_irgraph::{
-    Builder, Graph, Mode, Node, NodeMap, Op, Program, Relation, Scalar, Signature, Target, evaluate,
+    Builder, Graph, Mode, Node, NodeMap, Op, Opcode, Output, Program, Relation, Scalar, Signature, Target,
+    evaluate,
 };
-use firth_rules::{Kind, RELATIONS, Rule, Sort, Widths};
-use smallvec::SmallVec;
+use firth_rules::{Sort, Term, Widths};
 
+use super::interpret::Interpreted;
 use super::meaning::{self, LEAST_NORMAL_HALF};
+use super::pattern::{self, Variables, operands_of};
+
+/// How a counterexample ends in which the result is undefined.
+pub(super) const RESULT_FAULTS: &str = "a division in the result faults";
 
 /// A seeded source of values that are likely to matter.
 pub(super) struct Specials(pub u64);
@@ -64,6 +69,16 @@ impl Specials {
     }
 }
 
+impl Variables for Specials {
+    fn relation(&mut self, term: &Term) -> Relation {
+        self.pick(meaning::relations(term.sort))
+    }
+
+    fn node(&mut self, graph: &mut Graph, term: &Term, mode: Mode) -> Node {
+        if term.is_constant { graph.constant(self.value(mode)) } else { variable(graph, mode, self) }
+    }
+}
+
 /// A float with all its digits in use.
 fn arbitrary_float(mode: Mode, random: u64) -> Scalar {
     if !matches!(mode, Mode::F80 | Mode::F128) {
@@ -102,22 +117,19 @@ pub(super) fn returned(graph: &Graph) -> Node {
 }
 
 impl Instance {
-    pub fn new(rule: &Rule, widths: &Widths, specials: &mut Specials) -> Self {
+    pub fn new(entry: &Interpreted, widths: &Widths, specials: &mut Specials) -> Self {
+        let rule = &entry.rule;
         let target = target_for(widths, specials);
         let mut program = Program::new(target);
         let function = program.add_function("instance", Signature::default());
         let mut builder = Builder::new(&program, function);
         builder.set_folding(false);
-        let mut nodes = Vec::new();
-        for id in 0..=rule.root {
-            let node = build_term(&mut builder, rule, id, widths, &nodes, specials);
-            nodes.push(node);
-        }
+        let nodes = pattern::build(&mut builder, entry, widths, specials);
         builder.ret(Some(nodes[rule.root]));
         let mut graph = builder.finish();
         graph.set_folding(true);
         let unknowns = graph.nodes().filter(|&node| *graph.op(node) == Op::Unknown).collect();
-        let values = rule.named_terms().filter(|&(_, id)| rule.terms[id].sort != Sort::Relation);
+        let values = rule.named_terms().filter(|&(_, id)| !rule.terms[id].sort.is_relation());
         let variables = values.map(|(name, id)| (name.to_owned(), nodes[id])).collect();
         Self { original: graph.clone(), graph, target, variables, unknowns }
     }
@@ -130,50 +142,24 @@ impl Instance {
                 given[node] = Some(specials.value(self.original.mode(node)));
             }
             let before = outcome(&self.original, returned(&self.original), &given)?;
+            if faults(&self.original, &given) {
+                return None;
+            }
             let after = outcome(&self.graph, returned(&self.graph), &given);
-            if after.as_ref().is_some_and(|after| after.refines(&before)) {
+            let result_faults = faults(&self.graph, &given);
+            if !result_faults && after.as_ref().is_some_and(|after| after.refines(&before)) {
                 return None;
             }
             let mut text = String::new();
             for (name, node) in &self.variables {
                 let _ = write!(text, "{name} = {:?}, ", outcome(&self.original, *node, &given)?.value);
             }
+            if result_faults {
+                return Some(format!("{text}the pattern gives {before}, but {RESULT_FAULTS}"));
+            }
             let after = after.map_or("unspecified bits".into(), |after| after.to_string());
             Some(format!("{text}the pattern gives {before}, but the result gives {after}"))
         })
-    }
-}
-
-fn build_term(
-    graph: &mut Graph,
-    rule: &Rule,
-    id: usize,
-    widths: &Widths,
-    nodes: &[Node],
-    specials: &mut Specials,
-) -> Node {
-    let term = &rule.terms[id];
-    let mode = match (term.sort, widths.of(term.sort)) {
-        (Sort::Relation, _) => return graph.start(),
-        (Sort::Ptr, _) => Mode::Ptr,
-        (Sort::Float(_) | Sort::OpenFloat(_), bits) => meaning::float_mode(bits),
-        (_, bits) => Mode::Int(bits),
-    };
-    match term.kind {
-        Kind::Variable(_) if term.is_constant => graph.constant(specials.value(mode)),
-        Kind::Variable(_) => variable(graph, mode, specials),
-        Kind::Apply(operator) => {
-            let op = meaning::operation(operator).unwrap_or_else(|| match rule.terms[term.operand(0)].kind {
-                Kind::Relation(number) => Op::Cmp(meaning::relation(number)),
-                _ => Op::Cmp(specials.pick(&Relation::ALL[..RELATIONS.len()])),
-            });
-            let inputs: SmallVec<[Node; 3]> = term.inputs(false).map(|input| nodes[input]).collect();
-            graph.floating(op, mode, &inputs)
-        }
-        literal => {
-            let value = meaning::literal(literal, mode, Mode::Int(widths.of(Sort::Index)));
-            graph.constant(value.expect("the numbers of a rule fit its instances"))
-        }
     }
 }
 
@@ -193,6 +179,7 @@ fn variable(graph: &mut Graph, mode: Mode, specials: &mut Specials) -> Node {
     if specials.next().is_multiple_of(4) { graph.unary(Op::Not, value) } else { value }
 }
 
+#[derive(Clone)]
 struct Outcome {
     value: Scalar,
     /// Arithmetic made it, so its sign and payload are unspecified.
@@ -216,25 +203,39 @@ fn is_nan(value: &Scalar) -> bool {
     double.and_then(|double| double.to_f64()).is_some_and(f64::is_nan)
 }
 
-/// The value of an expression, unless a part of it is unspecified.
+/// The value of an expression, unless a part of it is unspecified or undefined.
 fn outcome(graph: &Graph, node: Node, given: &NodeMap<Option<Scalar>>) -> Option<Outcome> {
     if let Some(value) = given[node].clone() {
         return Some(Outcome { value, is_any_nan: false });
     }
-    let mut operands: Vec<_> = graph.inputs(node).iter().map(|&input| outcome(graph, input, given)).collect();
-    if *graph.op(node) == Op::Mux {
+    let operands: Vec<_> =
+        operands_of(graph, node).iter().map(|&input| outcome(graph, input, given)).collect();
+    apply(graph.op(graph.skip_proj(node)), graph.mode(node), &operands)
+}
+
+fn apply(op: &Op, mode: Mode, operands: &[Option<Outcome>]) -> Option<Outcome> {
+    match (op, operands) {
+        (Op::Custom(operation), _) => return operation.derive(operands, apply),
         // Only the condition and the chosen operand need be specified.
-        let [condition, if_true, if_false] = [0, 1, 2];
-        let chosen = if operands[condition].as_ref()?.value.is_zero() { if_false } else { if_true };
-        return operands.swap_remove(chosen);
+        (Op::Mux, [condition, if_true, if_false]) => {
+            return if condition.as_ref()?.value.is_zero() { if_false } else { if_true }.clone();
+        }
+        _ => {}
     }
     let values: Vec<&Scalar> =
         operands.iter().map(|operand| Some(&operand.as_ref()?.value)).collect::<Option<_>>()?;
-    let value = evaluate(graph.op(node), graph.mode(node), &values)?;
-    let is_any_nan = match graph.op(node) {
-        Op::Const(_) => false,
+    let value = evaluate(op, mode, &values)?;
+    let is_any_nan = match op {
+        Op::Const(_) | Op::Bitcast => false,
         Op::FNeg | Op::FAbs => operands[0].as_ref()?.is_any_nan,
         _ => is_nan(&value),
     };
     Some(Outcome { value, is_any_nan })
+}
+
+/// Whether a division in the graph has no value. It is executed even if a `Mux` does not choose it.
+fn faults(graph: &Graph, given: &NodeMap<Option<Scalar>>) -> bool {
+    let divisions = graph.nodes_of([Opcode::Div, Opcode::Mod]);
+    let mut values = divisions.filter_map(|division| graph.find_proj(division, Output::Value(0)));
+    values.any(|value| outcome(graph, value, given).is_none())
 }

@@ -2,37 +2,48 @@
 //!
 //! An *order* is one choice of which commutative operations have their operands exchanged, with a bit for each term.
 
-use firth_irgraph::{Node, Opcode};
+use std::sync::Arc;
+
+use firth_irgraph::{CustomOp, Node, Op, Opcode};
 use firth_rules::{Kind, Operator, Rule, TermId};
 use smallvec::{SmallVec, smallvec};
 
+use super::pattern::operands_of;
 use super::{Search, meaning};
 
 #[derive(Debug)]
 pub(super) struct Interpreted {
     pub rule: Rule,
+    /// The users' operations of the rule's file.
+    pub operations: Arc<[CustomOp]>,
     root: Opcode,
     orders: Vec<u64>,
 }
 
 fn opcode(operator: Operator) -> Opcode {
-    meaning::operation(operator).map_or(Opcode::Cmp, |op| op.opcode())
+    match operator {
+        Operator::Custom { .. } => Opcode::Custom,
+        _ if operator.is_division() => Opcode::Proj,
+        _ => meaning::operation(operator, &[]).map_or(Opcode::Cmp, |op| op.opcode()),
+    }
 }
 
 impl Interpreted {
-    pub fn new(rule: Rule) -> Self {
+    pub fn new(rule: Rule, operations: Arc<[CustomOp]>) -> Self {
         let root = opcode(rule.terms[rule.root].operator().expect("a pattern is an operation"));
-        Self { orders: rule.orders(), root, rule }
+        Self { orders: rule.orders(), root, rule, operations }
     }
 
     pub fn applies(&self, search: &mut Search, node: Node) -> bool {
-        let rule = &self.rule;
+        let (rule, operations) = (&self.rule, &*self.operations);
         if search.opcode(node) != self.root {
             return false;
         }
         for &order in &self.orders {
-            let mut walk = Walk { rule, order, nodes: smallvec![node; rule.root + 1], met: 0 };
-            if walk.matches(search, rule.root, node) && search.accepts(rule, order, &walk.nodes) {
+            let mut walk = Walk { rule, operations, order, nodes: smallvec![node; rule.root + 1], met: 0 };
+            if walk.matches(search, rule.root, node)
+                && search.accepts_with(rule, operations, order, &walk.nodes)
+            {
                 return true;
             }
         }
@@ -43,6 +54,7 @@ impl Interpreted {
 /// One attempt to match a pattern.
 struct Walk<'a> {
     rule: &'a Rule,
+    operations: &'a [CustomOp],
     /// A bit for each term whose operands are exchanged.
     order: u64,
     /// The node of each term.
@@ -74,10 +86,18 @@ impl Walk<'_> {
         if search.opcode(node) != opcode(operator) {
             return false;
         }
-        if operator == Operator::Cmp && !self.matches_relation(search, term.operand(0), node, swapped) {
+        if operator.is_comparison() && !self.matches_relation(search, term.operand(0), node, swapped) {
             return false;
         }
-        let mut operands = term.inputs(swapped).zip(search.graph().inputs(node));
+        if let Operator::Custom { number, .. } = operator
+            && !matches!(search.graph().op(node), Op::Custom(found) if *found == self.operations[usize::from(number)])
+        {
+            return false;
+        }
+        if operator.is_division() && search.division(node, operator).is_none() {
+            return false;
+        }
+        let mut operands = term.inputs(swapped).zip(operands_of(search.graph(), node));
         operands.all(|(operand, &input)| self.matches(search, operand, input))
     }
 

@@ -1,7 +1,7 @@
 //! What the words of the rule language are in the IR.
 
-use firth_irgraph::{Mode, Op, Relation, Scalar, evaluate};
-use firth_rules::{Kind, Operator, fits};
+use firth_irgraph::{CustomOp, Mode, Op, Relation, Scalar, Sign, evaluate};
+use firth_rules::{Kind, Operator, RELATIONS, Sort, Widths, fits};
 
 /// The least normal `f16`.
 pub(super) const LEAST_NORMAL_HALF: f64 = 1.0 / 16384.0;
@@ -12,16 +12,49 @@ pub(super) fn relation(number: u8) -> Relation {
     Relation::ALL[usize::from(number)]
 }
 
-/// The operation of this name. There is none for a helper, nor for `Cmp` without its relation.
+/// The relations that a variable of this sort stands for.
+pub(super) fn relations(sort: Sort) -> &'static [Relation] {
+    let (on_integers, on_floats) = Relation::ALL.split_at(RELATIONS.len());
+    if sort == Sort::FloatRelation { on_floats } else { on_integers }
+}
+
+/// The operation of this name, where `own` are the users' operations of the rule's file. There is none for a helper,
+/// nor for a comparison without its relation.
 #[inline]
-pub(super) fn operation(operator: Operator) -> Option<Op> {
+pub(super) fn operation(operator: Operator, own: &[CustomOp]) -> Option<Op> {
     macro_rules! same_name {
-        ($($name:ident)*) => { match operator { $(Operator::$name => Some(Op::$name),)* _ => None } };
+        ($($name:ident)*) => {
+            match operator {
+                $(Operator::$name => Some(Op::$name),)*
+                Operator::UDiv => Some(Op::Div(Sign::Unsigned)),
+                Operator::SDiv => Some(Op::Div(Sign::Signed)),
+                Operator::URem => Some(Op::Mod(Sign::Unsigned)),
+                Operator::SRem => Some(Op::Mod(Sign::Signed)),
+                Operator::Custom { number, .. } => Some(Op::Custom(own[usize::from(number)].clone())),
+                _ => None,
+            }
+        };
     }
     same_name! {
         Add Sub Mul Neg Not And Or Xor Shl LShr AShr Rotr Clz Ctz Popcount ByteSwap BitReverse Mux
         Trunc ZExt SExt Offset PtrToInt FAdd FSub FMul FDiv FNeg FAbs FConv
     }
+}
+
+/// The mode of a sort at some widths. A relation has none.
+pub(super) fn mode(sort: Sort, widths: &Widths) -> Option<Mode> {
+    match sort {
+        _ if sort.is_relation() => None,
+        _ if sort.is_float() => Some(float_mode(widths.of(sort))),
+        Sort::Ptr => Some(Mode::Ptr),
+        _ => Some(Mode::Int(widths.of(sort))),
+    }
+}
+
+/// The sort of an integer or a float, which are all the modes that a user's operation has.
+pub(super) fn sort(mode: Mode) -> Sort {
+    let bits = mode.bits().expect("an integer or a float has a width");
+    if mode.is_float() { Sort::Float(bits) } else { Sort::Int(bits) }
 }
 
 /// The mode of the floats of this width.

@@ -1,21 +1,23 @@
 //! Proves rules with z3, at each combination of the chosen widths.
 //!
 //! One process takes all the instances of a rule, and is asked of each whether the rule can apply and whether
-//! the result can then differ. Only for a yes is a second process asked for values. Floats are tested instead,
-//! and so are the wide instances of a multiplication that run out of time. Any other timeout is a failure.
+//! the result can then differ. Only for a yes is a second process asked for values. Arithmetic on floats is tested
+//! instead, and so are the wide instances of a multiplication or a division that run out of time. Any other timeout is a
+//! failure.
 
 use std::fmt;
 use std::time::Duration;
 
-use firth_rules::{Operator, Rule, Sort, Widths, smt};
+use firth_rules::{Operator, Rule, Widths, smt};
 use rayon::prelude::*;
 
-use super::instance::{Instance, Specials, returned};
+use super::expand::expand;
+use super::instance::{Instance, RESULT_FAULTS, Specials, returned};
 use super::interpret::Interpreted;
 use super::solver::{SolverError, ask};
 use super::{Plan, RuleSet, Search};
 
-/// Up to this width the solver must finish a multiplication.
+/// Up to this width the solver must finish a multiplication or a division.
 const NARROW: u16 = 8;
 /// How many choices of constants a test makes at each width, and how many of the other values for each.
 const TESTED_CONSTANTS: usize = 200;
@@ -85,16 +87,19 @@ impl RuleSet {
 }
 
 fn prove(entry: &Interpreted, instances: &[Widths], limit: Duration) -> Result<Verdict, SolverError> {
-    let rule = &entry.rule;
-    if rule.has_floats() {
-        return Ok(test(entry, instances, "it has floats".into()));
+    let rule = &match expand(entry) {
+        Ok(rule) => rule,
+        Err(reason) => return Ok(test(entry, instances, reason)),
+    };
+    if !smt::is_encodable(rule) {
+        return Ok(test(entry, instances, "it has arithmetic on floats".into()));
     }
     let limit = limit.as_millis().clamp(1, u32::MAX.into());
     let questions = instances.iter().map(|widths| {
         let smt::Problem { applies, differs, .. } = smt::encode(rule, widths);
         let cases = smt::cases(rule, widths);
-        let whole = check(0, limit);
-        let by_cases = check(cases.len(), limit);
+        let whole = check(rule, 0, limit);
+        let by_cases = check(rule, cases.len(), limit);
         format!("(push)\n{applies}{whole}{differs}{}{by_cases}(pop)\n", cases.concat())
     });
     let output = ask(&questions.collect::<String>())?;
@@ -123,13 +128,16 @@ fn prove(entry: &Interpreted, instances: &[Widths], limit: Duration) -> Result<V
         }
     }
     if !unfinished.is_empty() {
-        return Ok(after_timeouts(entry, &unfinished));
+        return Ok(after_timeouts(entry, rule, &unfinished));
     }
     Ok(if has_applied { Verdict::Proved } else { never_applies() })
 }
 
 /// The question whether there is a model, after taking so many lists of cases apart.
-fn check(splits: usize, limit: u128) -> String {
+fn check(rule: &Rule, splits: usize, limit: u128) -> String {
+    if rule.has_floats() {
+        return format!("(check-sat-using (try-for qffpbv {limit}))\n");
+    }
     let splitting = "(or-else split-clause skip) solve-eqs simplify ".repeat(splits);
     // Normalising sums and products settles most rules before any bit is looked at.
     let solving = "propagate-values solve-eqs (using-params simplify :som true) bit-blast sat";
@@ -142,40 +150,44 @@ fn never_applies() -> Verdict {
 
 /// Asks again, about every choice of unspecified bits and for values. There is no verdict if time runs out.
 fn refute(rule: &Rule, widths: &Widths, limit: u128) -> Result<Option<Verdict>, SolverError> {
-    let smt::Problem { applies, differs, always_differs } = smt::encode(rule, widths);
+    let smt::Problem { applies, differs, always_differs, faults } = smt::encode(rule, widths);
     let mut shown: Vec<_> = rule.named_terms().map(|(name, id)| (format!("{name} ="), id)).collect();
     shown.extend([("the pattern gives".into(), rule.root), ("but the result gives".into(), rule.result)]);
     let requests: String = shown.iter().map(|(_, id)| format!("(eval t{id} :completion true)\n")).collect();
     let output = ask(&format!(
-        "(set-option :timeout {limit})\n{applies}{differs}{always_differs}(check-sat)\n{requests}"
+        "(set-option :timeout {limit})\n{applies}{differs}{always_differs}(check-sat)\n{requests}(eval {faults} :completion true)\n"
     ))?;
     match output.lines().collect::<Vec<_>>().split_first() {
         Some((&"unsat", _)) => Ok(Some(Verdict::Proved)),
         Some((&"unknown", _)) => Ok(None),
-        Some((&"sat", values)) if values.len() == shown.len() => {
+        Some((&"sat", [values @ .., faults])) if values.len() == shown.len() => {
             let each = shown.iter().zip(values);
-            let parts: Vec<String> = each
+            let mut parts: Vec<String> = each
                 .map(|((label, id), value)| {
                     format!("{label} {}", smt::show(value, rule.terms[*id].sort, widths))
                 })
                 .collect();
+            if *faults == "true" {
+                parts.pop();
+                parts.push(format!("but {RESULT_FAULTS}"));
+            }
             Ok(Some(Verdict::Refuted(parts.join(", "))))
         }
         _ => Err(SolverError::unexpected(&output)),
     }
 }
 
-/// The verdict on a rule that was proved but for these instances. Only wide multiplications may fall back on tests.
-fn after_timeouts(entry: &Interpreted, unfinished: &[Widths]) -> Verdict {
-    let terms = &entry.rule.terms;
-    let values = entry.rule.pattern().iter().filter(|term| term.sort != Sort::Relation);
+/// The verdict on a rule that was proved but for these instances. Only wide multiplications and divisions may fall
+/// back on tests.
+fn after_timeouts(entry: &Interpreted, expanded: &Rule, unfinished: &[Widths]) -> Verdict {
+    let values = expanded.pattern().iter().filter(|term| !term.sort.is_relation());
     let widest = |widths: &Widths| values.clone().map(|term| widths.of(term.sort)).max();
     let narrowest_unfinished = unfinished.iter().filter_map(widest).min().unwrap_or(0);
     let reason = format!("the solver ran out of time at {narrowest_unfinished} bits");
-    let multiplies_wide = |widths: &Widths| {
-        terms.iter().any(|term| term.operator() == Some(Operator::Mul) && widths.of(term.sort) > NARROW)
-    };
-    if unfinished.iter().all(multiplies_wide) {
+    let is_hard = |operator: Operator| operator == Operator::Mul || operator.is_division();
+    let is_wide_and_hard =
+        |widths: &Widths| expanded.terms.iter().any(|term| term.is(is_hard) && widths.of(term.sort) > NARROW);
+    if unfinished.iter().all(is_wide_and_hard) {
         test(entry, unfinished, reason)
     } else {
         Verdict::Undecided(reason)
@@ -188,12 +200,14 @@ fn test(entry: &Interpreted, instances: &[Widths], reason: String) -> Verdict {
     let mut plan = Plan::default();
     let mut has_applied = false;
     for widths in instances.iter().flat_map(|widths| [widths; TESTED_CONSTANTS]) {
-        let mut instance = Instance::new(&entry.rule, widths, &mut specials);
+        let mut instance = Instance::new(entry, widths, &mut specials);
         let root = returned(&instance.graph);
         let index_mode = instance.target.data_layout().index_mode();
         let mut search = Search::new(&instance.graph, instance.target.description(), index_mode, &mut plan);
         if entry.applies(&mut search, root) {
             has_applied = true;
+            // Folding relies on the laws of users' operations, which may be just what is in question.
+            instance.graph.set_folding(false);
             let result = plan.build(&mut instance.graph, root).unwrap_or(root);
             instance.graph.replace(root, result);
             if let Some(values) = instance.counterexample(TESTED_VALUES, &mut specials) {

@@ -4,8 +4,10 @@
 //! right at every width. One that has no value, such as an over-wide shift, keeps the rule from applying.
 
 use firth_analysis::KnownBits;
-use firth_irgraph::{Domain, Graph, Mode, Node, Op, Opcode, Relation, Scalar, TargetDescription, evaluate};
-use firth_rules::{Kind, MAX_OPEN_SORTS, Operator, Rule, Sort, TermId};
+use firth_irgraph::{
+    CustomOp, Domain, Graph, Mode, Node, Op, Opcode, Output, Relation, Scalar, TargetDescription, evaluate,
+};
+use firth_rules::{Kind, MAX_OPEN_SORTS, MAX_OPERANDS, Operator, Rule, Sort, TermId};
 use smallvec::SmallVec;
 
 use super::plan::{Plan, Step};
@@ -25,6 +27,7 @@ pub(crate) struct Search<'a> {
 /// to the match.
 struct Match<'a> {
     rule: &'a Rule,
+    operations: &'a [CustomOp],
     /// A bit for each term that matched with its operands exchanged.
     order: u64,
     nodes: &'a [Node],
@@ -68,6 +71,18 @@ impl<'a> Search<'a> {
         self.graph.operands(node)
     }
 
+    /// The dividend and the divisor, if the node is the value of such a division.
+    #[inline(never)]
+    pub(super) fn division(&self, node: Node, operator: Operator) -> Option<[Node; 2]> {
+        let division = self.graph.skip_proj(node);
+        let is_value = *self.graph.op(node) == Op::Proj(Output::Value(0));
+        if !is_value || meaning::operation(operator, &[]).as_ref() != Some(self.graph.op(division)) {
+            return None;
+        }
+        let [_memory, dividend, divisor] = self.graph.operands(division);
+        Some([dividend, divisor])
+    }
+
     #[inline(never)]
     pub(super) fn is_integer(&self, node: Node, number: i64) -> bool {
         self.is_literal(node, Kind::Integer(number))
@@ -98,17 +113,36 @@ impl<'a> Search<'a> {
         Some(if swapped { relation.swapped() } else { relation })
     }
 
-    /// Whether the rule applies, given the nodes that its pattern matched in this order. If so it is planned.
+    /// As [`accepts_with`](Self::accepts_with), for a rule that has no user's operation.
     #[inline(never)]
     pub(super) fn accepts(&mut self, rule: &Rule, order: u64, nodes: &[Node]) -> bool {
+        self.accepts_with(rule, &[], order, nodes)
+    }
+
+    /// Whether the rule applies, given the nodes that its pattern matched in this order. If so it is planned.
+    pub(super) fn accepts_with(
+        &mut self,
+        rule: &Rule,
+        operations: &[CustomOp],
+        order: u64,
+        nodes: &[Node],
+    ) -> bool {
         let Some(open) = self.open_modes(rule, nodes) else { return false };
-        let found = Match { rule, order, nodes, open };
+        let found = Match { rule, operations, order, nodes, open };
         for &condition in rule.conditions.iter() {
             if !self.constant(&found, condition).is_some_and(|truth| truth.is_one()) {
                 return false;
             }
         }
         self.plan.clear();
+        if let Some(outermost) = rule.matched_divisions().last() {
+            // Where a fault is caught it is defined, so that division must stay, and no other may fault first.
+            let must_not_fault = outermost == rule.root || rule.new_divisions().next().is_some();
+            if must_not_fault && self.graph.has_exception_edge(self.graph.skip_proj(nodes[outermost])) {
+                return false;
+            }
+            self.plan.set_divisions(rule.matched_divisions().map(|id| self.graph.skip_proj(nodes[id])));
+        }
         self.plan_term(&found, rule.result).is_some()
     }
 
@@ -122,7 +156,7 @@ impl<'a> Search<'a> {
                 Sort::OpenInt(number) => mode.is_int() && binds(number),
                 Sort::OpenFloat(number) => mode.is_float() && binds(number),
                 Sort::OpenScalar(number) => mode.is_scalar() && binds(number),
-                Sort::Relation => true,
+                Sort::Relation | Sort::FloatRelation => true,
                 fixed => self.mode(&open, fixed) == Some(mode),
             }
         });
@@ -139,7 +173,7 @@ impl<'a> Search<'a> {
             Sort::Float(bits) => Some(meaning::float_mode(bits)),
             Sort::Ptr => Some(Mode::Ptr),
             Sort::Index => Some(self.index_mode),
-            Sort::Relation => None,
+            Sort::Relation | Sort::FloatRelation => None,
         }
     }
 
@@ -172,7 +206,7 @@ impl<'a> Search<'a> {
     /// The operation of a term, unless it has none at the widths of this match.
     fn operation(&self, found: &Match, id: TermId, operator: Operator) -> Option<Operation> {
         let first = found.rule.terms[id].operand(0);
-        if operator == Operator::Cmp {
+        if operator.is_comparison() {
             return Some(Operation::Apply(Op::Cmp(self.relation(found, first)?)));
         }
         if operator.is_conversion() || operator == Operator::ByteSwap {
@@ -185,7 +219,7 @@ impl<'a> Search<'a> {
                 return Some(Operation::Identity);
             }
         }
-        meaning::operation(operator).map(Operation::Apply)
+        meaning::operation(operator, found.operations).map(Operation::Apply)
     }
 
     /// The value of a term that the match makes constant, such as a condition.
@@ -227,13 +261,12 @@ impl<'a> Search<'a> {
             }
             _ => {
                 let operation = self.operation(found, id, operator)?;
-                let mut inputs = term.inputs(false);
-                let a = self.constant(found, inputs.next()?)?;
-                let Operation::Apply(op) = operation else { return Some(a) };
-                let Some(second) = inputs.next() else { return evaluate(&op, mode, &[&a]) };
-                let b = self.constant(found, second)?;
-                let Some(third) = inputs.next() else { return evaluate(&op, mode, &[&a, &b]) };
-                evaluate(&op, mode, &[&a, &b, &self.constant(found, third)?])
+                let Operation::Apply(op) = operation else { return self.constant(found, first) };
+                let mut values = SmallVec::<[Scalar; MAX_OPERANDS]>::new();
+                for input in term.inputs(false) {
+                    values.push(self.constant(found, input)?);
+                }
+                evaluate(&op, mode, &SmallVec::<[&Scalar; MAX_OPERANDS]>::from_iter(&values))
             }
         }
     }

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use firth_irgraph::Program;
-use firth_rules::Rule;
 use rayon::prelude::*;
 
 use super::compiled::RULES;
 use super::instance::{Instance, Specials};
+use super::interpret::Interpreted;
 use super::{Plan, RuleSet, Search};
 use crate::passes::Rewrite;
 use crate::{GraphPass, PassContext};
@@ -18,14 +18,14 @@ const INSTANCES: usize = 60;
 /// Some rules need several constants to fit one another, which takes luck.
 const MOST_INSTANCES: usize = 5000;
 
-fn instances(rule: &Rule) -> impl Iterator<Item = Instance> {
-    let all = rule.instances(&WIDTHS);
+fn instances(entry: &Interpreted) -> impl Iterator<Item = Instance> {
+    let all = entry.rule.instances(&WIDTHS);
     let mut specials = Specials(1);
-    std::iter::repeat_with(move || Instance::new(rule, &specials.pick(&all), &mut specials))
+    std::iter::repeat_with(move || Instance::new(entry, &specials.pick(&all), &mut specials))
 }
 
 /// Runs the whole pass, checks what it leaves, and tells whether this rule fired.
-fn fires(rule: &Rule, mut instance: Instance, seed: usize) -> bool {
+fn fires(Interpreted { rule, .. }: &Interpreted, mut instance: Instance, seed: usize) -> bool {
     let program = Program::new(instance.target);
     let mut context = PassContext::new(&program);
     Rewrite::default()
@@ -39,19 +39,20 @@ fn fires(rule: &Rule, mut instance: Instance, seed: usize) -> bool {
 
 #[test]
 fn every_rule_fires_and_keeps_the_value() {
-    let is_idle = |rule: &&Rule| {
+    let is_idle = |rule: &&Interpreted| {
         let mut firings = instances(rule).enumerate().map(|(seed, instance)| fires(rule, instance, seed));
         firings.by_ref().take(INSTANCES).filter(|&fired| fired).count() == 0
             && !firings.take(MOST_INSTANCES).any(|fired| fired)
     };
-    let idle: Vec<&str> = RULES.par_iter().filter(is_idle).map(|rule| &*rule.name).collect();
+    let built_in = RuleSet::built_in();
+    let idle: Vec<&str> = built_in.rules.par_iter().filter(is_idle).map(|entry| &*entry.rule.name).collect();
     assert_eq!(idle, [""; 0], "these rules never fired");
 }
 
 #[test]
 fn the_compiled_matcher_and_the_interpreter_agree() {
     let interpreted = RuleSet::built_in();
-    RULES.par_iter().for_each(|rule| {
+    interpreted.rules.par_iter().for_each(|rule| {
         let mut specials = Specials(2);
         for Instance { mut graph, target, .. } in instances(rule).take(INSTANCES / 2) {
             let (index_mode, target) = (target.data_layout().index_mode(), target.description());

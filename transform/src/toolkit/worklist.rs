@@ -113,6 +113,11 @@ impl Worklist {
         self.path.push(Frame { node, next_input: 0 });
     }
 
+    /// Has a node visited, if it has not been yet. A new pinned node needs this, since no walk from a user leads to it.
+    pub(crate) fn add(&mut self, node: Node) {
+        self.queue.push_back(node);
+    }
+
     /// Has the node's users visited again, as is needed before their input changes.
     pub fn revisit_users(&mut self, graph: &Graph, node: Node) {
         for user in graph.users(node) {
@@ -134,8 +139,15 @@ impl Worklist {
     /// also revisits the users' users and the last user of an operand, and visits a new replacement at once.
     pub fn replace_in_depth(&mut self, graph: &mut Graph, old: Node, new: Node) {
         for user in graph.users(old) {
-            if self.revisit(user) && graph.opcode(user).is_floating() {
-                self.revisit_users(graph, user);
+            if !self.revisit(user) {
+                continue;
+            }
+            match graph.opcode(user) {
+                Opcode::Div | Opcode::Mod => {
+                    graph.users(user).for_each(|proj| self.revisit_users(graph, proj))
+                }
+                opcode if opcode.is_floating() => self.revisit_users(graph, user),
+                _ => {}
             }
         }
         let operands: SmallVec<[Node; 4]> = graph.inputs(old).into();

@@ -6,10 +6,11 @@
 
 use std::collections::BTreeSet;
 
-use firth_irgraph::{Graph, Node};
+use firth_irgraph::{Graph, Node, Opcode, Output};
 
 use super::fold::fold_with;
 use crate::rules::{Plan, RuleSet, Search};
+use crate::toolkit::worklist::Worklist;
 use crate::{GraphPass, PassContext, PassError};
 
 /// Real programs need fewer firings than they have nodes.
@@ -71,9 +72,7 @@ impl GraphPass for Rewrite {
         let index_mode = context.declarations().data_layout().index_mode();
         let (mut plan, mut watch) = (Plan::default(), LoopWatch::new(graph));
         fold_with(graph, context, |graph, context, worklist, node| {
-            if !graph.opcode(node).is_floating() {
-                return Ok(());
-            }
+            let Some(node) = value_to_match(graph, node) else { return Ok(()) };
             let mut search = Search::new(graph, context.target(), index_mode, &mut plan);
             let extra = self.extra.iter().find_map(|rules| rules.find(&mut search, node));
             let Some(rule) = extra.or_else(|| search.find_built_in(node)) else { return Ok(()) };
@@ -85,11 +84,36 @@ impl GraphPass for Rewrite {
             let result = plan.build(graph, node).ok_or_else(|| looping([&*rule.name]))?;
             worklist.replace_in_depth(graph, node, result);
             plan.remove_leftovers(graph);
+            plan.divisions().for_each(|division| remove_or_visit(graph, worklist, division));
             graph.set_current_reason(None);
             Ok(())
         })?;
         Ok(graph.stamp() != before)
     }
+}
+
+/// Rules match floating nodes, and the values of divisions.
+fn value_to_match(graph: &Graph, node: Node) -> Option<Node> {
+    match graph.opcode(node) {
+        Opcode::Div | Opcode::Mod => graph.find_proj(node, Output::Value(0)),
+        opcode => opcode.is_floating().then_some(node),
+    }
+}
+
+/// Removes a division that a rule has left with no purpose. If it stays and is new, the rules have yet to see it.
+fn remove_or_visit(graph: &mut Graph, worklist: &mut Worklist, division: Node) {
+    if !graph.contains(division) {
+        return;
+    }
+    let is_used = graph.find_proj(division, Output::Value(0)).is_some_and(|value| graph.has_users(value));
+    if is_used || graph.has_exception_edge(division) {
+        worklist.add(division);
+        return;
+    }
+    let [_memory, dividend, divisor] = graph.operands(division);
+    worklist.remove_memory_operation(graph, division);
+    graph.kill_if_unused(dividend);
+    graph.kill_if_unused(divisor);
 }
 
 /// Other passes and the builder leave unused expressions, which would count against `once`.
