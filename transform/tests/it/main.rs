@@ -14,6 +14,7 @@ mod optimisations;
 mod parameters;
 mod queries;
 mod rules;
+mod rules_applied;
 mod samples;
 mod scalar;
 mod slots;
