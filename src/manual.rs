@@ -30,8 +30,14 @@ mod oracles {}
 #[doc = include_str!("../docs/parameters.md")]
 mod parameters {}
 
+#[doc = include_str!("../docs/own-operations.md")]
+mod own_operations {}
+
 #[doc = include_str!("../docs/passes.md")]
 mod passes {}
+
+#[doc = include_str!("../docs/rules.md")]
+mod rules {}
 
 #[doc = include_str!("../docs/targets.md")]
 mod targets {}

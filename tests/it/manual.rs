@@ -175,3 +175,9 @@ fn its_links_lead_somewhere_and_the_readme_lists_every_page() {
         assert!(include_str!("../../README.md").contains(&link), "the README lacks {link}");
     }
 }
+
+#[test]
+fn the_saturating_sum_is_the_example() {
+    let (_, code) = blocks("rust").into_iter().find(|(page, _)| page == "docs/own-operations.md").unwrap();
+    assert!(include_str!("../../examples/saturating_add.rs").contains(&code));
+}

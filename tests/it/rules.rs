@@ -80,6 +80,21 @@ fn the_sound_examples_are_proved_and_the_unsound_ones_refuted() {
 }
 
 #[test]
+fn an_operation_of_a_rule_file_is_proved_made_and_compiled() {
+    let rules = include_str!("../../examples/rules/saturating.rules");
+    let program = include_str!("../../examples/saturating_add.ll");
+    assert_eq!(
+        prove(&["examples/rules/saturating.rules"]),
+        (Some(0), "3 proved, 0 tested, 0 failed\n".into())
+    );
+
+    let scratch = Scratch::with_files(&[("mine.rules", rules), ("mix.ll", program)]);
+    scratch.succeeds("opt mix.ll --rules mine.rules -o mix.fir");
+    scratch.succeeds("compile mix.fir -o mix.s");
+    assert!(scratch.read("mix.s").contains("\tqadd "));
+}
+
+#[test]
 fn the_built_in_integer_rules_are_proved() {
     let (code, text) = prove(&["--timeout", "600"]);
     assert_eq!(code, Some(0), "{text}");
