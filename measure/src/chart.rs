@@ -11,7 +11,7 @@ const HEADER_HEIGHT: f64 = 52.0;
 const PANEL_WIDTH: f64 = 190.0;
 /// The room for a figure, on the left of each panel.
 const FIGURE_WIDTH: f64 = 52.0;
-pub(crate) const MARGIN: f64 = 12.0;
+const MARGIN: f64 = 12.0;
 /// Roughly, at the size of the text.
 const CHARACTER_WIDTH: f64 = 7.2;
 /// A panel spans at least this ratio, so that noise does not look like a result.

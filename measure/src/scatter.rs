@@ -1,6 +1,6 @@
 //! One metric against another, with a curve for each sweep.
 
-use crate::chart::{MARGIN, open_svg, rectangle, text, width_of};
+use crate::chart::{open_svg, rectangle, text, width_of};
 
 const WIDTH: f64 = 640.0;
 const LEFT: f64 = 78.0;
@@ -91,30 +91,41 @@ fn spots(series: &Series, horizontal: &Axis, vertical: &Axis) -> Vec<Point> {
     spots
 }
 
-/// The labels that have been written, each by the middle of its baseline.
-#[derive(Default)]
-struct Labels(Vec<Point>);
+/// A rectangle that a mark or a label covers.
+#[derive(Clone, Copy)]
+struct Area {
+    left: f64,
+    top: f64,
+    width: f64,
+}
 
-impl Labels {
-    /// Writes a label beside its spot, on the nearest line where it covers no other.
-    fn write(&mut self, Point { label, x, y }: Point, colour: &str) -> String {
-        let half = width_of(&label) / 2.0;
-        let fits_on_right = x + MARGIN + 2.0 * half < WIDTH;
-        let x = if fits_on_right { x + 6.0 + half } else { (x - 6.0 - half).max(half) };
-        let is_free = |y: &f64| {
-            let covers = |other: &Point| {
-                (other.x - x).abs() < half + width_of(&other.label) / 2.0
-                    && (other.y - y).abs() < LINE_HEIGHT - 4.0
-            };
-            !self.0.iter().any(covers)
-        };
-        let above = y - 6.0;
-        let lines = [0.0, 1.3, -0.9, 2.2, -1.8].map(|lines| above + lines * LINE_HEIGHT);
-        let y = lines.into_iter().find(is_free).unwrap_or(above);
-        let svg = text(x, y, &format!(r#" text-anchor="middle" fill="{colour}""#), &label);
-        self.0.push(Point { label, x, y });
-        svg
+impl Area {
+    const HEIGHT: f64 = 12.0;
+
+    fn of_mark(spot: &Point) -> Self {
+        Self { left: spot.x - Self::HEIGHT / 2.0, top: spot.y - Self::HEIGHT / 2.0, width: Self::HEIGHT }
     }
+
+    fn overlaps(self, other: Self) -> bool {
+        let across = self.left < other.left + other.width && other.left < self.left + self.width;
+        across && (self.top - other.top).abs() < Self::HEIGHT
+    }
+}
+
+/// Writes a label beside its spot, in the nearest place that is not taken yet, and takes that.
+fn label(spot: &Point, colour: &str, taken: &mut Vec<Area>) -> String {
+    let (mark, width) = (Area::of_mark(spot), width_of(&spot.label));
+    let sides = [mark.left + mark.width + 1.0, mark.left - width - 1.0];
+    let tops = [-0.8, 0.8, -1.9, 1.9, -3.0, 3.0].map(|lines| mark.top + lines * Area::HEIGHT);
+    let places = tops.map(|top| sides.map(|left| Area { left, top, width }));
+    let is_free = |place: &&Area| {
+        let fits = place.left > LEFT && place.left + width < WIDTH;
+        fits && !taken.iter().any(|&other| place.overlaps(other))
+    };
+    let place = *places.iter().flatten().find(is_free).unwrap_or(&places[0][0]);
+    taken.push(place);
+    let attributes = format!(r#" text-anchor="middle" fill="{colour}""#);
+    text(place.left + width / 2.0, place.top + Area::HEIGHT - 2.0, &attributes, &spot.label)
 }
 
 /// The picture, with these titles on its horizontal and its vertical axis.
@@ -128,7 +139,8 @@ pub(crate) fn draw(title: &str, [across, up]: [&str; 2], all: &[Series]) -> Stri
     svg += &text(LEFT.midpoint(RIGHT), BOTTOM + 2.3 * LINE_HEIGHT, r#" text-anchor="middle""#, across);
     svg += &text(-TOP.midpoint(BOTTOM), 22.0, r#" text-anchor="middle" transform="rotate(-90)""#, up);
 
-    let mut labels = Labels::default();
+    let marks = all.iter().flat_map(|series| spots(series, &horizontal, &vertical));
+    let mut taken: Vec<Area> = marks.map(|spot| Area::of_mark(&spot)).collect();
     let mut curves_drawn = 0;
     for series in all {
         let mut colour = INK;
@@ -153,7 +165,7 @@ pub(crate) fn draw(title: &str, [across, up]: [&str; 2], all: &[Series]) -> Stri
             svg += &format!(
                 "<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{radius}\" fill=\"{fill}\" stroke=\"{colour}\"/>\n"
             );
-            svg += &labels.write(spot, colour);
+            svg += &label(&spot, colour, &mut taken);
         }
     }
     svg + "</svg>\n"
