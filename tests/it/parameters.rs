@@ -1,4 +1,6 @@
-//! Parameters and edits of pipelines on the command line, and `?` inside a pass.
+//! Parameters and edits of pipelines on the command line, the manual's tables of them, and `?` inside a pass.
+
+use std::fs;
 
 use firth::prelude::*;
 
@@ -89,7 +91,7 @@ fn edits_reach_the_back_ends_lowerings() {
 fn extreme_values_keep_the_meaning() {
     const LARGE: &str = "200";
     let source = firth_corpus::Source::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/files/parameters.c"));
-    let ir = std::fs::read_to_string(source.ir(firth_corpus::IrKind::Raw, &crate::support::cache()).unwrap());
+    let ir = fs::read_to_string(source.ir(firth_corpus::IrKind::Raw, &crate::support::cache()).unwrap());
     let original = firth::llvm::read("parameters.ll", &ir.unwrap(), &Default::default()).unwrap();
     let expected = interpret(&original, Default::default());
     let registry = Registry::default();
@@ -138,4 +140,35 @@ fn a_question_mark_takes_each_of_firths_errors() {
     each!(backend::UnknownCpu, measure::Error, testkit::check::Failure, testkit::fuzz::ToolError, PassError);
     let error = Program::from_text("empty.fir", "").unwrap_err();
     assert_eq!(passes_on(Err(error.clone())).unwrap_err().to_string(), error.to_string());
+}
+
+fn manual_tables() -> String {
+    let mut text = String::new();
+    for pass in Registry::default().passes().iter().filter(|pass| !pass.parameters().is_empty()) {
+        text += &format!(
+            "\n### `{}`\n\n| Parameter | Default | Range | Meaning |\n|---|---|---|---|\n",
+            pass.name()
+        );
+        for parameter in pass.parameters() {
+            let range = match parameter.range() {
+                Some((least, greatest)) => format!("{least} to {greatest}"),
+                None => format!("any `{}`", parameter.type_name()),
+            };
+            let (name, value, doc) =
+                (parameter.name(), parameter.value(), parameter.doc().replace('|', "\\|"));
+            text += &format!("| `{name}` | {value} | {range} | {doc} |\n");
+        }
+    }
+    text
+}
+
+#[test]
+fn the_manual_lists_every_parameter() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/parameters.md");
+    let page = fs::read_to_string(path).unwrap();
+    let (prose, tables) = page.split_at(page.find("\n### `").unwrap_or(page.len()));
+    if std::env::var_os("FIRTH_REFRESH").is_some() {
+        return fs::write(path, prose.to_owned() + &manual_tables()).unwrap();
+    }
+    assert!(tables == manual_tables(), "run `FIRTH_REFRESH=1 cargo test --test it every_parameter`");
 }

@@ -71,16 +71,20 @@ pub(crate) fn built_in() -> impl Iterator<Item = Pass> {
         Pass::tunable(memory::dead_stores::DeadStores::default(), Pass::graph),
         Pass::tunable(memory::simplify_calls::SimplifyCalls::default(), Pass::graph),
         Pass::tunable(memory::expand_copies::ExpandCopies::default(), Pass::graph),
-        Pass::graph(memory::merge_accesses::MergeAccesses),
-        Pass::graph(memory::split_memory::SplitMemory),
-        Pass::graph(memory::queries::AnswerKnownQueries),
-        Pass::program(memory::queries::AnswerQueries),
+        Pass::tunable(memory::merge_accesses::MergeAccesses::default(), Pass::graph),
+        Pass::tunable(memory::split_memory::SplitMemory::default(), Pass::graph),
+        Pass::tunable(memory::queries::Limits::default(), |limits| {
+            Pass::graph(memory::queries::AnswerKnownQueries(limits))
+        }),
+        Pass::tunable(memory::queries::Limits::default(), |limits| {
+            Pass::program(memory::queries::AnswerQueries(limits))
+        }),
         // Across calls
         Pass::graph(interprocedural::tail_calls::TailRecursion),
         Pass::graph(interprocedural::tail_calls::MarkTailCalls),
         Pass::program(interprocedural::infer_effects::InferEffects),
-        Pass::program(interprocedural::read_only_globals::ReadOnlyGlobals),
-        Pass::program(interprocedural::arguments::PropagateArguments),
+        Pass::tunable(interprocedural::read_only_globals::ReadOnlyGlobals::default(), Pass::program),
+        Pass::tunable(interprocedural::arguments::PropagateArguments::default(), Pass::program),
         Pass::program(interprocedural::arguments::PropagateAcrossCalls),
         Pass::program(interprocedural::arguments::DeadArguments),
         Pass::tunable(interprocedural::specialise::Specialise::default(), Pass::program),
@@ -102,7 +106,7 @@ pub(crate) fn built_in() -> impl Iterator<Item = Pass> {
         Pass::program(interprocedural::dead_entities::DeadEntities),
         // Classes
         Pass::program(interprocedural::find_callees::FindCallees),
-        Pass::program(interprocedural::devirtualise::Devirtualise),
+        Pass::tunable(interprocedural::devirtualise::Devirtualise::default(), Pass::program),
     ];
     passes.into_iter().chain(scalar::combined::passes())
 }

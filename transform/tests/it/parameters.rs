@@ -1,6 +1,4 @@
-//! Parameters, edits of pipelines, and the manual's table of parameters.
-
-use std::fs;
+//! Parameters, and edits of pipelines.
 
 use firth_irgraph::{Program, Target};
 use firth_transform::{
@@ -133,35 +131,4 @@ fn a_question_mark_fails_the_pass_with_the_errors_own_message() {
         counted(&Pipeline::from_iter([pass])),
         Err(format!("pass `fail` failed in function `f`: {message}"))
     );
-}
-
-fn manual_tables() -> String {
-    let mut text = String::new();
-    for pass in Registry::default().passes().iter().filter(|pass| !pass.parameters().is_empty()) {
-        text += &format!(
-            "\n### `{}`\n\n| Parameter | Default | Range | Meaning |\n|---|---|---|---|\n",
-            pass.name()
-        );
-        for parameter in pass.parameters() {
-            let range = match parameter.range() {
-                Some((least, greatest)) => format!("{least} to {greatest}"),
-                None => format!("any `{}`", parameter.type_name()),
-            };
-            let (name, value, doc) =
-                (parameter.name(), parameter.value(), parameter.doc().replace('|', "\\|"));
-            text += &format!("| `{name}` | {value} | {range} | {doc} |\n");
-        }
-    }
-    text
-}
-
-#[test]
-fn the_manual_lists_every_parameter() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/parameters.md");
-    let page = fs::read_to_string(path).unwrap();
-    let (prose, tables) = page.split_at(page.find("\n### `").unwrap_or(page.len()));
-    if std::env::var_os("FIRTH_REFRESH").is_some() {
-        return fs::write(path, prose.to_owned() + &manual_tables()).unwrap();
-    }
-    assert!(tables == manual_tables(), "run `FIRTH_REFRESH=1 cargo test -p firth-transform manual`");
 }

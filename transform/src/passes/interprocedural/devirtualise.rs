@@ -20,11 +20,13 @@ use crate::lower::claim_hierarchies;
 use crate::toolkit::attributes::may_optimise;
 use crate::{PassError, ProgramContext, ProgramPass};
 
-/// How many `Cast`s an `Alloc` is seen through. The limit keeps a long chain of them linear.
-const CASTS_SEEN_THROUGH: usize = 8;
-
-/// The pass `devirtualise`. In a program with classes it also does the work of `find-callees`.
-pub(crate) struct Devirtualise;
+crate::parameters! {
+    /// The pass `devirtualise`. In a program with classes it also does the work of `find-callees`.
+    pub(crate) struct Devirtualise {
+        /// How many `Cast`s an `Alloc` is seen through. The limit keeps a long chain of them linear.
+        max_casts: usize = 8;
+    }
+}
 
 impl ProgramPass for Devirtualise {
     fn name(&self) -> &str {
@@ -45,6 +47,7 @@ impl ProgramPass for Devirtualise {
         let mut decider = Decider {
             declarations,
             hierarchy: &hierarchy,
+            max_casts: self.max_casts,
             targets: FxHashMap::default(),
             tests: FxHashMap::default(),
         };
@@ -70,6 +73,7 @@ enum Known {
 struct Decider<'a> {
     declarations: &'a Declarations,
     hierarchy: &'a Hierarchy,
+    max_casts: usize,
     /// For a bound and a method, the one function that every class within the bound selects.
     targets: FxHashMap<(Type, Entity), Option<Entity>>,
     /// For a bound and a type, the one answer of every class within the bound to whether it is of that type.
@@ -101,7 +105,7 @@ impl Decider<'_> {
     /// What the operations that an object comes from tell of it.
     fn known(&self, graph: &Graph, mut object: Node) -> Known {
         let mut known = Known::Nothing;
-        for _ in 0..=CASTS_SEEN_THROUGH {
+        for _ in 0..=self.max_casts {
             let source = graph.skip_proj(object);
             match *graph.op(source) {
                 Op::Const(ref address) if address.is_zero() => return Known::Null,

@@ -15,11 +15,13 @@ use crate::toolkit::attributes::may_optimise;
 use crate::toolkit::memory::{ADDRESS, COPY_SOURCE};
 use crate::{PassError, ProgramContext, ProgramPass};
 
-/// An address is followed to at most so many uses beyond a `Phi` or `Mux`, since any number of globals may share those.
-const MAX_MERGED_USES: usize = 256;
-
-/// The pass `read-only-globals`.
-pub(crate) struct ReadOnlyGlobals;
+crate::parameters! {
+    /// The pass `read-only-globals`.
+    pub(crate) struct ReadOnlyGlobals {
+        /// To how many uses an address is followed beyond a `Phi` or `Mux`, since any number of globals may share those.
+        max_merged_uses: usize = 256;
+    }
+}
 
 impl ProgramPass for ReadOnlyGlobals {
     fn name(&self) -> &str {
@@ -35,7 +37,7 @@ impl ProgramPass for ReadOnlyGlobals {
         if candidates.is_empty() {
             return Ok(false);
         }
-        let mut usages = usages(program, &candidates);
+        let mut usages = usages(program, &candidates, self.max_merged_uses);
         let mut changed = false;
         for global in candidates {
             let Some(usage) = usages.remove(&global).filter(|usage| !usage.escapes) else { continue };
@@ -92,11 +94,13 @@ struct Usage {
     writes: Vec<Write>,
 }
 
-fn usages(program: &Program, candidates: &[Entity]) -> FxHashMap<Entity, Usage> {
+fn usages(program: &Program, candidates: &[Entity], max_merged_uses: usize) -> FxHashMap<Entity, Usage> {
     let mut usages: FxHashMap<Entity, Usage> = candidates.iter().map(|&it| (it, Usage::default())).collect();
     let graphs: Vec<&Graph> = program.graphs().iter().collect();
-    let found: Vec<(Entity, Usage)> =
-        graphs.into_par_iter().flat_map_iter(|graph| usages_in(program, graph, &usages)).collect();
+    let found: Vec<(Entity, Usage)> = graphs
+        .into_par_iter()
+        .flat_map_iter(|graph| usages_in(program, graph, &usages, max_merged_uses))
+        .collect();
     for (global, usage) in found {
         let total = usages.entry(global).or_default();
         total.is_read |= usage.is_read;
@@ -115,6 +119,7 @@ fn usages_in(
     program: &Program,
     graph: &Graph,
     candidates: &FxHashMap<Entity, Usage>,
+    max_merged_uses: usize,
 ) -> Vec<(Entity, Usage)> {
     let may_be_studied = may_optimise(program, graph.function());
     let mut found = Vec::new();
@@ -122,7 +127,7 @@ fn usages_in(
         if let &Op::SymConst(Symbol::Address(global)) = graph.op(node)
             && candidates.contains_key(&global)
         {
-            let usage = if may_be_studied { Usage::of(graph, node) } else { None };
+            let usage = if may_be_studied { Usage::of(graph, node, max_merged_uses) } else { None };
             found.push((global, usage.unwrap_or(Usage { escapes: true, ..Usage::default() })));
         }
     }
@@ -160,7 +165,7 @@ struct Derived {
 
 impl Usage {
     /// What a graph does with an address, unless it lets it escape.
-    fn of(graph: &Graph, global: Node) -> Option<Self> {
+    fn of(graph: &Graph, global: Node, max_merged_uses: usize) -> Option<Self> {
         let mut usage = Self::default();
         let mut merges = FxHashSet::default();
         let mut merged_uses = 0;
@@ -169,7 +174,7 @@ impl Usage {
             for Use { user, position } in graph.uses(address) {
                 if is_merged {
                     merged_uses += 1;
-                    if merged_uses > MAX_MERGED_USES {
+                    if merged_uses > max_merged_uses {
                         return None;
                     }
                 }

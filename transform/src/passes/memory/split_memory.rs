@@ -21,8 +21,8 @@ use crate::{GraphPass, PassContext, PassError};
 
 /// Some accesses of a window: bit `i` stands for the one at position `i`.
 type AccessSet = u16;
-/// All pairs in a window are compared. Moving an access further would only tie up registers.
-const WINDOW: usize = AccessSet::BITS as usize;
+/// The most accesses that a set can hold.
+const MAX_WINDOW: usize = AccessSet::BITS as usize;
 
 fn only(position: usize) -> AccessSet {
     1 << position
@@ -32,8 +32,13 @@ fn contains(set: AccessSet, position: usize) -> bool {
     set & only(position) != 0
 }
 
-/// The pass `split-memory`.
-pub(crate) struct SplitMemory;
+crate::parameters! {
+    /// The pass `split-memory`.
+    pub(crate) struct SplitMemory {
+        /// How many accesses in a row are compared in all pairs. Moving one further would only tie up registers.
+        window: usize = MAX_WINDOW, within 1..=MAX_WINDOW;
+    }
+}
 
 impl GraphPass for SplitMemory {
     fn name(&self) -> &str {
@@ -51,7 +56,7 @@ impl GraphPass for SplitMemory {
             return Ok(false);
         }
         let aliases = context.analysis::<Aliases>(graph);
-        for window in runs.iter().flat_map(|run| run.chunks(WINDOW)) {
+        for window in runs.iter().flat_map(|run| run.chunks(self.window)) {
             let dependences = direct_dependences(context.declarations(), graph, &aliases, window);
             let is_still_a_chain = (1..window.len()).all(|later| dependences[later] == only(later - 1));
             if !is_still_a_chain && context.permit("windows") {
@@ -68,9 +73,9 @@ fn direct_dependences(
     graph: &Graph,
     aliases: &Aliases,
     window: &[Node],
-) -> [AccessSet; WINDOW] {
-    let mut direct = [0; WINDOW];
-    let mut transitive = [0; WINDOW];
+) -> [AccessSet; MAX_WINDOW] {
+    let mut direct = [0; MAX_WINDOW];
+    let mut transitive = [0; MAX_WINDOW];
     for (later, &access) in window.iter().enumerate() {
         let bytes = Footprint::of(declarations, graph, access).expect("a run has only accesses");
         let loaded = LoadedBytes::of(declarations, graph, access);
@@ -100,14 +105,14 @@ fn direct_dependences(
 struct Memories {
     block: Node,
     on_entry: Node,
-    after: SmallVec<[Node; WINDOW]>,
+    after: SmallVec<[Node; MAX_WINDOW]>,
 }
 
 impl Memories {
     /// The memory in which these accesses have all happened.
     fn join(&self, graph: &mut Graph, set: AccessSet) -> Node {
         let positions = (0..self.after.len()).filter(|&position| contains(set, position));
-        let memories: SmallVec<[Node; WINDOW]> = positions.map(|position| self.after[position]).collect();
+        let memories: SmallVec<[Node; MAX_WINDOW]> = positions.map(|position| self.after[position]).collect();
         match memories[..] {
             [] => self.on_entry,
             [memory] => memory,

@@ -14,11 +14,13 @@ use super::{ClosedFunction, Port, Ports, body, body_mut};
 use crate::toolkit::branches::returns;
 use crate::{PassError, ProgramContext, ProgramPass};
 
-/// The most inputs of a `Phi` that is looked through, which keeps the work linear if it is passed often.
-const MAX_PHI_INPUTS: usize = 8;
-
-/// The pass `propagate-arguments`.
-pub(crate) struct PropagateArguments;
+crate::parameters! {
+    /// The pass `propagate-arguments`.
+    pub(crate) struct PropagateArguments {
+        /// The most inputs of a `Phi` that is looked through, which keeps the work linear if it is passed often.
+        max_phi_inputs: usize = 8;
+    }
+}
 
 impl ProgramPass for PropagateArguments {
     fn name(&self) -> &str {
@@ -31,7 +33,7 @@ impl ProgramPass for PropagateArguments {
 
     fn run(&self, program: &mut Program, context: &mut ProgramContext) -> Result<bool, PassError> {
         let ports = Ports::new(program);
-        let values = Solver::solve(program, &ports);
+        let values = Solver::solve(program, &ports, self.max_phi_inputs);
         let mut changed = false;
         for &closed in &ports.functions {
             for index in 0..closed.parameter_count {
@@ -80,6 +82,7 @@ enum Lattice {
 
 struct Solver<'a> {
     ports: &'a Ports,
+    max_phi_inputs: usize,
     values: Vec<Lattice>,
     /// For each port, those that its value is passed on to.
     onward: Vec<Vec<Port>>,
@@ -88,9 +91,10 @@ struct Solver<'a> {
 }
 
 impl<'a> Solver<'a> {
-    fn solve(program: &Program, ports: &'a Ports) -> Vec<Lattice> {
+    fn solve(program: &Program, ports: &'a Ports, max_phi_inputs: usize) -> Vec<Lattice> {
         let mut solver = Self {
             ports,
+            max_phi_inputs,
             values: vec![Lattice::Unreached; ports.count],
             onward: vec![Vec::new(); ports.count],
             worklist: Vec::new(),
@@ -132,7 +136,7 @@ impl<'a> Solver<'a> {
 
     /// Notes that a node's value is written to a port.
     fn write(&mut self, port: Port, graph: &Graph, node: Node) {
-        let is_small_phi = *graph.op(node) == Op::Phi && graph.inputs(node).len() <= MAX_PHI_INPUTS;
+        let is_small_phi = *graph.op(node) == Op::Phi && graph.inputs(node).len() <= self.max_phi_inputs;
         let sources = if is_small_phi { graph.inputs(node) } else { std::slice::from_ref(&node) };
         for &source in sources {
             if self.values[port] == Lattice::Varying {

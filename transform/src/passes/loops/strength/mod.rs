@@ -54,6 +54,10 @@ crate::parameters! {
         callee_saved_share: u32 = 25, within 0..=1000;
         /// The most blocks of a loop that is looked at.
         max_blocks: usize = MAX_BLOCKS;
+        /// The most affine values in such a loop, whose lists are searched linearly.
+        max_values: usize = 96;
+        /// The most uses of those values.
+        max_uses: usize = 192;
     }
 }
 
@@ -76,7 +80,7 @@ impl GraphPass for ReduceStrength {
                 let Ok(fresh) = nest.get(graph, id) else { continue };
                 body = fresh;
             }
-            if let Some(uses) = Uses::of(graph, &body)
+            if let Some(uses) = Uses::of(graph, &body, self)
                 && let Some(plan) = Plan::new(graph, &body, &uses, self.max_new_variables(graph, &body))
                 && context.permit("loops")
             {

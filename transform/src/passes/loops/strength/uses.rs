@@ -13,13 +13,9 @@
 use firth_analysis::Affine;
 use firth_irgraph::{Graph, Mode, Node, Op, Use};
 
+use super::ReduceStrength;
 use crate::loops::{Loop, Side};
 use crate::toolkit::operands::{constant_operand, used_value};
-
-/// Loops with more affine values are left alone, since the lists here are searched linearly.
-const MAX_VALUES: usize = 96;
-/// The same for the uses of those values.
-const MAX_USES: usize = 2 * MAX_VALUES;
 
 /// Some of a loop's induction variables, by their positions in [`Evolution::variables`](firth_analysis::Evolution).
 #[derive(Clone, Copy, Default)]
@@ -114,7 +110,7 @@ struct AffineValue {
 }
 
 /// The affine values that the variables lead to, unless there are too many.
-fn affine_values(graph: &Graph, body: &Loop) -> Option<Vec<AffineValue>> {
+fn affine_values(graph: &Graph, body: &Loop, limits: &ReduceStrength) -> Option<Vec<AffineValue>> {
     let mut values: Vec<AffineValue> = Vec::new();
     for (index, variable) in body.variables().iter().enumerate() {
         let mut pending = vec![variable.phi];
@@ -130,7 +126,7 @@ fn affine_values(graph: &Graph, body: &Loop) -> Option<Vec<AffineValue>> {
                 continue;
             }
             pending.extend(graph.users(node).filter(|&user| graph.opcode(user).is_floating()));
-            if values.len() + pending.len() > MAX_VALUES {
+            if values.len() + pending.len() > limits.max_values {
                 return None;
             }
         }
@@ -140,14 +136,14 @@ fn affine_values(graph: &Graph, body: &Loop) -> Option<Vec<AffineValue>> {
 
 impl Uses {
     /// The uses in a loop, unless there are too many.
-    pub(super) fn of(graph: &Graph, body: &Loop) -> Option<Self> {
-        let values = affine_values(graph, body)?;
+    pub(super) fn of(graph: &Graph, body: &Loop, limits: &ReduceStrength) -> Option<Self> {
+        let values = affine_values(graph, body, limits)?;
         let mut uses = Self::default();
         let mut count = 0;
         for AffineValue { node, value, sources } in &values {
             for edge in graph.uses(*node) {
                 count += 1;
-                if count > MAX_USES {
+                if count > limits.max_uses {
                     return None;
                 }
                 let stepped = body.variables().iter().position(|variable| variable.phi == edge.user);

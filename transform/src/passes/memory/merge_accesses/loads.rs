@@ -9,15 +9,10 @@ use firth_analysis::Footprint;
 use firth_irgraph::{Access, Graph, Mode, Node, Op, Opcode, Output, Sign, ops};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Field, may_widen};
+use super::{Field, MergeAccesses, may_widen};
 use crate::PassContext;
 use crate::toolkit::access_runs::is_plain_access;
 use crate::toolkit::memory::address_of;
-
-/// The most nodes in an expression: enough for eight bytes, each extended, shifted and joined.
-const MAX_NODES: usize = 40;
-/// The most loads that may lie between a byte's and the write before it.
-const MAX_LOADS: usize = 32;
 
 /// A byte that is loaded into a number.
 struct Byte {
@@ -29,16 +24,18 @@ struct Byte {
 
 type Bytes = SmallVec<[Byte; 8]>;
 
-pub(super) fn merge(graph: &mut Graph, context: &mut PassContext) {
+pub(super) fn merge(graph: &mut Graph, context: &mut PassContext, limits: &MergeAccesses) {
     let joins = graph.nodes_of([Opcode::Or, Opcode::Add, Opcode::Xor]);
     let mut roots: Vec<Node> = joins
-        .filter(|&node| graph.mode(node).is_int() && graph.has_users(node) && bytes_in(graph, node).is_some())
+        .filter(|&node| {
+            graph.mode(node).is_int() && graph.has_users(node) && bytes_in(graph, node, limits).is_some()
+        })
         .collect();
     // The whole expression goes before its parts, which are older.
     roots.sort_by_key(|&root| Reverse(graph.number(root)));
     for root in roots {
         if graph.contains(root)
-            && let Some((bytes, field)) = adjacent_bytes_in(graph, root)
+            && let Some((bytes, field)) = adjacent_bytes_in(graph, root, limits)
             && may_widen(graph, context, bytes[0].load, bytes.len() as u64)
             && context.permit("loads")
         {
@@ -62,10 +59,10 @@ struct Operand {
 }
 
 /// The bytes that an expression joins, if it is made of nothing else and nothing else needs its parts.
-fn bytes_in(graph: &Graph, root: Node) -> Option<Bytes> {
+fn bytes_in(graph: &Graph, root: Node, limits: &MergeAccesses) -> Option<Bytes> {
     let mut pending: SmallVec<[Operand; 8]> = smallvec![Operand { node: root, shift: 0, limit: u64::MAX }];
     let mut bytes = Bytes::new();
-    for _ in 0..MAX_NODES {
+    for _ in 0..limits.max_nodes {
         let Some(Operand { node, shift, limit }) = pending.pop() else { return Some(bytes) };
         let limit = limit.min(shift + u64::from(graph.mode(node).bits()?));
         let is_shared = node != root && graph.only_user(node).is_none();
@@ -91,15 +88,15 @@ fn bytes_in(graph: &Graph, root: Node) -> Option<Bytes> {
 }
 
 /// The bytes of an expression by address, and the field that they make up, if one load can stand for them.
-fn adjacent_bytes_in(graph: &Graph, root: Node) -> Option<(Bytes, Field)> {
-    let mut bytes = bytes_in(graph, root).filter(|bytes| matches!(bytes.len(), 2 | 4 | 8))?;
+fn adjacent_bytes_in(graph: &Graph, root: Node, limits: &MergeAccesses) -> Option<(Bytes, Field)> {
+    let mut bytes = bytes_in(graph, root, limits).filter(|bytes| matches!(bytes.len(), 2 | 4 | 8))?;
     bytes.sort_by_key(|byte| byte.place.offset);
     let first = &bytes[0];
-    let run = first_of_run(graph, first.load)?;
+    let run = first_of_run(graph, first.load, limits)?;
     for (byte, offset) in bytes.iter().zip(first.place.offset..) {
         let is_adjacent = byte.place.base == first.place.base && byte.place.offset == offset;
-        let is_in_same_run =
-            graph.block(byte.load) == graph.block(first.load) && first_of_run(graph, byte.load) == Some(run);
+        let is_in_same_run = graph.block(byte.load) == graph.block(first.load)
+            && first_of_run(graph, byte.load, limits) == Some(run);
         if !is_adjacent || !is_in_same_run {
             return None;
         }
@@ -110,8 +107,8 @@ fn adjacent_bytes_in(graph: &Graph, root: Node) -> Option<(Bytes, Field)> {
 
 /// The first of the loads that lead up to this one, where nothing else takes the memory between them. Loads with the
 /// same first one see the same memory.
-fn first_of_run(graph: &Graph, mut load: Node) -> Option<Node> {
-    for _ in 0..MAX_LOADS {
+fn first_of_run(graph: &Graph, mut load: Node, limits: &MergeAccesses) -> Option<Node> {
+    for _ in 0..limits.max_loads {
         let memory = graph.memory_input(load);
         let previous = graph.skip_proj(memory);
         let is_plain_load = matches!(graph.op(previous), Op::Load(access) if access.is_plain());

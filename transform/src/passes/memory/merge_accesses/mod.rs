@@ -19,8 +19,15 @@ use firth_irgraph::{Graph, Node, Op};
 use crate::toolkit::attributes::attributes_of;
 use crate::{GraphPass, PassContext, PassError};
 
-/// The pass `merge-accesses`.
-pub(crate) struct MergeAccesses;
+crate::parameters! {
+    /// The pass `merge-accesses`.
+    pub(crate) struct MergeAccesses {
+        /// The most nodes in an expression of loads. The default is enough for eight bytes, each extended, shifted and joined.
+        max_nodes: usize = 40;
+        /// The most loads that may lie between a byte's and the write before it.
+        max_loads: usize = 32;
+    }
+}
 
 impl GraphPass for MergeAccesses {
     fn name(&self) -> &str {
@@ -33,7 +40,7 @@ impl GraphPass for MergeAccesses {
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let before = graph.stamp();
-        loads::merge(graph, context);
+        loads::merge(graph, context, self);
         stores::merge(graph, context);
         Ok(graph.stamp() != before)
     }

@@ -24,12 +24,18 @@ use crate::passes::{DeadCode, Fold, SimplifyCfg};
 use crate::toolkit::attributes::may_optimise;
 use crate::{GraphPass, PassContext, PassError, ProgramContext, ProgramPass};
 
-/// How often one answer may lead to another. The C library's headers ask whether a test on a size is a constant,
-/// which takes two rounds.
-const MAX_ROUNDS: usize = 4;
+crate::parameters! {
+    pub(crate) struct Limits {
+        /// How often one answer may lead to another. The C library's headers ask whether a test on a size is a constant,
+        /// which takes two rounds.
+        max_rounds: usize = 4, within 2..=100;
+        /// The most addresses that one query looks at.
+        max_steps: usize = 64, within 1..=100000;
+    }
+}
 
 /// The pass `answer-known-queries`.
-pub(crate) struct AnswerKnownQueries;
+pub(crate) struct AnswerKnownQueries(pub(crate) Limits);
 
 impl GraphPass for AnswerKnownQueries {
     fn name(&self) -> &str {
@@ -42,13 +48,13 @@ impl GraphPass for AnswerKnownQueries {
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let before = graph.stamp();
-        answer_known(graph, context)?;
+        answer_known(graph, context, self.0)?;
         Ok(graph.stamp() != before)
     }
 }
 
 /// The pass `answer-queries`.
-pub(crate) struct AnswerQueries;
+pub(crate) struct AnswerQueries(pub(crate) Limits);
 
 impl ProgramPass for AnswerQueries {
     fn name(&self) -> &str {
@@ -72,7 +78,8 @@ impl ProgramPass for AnswerQueries {
         }
         let has_answered = !work.is_empty();
         let shared = &*context;
-        work.into_par_iter().try_for_each(|graph| answer_all(graph, &mut shared.for_graph(declarations)))?;
+        work.into_par_iter()
+            .try_for_each(|graph| answer_all(graph, &mut shared.for_graph(declarations), self.0))?;
         let has_dropped_checks = checked_calls::drop_needless_checks(program, context);
         Ok(has_answered || has_dropped_checks)
     }
@@ -82,20 +89,20 @@ fn has_queries(graph: &Graph) -> bool {
     graph.nodes_of([Opcode::IsConstant, Opcode::ObjectSize]).next().is_some()
 }
 
-fn answer_all(graph: &mut Graph, context: &mut PassContext) -> Result<(), PassError> {
+fn answer_all(graph: &mut Graph, context: &mut PassContext, limits: Limits) -> Result<(), PassError> {
     // Folding may show an operand to be a constant, or an offset to be one.
     Fold.run(graph, context)?;
-    answer_known(graph, context)?;
+    answer_known(graph, context, limits)?;
 
     // Sizes are settled first, since an `IsConstant` may ask about one.
     let sizes: Vec<Node> = graph.nodes_of([Opcode::ObjectSize]).collect();
     if !sizes.is_empty() {
         for query in sizes {
-            let answer = object_size::answer(context.declarations(), graph, query);
+            let answer = object_size::answer(context.declarations(), graph, query, limits.max_steps);
             graph.replace(query, answer);
         }
         clean_up(graph, context)?;
-        answer_known(graph, context)?;
+        answer_known(graph, context, limits)?;
     }
 
     let undecided: Vec<Node> = graph.nodes_of([Opcode::IsConstant]).collect();
@@ -110,15 +117,15 @@ fn answer_all(graph: &mut Graph, context: &mut PassContext) -> Result<(), PassEr
     Ok(())
 }
 
-fn answer_known(graph: &mut Graph, context: &mut PassContext) -> Result<(), PassError> {
-    for _ in 0..MAX_ROUNDS {
+fn answer_known(graph: &mut Graph, context: &mut PassContext, limits: Limits) -> Result<(), PassError> {
+    for _ in 0..limits.max_rounds {
         let queries: Vec<Node> = graph.nodes_of([Opcode::IsConstant, Opcode::ObjectSize]).collect();
         let mut has_answered = false;
         for query in queries {
-            if has_exact_answer(graph, context, query) && context.permit("queries") {
+            if has_exact_answer(graph, context, query, limits) && context.permit("queries") {
                 let answer = match graph.op(query) {
                     Op::IsConstant => graph.constant(true),
-                    _ => object_size::answer(context.declarations(), graph, query),
+                    _ => object_size::answer(context.declarations(), graph, query, limits.max_steps),
                 };
                 graph.replace(query, answer);
                 has_answered = true;
@@ -132,12 +139,12 @@ fn answer_known(graph: &mut Graph, context: &mut PassContext) -> Result<(), Pass
     Ok(())
 }
 
-fn has_exact_answer(graph: &Graph, context: &PassContext, query: Node) -> bool {
+fn has_exact_answer(graph: &Graph, context: &PassContext, query: Node, limits: Limits) -> bool {
     let [operand] = graph.operands(query);
     match graph.op(query) {
         // An address is no constant here, since only the linker knows it.
         Op::IsConstant => graph.as_const(operand).is_some(),
-        _ => object_size::is_exactly_known(context.declarations(), graph, query),
+        _ => object_size::is_exactly_known(context.declarations(), graph, query, limits.max_steps),
     }
 }
 

@@ -20,9 +20,6 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::toolkit::attributes::{ALLOCATION_SIZE, attributes_of};
 
-/// The most addresses that one query looks at.
-const MAX_STEPS: usize = 64;
-
 /// The size of an object: a constant, multiplied by some values.
 struct Size {
     unit: u64,
@@ -127,7 +124,13 @@ struct Step {
 }
 
 impl Bounds {
-    fn of(declarations: &Declarations, graph: &Graph, address: Node, query: SizeQuery) -> Option<Self> {
+    fn of(
+        declarations: &Declarations,
+        graph: &Graph,
+        address: Node,
+        query: SizeQuery,
+        max_steps: usize,
+    ) -> Option<Self> {
         let mut bounds = Self { least: u64::MAX, most: 0 };
         let mut pending: SmallVec<[Step; 8]> = smallvec![Step { address, offset: Some(0) }];
         let mut seen = SmallVec::<[Step; 16]>::new();
@@ -141,7 +144,7 @@ impl Bounds {
             if seen.contains(&step) {
                 continue;
             }
-            if seen.len() == MAX_STEPS {
+            if seen.len() == max_steps {
                 return None;
             }
             seen.push(step);
@@ -192,9 +195,9 @@ struct Displaced {
 }
 
 impl Displaced {
-    fn of(declarations: &Declarations, graph: &Graph, mut address: Node) -> Option<Self> {
+    fn of(declarations: &Declarations, graph: &Graph, mut address: Node, max_steps: usize) -> Option<Self> {
         let mut distances = SmallVec::new();
-        while distances.len() < MAX_STEPS
+        while distances.len() < max_steps
             && let Some(ops::Offset { base, offset, .. }) = graph.view(address)
         {
             distances.push(offset);
@@ -229,20 +232,20 @@ enum Answer {
 }
 
 impl Answer {
-    fn to(declarations: &Declarations, graph: &Graph, node: Node) -> Self {
+    fn to(declarations: &Declarations, graph: &Graph, node: Node, max_steps: usize) -> Self {
         let ops::ObjectSize { query, address, .. } = graph.view(node).expect("the node is an ObjectSize");
         // An integer that is narrower than an address might not hold the size.
         if graph.mode(node).bits() < Some(declarations.data_layout().pointer_bits) {
             return Self::Unknown;
         }
-        let bounds = Bounds::of(declarations, graph, address, query);
+        let bounds = Bounds::of(declarations, graph, address, query, max_steps);
         if let Some(Bounds { least, most }) = bounds
             && least == most
         {
             return Self::Exact(most);
         }
         if query.dynamic
-            && let Some(displaced) = Displaced::of(declarations, graph, address)
+            && let Some(displaced) = Displaced::of(declarations, graph, address, max_steps)
         {
             return Self::AtRunTime(displaced);
         }
@@ -254,15 +257,20 @@ impl Answer {
 }
 
 /// Whether an `ObjectSize` has an answer that cannot get better.
-pub(super) fn is_exactly_known(declarations: &Declarations, graph: &Graph, node: Node) -> bool {
-    matches!(Answer::to(declarations, graph, node), Answer::Exact(_) | Answer::AtRunTime(_))
+pub(super) fn is_exactly_known(
+    declarations: &Declarations,
+    graph: &Graph,
+    node: Node,
+    max_steps: usize,
+) -> bool {
+    matches!(Answer::to(declarations, graph, node, max_steps), Answer::Exact(_) | Answer::AtRunTime(_))
 }
 
 /// The best answer to an `ObjectSize`, which at worst is the loosest bound.
-pub(super) fn answer(declarations: &Declarations, graph: &mut Graph, node: Node) -> Node {
+pub(super) fn answer(declarations: &Declarations, graph: &mut Graph, node: Node, max_steps: usize) -> Node {
     let mode = graph.mode(node);
     graph.set_current_location(graph.location(node));
-    match Answer::to(declarations, graph, node) {
+    match Answer::to(declarations, graph, node, max_steps) {
         Answer::Exact(bytes) | Answer::Bound(bytes) => graph.int(mode, bytes as i64),
         Answer::AtRunTime(displaced) => {
             let remaining = displaced.build_remaining(graph, declarations.data_layout().index_mode());
