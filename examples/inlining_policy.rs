@@ -4,7 +4,7 @@
 //! cargo test --example inlining_policy
 //! cargo run --example inlining_policy -- opt prog.c --passes 'O2,replace(inline,inline-by-depth(threshold=50))'
 //! cargo run --example inlining_policy -- measure prog.c --arm -o sweep.svg \
-//!     --variant 'mine=O2,replace(inline,inline-by-depth)' --sweep 'inline-by-depth(threshold=0,5,20,80,320)'
+//!     --variant 'mine=O2,replace(inline,inline-by-depth)' --sweep 'inline-by-depth(threshold=5,10,20,40,80)'
 //! ```
 
 use firth::prelude::*;
@@ -41,7 +41,7 @@ fn one_command_draws_size_against_instructions() {
     let folder = tempfile::tempdir().unwrap();
     let chart = folder.path().join("sweep.svg");
     let command = "firth measure corpus/programs/routes.cpp --arm --no-interpreter \
-                   --variant mine=O2,replace(inline,inline-by-depth) --sweep inline-by-depth(threshold=10,320) -o";
+                   --variant mine=O2,replace(inline,inline-by-depth) --sweep inline-by-depth(threshold=5,40) -o";
     let mut registry = Registry::default();
     registry.register(inline_by_depth());
     let code =
