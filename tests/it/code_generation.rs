@@ -27,6 +27,13 @@ fn tail_calls_can_be_forbidden() {
 }
 
 #[test]
+fn a_call_of_a_weak_function_stays_a_call() {
+    let source = "__attribute__((weak)) void hook(void); void run(void) { hook(); }";
+    let assembly = assembly_of(source, "");
+    assert!(body(&assembly, "run").contains("\tbl hook"), "{assembly}");
+}
+
+#[test]
 fn a_musttail_call_that_cannot_reuse_the_frame_is_an_error() {
     let cases = [
         (

@@ -9,7 +9,7 @@ use firth_transform::PassError;
 
 use super::Selector;
 use super::constants::Constant;
-use super::marshal::{Fixups, StoredPart};
+use super::marshal::Fixups;
 use super::output::{Operands, read_from, read_from_r0_on};
 use crate::arm32::abi::{self, Argument, Assigner, Assignment, Part, Returned, Span, Variant};
 use crate::arm32::code::{Area, Code};
@@ -121,20 +121,6 @@ impl<'a> Selector<'a> {
         self.declarations.entity(entity).as_global().is_none().then_some(entity)
     }
 
-    /// The offset among the locals at which a call gets a result that is too large for registers.
-    fn result_buffer(&mut self, call: Node, signature: &Signature) -> i32 {
-        if let Some(&buffer) = self.result_buffers.get(&call) {
-            return buffer;
-        }
-        let types = self.declarations.types();
-        let mode = abi::result_mode(types, signature).expect("the call has a result");
-        // No part takes more than eight bytes, padding included.
-        let size = 8 * abi::passed_parts(types, mode).len() as u64;
-        let buffer = self.reserve_local(size);
-        self.result_buffers.insert(call, buffer);
-        buffer
-    }
-
     /// Adds the definitions for a call's result, and returns the instructions that must follow.
     pub(super) fn receive_result(&mut self, call: Node, site: &CallSite, operands: &mut Operands) -> Fixups {
         let types = self.declarations.types();
@@ -144,14 +130,11 @@ impl<'a> Selector<'a> {
             return fixups;
         };
         let regs = self.results(call, mode);
-        let passed = self.incoming(mode, result.extension, &regs, &mut fixups);
         if let Returned::InRegisters(assignments) = Returned::of(types, signature) {
+            let passed = self.incoming(mode, result.extension, &regs, &mut fixups);
             self.receive(&assignments, &passed, operands, &mut fixups);
-            return fixups;
-        }
-        let buffer = self.result_buffer(call, signature);
-        for (StoredPart { unit, offset }, rt) in self.parts_in_memory(mode).into_iter().zip(passed) {
-            fixups.moves.push((Some(Area::Locals), unit.load(rt, Address::at(Reg::SP, buffer + offset))));
+        } else {
+            fixups.moves = self.load_result(call, signature, &regs);
         }
         fixups
     }

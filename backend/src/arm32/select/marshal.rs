@@ -29,12 +29,6 @@ pub(super) struct Fixups {
     masks: Vec<Kind>,
 }
 
-/// A part of a result that is returned through memory.
-pub(super) struct StoredPart {
-    pub(super) unit: Unit,
-    pub(super) offset: i32,
-}
-
 impl Selector<'_> {
     /// Registers with the [passed parts](abi::passed_parts) of an argument or result, extended as promised.
     pub(super) fn outgoing(&mut self, node: Node, extension: Extension) -> Regs {
@@ -193,17 +187,5 @@ impl Selector<'_> {
         for kind in fixups.unpacking.into_iter().chain(fixups.masks) {
             self.emit(kind);
         }
-    }
-
-    /// Where the passed parts of a result lie when it is returned through memory.
-    pub(super) fn parts_in_memory(&self, mode: Mode) -> Vec<StoredPart> {
-        let mut stored = Vec::new();
-        let mut end = 0u32;
-        for part in abi::passed_parts(self.declarations.types(), mode) {
-            let offset = end.next_multiple_of(part.bytes());
-            stored.push(StoredPart { unit: part.into(), offset: offset as i32 });
-            end = offset + part.bytes();
-        }
-        stored
     }
 }

@@ -30,6 +30,7 @@ mod exceptions;
 mod extension;
 mod floats;
 mod frame_pointer;
+mod large_results;
 mod marshal;
 mod memory;
 mod output;

@@ -21,25 +21,39 @@ use crate::machine::Class;
 
 /// The bits that one part takes.
 #[derive(Clone, Copy)]
-struct Field {
-    part: Part,
-    first_bit: usize,
-    bits: usize,
+pub(super) struct Field {
+    pub(super) part: Part,
+    pub(super) first_bit: usize,
+    pub(super) bits: usize,
 }
 
 impl Field {
     /// The position of the word that it begins in.
-    fn word(self) -> usize {
+    pub(super) fn word(self) -> usize {
         self.first_bit / 32
     }
 
     /// Where it begins in that word.
-    fn lsb(self) -> u8 {
+    pub(super) fn lsb(self) -> u8 {
         (self.first_bit % 32) as u8
     }
 
-    fn straddles_words(self) -> bool {
+    pub(super) fn straddles_words(self) -> bool {
         usize::from(self.lsb()) + self.bits.min(32) > 32
+    }
+
+    pub(super) fn is_whole_word(self) -> bool {
+        self.lsb() == 0 && self.bits == 32
+    }
+
+    /// The two halves of a double, or else the field itself.
+    pub(super) fn words(self) -> impl Iterator<Item = Self> {
+        let bits = self.bits.min(32);
+        (0..self.bits).step_by(32).map(move |low| Self {
+            part: Part::Word,
+            first_bit: self.first_bit + low,
+            bits,
+        })
     }
 }
 
@@ -55,6 +69,13 @@ fn scalar_bits(mode: Mode) -> usize {
 impl Packing {
     /// There is none for a value that is empty, or that has a part which would straddle two words.
     pub(super) fn new(types: &Types, mode: Mode) -> Option<Self> {
+        let fields = Self::fields(types, mode)?;
+        let is_possible = !fields.is_empty() && !fields.iter().any(|field| field.straddles_words());
+        is_possible.then_some(Self { fields })
+    }
+
+    /// Where each part of any value lies.
+    pub(super) fn fields(types: &Types, mode: Mode) -> Option<Vec<Field>> {
         let mut fields = Vec::new();
         let mut pending = vec![(mode, 0)];
         while let Some((mode, first_bit)) = pending.pop() {
@@ -89,8 +110,7 @@ impl Packing {
                 }
             }
         }
-        let is_possible = !fields.is_empty() && !fields.iter().any(|field| field.straddles_words());
-        is_possible.then_some(Self { fields })
+        Some(fields)
     }
 
     /// The packing of a vector that the calling convention packs.

@@ -1,10 +1,10 @@
 //! Calls, from the callee's side: parameters, variadic arguments and the result.
 
-use firth_irgraph::{Mode, Node, Output, Signature, ops};
+use firth_irgraph::{Node, Output, Signature, ops};
 
 use super::Selector;
 use super::constants::{Constant, frame_address};
-use super::marshal::{Fixups, StoredPart};
+use super::marshal::Fixups;
 use super::memory::Unit;
 use super::output::{Operands, written_to};
 use crate::arm32::abi::{Argument, Assigner, Assignment, Place, Returned};
@@ -108,21 +108,18 @@ impl<'a> Selector<'a> {
         let signature = self.own_signature();
         let mut operands = Operands::new();
         if let (Some(value), Some(result)) = (self.returned_value(node), signature.result) {
-            let regs = self.outgoing(value, result.extension);
             match Returned::of(self.declarations.types(), signature) {
-                Returned::InRegisters(assignments) => self.send(&assignments, &regs, &mut operands),
-                Returned::InMemory => self.store_result(self.graph.mode(value), &regs),
+                Returned::InRegisters(assignments) => {
+                    let regs = self.outgoing(value, result.extension);
+                    self.send(&assignments, &regs, &mut operands);
+                }
+                Returned::InMemory => {
+                    let parts = self.regs(value);
+                    self.store_result(&parts);
+                }
                 Returned::Nothing => {}
             }
         }
         self.emit_exit(Exit::Return, &operands);
-    }
-
-    fn store_result(&mut self, mode: Mode, regs: &[Reg]) {
-        let base = self.own_result_address();
-        for (StoredPart { unit, offset }, &rt) in self.parts_in_memory(mode).into_iter().zip(regs) {
-            let address = self.displaced(base, offset, unit);
-            self.emit(unit.store(rt, address));
-        }
     }
 }

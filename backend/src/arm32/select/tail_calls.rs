@@ -5,7 +5,7 @@
 //! any call, and the epilogue copies them over this function's own. By then nothing reads those any more, so the order
 //! in which arguments are computed does not matter.
 
-use firth_irgraph::{CallRules, CallSite, Extension, Node, Op, Output, Signature};
+use firth_irgraph::{CallRules, CallSite, Extension, Linkage, Node, Op, Output, Signature};
 use firth_transform::PassError;
 
 use super::Selector;
@@ -75,7 +75,7 @@ impl<'a> Selector<'a> {
     fn is_sibling_call(&self, exit: Node, call: Node, site: &CallSite) -> bool {
         let is_forbidden =
             self.attributes.no_tail_calls || site.rules.contains(CallRules::NO_TAIL) || site.returns_twice;
-        if !self.optimise || !site.tail || is_forbidden {
+        if !self.optimise || !site.tail || is_forbidden || self.may_be_absent(call) {
             return false;
         }
         let callee = self.signature_of(site);
@@ -83,6 +83,13 @@ impl<'a> Selector<'a> {
             self.graph.find_proj(call, Output::Value(0)) == Some(value) && self.returns_alike(callee)
         });
         passes_result_on && self.uses_only_registers(callee)
+    }
+
+    /// Whether the callee is weak. If nothing defines it, the linker makes a `nop` of a call. It does the same to a
+    /// jump, after which control would run on into the next function.
+    fn may_be_absent(&self, call: Node) -> bool {
+        let is_weak = |callee| self.declarations.entity(callee).linkage == Linkage::Weak;
+        self.graph.direct_callee(call).is_some_and(is_weak)
     }
 
     fn uses_only_registers(&self, signature: &Signature) -> bool {
