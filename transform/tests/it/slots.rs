@@ -150,3 +150,20 @@ fn a_function_returns_if_its_loops_are_counted() {
     assert!(will_return("Add %i, i32 1"));
     assert!(!will_return("Add %i, i32 2") && !will_return("Mul %i, i32 3"));
 }
+
+#[test]
+fn an_address_is_followed_through_a_struct_of_integers() {
+    let text = main_with(
+        "",
+        "%object = Slot(type i32, align 4)
+        %closure = Slot(type ptr, align 4)
+        (memory %m1) = Store(mode i32, align 4) %m0, %object, %x
+        (memory %m2) = Store(mode ptr, align 4) %m1, %closure, %object
+        (memory %m3, value 0 %passed: [1 x i32]) = Load(mode [1 x i32], align 4) %m2, %closure
+        %number: i32 = Extract(0) %passed
+        %address = IntToPtr %number
+        (memory %m4, value 0 %y: i32) = Load(mode i32, align 4) %m3, %address
+        Return %m4, %y",
+    );
+    assert_eq!(slots(&keeps_results(CLEAN, &text, &[(7, 7)])), 0);
+}

@@ -8,9 +8,10 @@ use firth_irgraph::{
 use rustc_hash::FxHashMap;
 
 use super::arguments::{CALLEE, KnownArgument, without_round_trip};
-use crate::ProgramContext;
 use crate::inlining::{Callee, inline_call};
+use crate::passes::Fold;
 use crate::toolkit::attributes::{attributes_of, edit_call_site, has_rule};
+use crate::{GraphPass, PassContext, ProgramContext};
 
 /// A function, and what some of its arguments are.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -108,7 +109,11 @@ fn make(program: &mut Program, wanted: &Specialisation) -> Option<Entity> {
         program.remove_entity(copy);
         return None;
     }
-    let graph = program.split_mut().1.get_mut(copy).expect("it has just got its graph");
+    let (declarations, graphs) = program.split_mut();
+    let graph = graphs.get_mut(copy).expect("it has just got its graph");
+    // The constants must come out of their structs before the copy's own calls are looked at.
+    Fold.run(graph, &mut PassContext::new(declarations)).expect("folding cannot fail");
+    graph.set_current_location(None);
     for call in graph.nodes_of([Opcode::Call]).collect::<Vec<_>>() {
         let address = without_round_trip(graph, graph.callee_address(call));
         graph.set_input(call, CALLEE, address);

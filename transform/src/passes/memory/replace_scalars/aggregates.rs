@@ -69,7 +69,7 @@ fn split_one(declarations: &Declarations, graph: &mut Graph, operation: Node, ty
             loaded.push(graph.new_proj(load, Output::Value(0), mode));
             accesses.push(load);
         } else {
-            let value = graph.floating(Op::Extract(index as u32), mode, &[stored_value(graph, operation)]);
+            let value = graph.extract(types, stored_value(graph, operation), index as u32);
             accesses.push(graph.insert_before(operation, Op::Store(access), &[address, value]));
         }
     }

@@ -44,9 +44,10 @@ pub(super) fn cancel(graph: &mut Graph, context: &mut PassContext) {
                 Some(merge_as_addresses(graph, operand, &mut pending))
             }
             // Inlining and promotion replace operands, and leave their users unfolded.
-            (_, Op::Compose | Op::Insert(_) | Op::IntToPtr | Op::Bitcast) if context.permit("casts") => {
-                graph.refold(cast)
+            (&Op::Extract(index), Op::Compose | Op::Insert(_)) if context.permit("casts") => {
+                Some(graph.extract(context.declarations().types(), operand, index))
             }
+            (_, Op::IntToPtr | Op::Bitcast) if context.permit("casts") => graph.refold(cast),
             _ => None,
         };
         if let Some(simpler) = simpler.filter(|&simpler| simpler != cast) {
