@@ -209,6 +209,7 @@ impl<'a> Body<'a> {
             (when(has_kernels && on.calls, themed(Theme::Arrays, 2)), Self::kernel_call),
             (when(on.calls, themed(Theme::Calls, 6)), Self::routine_call),
             (when(on.long_jumps && on.calls && on.memory && on.branches && nests, 1), Self::long_jump),
+            (when(on.branches, 4), Self::rarity),
         ]);
         statement(self);
     }

@@ -1,16 +1,16 @@
 //! Work on strings of bytes as C programs do it: through the C library, or one byte at a time.
 
-use firth_irgraph::{Access, Align, Entity, Mode, Node, Op, Program, Relation, Sign, Signature};
+use firth_irgraph::{Access, Align, Entity, Mode, Node, Op, Program, Relation, Sign, Signature, SizeQuery};
 
 use super::body::{Body, Statement};
 use super::recipe::when;
 
 /// The functions of the C library that programs call. All that they do shows in their results and in memory.
-const STRING_FUNCTIONS: [&str; 4] = ["strlen", "memcmp", "memmove", "memset"];
+const STRING_FUNCTIONS: [&str; 6] = ["strlen", "memcmp", "memmove", "memset", "strcpy", "__memmove_chk"];
 
 pub(super) struct Strings {
     /// In the order of [`STRING_FUNCTIONS`].
-    functions: [Entity; 4],
+    functions: [Entity; 6],
     text: Entity,
 }
 
@@ -23,6 +23,8 @@ impl Strings {
             Signature::new([pointer, pointer, size], Some(int)),
             Signature::new([pointer, pointer, size], Some(pointer)),
             Signature::new([pointer, int, size], Some(pointer)),
+            Signature::new([pointer, pointer], Some(pointer)),
+            Signature::new([pointer, pointer, size, size], Some(pointer)),
         ]
         .into_iter();
         let functions =
@@ -36,7 +38,7 @@ impl Body<'_> {
         let statement = self.choices.weighted::<Statement>(&[
             (2, Self::gather_bytes),
             (2, Self::scatter_bytes),
-            (when(self.features.calls, 3), Self::string_call),
+            (when(self.features.calls, 5), Self::string_call),
         ]);
         statement(self);
     }
@@ -81,10 +83,11 @@ impl Body<'_> {
     }
 
     fn string_call(&mut self) {
-        let Strings { functions: [strlen, memcmp, memmove, memset], text } = self.world.strings;
+        let Strings { functions: [strlen, memcmp, memmove, memset, strcpy, checked_memmove], text } =
+            self.world.strings;
         let (first, second, count) = (self.place().address, self.place().address, self.choices.below(12));
         let count = self.index(count as i64);
-        match self.choices.below(4) {
+        match self.choices.below(6) {
             0 => {
                 let text = self.b.address(text);
                 let tail = self.b.offset(text, count);
@@ -100,6 +103,20 @@ impl Body<'_> {
                 self.keep(holds);
             }
             2 => _ = self.b.call(memmove, &[first, second, count]),
+            3 => {
+                let text = self.b.address(text);
+                let tail = self.b.offset(text, count);
+                self.b.call(strcpy, &[first, tail]);
+            }
+            4 => {
+                // `_FORTIFY_SOURCE` asks for the room that is left, and gets all ones if that is not known.
+                let room = if self.features.queries {
+                    self.b.floating(Op::ObjectSize(SizeQuery::default()), self.world.index_mode, &[first])
+                } else {
+                    self.index(-1)
+                };
+                self.b.call(checked_memmove, &[first, second, count, room]);
+            }
             _ => {
                 let byte = self.value(Mode::I32);
                 self.b.call(memset, &[first, byte, count]);

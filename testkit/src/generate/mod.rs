@@ -38,6 +38,7 @@ mod integers;
 mod loops;
 mod memory;
 mod objects;
+mod rarities;
 mod recipe;
 mod routines;
 mod scalars;

@@ -155,7 +155,7 @@ impl<'a> World<'a> {
         let raise_if = program.add_function("raise_if", signature);
         Self {
             features,
-            theme: choices.weighted(&[(4, Theme::Mixed), (1, Theme::Arrays), (1, Theme::Calls)]),
+            theme: choices.weighted(&[(5, Theme::Mixed), (2, Theme::Arrays), (1, Theme::Calls)]),
             palette,
             index_mode: program.data_layout().index_mode(),
             observe_int: program.add_function(OBSERVE_INT, Signature::new([long], None)),

@@ -9,12 +9,13 @@
 //! for (i = 0; i < n; i++) sum += xs[i + 1];              for (j = 0; j < n; j++) xs[i + 1][j] = xs[i][j + 1];
 //! ```
 
+mod plain;
 mod ranges;
 mod subscripts;
 mod visits;
 
 use firth_irgraph::{
-    Access, Align, BulkAccess, Entity, Mode, Node, Op, Program, Relation, Sign, Storage, TypeKind, Variable,
+    Access, Align, BulkAccess, Entity, Mode, Node, Op, Program, Sign, Storage, TypeKind, Variable,
 };
 
 use self::ranges::{Count, Index, Range};
@@ -79,6 +80,7 @@ enum Shape {
     Adjacent,
     Nest,
     Cursors,
+    Plain,
 }
 
 /// How the second array relates to the first.
@@ -167,10 +169,11 @@ impl Body<'_> {
     fn kernel(&mut self, arrays: [Node; 2], bytes: i64, given_count: Option<Node>) {
         let kernel = self.describe_kernel(arrays, bytes, given_count);
         let shape = self.choices.weighted(&[
-            (4, Shape::Single),
-            (5, Shape::Adjacent),
+            (2, Shape::Single),
+            (6, Shape::Adjacent),
             (5, Shape::Nest),
             (1, Shape::Cursors),
+            (2, Shape::Plain),
         ]);
         let totals = match shape {
             Shape::Single => self.adjacent_loops(&kernel, 1),
@@ -180,6 +183,7 @@ impl Body<'_> {
             }
             Shape::Nest => vec![self.nest(&kernel)],
             Shape::Cursors => vec![self.cursor_loop(&kernel)],
+            Shape::Plain => vec![self.plain_loop(&kernel)],
         };
         for total in totals.into_iter().filter(|&total| total != kernel.invariant) {
             self.keep(total);
@@ -266,40 +270,5 @@ impl Body<'_> {
                 this.visits(kernel, &indices, total, exit);
             }
         });
-    }
-
-    /// `while (p != end) *p++ = *q++ + total`, and the like.
-    fn cursor_loop(&mut self, kernel: &Kernel) -> Node {
-        let (count, size) = (self.count(kernel, kernel.length), kernel.element_size());
-        let length = self.b.resize(count.value, self.world.index_mode, Sign::Unsigned);
-        let bytes = self.with_constant(Op::Mul, length, size);
-        let end = self.b.offset(kernel.arrays[0], bytes);
-        let cursors = kernel.arrays.map(|array| self.new_variable(array));
-        let (total, [header, body, exit]) = (self.new_variable(kernel.invariant), self.blocks());
-        self.b.jump(header);
-
-        self.b.switch_to(header);
-        let [destination, source] = cursors.map(|cursor| self.b.get_value(cursor));
-        let goes_on = self.b.compare(self.choices.pick(&[Relation::NE, Relation::ULT]), destination, end);
-        self.b.branch(goes_on, body, exit);
-
-        self.enter(body);
-        let mut element = self.b.load(kernel.access, source);
-        if self.choices.one_in(2) {
-            let earlier = self.b.get_value(total);
-            let sum = self.plus(earlier, element);
-            self.b.set_value(total, sum);
-            element = self.without_nan(sum);
-        }
-        self.b.store(kernel.access, destination, element);
-        for (cursor, address) in cursors.into_iter().zip([destination, source]) {
-            let next = self.at_offset(address, size);
-            self.b.set_value(cursor, next);
-        }
-        self.b.jump(header);
-        self.b.mature(header);
-        self.enter(exit);
-        self.function.cost += self.repeats * count.most as usize;
-        self.b.get_value(total)
     }
 }

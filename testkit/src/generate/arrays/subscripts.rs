@@ -102,7 +102,7 @@ impl Body<'_> {
     fn terms(&mut self, kernel: &Kernel, indices: &[Index]) -> Vec<Term> {
         let (mut terms, mut room) = (Vec::new(), kernel.length - 1);
         for (index, wanted_stride) in self.strides(indices) {
-            let wanted_shift = self.choices.weighted(&[(4, 0), (2, 1), (1, MAX_SHIFT)]);
+            let wanted_shift = self.choices.weighted(&[(3, 0), (2, 1), (1, MAX_SHIFT)]);
             let is_reversed = self.choices.one_in(16);
             let reach = |(stride, shift): (i64, i64)| stride * (index.most + shift);
             let candidates = [(wanted_stride, wanted_shift), (1, 0)];

@@ -1,11 +1,12 @@
 //! Small callees with several returns and many parameters, and the tail calls that lead to them.
 
-use firth_irgraph::{CallRules, CallSite, Mode, Node, Op, Program, Signature};
+use firth_irgraph::{CallRules, CallSite, Mode, Node, Op, Program, Relation, Sign, Signature, Storage};
 
 use super::declare;
 use crate::generate::Features;
 use crate::generate::body::Body;
 use crate::generate::functions::Callee;
+use crate::generate::objects::OBJECT_ALIGN;
 use crate::generate::recipe::{Choices, Kind, when};
 
 /// With so few integers, every target passes all in registers, and so can honour `must_tail`.
@@ -53,6 +54,9 @@ impl Body<'_> {
             let (tripled, next) = (self.tripled(digest), self.convert(parameter, mode));
             digest = self.b.sub(tripled, next);
         }
+        if self.choices.one_in(6) && self.features.memory {
+            digest = self.through_dynamic_stack(digest);
+        }
         if self.function.throws {
             self.part(Kind::Compound, |this| this.simply(Self::throw));
         }
@@ -65,6 +69,17 @@ impl Body<'_> {
             }
         });
         self.part(Kind::Compound, |this| this.return_from_leaf(digest));
+    }
+
+    /// The room lasts until the function returns, so an inliner has to give it back.
+    fn through_dynamic_stack(&mut self, value: Node) -> Node {
+        let (mode, types) = (self.b.mode(value), self.b.declarations().types());
+        let further = self.b.resize(value, self.world.index_mode, Sign::Unsigned);
+        let further = self.with_constant(Op::And, further, 1);
+        let count = self.with_constant(Op::Add, further, 1);
+        let address = self.b.alloc(Storage::stack(types.of_mode(mode), OBJECT_ALIGN), count);
+        self.b.store_value(address, value);
+        self.b.load_value(mode, address)
     }
 
     fn early_return(&mut self, parameters: &[Node], digest: Node) {
@@ -100,6 +115,13 @@ impl Body<'_> {
         }
         arguments[0] = self.tripled(arguments[0]);
         let may_demand = is_uniform && arguments.len() <= MAX_MUST_TAIL_PARAMETERS;
+        if self.choices.one_in(3) && self.features.branches {
+            // This call is a tail call only once it has a return of its own.
+            let (first, leaf) = (arguments[0], leaves.leaf.entity);
+            let is_negative = self.compare_with(Relation::SLT, first, 0);
+            let result = self.either(is_negative, |this| this.b.call(leaf, &arguments), |_| first);
+            return self.b.ret(Some(result));
+        }
         let address = self.b.address(leaves.leaf.entity);
         self.return_result_of(address, &arguments, may_demand);
     }

@@ -30,7 +30,9 @@ impl LongJumps {
         let (int, pointer) = (program.types().int(32), program.types().pointer());
         let set_jump = program.add_function("_setjmp", Signature::new([pointer], Some(int)));
         attributes(program, set_jump).returns_twice = true;
-        let long_jump = program.add_function("_longjmp", Signature::new([pointer, int], None));
+        let mut signature = Signature::new([pointer, int], None);
+        signature.no_return = true;
+        let long_jump = program.add_function("_longjmp", signature);
         let jump_if = declare(program, choices, "jump_if", Signature::new([pointer, int], None));
         Self { set_jump, long_jump, jump_if }
     }
@@ -43,7 +45,8 @@ impl Body<'_> {
         let is_odd = self.compare_with(Relation::NE, low_bit, 0);
         self.leave_if(is_odd, |this| {
             this.b.call(this.world.routines.long_jumps.long_jump, &[buffer, value]);
-            this.b.unreachable();
+            // A front end need not know that the call does not return.
+            if this.choices.one_in(2) { this.b.ret(None) } else { this.b.unreachable() }
         });
         self.b.ret(None);
     }
