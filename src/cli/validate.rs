@@ -125,9 +125,7 @@ impl Validate {
             bar.inc(1);
         });
         if let Some(reason) = validator.without_solver().filter(|_| !options.solver.is_empty()) {
-            output::note(format_args!(
-                "warning: {reason}. Changes are tested, and proved only where that needs no solver. Debian's package is `z3`.\n"
-            ));
+            output::note(format_args!("warning: {reason}. Debian's package is `z3`.\n"));
         }
         let report = match &self.against {
             Some(path) => {
@@ -160,9 +158,11 @@ impl Validate {
         match (verdict, &self.against) {
             (Verdict::Refuted, Some(_)) => format!("`{function}` is refuted:\n{indented}"),
             (Verdict::Refuted, None) => {
+                // A pass displays with its parameters.
                 let names: Vec<String> = pipeline.passes()[..*step].iter().map(ToString::to_string).collect();
                 let rules = self.passes.rules.iter().map(|file| format!("--rules={}", file.display()));
                 let mut words: Vec<String> = self.input.arguments().into_iter().chain(rules).collect();
+                words.extend(self.passes.fuel.map(|fuel| format!("--fuel={fuel}")));
                 words.extend([
                     format!("--function={function}"),
                     format!("--passes={}", names.join(",")),

@@ -36,4 +36,5 @@ mod support;
 mod sweeps;
 mod tables;
 mod trace;
+mod validate;
 mod views;

@@ -27,6 +27,7 @@
 //! # Ok::<(), firth_irgraph::ReadError>(())
 //! ```
 
+mod blame;
 mod change;
 mod options;
 mod pipeline;

@@ -123,6 +123,12 @@ impl fmt::Display for Report {
             }
             writeln!(f, " {:8.1}", records.iter().fold(0.0, |sum, record| sum + record.seconds))?;
         }
+        if self.without_solver.is_some() {
+            writeln!(
+                f,
+                "No solver was used, so changes were tested, and proved only where that needs none."
+            )?;
+        }
         Ok(())
     }
 }

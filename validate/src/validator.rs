@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use crate::smt::{Prover, Solver};
 use crate::testing::Tester;
-use crate::{Change, Options, Reach, Record, Report, Verdict, Version, pipeline, proof};
+use crate::{Change, Options, Reach, Record, Report, Verdict, Version, blame, pipeline, proof};
 
 /// So many runs come before the attempt at a proof. Most wrong changes end there, and none of those is ever proved.
 const FIRST_RUNS: u32 = 8;
@@ -108,8 +108,13 @@ impl<'a> Validator<'a> {
         Ok(self.report(&steps, |step| {
             let mut record =
                 Record { pass: step.pass.clone(), step: step.position, ..self.judge(&step.change()) };
+            if record.verdict != Verdict::Refuted {
+                return record;
+            }
             let reasons = step.reasons();
-            if record.verdict == Verdict::Refuted && !reasons.is_empty() {
+            if let Some(rewrite) = blame::guilty_rewrite(step, pipeline, &self.options) {
+                record.detail += &format!("The first wrong rewrite is `{rewrite}`.\n");
+            } else if !reasons.is_empty() {
                 record.detail += &format!("The pass applied: {}\n", reasons.join(", "));
             }
             record

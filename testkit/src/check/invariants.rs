@@ -5,7 +5,7 @@ use std::sync::Arc;
 use firth_analysis::verify_program;
 use firth_interpreter::Counts;
 use firth_irgraph::{Graph, Op, Program};
-use firth_transform::Pass;
+use firth_transform::{Pass, bisect_by_fuel};
 
 use super::behaviour::Behaviour;
 use super::changes::Changes;
@@ -100,6 +100,14 @@ impl Subject {
         self.inspect(trial.program, &output)?;
         self.compare_runs(trial, &output, &Changes::new(trial.program, &output), references, summary)?;
         self.check_options(trial.program, &output)
+    }
+
+    /// The change with which the trial fails and without which it does not, as its number and its counter.
+    pub fn guilty_rewrite(&self, trial: Trial, invariant: Invariant) -> Option<(u64, String)> {
+        bisect_by_fuel(&self.passes.iter().cloned().collect(), trial.program, |fuel| {
+            let limited = Self { fuel: Some(fuel), ..self.clone() };
+            limited.examine(trial).is_err_and(|violation| violation.invariant == invariant)
+        })
     }
 
     fn output_without_oracle(&self, input: &Program) -> Result<Option<Program>, Violation> {

@@ -7,7 +7,6 @@
 
 mod arguments;
 pub(crate) mod behaviour;
-mod bisect;
 mod builder;
 mod changes;
 mod counterexample;

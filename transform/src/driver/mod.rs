@@ -9,6 +9,7 @@
 //! change and not by pass. It is one count for the whole run, so with a limit the tasks run one after another, in a
 //! fixed order.
 
+mod bisect;
 mod fault;
 mod observer;
 mod report;
@@ -25,6 +26,7 @@ use firth_irgraph::{Declarations, Entity, Graph, Graphs, Program};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use rustc_hash::FxHashMap;
 
+pub use self::bisect::bisect_by_fuel;
 use self::fault::{Fault, catching_panics};
 pub use self::observer::{Observer, Outcome};
 pub use self::report::Report;
