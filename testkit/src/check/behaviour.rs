@@ -19,6 +19,8 @@ pub(crate) enum Ending {
     Returns(Option<Value>),
     Exits(i32),
     Aborts,
+    /// The interpreter cannot go on, most often because the library lacks a function.
+    Unsupported(String),
     /// Anything else: undefined behaviour, a limit, a signal.
     Fails(String),
 }
@@ -82,6 +84,7 @@ impl Behaviour {
         let ending = outcome.unwrap_or_else(|halt| match halt.stop {
             Stop::Exit(status) => Ending::Exits(status),
             Stop::Abort => Ending::Aborts,
+            Stop::Unsupported(_) => Ending::Unsupported(halt.to_string()),
             _ => Ending::Fails(halt.to_string()),
         });
         let content = |global| {
@@ -99,7 +102,7 @@ impl Behaviour {
     }
 
     pub fn is_defined(&self) -> bool {
-        !matches!(self.ending, Ending::Fails(_))
+        !matches!(self.ending, Ending::Fails(_) | Ending::Unsupported(_))
     }
 
     /// The first thing that `new` does and may not, as what each of the two does there.
@@ -257,7 +260,7 @@ impl fmt::Display for Ending {
             Self::Returns(None) => f.write_str("returns"),
             Self::Exits(status) => write!(f, "exits with {status}"),
             Self::Aborts => f.write_str("aborts"),
-            Self::Fails(why) => write!(f, "stops: {why}"),
+            Self::Fails(why) | Self::Unsupported(why) => write!(f, "stops: {why}"),
         }
     }
 }

@@ -15,6 +15,7 @@ mod failure;
 pub(crate) mod invariants;
 pub(crate) mod passes;
 pub(crate) mod sample;
+mod search;
 mod summary;
 pub(crate) mod trial;
 mod validation;

@@ -111,16 +111,29 @@ impl<'a> Trial<'a> {
         others.iter().all(|other| part.difference(other).is_none()).then_some(part)
     }
 
-    /// Looks for a run on which a pass could be blamed. An error says what is wrong with the runs.
-    pub fn first_reliable_run(self) -> Result<(), String> {
-        let (references, summary) = self.references();
-        if references.iter().any(|reference| self.reliable_part(reference).is_some()) {
-            return Ok(());
+    /// Whether some run is one on which a pass could be blamed. If not, says what is wrong with the runs.
+    ///
+    /// It is also wrong if the library lacks a function, since the runs that happen to avoid its call say little.
+    pub fn check_runnable(self) -> Result<(), String> {
+        let loaded = self.load(options(self.setting.max_steps, None));
+        let (mut interpreter, entry) = loaded.map_err(|ending| format!("it {ending}"))?;
+        let (mut is_runnable, mut obstacle) = (false, None);
+        for arguments in self.arguments {
+            let behaviour = Behaviour::of(&mut interpreter, entry, arguments);
+            match &behaviour.ending {
+                ending @ Ending::Unsupported(_) => return Err(format!("it {ending}")),
+                ending @ Ending::Fails(_) => _ = obstacle.get_or_insert_with(|| format!("it {ending}")),
+                _ if is_runnable => {}
+                _ => {
+                    let reference =
+                        Reference { arguments: arguments.clone(), behaviour, counts: Counts::default() };
+                    is_runnable = self.reliable_part(&reference).is_some();
+                }
+            }
         }
-        Err(match summary.first_void_cause() {
-            Some(cause) if references.is_empty() => format!("it {cause}"),
-            _ => "what it does depends on addresses, or on another choice that a pass may make".into(),
-        })
+        let unreliable =
+            || "what it does depends on addresses, or on another choice that a pass may make".into();
+        if is_runnable { Ok(()) } else { Err(obstacle.unwrap_or_else(unreliable)) }
     }
 
     /// A small program that breaks the same invariant, and how it does.

@@ -92,7 +92,7 @@ impl<'a> Supply<'a> {
         const ATTEMPTS: u64 = 4;
         let (mut runnable, mut first_obstacle) = (Vec::new(), None);
         for function in entries_of(program)? {
-            let attempt = |seed| self.calling(program.clone(), function, seed).trial().first_reliable_run();
+            let attempt = |seed| self.calling(program.clone(), function, seed).trial().check_runnable();
             match (1..ATTEMPTS).fold(attempt(0), |outcome, seed| outcome.or_else(|_| attempt(seed))) {
                 Ok(()) => runnable.push(function),
                 Err(cause) => {
@@ -101,9 +101,7 @@ impl<'a> Supply<'a> {
             }
         }
         match first_obstacle {
-            Some(obstacle) if runnable.is_empty() => {
-                Err(format!("has no run that can be compared: {obstacle}"))
-            }
+            Some(obstacle) if runnable.is_empty() => Err(format!("cannot be tested: {obstacle}")),
             _ => Ok(runnable),
         }
     }
