@@ -1,11 +1,21 @@
-//! Passes that are wrong in subtle ways. The default check must catch each, and shrink its counterexample.
+//! Passes that are wrong in subtle ways. The default check must catch each and shrink its counterexample, and the
+//! validator must not prove what the interpreter has refuted.
 
-use firth_analysis::tags_are_compatible;
+mod inlining;
+mod loops;
+mod tags;
+
+use std::time::Duration;
+
 use firth_irgraph::{Domain, Graph, Mode, Node, Op, Output, Relation, Scalar, Sign, Target, ops};
 use firth_testkit::check::{Check, Counterexample, Failure, Invariant};
-use firth_transform::Pass;
+use firth_testkit::generate::{Case, Features};
+use firth_transform::{Pass, Pipeline};
+use firth_validate::{Options, Validator, Verdict};
 
 const MAX_NODES: usize = 30;
+/// Two loops, or two functions, take more nodes than a wrong rewrite does.
+const MAX_NODES_WITH_LOOPS_OR_CALLS: usize = 70;
 
 /// The pass that offers each node to `rewrite`, which gives `Some` if it changed something.
 pub fn rewriting(name: &'static str, rewrite: fn(&mut Graph, Node) -> Option<()>) -> Pass {
@@ -25,14 +35,43 @@ pub fn caught(check: Check, pass: Pass) -> Counterexample {
     }
 }
 
+#[track_caller]
+fn assert_is_caught(pass: Pass) {
+    assert_is_caught_within(pass, MAX_NODES_WITH_LOOPS_OR_CALLS);
+}
+
+#[track_caller]
+fn assert_is_caught_within(pass: Pass, max_nodes: usize) {
+    let counterexample = caught(Check::default(), pass.clone());
+    assert_eq!(counterexample.invariant(), Invariant::Refines, "{counterexample}");
+    assert!(counterexample.node_count() <= max_nodes, "{counterexample}");
+    eprintln!("SIZE {} {}", counterexample.seed(), counterexample.node_count());
+
+    // With no runs of its own, the validator has only the prover to go by.
+    let mut only_proofs = Options::default();
+    only_proofs.runs = 0;
+    only_proofs.proof_limit = Duration::from_secs(1);
+    let prover = Validator::new(only_proofs);
+    assert_eq!(prover.without_solver(), None);
+    let generated = Case::from_seed(counterexample.seed(), &Features::default()).program;
+    for program in [counterexample.program(), &generated] {
+        let report = prover.validate(program, &Pipeline::from_iter([pass.clone()])).unwrap();
+        let has_doubt = report.records.iter().any(|record| record.verdict != Verdict::Proved);
+        assert!(has_doubt, "a wrong change is proved:\n{report}\n{}", program.to_text());
+    }
+}
+
+/// A wrong pass shows what it should only if it is right but for its mistake.
+#[track_caller]
+fn assert_is_right(pass: Pass) {
+    Check::default().cases(64).pass(pass).unwrap();
+}
+
 macro_rules! wrong_passes {
     ($(fn $name:ident($graph:ident, $node:ident) $body:block)*) => {$(
         #[test]
         fn $name() {
-            let pass = rewriting(stringify!($name), |$graph, $node| $body);
-            let counterexample = caught(Check::default(), pass);
-            assert_eq!(counterexample.invariant(), Invariant::Refines, "{counterexample}");
-            assert!(counterexample.node_count() <= MAX_NODES, "{counterexample}");
+            assert_is_caught_within(rewriting(stringify!($name), |$graph, $node| $body), MAX_NODES);
         }
     )*};
 }
@@ -210,23 +249,6 @@ wrong_passes! {
         graph.remove_unreachable_blocks();
         Some(())
     }
-}
-
-#[test]
-fn stores_with_incompatible_tags_are_not_independent() {
-    let swap = Pass::from_fn("swap-stores", "Is wrong", |graph, context| {
-        let types = &context.declarations().alias_types;
-        let tag = |graph: &Graph, node| graph.view::<ops::Store>(node)?.access.tag;
-        let pair = graph.nodes().find_map(|second| {
-            let later = tag(graph, second)?;
-            let first = previous(graph, second)?;
-            (!tags_are_compatible(types, tag(graph, first)?, later)).then_some((first, second))
-        });
-        Ok(pair.and_then(|(first, second)| move_before(graph, second, first)).is_some())
-    });
-    let counterexample = caught(Check::default().cases(64), swap);
-    assert_eq!(counterexample.invariant(), Invariant::Refines, "{counterexample}");
-    assert!(counterexample.node_count() <= MAX_NODES, "{counterexample}");
 }
 
 #[test]
