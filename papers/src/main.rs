@@ -10,6 +10,7 @@ mod registers;
 mod setting;
 mod ssa;
 mod timing;
+mod validation;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -25,7 +26,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 /// A reproduction's name, its question, and what answers that. The first of its tables is charted.
 type Paper = (&'static str, &'static str, fn(&Setting) -> Result<Vec<Table>>);
 
-const PAPERS: [Paper; 7] = [
+const PAPERS: [Paper; 8] = [
     ("ssa", "Braun et al. 2013: SSA construction, against Cytron et al. and mem2reg", ssa::run),
     ("combined", "Click and Cooper 1995: one combined analysis, against its parts in turn", combined::run),
     ("motion", "Click 1995: global code motion, against earliest and latest placement", motion::run),
@@ -41,6 +42,11 @@ const PAPERS: [Paper; 7] = [
     ),
     ("passes", "What each pass of -O2 and the list scheduler gain, and what they cost", passes::run),
     ("pgo", "What a profile gives, trained and measured on different inputs", pgo::run),
+    (
+        "validation",
+        "Necula 2000: the share of the changes of -O2 that is proved, and its cost",
+        validation::run,
+    ),
 ];
 
 /// What stands before and after the result on a page.

@@ -48,6 +48,11 @@ impl Setting {
         self.files()?.into_iter().map(|(name, files)| Ok((name.to_owned(), link(&files, options)?))).collect()
     }
 
+    /// One program, linked but not optimised.
+    pub fn program(&self, name: &str) -> Result<Program> {
+        link(&firth_corpus::Program::named(name)?.ir(IrKind::Raw, &self.cache)?, &Default::default())
+    }
+
     /// Each program after -O2.
     pub fn optimised_programs(&self) -> Result<Vec<(String, Program)>> {
         let mut programs = self.programs(&Default::default())?;

@@ -38,7 +38,7 @@ fn rows(name: &str, row: &str) -> Vec<Vec<f64>> {
 fn all_are_listed() {
     let listed = papers(&["--list"]);
     let names: Vec<&str> = listed.lines().filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(names, ["ssa", "combined", "motion", "dominators", "registers", "passes", "pgo"]);
+    assert_eq!(names, ["ssa", "combined", "motion", "dominators", "registers", "passes", "pgo", "validation"]);
 }
 
 #[test]
@@ -80,4 +80,12 @@ fn passes() {
 fn pgo() {
     let [instructions, _bytes] = &rows("pgo", "the same input")[..] else { panic!() };
     assert!(instructions[0] < 1.0);
+}
+
+#[test]
+fn validation() {
+    let [changes, proved, _tested, _unknown, refuted, ..] = rows("validation", "with loops")[0][..] else {
+        panic!()
+    };
+    assert!(changes >= 4.0 && proved >= changes / 2.0 && refuted == 0.0);
 }
