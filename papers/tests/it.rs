@@ -38,7 +38,10 @@ fn rows(name: &str, row: &str) -> Vec<Vec<f64>> {
 fn all_are_listed() {
     let listed = papers(&["--list"]);
     let names: Vec<&str> = listed.lines().filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(names, ["ssa", "combined", "motion", "dominators", "registers", "passes", "pgo", "validation"]);
+    assert_eq!(
+        names,
+        ["ssa", "combined", "motion", "dominators", "registers", "passes", "pgo", "validation"]
+    );
 }
 
 #[test]

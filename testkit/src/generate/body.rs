@@ -199,7 +199,7 @@ impl<'a> Body<'a> {
             (when(self.world.classes.is_some(), 12), Self::use_object),
             (when(on.vectors, 2), Self::use_vector),
             (when(on.aggregates, 1), Self::use_aggregate),
-            (when(on.intrinsics, 1), Self::intrinsic),
+            (when(on.intrinsics, 1), Self::intrinsics),
             (when(on.loops && on.memory && on.branches, 7), Self::walk),
             (when(on.branches && nests, 6), Self::flow_pattern),
             (when(on.memory && on.alias_tags, 8), Self::typed_accesses),

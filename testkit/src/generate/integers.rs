@@ -5,7 +5,7 @@ use firth_irgraph::{
 };
 
 use super::body::{Body, Form};
-use super::recipe::when;
+use super::recipe::{Kind, when};
 use super::scalars::width;
 
 /// What keeps a shift within the width.
@@ -192,8 +192,15 @@ impl Body<'_> {
         self.convert(value, mode)
     }
 
+    /// Few programs have this statement, so it has several operations.
+    pub(super) fn intrinsics(&mut self) {
+        for _ in 0..3 {
+            self.part(Kind::Compound, Self::intrinsic);
+        }
+    }
+
     /// One of the operations that reach below the language.
-    pub(super) fn intrinsic(&mut self) {
+    fn intrinsic(&mut self) {
         let assembly = |constraints: &str, results| {
             Op::Asm(InlineAssembly::new("".into(), constraints.into(), results).into())
         };

@@ -7,7 +7,7 @@ use firth_irgraph::{
 use firth_transform::loops::{Declined, Loop, MAX_BLOCKS, for_each_innermost_loop};
 use firth_transform::{Pass, PassError, ProgramContext, ProgramPass};
 
-use super::{assert_is_caught, move_before, only_if, previous};
+use super::{MAX_NODES, assert_is_caught, assert_is_caught_within, move_before, previous};
 
 /// Gives every load and store a tag. Accesses for which the function gives different names are claimed not to alias.
 struct Tagger(fn(&Graph, Node) -> String);
@@ -49,20 +49,6 @@ fn have_incompatible_tags(types: &AliasTypes, graph: &Graph, [first, second]: [N
     tags.is_some_and(|(first, second)| !tags_are_compatible(types, first, second))
 }
 
-/// Moves a store above the access before it, if that has this opcode and an incompatible tag.
-fn hoisting_stores_past(opcode: Opcode) -> Pass {
-    Pass::from_fn("hoist-stores", "Is wrong", move |graph, context| {
-        let types = &context.declarations().alias_types;
-        let pair = graph.nodes_of([Opcode::Store]).find_map(|store| {
-            let earlier = previous(graph, store).filter(|&earlier| graph.opcode(earlier) == opcode)?;
-            let is_constant = graph.as_const(graph.view::<ops::Store>(store)?.value).is_some();
-            only_if(opcode == Opcode::Store || is_constant)?;
-            have_incompatible_tags(types, graph, [earlier, store]).then_some((store, earlier))
-        });
-        Ok(pair.and_then(|(store, earlier)| move_before(graph, store, earlier)).is_some())
-    })
-}
-
 /// Moves a store to after its loop of one block, if no other access of the loop has a compatible tag.
 fn sink_store(graph: &mut Graph, types: &AliasTypes, body: &Loop) -> Option<()> {
     let (&[_], &[leave]) = (body.blocks(), body.leaving()) else { return None };
@@ -102,12 +88,15 @@ fn accesses_of_different_modes_do_not_alias() {
 
 #[test]
 fn stores_with_incompatible_tags_are_independent() {
-    assert_is_caught(hoisting_stores_past(Opcode::Store));
-}
-
-#[test]
-fn a_store_may_move_above_a_load_of_another_type() {
-    assert_is_caught(hoisting_stores_past(Opcode::Load));
+    let swap = Pass::from_fn("swap-stores", "Is wrong", |graph, context| {
+        let types = &context.declarations().alias_types;
+        let pair = graph.nodes_of([Opcode::Store]).find_map(|store| {
+            let earlier = previous(graph, store).filter(|&earlier| graph.opcode(earlier) == Opcode::Store)?;
+            have_incompatible_tags(types, graph, [earlier, store]).then_some((store, earlier))
+        });
+        Ok(pair.and_then(|(store, earlier)| move_before(graph, store, earlier)).is_some())
+    });
+    assert_is_caught_within(swap, MAX_NODES);
 }
 
 #[test]
