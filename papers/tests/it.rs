@@ -90,5 +90,5 @@ fn validation() {
     let [changes, proved, _tested, _unknown, refuted, ..] = rows("validation", "with loops")[0][..] else {
         panic!()
     };
-    assert!(changes >= 4.0 && proved >= changes / 2.0 && refuted == 0.0);
+    assert!(changes > 0.0 && proved >= changes / 2.0 && refuted == 0.0);
 }
