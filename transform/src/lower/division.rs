@@ -1,6 +1,6 @@
 //! `lower-division`: division by constants, without dividing.
 //!
-//! A power of two takes shifts, at any width. Another divisor of up to a word takes the upper half of a product with
+//! A power of two takes shifts, at any width. Another divisor of up to 64 bits takes the upper half of a product with
 //! its scaled reciprocal, the *magic number* of Granlund and Montgomery (1994). With 32-bit words:
 //!
 //! ```text
@@ -9,17 +9,24 @@
 //! ```
 //!
 //! That is exact because rounding `2^k / d` up by less than `2^k / (d * x)` adds less than `1 / d` to `x / d`, which
-//! leaves its integer part as it is. A remainder that is only tested for zero need not be computed, which spares a
-//! double word its library call.
+//! leaves its integer part as it is. A wide remainder that is only tested for zero need not be computed.
+//!
+//! Where the divisor is not constant, a quotient and a remainder of the same operands share one division.
 
-use firth_irgraph::{Graph, Node, Op, Opcode, Output, Relation, Scalar, Sign, evaluate};
+use firth_irgraph::{Graph, Mode, Node, Op, Opcode, Output, Relation, Scalar, Sign, evaluate};
 
 use super::effects::Chain;
 use super::emit::{Emitter, find_among};
 use super::word::Word;
+use crate::toolkit::memory::previous_operation;
 
 /// Enough of Newton's steps for an inverse modulo 2^128: each doubles the 3 bits that are right at the start.
 const NEWTON_STEPS: usize = 6;
+
+/// The widest division that gets a magic number. Finding one takes twice as many bits.
+const MAX_MAGIC_BITS: u16 = 64;
+/// How many operations back the other half of a division is sought.
+const MAX_CHAIN: usize = 16;
 
 pub(super) fn lower(graph: &mut Graph, word: Word) -> usize {
     let work = find_among(graph, [Opcode::Div, Opcode::Mod], |node| {
@@ -35,7 +42,55 @@ pub(super) fn lower(graph: &mut Graph, word: Word) -> usize {
             lowered += 1;
         }
     }
+    for node in find_among(e.graph, [Opcode::Div, Opcode::Mod], |_| true) {
+        if e.graph.contains(node)
+            && let Some(earlier) = earlier_counterpart(e, node)
+        {
+            share(e, earlier, node);
+            lowered += 1;
+        }
+    }
     lowered
+}
+
+/// The `Div` before a `Mod` of the same operands, or the `Mod` before a `Div`, unless a back end pairs the two itself.
+fn earlier_counterpart(e: &Emitter, node: Node) -> Option<Node> {
+    let graph = &*e.graph;
+    let wanted = match *graph.op(node) {
+        Op::Div(sign) => Op::Mod(sign),
+        Op::Mod(sign) => Op::Div(sign),
+        _ => return None,
+    };
+    let [_memory, dividend, divisor] = graph.operands(node);
+    // Up to a `Phi`, whatever is on the chain of memory has run.
+    let is_operation = |&link: &Node| {
+        *graph.op(link) != Op::Phi
+            && graph.inputs(link).first().is_some_and(|&first| graph.mode(first) == Mode::Memory)
+    };
+    let chain =
+        std::iter::successors(Some(node), |&link| Some(previous_operation(graph, link)).filter(is_operation));
+    let earlier = chain
+        .take(MAX_CHAIN)
+        .find(|&link| *graph.op(link) == wanted && graph.inputs(link)[1..] == [dividend, divisor])?;
+    let is_left_to_back_end =
+        graph.block(earlier) == graph.block(node) && !e.word.is_wide(graph.mode(dividend));
+    let may_throw = graph.has_exception_edge(earlier) || graph.has_exception_edge(node);
+    (!is_left_to_back_end && !may_throw).then_some(earlier)
+}
+
+/// Computes both results from one quotient, in the place of the earlier operation. `Div` and `Mod` fault alike.
+fn share(e: &mut Emitter, earlier: Node, later: Node) {
+    e.locate_at(earlier);
+    let (Op::Div(sign) | Op::Mod(sign)) = *e.graph.op(earlier) else { unreachable!("it is a division") };
+    let [_memory, dividend, divisor] = e.graph.operands(earlier);
+    let mut chain = Chain::before(e.graph, earlier);
+    let quotient = chain.value(e.graph, Op::Div(sign), e.graph.mode(dividend), &[dividend, divisor]);
+    let multiple = e.binary(Op::Mul, quotient, divisor);
+    let remainder = e.sub(dividend, multiple);
+    let [first, second] =
+        [earlier, later].map(|node| if e.graph.opcode(node) == Opcode::Div { quotient } else { remainder });
+    chain.replace(e.graph, earlier, Some(first));
+    Chain::before(e.graph, later).replace(e.graph, later, Some(second));
 }
 
 /// The value of a division by a constant, unless it is left to the back end.
@@ -55,7 +110,7 @@ fn expand(e: &mut Emitter, node: Node) -> Option<Node> {
             let leaves_remainder = is_indivisible(e, sign, dividend, magnitude.to_u128()?);
             e.convert(leaves_remainder, mode)
         }
-        None if e.word.is_wide(mode) => return None,
+        None if e.bits(dividend) > MAX_MAGIC_BITS => return None,
         None => by_magic_number(e, sign, dividend, magnitude.to_u64()?, wants_remainder),
     };
     // A remainder has the sign of the dividend, whatever the divisor's.
@@ -119,9 +174,10 @@ fn by_power_of_two(e: &mut Emitter, sign: Sign, dividend: Node, shift: u16, want
     e.sub(excess, bias)
 }
 
-/// Divides an integer of at most a word. The divisor is positive, and no power of two.
+/// Divides an integer in a word, or else in a double word. The divisor is positive, and no power of two.
 fn by_magic_number(e: &mut Emitter, sign: Sign, dividend: Node, divisor: u64, wants_remainder: bool) -> Node {
-    let word = e.resize(dividend, e.word.mode(), sign);
+    let mode = if e.word.is_wide(e.graph.mode(dividend)) { e.word.double() } else { e.word.mode() };
+    let word = e.resize(dividend, mode, sign);
     let quotient = match sign {
         Sign::Signed => signed_quotient(e, word, divisor),
         Sign::Unsigned => unsigned_quotient(e, word, e.bits(dividend), divisor),
@@ -141,20 +197,20 @@ pub(super) fn unsigned_remainder(e: &mut Emitter, dividend: Node, divisor: u64) 
     remainder(e, dividend, quotient, divisor)
 }
 
-/// A quotient is the upper word of the product with the multiplier, shifted right.
+/// A quotient is the upper half of the product with the multiplier, shifted right.
 struct Magic {
     multiplier: u64,
     shift: u16,
 }
 
 impl Magic {
-    /// The one with the smallest shift that divides every magnitude up to `2^bits`, if its multiplier fits in a word.
-    fn find(word: Word, divisor: u64, bits: u16) -> Option<Self> {
+    /// The one with the smallest shift that divides every magnitude up to `2^bits`, if its multiplier fits in the width.
+    fn find(width: u16, divisor: u64, bits: u16) -> Option<Self> {
         let divisor = u128::from(divisor);
-        for shift in 0..word.bits {
-            let scale = 1u128 << (word.bits + shift);
+        for shift in 0..width {
+            let scale = 1u128 << (width + shift);
             let multiplier = scale.div_ceil(divisor);
-            if multiplier >> word.bits != 0 {
+            if multiplier >> width != 0 {
                 break;
             }
             let error = multiplier * divisor - scale;
@@ -166,17 +222,18 @@ impl Magic {
     }
 }
 
-fn has_top_bit(word: Word, value: u64) -> bool {
-    value >> (word.bits - 1) == 1
+fn has_top_bit(width: u16, value: u64) -> bool {
+    value >> (width - 1) == 1
 }
 
-/// The quotient of a word that is below `2^bits`. The divisor is no power of two.
+/// The quotient of a word or double word that is below `2^bits`. The divisor is no power of two.
 fn unsigned_quotient(e: &mut Emitter, dividend: Node, bits: u16, divisor: u64) -> Node {
-    if has_top_bit(e.word, divisor) {
+    let width = e.bits(dividend);
+    if has_top_bit(width, divisor) {
         let goes_in_once = e.test(Relation::UGE, dividend, divisor.cast_signed());
-        return e.convert_to_word(goes_in_once);
+        return e.convert(goes_in_once, e.graph.mode(dividend));
     }
-    if let Some(Magic { multiplier, shift }) = Magic::find(e.word, divisor, bits) {
+    if let Some(Magic { multiplier, shift }) = Magic::find(width, divisor, bits) {
         let high = e.immediate(Op::MulHigh(Sign::Unsigned), dividend, multiplier.cast_signed());
         return e.immediate(Op::LShr, high, shift);
     }
@@ -186,9 +243,9 @@ fn unsigned_quotient(e: &mut Emitter, dividend: Node, bits: u16, divisor: u64) -
         let smaller = e.immediate(Op::LShr, dividend, twos);
         return unsigned_quotient(e, smaller, bits - twos, divisor >> twos);
     }
-    // The multiplier has one bit more than a word. That bit adds the dividend, in halves to avoid a carry.
+    // The multiplier has one bit more than the dividend. That bit adds the dividend, in halves to avoid a carry.
     let shift = divisor.ilog2() as u16;
-    let multiplier = (1u128 << (e.word.bits + shift + 1)).div_ceil(divisor.into());
+    let multiplier = (1u128 << (width + shift + 1)).div_ceil(divisor.into());
     let high = e.immediate(Op::MulHigh(Sign::Unsigned), dividend, multiplier as i64);
     let difference = e.sub(dividend, high);
     let half = e.immediate(Op::LShr, difference, 1);
@@ -196,13 +253,14 @@ fn unsigned_quotient(e: &mut Emitter, dividend: Node, bits: u16, divisor: u64) -
     e.immediate(Op::LShr, mean, shift)
 }
 
-/// The quotient of a signed word. The divisor is positive, and no power of two.
+/// The quotient of a signed word or double word. The divisor is positive, and no power of two.
 fn signed_quotient(e: &mut Emitter, dividend: Node, divisor: u64) -> Node {
-    let sign_bit = e.word.bits - 1;
-    let magic = Magic::find(e.word, divisor, sign_bit).expect("a signed word leaves a bit to spare");
+    let width = e.bits(dividend);
+    let sign_bit = width - 1;
+    let magic = Magic::find(width, divisor, sign_bit).expect("a signed word leaves a bit to spare");
     let mut high = e.immediate(Op::MulHigh(Sign::Signed), dividend, magic.multiplier.cast_signed());
     // A signed product takes such a multiplier to be smaller by 2^bits, which costs the upper word one dividend.
-    if has_top_bit(e.word, magic.multiplier) {
+    if has_top_bit(width, magic.multiplier) {
         high = e.add(high, dividend);
     }
     let floor = e.immediate(Op::AShr, high, magic.shift);

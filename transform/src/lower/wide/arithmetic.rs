@@ -135,6 +135,30 @@ fn multiply_pairs(e: &mut Emitter, left: [Node; 2], right: [Node; 2]) -> [Node; 
     [low, high]
 }
 
+/// The upper half of the product of two double words, from the four products of their words.
+pub(super) fn multiply_high(e: &mut Emitter, sign: Sign, left: [Node; 2], right: [Node; 2]) -> [Node; 2] {
+    // A product of two words leaves room to add two more.
+    let [_, carry] = multiply_words(e, Sign::Unsigned, left[0], right[0]);
+    let product = multiply_words(e, Sign::Unsigned, left[1], right[0]);
+    let [middle, first_carry] = accumulate(e, product, carry);
+    let product = multiply_words(e, Sign::Unsigned, left[0], right[1]);
+    let [_, second_carry] = accumulate(e, product, middle);
+    let product = multiply_words(e, Sign::Unsigned, left[1], right[1]);
+    let partial = accumulate(e, product, first_carry);
+    let mut high = accumulate(e, partial, second_carry);
+    if sign == Sign::Signed {
+        // Without its sign a negative factor is too great by the size of the mode, which adds the other factor here.
+        for (factor, other) in [(left, right), (right, left)] {
+            let signs = filler(e, &factor, Sign::Signed);
+            if !e.is(signs, 0) {
+                let excess = other.map(|word| e.and(word, signs));
+                high = double_word(e, Op::Sub, &[high, excess]);
+            }
+        }
+    }
+    high
+}
+
 pub(super) fn compare(e: &mut Emitter, relation: Relation, operands: &Operands) -> Node {
     let sign = if relation.domain() == Domain::Signed { Sign::Signed } else { Sign::Unsigned };
     let [left, right] = [0, 1].map(|side| operands.filled(e, side, sign));

@@ -18,7 +18,7 @@ mod shifts;
 use firth_irgraph::{Access, Graph, Mode, Node, Op, Scalar, Sign};
 use smallvec::{SmallVec, smallvec};
 
-use self::arithmetic::{add, compare, extend, is_zero_extended, multiply, subtract};
+use self::arithmetic::{add, compare, extend, is_zero_extended, multiply, multiply_high, subtract};
 use self::shifts::{count_zeros, shift, shift_by};
 use super::effects::{Chain, Piece};
 use super::emit::Emitter;
@@ -213,6 +213,10 @@ fn compute(e: &mut Emitter, op: Op, operands: &Operands) -> Option<Parts> {
                 Op::Mul => multiply(e, &left, &right),
                 _ => left.iter().zip(right).map(|(&left, right)| e.binary(op.clone(), left, right)).collect(),
             }
+        }
+        Op::MulHigh(sign) if bits == 2 * e.word.bits => {
+            let [left, right] = [0, 1].map(|side| operands.raw(e, side)).map(|words| [words[0], words[1]]);
+            Parts::from_slice(&multiply_high(e, sign, left, right))
         }
         Op::MulHigh(sign) => {
             let product_words = e.word.count_for(2 * bits);

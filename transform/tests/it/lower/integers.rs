@@ -179,10 +179,10 @@ proptest! {
     }
 
     #[test]
-    fn division_of_words_by_constants(
+    fn division_of_up_to_64_bits_by_constants(
         (target, bits) in select(TARGETS.to_vec()).prop_flat_map(|target| {
             let word = target.description().word_bits;
-            (Just(target), prop_oneof![Just(word), 2..=word])
+            (Just(target), prop_oneof![Just(word), Just(64), 2..=64u16])
         }),
         divisor in prop_oneof![-40..40i64, any::<i32>().prop_map(i64::from), any::<i64>(), (0..64).prop_map(|shift| 7i64 << shift)],
         quotients: [i64; 4],
@@ -240,6 +240,29 @@ proptest! {
         for (op, divisor) in [Op::Div, Op::Mod].map(|op| [(op(Sign::Signed), &divisor), (op(Sign::Unsigned), &power)]).concat() {
             prop_assert_eq!(by_constant(Target::Arm32, &op, divisor).count(op.opcode()), 0);
             check(&op, mode, &[(Source::Parameter, Scalar::from_le_bytes(mode, &dividend)), (Source::Constant, divisor.clone())]);
+        }
+    }
+}
+
+#[test]
+fn a_wide_quotient_and_remainder_share_one_division() {
+    for sign in [Sign::Signed, Sign::Unsigned] {
+        for order in [[Op::Div(sign), Op::Mod(sign)], [Op::Mod(sign), Op::Div(sign)]] {
+            let function = Function::new(
+                Program::new(Target::Arm32),
+                &[Mode::I64; 2],
+                Some(Mode::I64),
+                |b, parameters| {
+                    let [first, second] = order.each_ref().map(|op| apply(b, op, Mode::I64, parameters));
+                    let difference = b.sub(first, second);
+                    b.ret(Some(difference));
+                },
+            );
+            let function = function.lowered();
+            assert_eq!([Opcode::Div, Opcode::Mod].map(|opcode| function.count(opcode)), [1, 0]);
+            let operands = [-(1 << 40) - 7, 1_000_003].map(|value| Scalar::int(Mode::I64, value));
+            let [first, second] = order.map(|op| evaluate(&op, Mode::I64, &operands.each_ref()).unwrap());
+            assert_eq!(run(&function.graph, &operands), evaluate(&Op::Sub, Mode::I64, &[&first, &second]));
         }
     }
 }
@@ -322,10 +345,10 @@ fn a_product_of_extended_words_and_a_sign_test_stay_in_words() {
 #[test]
 fn a_division_that_is_left_alone_leaves_the_graph_untouched() {
     let text = "firth 1
-        function @f: fn(i64) -> i64 {
+        function @f: fn(i128) -> i128 {
         block %entry
-          (memory %before, value 0 %x: i64) = Start
-          (memory %after, value 0 %quotient: i64) = Div(signed) %before, %x, i64 -12345
+          (memory %before, value 0 %x: i128) = Start
+          (memory %after, value 0 %quotient: i128) = Div(signed) %before, %x, i128 -12345
           Return %after, %quotient
         }";
     let mut program = firth_irgraph::Program::from_text("f.fir", text).unwrap();
