@@ -93,6 +93,36 @@ KEPT int one_scope(int n) {
     memset(second, 2, 400);
     return total(first, n) + total(second, n);
 }
+// first: ssat r0, #16, r0, asr #3
+KEPT int clamp_signed(int x) { x >>= 3; return x > 32767 ? 32767 : x < -32768 ? -32768 : x; }
+// first: usat r0, #8, r0
+KEPT int clamp_byte(int x) { return !(x & ~255) ? x : x < 0 ? 0 : 255; }
+// has: usat
+KEPT void store_clamped(uint8_t *p, int x) { if (x < 0) x = 0; if (x > 255) x = 255; *p = x; }
+// lacks: sat
+KEPT int clamp_odd(int x) { return x < 0 ? 0 : x > 254 ? 254 : x; }
+// has: addlt
+KEPT int count_if_less(int total, int a, int b) { return total + (a < b); }
+// has: vldmia; vstmia
+KEPT void scale(int n, double *to, const double *from) { for (int i = 0; i < n; i++) to[i] = 3 * from[i]; }
+// has: smlal
+KEPT int64_t dot(int n, const int16_t *a) { int64_t sum = 0; for (int i = 0; i < n; i++) sum += a[i] * a[i + 1]; return sum; }
+// lacks: add r
+KEPT void swap_bytes(int n, char *p) { for (; n; n--, p += 2) { char first = p[0]; p[0] = p[1]; p[1] = first; } }
+// lacks: __aeabi
+KEPT int64_t days_and_seconds(int64_t time) { return time / 86400 + time % 3600 + (uint64_t)time / 7; }
+// lacks: sp, #
+KEPT int trace_of_square(const int a[3][3]) {
+    int square[3][3];
+    for (int i = 0; i < 3; i++)
+        for (int j = 0; j < 3; j++) {
+            square[i][j] = 0;
+            for (int k = 0; k < 3; k++) square[i][j] += a[i][k] * a[k][j];
+        }
+    return square[0][0] + square[1][1] + square[2][2];
+}
+// has: subs
+KEPT int last_set(int n, const short *a) { int i; for (i = n - 1; i >= 0; i--) if (a[i]) break; return i; }
 
 int main(void) {
     static struct large large = {.a = 3, .b = -4, .c = 100};
@@ -117,4 +147,14 @@ int main(void) {
     printf("%d %d %d\n", either(3, 0, &port), either(0, 5, &port), either(5, 3, &port));
     printf("%d %d\n", two_scopes(400), one_scope(400));
     printf("%d\n", pass_through(twice, &port));
+    for (int x = -300000; x < 400000; x = x < -9 ? x / 9 : x < 9 ? x + 5 : x * 9) {
+        store_clamped((uint8_t *)text, x);
+        printf("%d %d %d %d %d, ", clamp_signed(x), clamp_byte(x), text[0] & 255, clamp_odd(x), count_if_less(5, x, 3));
+    }
+    double doubles[3] = {1, 2, 3};
+    const int16_t halves[5] = {-32768, -32768, -32768, 32767, 0};
+    scale(2 + port * 0, doubles, doubles + 1);
+    swap_bytes(3 + port * 0, text + 1);
+    printf("\n%g %g %lld %s\n", doubles[0], doubles[1], dot(4 + port * 0, halves), text + 1);
+    printf("%lld %d %d\n", days_and_seconds(-98765432109876 + port), trace_of_square(words), last_set(5 + port * 0, halves));
 }

@@ -32,6 +32,7 @@ pub use parameters::{Parameter, ParameterError, ParameterType, Parameters};
 pub use pass::{GraphPass, Pass, ProgramPass};
 pub use pipeline::{Edit, Level, Pipeline, PipelineError, split_list};
 pub use registry::{Registry, UnknownPass};
+pub use toolkit::clamps::Clamp;
 pub use toolkit::loops;
 pub use toolkit::weights::set_weights;
 pub use toolkit::worklist::Worklist;

@@ -55,6 +55,8 @@ const STEPS: &[(&str, Level)] = &[
     ("unroll-loops", O2),
     ("convert-ifs", O2),
     ("rewrite", O2),
+    // Unrolling has made subscripts constant.
+    ("replace-scalars", O2),
     ("merge-accesses", O2),
     ("number-values", O1),
     ("forward-loads", O2),
@@ -65,6 +67,7 @@ const STEPS: &[(&str, Level)] = &[
     ("rewrite", O1),
     ("simplify-cfg", O2),
     ("reduce-strength", O2),
+    ("unroll-at-run-time", O2),
     ("mark-tail-calls", O2),
     ("dead-code", O1),
     ("switch-to-table", O2),

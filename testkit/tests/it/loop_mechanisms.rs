@@ -1,7 +1,7 @@
 //! Each mechanism on loops, applied wherever it does not decline.
 
 use firth_analysis::Aliases;
-use firth_irgraph::{Graph, Op, Opcode};
+use firth_irgraph::{Graph, Op, Opcode, Program};
 use firth_testkit::check::Check;
 use firth_transform::loops::{self, Declined, Loop, LoopMemory, MAX_BLOCKS, for_each_loop};
 use firth_transform::{Pass, PassContext, Registry};
@@ -83,4 +83,45 @@ fn hoisting_and_promoting_check_what_they_are_given() {
         }
         Ok(())
     });
+}
+
+/// A loop that stores three times the word at one distance, between two stores of a byte at other distances.
+fn recurrence(seed: u64) -> Program {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let [first, last] = [(); 2].map(|()| random.i32(-9..9));
+    let read = [-4, -4, -4, -8, -3, 0][random.usize(..6)];
+    let text = format!(
+        "firth 2
+         global @a: [16 x i32], initialiser [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]
+         function @main: fn() -> i32 {{
+         block %entry
+           (memory %m0) = Start
+           %enter = Jmp
+         block %loop <- %enter, %again
+           %m1: memory = Phi %m0, %m5
+           %i: i32 = Phi i32 16, %next
+           %place = Offset @a, %i
+           %first = Offset %place, i32 {first}
+           %read = Offset %place, i32 {read}
+           %last = Offset %place, i32 {last}
+           (memory %m2) = Store(mode i8, align 1) %m1, %first, i8 99
+           (memory %m3, value 0 %old: i32) = Load(mode i32, align 1) %m2, %read
+           %new: i32 = Mul %old, i32 3
+           (memory %m4) = Store(mode i32, align 4) %m3, %place, %new
+           (memory %m5) = Store(mode i8, align 1) %m4, %last, i8 77
+           %next: i32 = Add %i, i32 4
+           %more = Cmp(ne) %next, i32 40
+           (true %again, false %leave) = Cond %more
+         block %exit <- %leave
+           Return %m5, %new
+         }}"
+    );
+    Program::from_text("recurrence.fir", &text).unwrap()
+}
+
+#[test]
+fn a_load_is_carried_only_past_stores_that_miss_its_bytes() {
+    let hoist = Registry::default().find("hoist-accesses").unwrap().clone();
+    let summary = Check::default().cases(200).generator(recurrence).pass(hoist).unwrap();
+    assert!((40..100).contains(&summary.changed), "{}", summary.changed);
 }

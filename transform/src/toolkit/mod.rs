@@ -3,6 +3,7 @@
 pub(crate) mod access_runs;
 pub(crate) mod attributes;
 pub(crate) mod branches;
+pub(crate) mod clamps;
 pub(crate) mod constant_memory;
 pub(crate) mod copying;
 pub mod loops;

@@ -7,6 +7,8 @@
 //! | `sub r, a, b` … `cmp a, b` | `subs r, a, b` |
 //! | `ldr r, [p]` … `add p, p, #4` | `ldr r, [p], #4` |
 //! | `ldr r, [p, #4]` … `add p, p, #4` | `ldr r, [p, #4]!` |
+//! | `ldr r, [p]` … `ldr s, [p, #4]` … `add p, p, #8` | `ldr r, [p], #8` … `ldr s, [p, #-4]` |
+//! | `vldr d, [p]` … `add p, p, #8` | `vldmia p!, {d}` |
 //! | `add p, p, i` … `ldr r, [p]` | `ldr r, [p, i]!` |
 //! | Accesses to neighbouring words | See [`super::multiple`] |
 //!
@@ -167,9 +169,45 @@ impl Increment {
         Some(Self { base: rd, step })
     }
 
+    /// The same access through the register, if the increment is by a constant and comes before it instead of after.
+    fn rebased(self, mut access: Inst) -> Option<Inst> {
+        let (Kind::Load { width, rt, address } | Kind::Store { width, rt, address }) = &mut access.kind
+        else {
+            return None;
+        };
+        let (Offset::Imm(offset), Offset::Imm(step)) = (address.offset, self.step) else { return None };
+        address.offset = Offset::Imm(offset.checked_sub(step)?);
+        let only_reads_base =
+            address.base == self.base && address.indexing == Indexing::Offset && *rt != self.base;
+        (only_reads_base && address.offset.fits(*width)).then_some(access)
+    }
+
+    /// The access to a float together with the increment, if that is by the float's size.
+    fn with_float_access(self, access: Kind) -> Option<Kind> {
+        let (Kind::FloatLoad { precision, rt, base, offset }
+        | Kind::FloatStore { precision, rt, base, offset }) = access
+        else {
+            return None;
+        };
+        if (base, offset, self.step) != (self.base, 0, Offset::Imm(precision.bytes())) {
+            return None;
+        }
+        Some(match access {
+            Kind::FloatLoad { .. } => Kind::FloatLoadAndStep { precision, rt, base },
+            _ => Kind::FloatStoreAndStep { precision, rt, base },
+        })
+    }
+
     /// Makes the access do the increment, and tells whether it could. `order` is `Pre` if the increment comes before
     /// the access in the code, and `Post` if it comes after.
     fn fold_into(self, access: &mut Inst, order: Indexing) -> bool {
+        if order == Indexing::Post
+            && access.cond == Condition::Al
+            && let Some(stepping) = self.with_float_access(access.kind)
+        {
+            access.kind = stepping;
+            return true;
+        }
         let (Kind::Load { width, rt, address } | Kind::Store { width, rt, address }) = &mut access.kind
         else {
             return false;
@@ -191,12 +229,23 @@ impl Increment {
     }
 }
 
-/// Folds this instruction, if it is an increment, into the latest access that uses its register.
+/// Folds this instruction, if it is an increment, into an earlier access that uses its register. The accesses after that
+/// one then count from the new value.
 fn absorb_later_increment(before: &mut [Item], inst: Inst) -> bool {
     let Some(increment) = Increment::of(inst) else { return false };
     let touched = Touched::by(inst);
-    let latest_conflict = recent(before).find(|earlier| Touched::by(**earlier).conflicts_with(touched));
-    latest_conflict.is_some_and(|access| increment.fold_into(access, Indexing::Post))
+    let mut passed = SmallVec::<[(&mut Inst, Inst); 4]>::new();
+    for earlier in recent(before).filter(|earlier| Touched::by(**earlier).conflicts_with(touched)) {
+        if increment.fold_into(earlier, Indexing::Post) {
+            for (access, rebased) in passed {
+                *access = rebased;
+            }
+            return true;
+        }
+        let Some(rebased) = increment.rebased(*earlier) else { break };
+        passed.push((earlier, rebased));
+    }
+    false
 }
 
 /// Folds into this access the latest instruction that touches its base, if that is an increment.

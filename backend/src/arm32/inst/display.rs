@@ -58,6 +58,9 @@ impl Display for Inst {
             Kind::BitExtract { sign, rd, rn, lsb, width } => {
                 line!(f, c, letter(sign), "bfx" => rd, rn, immediate(lsb), immediate(width))
             }
+            Kind::Saturate { sign, rd, bits, rn, shift } => {
+                line!(f, c, letter(sign), "sat" => rd, immediate(bits), Operand2::Shifted(rn, shift))
+            }
             Kind::BitInsert { rd, rn, lsb, width } => match rn {
                 None => line!(f, c, "bfc" => rd, immediate(lsb), immediate(width)),
                 Some(rn) => line!(f, c, "bfi" => rd, rn, immediate(lsb), immediate(width)),
@@ -133,6 +136,12 @@ impl Display for Inst {
             Kind::Convert { conversion, rd, rm } => write_conversion(f, c, conversion, rd, rm),
             Kind::FloatLoad { precision, rt, base, offset } => {
                 line!(f, c, "vldr" => precision.view(rt), Address::at(base, offset))
+            }
+            Kind::FloatLoadAndStep { precision, rt, base } => {
+                line!(f, c, "vldmia" => format_args!("{base}!"), format_args!("{{{}}}", precision.view(rt)))
+            }
+            Kind::FloatStoreAndStep { precision, rt, base } => {
+                line!(f, c, "vstmia" => format_args!("{base}!"), format_args!("{{{}}}", precision.view(rt)))
             }
             Kind::FloatStore { precision, rt, base, offset } => {
                 line!(f, c, "vstr" => precision.view(rt), Address::at(base, offset))

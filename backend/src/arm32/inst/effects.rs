@@ -70,6 +70,7 @@ impl Inst {
             }
             Kind::Extend { rd, add: None, rm, .. }
             | Kind::BitExtract { rd, rn: rm, .. }
+            | Kind::Saturate { rd, rn: rm, .. }
             | Kind::Unary { rd, rm, .. }
             | Kind::LoadExclusive { rt: rd, base: rm, .. }
             | Kind::FloatUnary { rd, rm, .. }
@@ -77,6 +78,8 @@ impl Inst {
             | Kind::SingleToCore { rd, rm }
             | Kind::Convert { rd, rm, .. }
             | Kind::FloatLoad { rt: rd, base: rm, .. } => each!(rd => def, rm => Use),
+            Kind::FloatLoadAndStep { rt, base, .. } => each!(rt => def, base => Modify),
+            Kind::FloatStoreAndStep { rt, base, .. } => each!(rt => Use, base => Modify),
             Kind::Load { rt, address, .. } => {
                 visit(rt, def);
                 address.visit_regs(visit);
@@ -161,6 +164,7 @@ impl Inst {
                     | Kind::Pop { .. }
                     | Kind::FloatPop { .. }
                     | Kind::FloatLoad { .. }
+                    | Kind::FloatLoadAndStep { .. }
             )
     }
 
@@ -175,6 +179,7 @@ impl Inst {
                     | Kind::Push { .. }
                     | Kind::FloatPush { .. }
                     | Kind::FloatStore { .. }
+                    | Kind::FloatStoreAndStep { .. }
             )
     }
 

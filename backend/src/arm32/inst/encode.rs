@@ -81,6 +81,15 @@ impl Kind {
             Self::BitExtract { sign, rd, rn, lsb, width } => {
                 0x07e0_0050 ^ signed(sign, 22) | bit_field(rd, rn, lsb, width)? | u32::from(width - 1) << 16
             }
+            Self::Saturate { sign, rd, bits, rn, shift } => {
+                let position =
+                    u32::from(bits).checked_sub((sign == Sign::Signed).into()).filter(|&it| it < 32)?;
+                let is_encodable = shift.amount < 32 && matches!(shift.op, ShiftOp::Lsl | ShiftOp::Asr);
+                let is_right_shift = shift.op == ShiftOp::Asr && shift.amount > 0;
+                let source = u32::from(shift.amount) << 7 | bit(is_right_shift, 6) | r(rn, 0)?;
+                is_encodable
+                    .then_some(0x06e0_0010 ^ signed(sign, 22) | position << 16 | r(rd, 12)? | source)?
+            }
             Self::BitInsert { rd, rn, lsb, width } => {
                 // `bfc` is `bfi` from `pc`.
                 let fields = bit_field(rd, rn.unwrap_or(Reg::PC), lsb, width)?;
@@ -179,6 +188,8 @@ impl Kind {
             Self::FloatLoad { precision, rt, base, offset } => {
                 LOAD | float_transfer(precision, rt, base, offset)?
             }
+            Self::FloatLoadAndStep { precision, rt, base } => LOAD | float_step(precision, rt, base)?,
+            Self::FloatStoreAndStep { precision, rt, base } => float_step(precision, rt, base)?,
             Self::FloatStore { precision, rt, base, offset } => float_transfer(precision, rt, base, offset)?,
             _ => return None,
         })
@@ -259,6 +270,13 @@ fn transfer(width: Width, rt: Reg, address: Address) -> Option<u32> {
         Width::I16 => 0xf0 | address.encode_short()?,
     };
     Some(access | r(rt, 12)?)
+}
+
+/// `vstmia` of one register. It is `vstr` at the offset of the register's size, with write-back in place of pre-indexing.
+fn float_step(precision: Precision, rt: Reg, base: Reg) -> Option<u32> {
+    const PRE_INDEXED: u32 = 1 << 24;
+    const WRITE_BACK: u32 = 1 << 21;
+    Some(float_transfer(precision, rt, base, precision.bytes())? & !PRE_INDEXED | WRITE_BACK)
 }
 
 fn float_transfer(precision: Precision, rt: Reg, base: Reg, offset: i32) -> Option<u32> {

@@ -77,6 +77,8 @@ pub(crate) enum Kind {
     Extend { from: Width, rd: Reg, add: Option<Reg>, rm: Reg, rotate: u8 },
     /// `ubfx` and `sbfx`.
     BitExtract { sign: Sign, rd: Reg, rn: Reg, lsb: u8, width: u8 },
+    /// `ssat` or `usat`: the shifted `rn`, clamped to what fits in so many bits. The shift is `lsl` or `asr`, by less than 32.
+    Saturate { sign: Sign, rd: Reg, bits: u8, rn: Reg, shift: Shift },
     /// `bfi`, or `bfc` without `rn`.
     BitInsert { rd: Reg, rn: Option<Reg>, lsb: u8, width: u8 },
     /// `rd = op rm`.
@@ -164,6 +166,10 @@ pub(crate) enum Kind {
     FloatLoad { precision: Precision, rt: Reg, base: Reg, offset: i32 },
     /// `vstr`: see [`Offset::fits_float`].
     FloatStore { precision: Precision, rt: Reg, base: Reg, offset: i32 },
+    /// `vldmia base!, {rt}`, which is the VFP's only load with a post-increment.
+    FloatLoadAndStep { precision: Precision, rt: Reg, base: Reg },
+    /// `vstmia base!, {rt}`.
+    FloatStoreAndStep { precision: Precision, rt: Reg, base: Reg },
 
     /// The instruction of a user's operation.
     Custom(Custom),

@@ -108,6 +108,12 @@ pub(crate) enum Precision {
     Double = 1,
 }
 
+impl Precision {
+    pub(crate) fn bytes(self) -> i32 {
+        4 << self as i32
+    }
+}
+
 /// A VFP operation with two operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum FloatOp {

@@ -138,9 +138,34 @@ impl Selector<'_> {
         }
     }
 
+    /// Adds or subtracts one under a condition, if `truth` is a comparison's outcome as a number. Tells whether it is.
+    fn try_count(&mut self, op: AluOp, rd: Reg, value: Node, truth: Node) -> bool {
+        let Some(condition) = self.operand_of(truth, &Op::ZExt) else { return false };
+        let is_foldable = matches!(self.graph.op(condition), Op::Cmp(_))
+            && self.can_fold(truth)
+            && self.can_fold(condition);
+        if !is_foldable || self.immediate(value).is_some() {
+            return false;
+        }
+        let rn = self.reg(value);
+        let cond = self.set_flags_from(condition);
+        self.emit_either(cond, alu(op, rd, rn, Operand2::Imm(1)), mov(rd, Operand2::Reg(rn)));
+        true
+    }
+
     pub(super) fn select_sum(&mut self, node: Node) {
-        let [left, _right] = self.graph.operands(node);
+        let [left, right] = self.graph.operands(node);
         let rd = self.destination(node);
+        let is_counted = match self.graph.op(node) {
+            Op::Sub => self.try_count(AluOp::Sub, rd, left, right),
+            Op::Add => {
+                self.try_count(AluOp::Add, rd, left, right) || self.try_count(AluOp::Add, rd, right, left)
+            }
+            _ => self.try_count(AluOp::Add, rd, left, right),
+        };
+        if is_counted {
+            return;
+        }
         let kind = self.sum_or_difference(rd, node);
         self.emit(kind);
         // An address that stays in its register can be computed by the access, which writes it back. A loop's

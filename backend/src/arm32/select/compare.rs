@@ -3,12 +3,13 @@
 //! The flags are never kept as a value. Each user of a comparison makes it again, straight before it reads them, and
 //! `finish` removes the repeats that turn out to be needless.
 
-use firth_irgraph::{Domain, Mode, Node, Op, Relation};
+use firth_irgraph::{Domain, Mode, Node, Op, Relation, Sign};
+use firth_transform::Clamp;
 
 use super::Selector;
 use super::floats::precision;
 use crate::arm32::inst::{
-    AluOp, CompareOp, Condition, FloatUnaryOp, Kind, Operand2, Reg, ShiftOp, UnaryOp, compare, mov,
+    AluOp, CompareOp, Condition, FloatUnaryOp, Kind, Operand2, Reg, Shift, ShiftOp, UnaryOp, compare, mov,
     move_immediate, shifted,
 };
 
@@ -208,10 +209,31 @@ impl Selector<'_> {
     pub(super) fn select_mux(&mut self, node: Node) {
         let [condition, if_true, if_false] = self.graph.operands(node);
         let rd = self.destination(node);
+        if let Some(kind) = self.as_saturation(rd, node) {
+            return self.emit(kind);
+        }
         let if_true = self.move_to(rd, if_true);
         let if_false = self.move_to(rd, if_false);
         let cond = self.set_flags_from(condition);
         self.emit_either(cond, if_true, if_false);
+    }
+
+    /// `ssat` or `usat`, if the `Mux` clamps a word to the numbers that fit in some bits.
+    fn as_saturation(&mut self, rd: Reg, mux: Node) -> Option<Kind> {
+        let Clamp { value, least, greatest, .. } = Clamp::of(self.graph, self.graph.operands(mux))?;
+        let magnitude_bits = greatest.trailing_ones() as u8;
+        if greatest < 0 || greatest >> magnitude_bits != 0 {
+            return None;
+        }
+        let (sign, bits) = match least {
+            0 => (Sign::Unsigned, magnitude_bits),
+            _ if least == !greatest => (Sign::Signed, magnitude_bits + 1),
+            _ => return None,
+        };
+        let folded =
+            self.constant_shift(value).filter(|(_, shift)| matches!(shift.op, ShiftOp::Lsl | ShiftOp::Asr));
+        let (source, shift) = folded.unwrap_or((value, Shift::NONE));
+        Some(Kind::Saturate { sign, rd, bits, rn: self.reg(source), shift })
     }
 
     /// One instruction that puts the node's value in `rd`.

@@ -136,14 +136,27 @@ impl Selector<'_> {
             return false;
         }
         let [lower, upper] = graph.operands(term);
-        let (Op::Mul, &Op::MulHigh(sign)) = (graph.op(lower), graph.op(upper)) else { return false };
-        if graph.inputs(lower) != graph.inputs(upper) || !self.can_fold(lower) || !self.can_fold(upper) {
-            return false;
-        }
+        let Some(sign) = self.sign_of_full_product(lower, upper) else { return false };
         let [rn, rm] = graph.operands(lower).map(|factor| self.reg(factor));
         let old = self.regs(sum);
         self.emit_update(Kind::MulLong { sign, accumulate: true, low, high, rn, rm }, &old);
         true
+    }
+
+    /// How the factors of `lower` are extended, if the two words are their full product and can be folded.
+    fn sign_of_full_product(&self, lower: Node, upper: Node) -> Option<Sign> {
+        let graph = self.graph;
+        if *graph.op(lower) != Op::Mul || !self.can_fold(upper) {
+            return None;
+        }
+        if let Op::MulHigh(sign) = *graph.op(upper) {
+            return (graph.inputs(lower) == graph.inputs(upper) && self.can_fold(lower)).then_some(sign);
+        }
+        // The product of two halfwords fits in a word, whose sign then fills the upper one.
+        let is_extension = self.with_exact_constant(upper, &Op::AShr, 31) == Some(lower);
+        let fits = graph.inputs(lower).iter().all(|&factor| self.as_signed_half(factor).is_some());
+        let has_no_other_user = graph.users(lower).nth(2).is_none() && self.is_in_block(lower);
+        (is_extension && fits && has_no_other_user).then_some(Sign::Signed)
     }
 
     /// The result of a `Div` or `Mod`, if an instruction reads it.

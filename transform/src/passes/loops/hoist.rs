@@ -14,6 +14,10 @@ crate::parameters! {
     pub(crate) struct HoistAccesses {
         /// The most places that are promoted in one loop. Each takes a register throughout.
         max_places: usize = 4;
+        /// The most loads of globals that leave one loop although it may not run them.
+        max_speculated: usize = 4;
+        /// The most loads of one loop that become a value carried from the iteration before. Each takes a register.
+        max_carried: usize = 2;
         /// The most exits of a loop in which places are promoted. Each gets a copy of the stores.
         max_exits: usize = 3;
         /// The most operations of a loop that is looked at. Each candidate is held against them all.
@@ -57,9 +61,28 @@ impl HoistAccesses {
         for &operation in memory.certain_operations() {
             _ = memory.hoist(graph, context, operation);
         }
-        if body.leaving().len() > self.max_exits {
-            return Ok(());
+        // Beside a call a value needs a callee-saved register, which a load that may not run is not worth.
+        if !body.has_calls(graph) {
+            let mut speculated = 0;
+            for operation in body.operations(graph).collect::<Vec<_>>() {
+                if speculated < self.max_speculated && memory.hoist(graph, context, operation).is_ok() {
+                    speculated += 1;
+                }
+            }
         }
+        if body.leaving().len() <= self.max_exits {
+            self.promote(graph, context, &memory);
+        }
+        let mut carried = 0;
+        for &operation in memory.certain_operations() {
+            if carried < self.max_carried && memory.carry(graph, context, operation).is_ok() {
+                carried += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn promote(&self, graph: &mut Graph, context: &mut PassContext, memory: &LoopMemory) {
         let is_store = |&node: &Node| matches!(graph.op(node), Op::Store(_));
         let stores: Vec<Node> = memory.certain_operations().iter().copied().filter(is_store).collect();
         for _ in 0..self.max_places {
@@ -68,6 +91,5 @@ impl HoistAccesses {
                 break;
             }
         }
-        Ok(())
     }
 }

@@ -20,6 +20,7 @@ pub(super) use self::peel::PeelLoops;
 pub(super) use self::remove::{DeadLoops, ReplaceLoops};
 pub(super) use self::rotate::RotateLoops;
 pub(super) use self::strength::ReduceStrength;
+pub(super) use self::unroll::UnrollAtRunTime;
 pub use self::unroll::UnrollLoops;
 pub(super) use self::unswitch::UnswitchLoops;
 use crate::loops::Loop;

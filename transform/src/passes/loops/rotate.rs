@@ -12,8 +12,8 @@ use firth_irgraph::{Copies, Graph, Node, Op, Opcode};
 use smallvec::SmallVec;
 
 use crate::loops::{entries, join_edges};
-use crate::passes::SimplifyCfg;
-use crate::toolkit::branches::entry;
+use crate::passes::{Fold, SimplifyCfg};
+use crate::toolkit::branches::{CondBranch, entry, is_phi_of};
 use crate::toolkit::copying::{has_choices, splits_a_choice};
 use crate::{CostModel, GraphPass, PassContext, PassError};
 
@@ -45,7 +45,9 @@ impl GraphPass for RotateLoops {
         graph.remove_unreachable_blocks();
         let (cfg, loops) = (context.analysis::<Cfg>(graph), context.analysis::<Loops>(graph));
         let mut any_choices = None;
-        for id in loops.ids().filter(|&id| is_top_tested(&cfg, &loops, id)) {
+        let top_tested: Vec<LoopId> =
+            loops.ids().filter(|&id| is_top_tested(graph, &cfg, &loops, id)).collect();
+        for id in top_tested {
             let header = cfg.node(loops.header(id));
             if !is_short_test(graph, context.costs(), header, self.max_test_size) {
                 continue;
@@ -62,20 +64,42 @@ impl GraphPass for RotateLoops {
                 rotate(graph, header, entry_position);
             }
         }
-        // The `Phi`s and blocks that rotation leaves would hide the counters from the other passes on loops.
+        // The `Phi`s and blocks that rotation leaves would hide the counters from the other passes on loops, and a
+        // test of constants would make an inner loop seem uncertain to run.
         if graph.stamp() != before {
+            Fold.run(graph, context)?;
             SimplifyCfg.run(graph, context)?;
         }
         Ok(graph.stamp() != before)
     }
 }
 
-/// Whether a loop is left from its header and not from its bottom.
-fn is_top_tested(cfg: &Cfg, loops: &Loops, id: LoopId) -> bool {
+/// Whether a loop is left from its header and not from its bottom. A `break` at the end of a counted loop's body does not
+/// make that its bottom.
+fn is_top_tested(graph: &Graph, cfg: &Cfg, loops: &Loops, id: LoopId) -> bool {
     let header = loops.header(id);
     let is_exiting = |block| cfg.successors(block).iter().any(|&successor| !loops.contains(id, successor));
+    if !loops.is_reducible(id) || !is_exiting(header) {
+        return false;
+    }
+    let counts = |block| tests_counter(graph, cfg.node(header), cfg.node(block));
+    let is_break = |latch| counts(header) && !counts(latch);
     let mut latches = cfg.predecessors(header).iter().copied().filter(|&source| loops.contains(id, source));
-    loops.is_reducible(id) && is_exiting(header) && !latches.any(is_exiting)
+    latches.all(|latch| !is_exiting(latch) || is_break(latch))
+}
+
+/// Whether a block ends by comparing a `Phi` of the header that has a constant step, or the sum that steps it.
+fn tests_counter(graph: &Graph, header: Node, block: Node) -> bool {
+    let Some(branch) = CondBranch::ending(graph, block) else { return false };
+    let is_step = |sum: Node| {
+        let (Op::Add | Op::Offset, &[phi, step]) = (graph.op(sum), graph.inputs(sum)) else { return false };
+        is_phi_of(graph, phi, header) && graph.as_const(step).is_some() && graph.inputs(phi).contains(&sum)
+    };
+    let is_counter = |&value: &Node| {
+        is_step(value)
+            || (is_phi_of(graph, value, header) && graph.inputs(value).iter().copied().any(is_step))
+    };
+    graph.opcode(branch.condition) == Opcode::Cmp && graph.inputs(branch.condition).iter().any(is_counter)
 }
 
 /// Whether the header ends in a `Cond`, and is cheap to copy with the expressions that it needs.

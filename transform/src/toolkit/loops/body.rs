@@ -233,7 +233,7 @@ impl<'a> Loop<'a> {
         self.size_without(graph, limit, |_| false)
     }
 
-    /// The same, where the expressions that `is_free` accepts do not count either.
+    /// The same, where the operations and expressions that `is_free` accepts do not count either.
     pub fn size_without(
         &self,
         graph: &Graph,
@@ -246,7 +246,10 @@ impl<'a> Loop<'a> {
         for member in self.members(graph).filter(|&node| !graph.opcode(node).is_floating()) {
             pending.push(member);
             while let Some(node) = pending.pop() {
-                size += self.nest.costs.size(graph, node);
+                let own_size = self.nest.costs.size(graph, node);
+                if own_size > 0 && !(node == member && is_free(node)) {
+                    size += own_size;
+                }
                 if size > limit {
                     return Err(Declined::TooLarge);
                 }

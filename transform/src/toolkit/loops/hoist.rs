@@ -7,12 +7,12 @@
 //!   Store %p, %step
 //! ```
 //!
-//! Only an operation that is certain to run once the loop is entered moves, so no path gains a fault or a store. A
-//! load also needs that no operation of the loop may clobber it. Seen from the load in some iteration, all those that
-//! it moves above come before it, so alias tags count.
+//! Only an operation that is certain to run once the loop is entered moves, or else a load within a global, so no path
+//! gains a fault or a store. A load also needs that no operation of the loop may clobber it. Seen from the load in some
+//! iteration, all those that it moves above come before it, so alias tags count.
 
-use firth_analysis::{Aliases, LoadedBytes};
-use firth_irgraph::{Graph, Mode, Node, Op, Output};
+use firth_analysis::{Aliases, Footprint, LoadedBytes};
+use firth_irgraph::{Declarations, Graph, Linkage, Mode, Node, Op, Output, Symbol};
 
 use super::body::{is_quiet, operations_in};
 use super::declined::permit;
@@ -68,10 +68,11 @@ impl<'a> LoopMemory<'a> {
         if !operands.iter().all(|&operand| self.body.is_invariant(graph, operand)) {
             return Err(Declined::NotInvariant);
         }
-        if !self.certain.contains(&operation) {
+        let declarations = self.body.nest.declarations;
+        let is_certain = self.certain.contains(&operation);
+        if !is_certain && !cannot_fault(declarations, graph, operation) {
             return Err(Declined::NotCertain);
         }
-        let declarations = self.body.nest.declarations;
         if let Some(loaded) = LoadedBytes::of(declarations, graph, operation) {
             let may_clobber = |other| self.aliases.may_clobber(declarations, graph, other, &loaded);
             if self.body.operations(graph).any(may_clobber) {
@@ -80,6 +81,11 @@ impl<'a> LoopMemory<'a> {
             permit(context, "loads")?;
         } else {
             permit(context, "divisions")?;
+        }
+        if !is_certain && let Op::Load(mut access) = *graph.op(operation) {
+            // Where the load did not run, the bytes may hold another type.
+            access.tag = None;
+            graph.set_op(operation, Op::Load(access), Mode::Tuple);
         }
         self.move_before_loop(graph, operation);
         Ok(())
@@ -97,6 +103,22 @@ impl<'a> LoopMemory<'a> {
         set_memory_input(graph, node, memory_on_entry);
         graph.set_input(self.memory_phi, self.body.entry(), memory_after);
     }
+}
+
+/// Whether the node is a load of bytes that lie within a global, which is there and is aligned as the load says.
+fn cannot_fault(declarations: &Declarations, graph: &Graph, node: Node) -> bool {
+    let (Op::Load(access), Some(bytes)) = (graph.op(node), Footprint::of(declarations, graph, node)) else {
+        return false;
+    };
+    let Op::SymConst(Symbol::Address(entity)) = *graph.op(bytes.base) else { return false };
+    let data = declarations.entity(entity);
+    let (Some(global), Some(layout)) = (data.as_global(), declarations.types().layout(data.ty)) else {
+        return false;
+    };
+    let (Ok(offset), Some(size)) = (u64::try_from(bytes.offset), bytes.size) else { return false };
+    let is_aligned = access.align <= data.align.unwrap_or(layout.align) && offset % access.align.bytes() == 0;
+    let may_be_absent = data.linkage == Linkage::Weak && global.initialiser.is_none();
+    !may_be_absent && is_aligned && offset + size <= layout.size
 }
 
 /// The place of an operation in its block's memory chain, if it and all those before it there are quiet.

@@ -20,6 +20,7 @@
 //! graph that verifies, with constants to fold and blocks to merge.
 
 mod body;
+mod carry;
 mod copies;
 mod counters;
 mod declined;

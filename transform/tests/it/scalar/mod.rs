@@ -1,6 +1,8 @@
 //! The passes on values, control flow and loops: what they must leave alone, and what they do on each target.
 
 mod choices;
+mod clamps;
+mod loops;
 mod restrictions;
 mod targets;
 

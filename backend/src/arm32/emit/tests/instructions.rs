@@ -133,6 +133,9 @@ fn integer_kind() -> impl Strategy<Value = Kind> {
             => Kind::Extend { from, rd, add, rm, rotate: 8 * bytes };
         sign in sign(), rd in r(), rn in r(), (lsb, width) in range(32)
             => Kind::BitExtract { sign, rd, rn, lsb, width };
+        sign in select(&[Sign::Signed, Sign::Unsigned][..]), rd in r(), bits in 1..32u8, rn in r(),
+            op in select(&[ShiftOp::Lsl, ShiftOp::Asr][..]), amount in 0..32u8
+            => Kind::Saturate { sign, rd, bits, rn, shift: Shift { op, amount } };
         rd in r(), rn in prop::option::of(r()), (lsb, width) in range(32)
             => Kind::BitInsert { rd, rn, lsb, width };
         op in select(&[Clz, Rbit, Rev, Rev16, Revsh][..]), rd in r(), rm in r() => Kind::Unary { op, rd, rm };
@@ -197,6 +200,8 @@ fn float_kind() -> impl Strategy<Value = Kind> {
             => Kind::FloatLoad { precision, rt, base, offset: 4 * words };
         precision in size(), rt in d(), base in r(), words in -255..256
             => Kind::FloatStore { precision, rt, base, offset: 4 * words };
+        precision in size(), rt in d(), base in r() => Kind::FloatLoadAndStep { precision, rt, base };
+        precision in size(), rt in d(), base in r() => Kind::FloatStoreAndStep { precision, rt, base };
     }
 }
 

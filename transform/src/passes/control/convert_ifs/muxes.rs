@@ -5,15 +5,15 @@
 //! ```
 //!
 //! The operands of a `Mux` are computed on both paths, while a back end can make a short arm conditional. So a
-//! branch is converted only if the values are available anyway, or for an absolute value. The arm that is not chosen
+//! branch is converted only if the values are available anyway, or for an absolute value or a clamp. The arm that is not chosen
 //! may be unspecified, as a `Mux` ignores it.
 
-use firth_irgraph::{Graph, Node, Op, Opcode, Sign, Use};
+use firth_irgraph::{Graph, Node, Op, Opcode, Relation, Sign, Use, ops};
 use smallvec::SmallVec;
 
 use super::private_block;
 use crate::toolkit::branches::{CondBranch, entry, remove_edge};
-use crate::{CostModel, PassContext};
+use crate::{Clamp, CostModel, PassContext};
 
 /// One of the two ways from the branch to the join.
 #[derive(Clone, Copy)]
@@ -72,8 +72,9 @@ impl Diamond {
             if first == second {
                 continue;
             }
-            let are_cheap =
-                self.is_cheap(graph, costs, first, second) && self.is_cheap(graph, costs, second, first);
+            let are_cheap = (self.is_cheap(graph, costs, first, second)
+                && self.is_cheap(graph, costs, second, first))
+                || is_part_of_clamp(graph, [self.branch.condition, first, second]);
             if !graph.mode(phi).is_scalar() || !are_cheap {
                 return false;
             }
@@ -123,6 +124,21 @@ impl Diamond {
 fn is_available(graph: &Graph, condition: Node, value: Node) -> bool {
     let is_compared = matches!(graph.op(condition), Op::Cmp(_)) && graph.inputs(condition).contains(&value);
     is_compared || !graph.opcode(value).is_floating()
+}
+
+/// Whether a `Mux` with these inputs is a clamp, or chooses the bound of one by a sign: `x < 0 ? 0 : 255`. A target may
+/// saturate in one instruction.
+fn is_part_of_clamp(graph: &Graph, inputs @ [condition, if_true, if_false]: [Node; 3]) -> bool {
+    let Some(ops::Cmp { relation, right, .. }) = graph.view(condition) else { return false };
+    let bounds = match (relation, graph.as_i64(right)) {
+        (Relation::SLT, Some(0)) => [if_true, if_false],
+        (Relation::SGT, Some(-1)) | (Relation::SGE, Some(0)) => [if_false, if_true],
+        _ => return Clamp::of(graph, inputs).is_some(),
+    };
+    match bounds.map(|bound| graph.as_i64(bound)) {
+        [Some(0), Some(greatest @ 2..)] => greatest.count_ones() == greatest.trailing_ones(),
+        _ => Clamp::of(graph, inputs).is_some(),
+    }
 }
 
 fn is_negation_of(graph: &Graph, value: Node, other: Node) -> bool {

@@ -5,6 +5,7 @@ use firth_irgraph::{Graph, Mode, Node, Op, TargetDescription, ops};
 use smallvec::SmallVec;
 
 use super::Ranks;
+use crate::toolkit::operands::access_through;
 
 /// An index of the form `x + c`, or that shifted or multiplied by a constant.
 #[derive(Clone, Copy)]
@@ -65,6 +66,22 @@ fn is_accessed_at(graph: &Graph, base: Node, index: Node, max_users: usize) -> b
     })
 }
 
+/// Whether each user of the address is an access that holds the displacement, but not the shift of the index.
+fn prefers_displacement(
+    graph: &Graph,
+    target: &TargetDescription,
+    address: Node,
+    index: Node,
+    bytes: i64,
+) -> bool {
+    let Some(ops::Shl { amount, .. }) = graph.view(index) else { return false };
+    let Some(shift) = graph.as_i64(amount).and_then(|shift| u32::try_from(shift).ok()) else { return false };
+    graph.uses(address).all(|edge| {
+        let modes = access_through(graph, edge).map(|access| target.addressing_modes(access.mode));
+        modes.is_some_and(|modes| !modes.holds_index(shift) && modes.holds_displacement(bytes))
+    })
+}
+
 /// An offset of a chain that is not constant.
 struct Index {
     node: Node,
@@ -112,6 +129,16 @@ impl Address {
                 }
                 indices.push(Index { node: index, displaced });
             }
+            link = base;
+        }
+        // An access that cannot scale an index needs an addition either way, and then takes the constant for nothing.
+        if let [index] = &indices[..]
+            && let Some(ops::Offset { base, offset, .. }) = graph.view(link)
+            && let Some(constant) = graph.as_i64(offset)
+            && prefers_displacement(graph, target, root, index.node, bytes.wrapping_add(constant))
+        {
+            bytes = bytes.wrapping_add(constant);
+            has_buried_constant = true;
             link = base;
         }
         let is_invariant = |node| ranks.of(node) < rank;

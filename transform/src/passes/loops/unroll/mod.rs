@@ -3,8 +3,14 @@
 //! A short loop is unrolled completely, and then perhaps the loop around it. A longer one of a single small block is
 //! unrolled in part, by a factor that divides the number of its iterations.
 
-use firth_irgraph::{Graph, Node, Op};
+mod folding;
+mod run_time;
 
+use firth_analysis::Aliases;
+use firth_irgraph::Graph;
+
+use self::folding::{Unrolled, only_counts};
+pub(crate) use self::run_time::UnrollAtRunTime;
 use super::allowance;
 use crate::loops::{Declined, Loop, MAX_BLOCKS, for_each_innermost_loop, unroll, unroll_completely};
 use crate::passes::{Fold, SimplifyCfg};
@@ -36,6 +42,8 @@ crate::parameters! {
         max_iterations: u32 = 16;
         /// The most instructions by which that may grow the code.
         max_growth: u32 = 48;
+        /// The same for each loop of a nest, which is likely to be hot. A profile takes the place of this guess.
+        max_nested_growth: u32 = 128;
         /// Beside a call the counting hardly matters, so such a loop's growth is divided by this.
         call_penalty: u32 = 4, within 1..=1000;
         /// The most iterations that partial unrolling puts into one. It takes a number that divides their count.
@@ -43,7 +51,7 @@ crate::parameters! {
         /// The largest body that partial unrolling makes.
         max_partial_size: u32 = 12;
         /// How many levels of a nest may be unrolled.
-        max_depth: u32 = 3;
+        max_depth: u32 = 4;
         /// What the limits on size are multiplied by for a loop that a profile shows to be hot. Its other loops do not grow.
         hot_factor: u32 = 4;
         /// The most blocks of a loop that is looked at.
@@ -66,19 +74,26 @@ impl GraphPass for UnrollLoops {
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let before = graph.stamp();
+        let mut aliases = None;
+        // The headers of the loops that held one which the latest round has removed.
+        let mut parents = Vec::new();
         for _ in 0..self.max_depth {
-            let mut frees_a_parent = false;
+            let previous_parents = std::mem::take(&mut parents);
             for_each_innermost_loop(graph, context, self.max_blocks, |graph, context, body| {
                 let (_, trips) = body.constant_exit().ok_or(Declined::UnknownTripCount)?;
-                if self.fits_completely(graph, body, trips) {
+                let aliases = aliases.get_or_insert_with(|| context.analysis::<Aliases>(graph));
+                let unrolled = Unrolled { declarations: context.declarations(), graph, body, aliases };
+                let is_in_nest = body.is_nested() || previous_parents.contains(&body.header());
+                if self.fits_completely(&unrolled, trips, is_in_nest) {
                     unroll_completely(graph, context, body)?;
-                    frees_a_parent |= body.is_nested();
+                    let (cfg, loops) = (body.nest().cfg(), body.nest().loops());
+                    parents.extend(loops.parent(body.id()).map(|parent| cfg.node(loops.header(parent))));
                     return Ok(());
                 }
                 let factor = self.partial_factor(graph, body, trips).ok_or(Declined::Unprofitable)?;
                 unroll(graph, context, body, factor)
             });
-            if !frees_a_parent {
+            if parents.is_empty() {
                 break;
             }
             // The loop around is judged by what is left of the copies.
@@ -90,7 +105,8 @@ impl GraphPass for UnrollLoops {
 }
 
 impl UnrollLoops {
-    fn fits_completely(&self, graph: &Graph, body: &Loop, trips: u64) -> bool {
+    fn fits_completely(&self, unrolled: &Unrolled, trips: u64, is_in_nest: bool) -> bool {
+        let Unrolled { graph, body, .. } = *unrolled;
         if trips == 0 {
             // Nothing is copied.
             return true;
@@ -98,11 +114,13 @@ impl UnrollLoops {
         if trips >= self.max_iterations.into() {
             return false;
         }
-        let max_growth = allowance(body, self.max_growth, self.hot_factor);
+        let max_growth = match body.heat() {
+            None if is_in_nest => self.max_nested_growth.max(self.max_growth),
+            _ => allowance(body, self.max_growth, self.hot_factor),
+        };
         let growth = if body.has_calls(graph) { max_growth / self.call_penalty.max(1) } else { max_growth };
         let size_of_a_copy = growth.saturating_add(LOOP_OVERHEAD) / trips as u32;
-        let limit = size_of_a_copy.saturating_add(TEST_BRANCH);
-        body.size_without(graph, limit, |node| folds_away(graph, body, node)).is_ok()
+        body.size_without(graph, size_of_a_copy, |node| unrolled.folds_away(node)).is_ok()
     }
 
     /// The most iterations that can be put into one.
@@ -117,25 +135,4 @@ impl UnrollLoops {
         let largest = self.max_factor.min(max_size / size_of_a_copy);
         (2..=largest).rev().find(|&factor| iterations % u64::from(factor) == 0)
     }
-}
-
-/// Whether a node is part of the stepping and testing, which the copies in a partly unrolled loop share.
-fn only_counts(graph: &Graph, body: &Loop, node: Node) -> bool {
-    match graph.op(node) {
-        Op::Cmp(_) => folds_away(graph, body, node),
-        _ => body.affine(graph, node).is_some(),
-    }
-}
-
-/// Whether a node becomes a constant, or a constant displacement, when the iteration is known.
-fn folds_away(graph: &Graph, body: &Loop, node: Node) -> bool {
-    if let (Op::Cmp(_), &[left, right]) = (graph.op(node), graph.inputs(node)) {
-        let (Some(left), Some(right)) = (body.affine(graph, left), body.affine(graph, right)) else {
-            return false;
-        };
-        return left.start.offset_from(&right.start).is_some()
-            && left.step.offset_from(&right.step).is_some();
-    }
-    let Some(value) = body.affine(graph, node) else { return false };
-    value.step.as_const().is_some() && (*graph.op(node) == Op::Offset || value.start.as_const().is_some())
 }
