@@ -222,14 +222,18 @@ impl Expander<'_> {
         let evolution = self.facts.inductions.of(id)?;
         let variable = evolution.variables().iter().find(|variable| variable.phi == phi)?;
         let step = i128::from(variable.value.step.as_const()?);
-        if let Some(sign) = reading
-            && !self.latches(id).all(|latch| self.is_exact(phi, &[(1, phi)], sign, latch, step) == Some(true))
-        {
-            return None;
+        let start = self.graph.input(phi, evolution.entry());
+        if let Some(sign) = reading {
+            let is_exact =
+                |part, block, addend| self.is_exact(phi, &[(1, part)], sign, block, addend) == Some(true);
+            let travel = self.facts.last_iteration(id).and_then(|last| step.checked_mul(last.into()));
+            let ends_in_range = travel.is_some_and(|travel| is_exact(start, self.block, travel));
+            if !ends_in_range && !self.latches(id).all(|latch| is_exact(phi, latch, step)) {
+                return None;
+            }
         }
         let mut iteration = self.constant(0);
         iteration.strides[level] = 1;
-        let start = self.graph.input(phi, evolution.entry());
         self.form(start, reading, depth).plus(step, &iteration)
     }
 
