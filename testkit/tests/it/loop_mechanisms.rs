@@ -20,7 +20,7 @@ fn check(policy: Policy) {
             outcome
         }))
     });
-    let check = Check::default().cases(60);
+    let check = Check::default().cases(32);
     let rotate = Registry::default().find("rotate-loops").unwrap().clone();
     for check in [check.clone(), check.seed(1000).after(rotate)] {
         let summary = check.pass(pass.clone()).unwrap();

@@ -4,7 +4,7 @@
 //! divisions and stores are pinned, because they can fault. [`LoopMemory`] tells when they may move.
 
 use firth_analysis::Aliases;
-use firth_irgraph::{Graph, Node, Op};
+use firth_irgraph::{Graph, Mode, Node, Op};
 
 use crate::loops::{Declined, Loop, LoopMemory, MAX_BLOCKS, for_each_loop};
 use crate::{GraphPass, PassContext, PassError};
@@ -75,7 +75,10 @@ impl HoistAccesses {
         }
         let mut carried = 0;
         for &operation in memory.certain_operations() {
-            if carried < self.max_carried && memory.carry(graph, context, operation).is_ok() {
+            // A narrow load extends its value for nothing, which would then take an instruction.
+            let is_narrow = graph.contains(operation)
+                && matches!(graph.op(operation), Op::Load(access) if matches!(access.mode, Mode::Int(..32)));
+            if !is_narrow && carried < self.max_carried && memory.carry(graph, context, operation).is_ok() {
                 carried += 1;
             }
         }
