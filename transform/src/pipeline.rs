@@ -79,7 +79,7 @@ const STEPS: &[(&str, Level)] = &[
 const FOR_SIZE: &[&str] = &[
     "set(inline(threshold=1))",
     "set(specialise(max_passed_nodes=0))",
-    "skip(unroll-loops)",
+    "skip(unroll-loops,unroll-at-run-time)",
     "set(thread-jumps(max_growth=1))",
 ];
 
