@@ -30,6 +30,9 @@ use super::world::{World, make_internal, mentioned};
 /// Routines have no lists of statements, so only their expressions decide their size.
 const NO_BUDGET: usize = 0;
 
+/// Adds a routine's code to its empty body.
+type Fill = for<'a> fn(&mut Body<'a>);
+
 pub(super) struct Routines {
     leaves: Leaves,
     structs: Structs,
@@ -81,7 +84,7 @@ impl Routines {
 /// Gives a body to each routine that is mentioned.
 pub(super) fn define_called(program: &mut Program, world: &World, choices: &mut Choices) {
     let Routines { leaves, structs, long_jumps, kernel } = &world.routines;
-    let callers_first: [(Callee, for<'a> fn(&mut Body<'a>)); 7] = [
+    let callers_first: [(Callee, Fill); 7] = [
         (leaves.apply, |body| body.apply_body()),
         (leaves.forward, |body| body.forward_body()),
         (leaves.leaf, |body| body.leaf_body()),
