@@ -110,6 +110,18 @@ impl<'p> Image<'p> {
         Ok(())
     }
 
+    /// Keeps a run from using the globals that nothing defines. A whole program would have them from a real library.
+    pub(super) fn withhold_undefined_globals(&self, library: &Library, memory: &mut Memory) {
+        for (&address, &Loaded { entity, size }) in &self.entities {
+            let name = self.program.name(entity);
+            let is_declared =
+                self.program.entity(entity).as_global().is_some() && !self.program.is_defined(entity);
+            if is_declared && library.global(name).is_none() {
+                memory.withhold(address, size, name.clone());
+            }
+        }
+    }
+
     fn resolve(&self, reference: &Reference) -> u64 {
         let origin = reference.minus.map_or(0, |minus| self.symbol(minus));
         self.symbol(reference.target).wrapping_sub(origin).wrapping_add_signed(reference.addend)

@@ -62,7 +62,8 @@ impl Library {
         self.routines.insert(name.into(), Arc::new(routine));
     }
 
-    /// Gives its first bytes to a global that a program only declares. Any other such global starts as zeros.
+    /// Gives its first bytes to a global that a program only declares. Any other such global starts as zeros, but
+    /// [a whole program](Interpreter::run_main) that uses one is stopped.
     ///
     /// They also take the place of the first bytes of a global that is externally initialised.
     pub fn define_global(&mut self, name: impl Into<Name>, bytes: &[u8]) {

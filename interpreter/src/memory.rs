@@ -10,7 +10,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use firth_irgraph::{AliasTag, Mode, Program, Types};
+use firth_irgraph::{AliasTag, Mode, Name, Program, Types};
 use rustc_hash::FxHashMap;
 
 use super::cell::{Cell, mask};
@@ -60,6 +60,8 @@ pub struct Memory {
     unused: FxHashMap<u64, VecDeque<u64>>,
     /// The size of each live object on the heap.
     heap: FxHashMap<u64, u64>,
+    /// The addresses and names of the globals that are [withheld](Self::withhold).
+    withheld: Vec<(Range<u64>, Name)>,
 }
 
 /// Whether a run of this program follows alias tags.
@@ -105,6 +107,7 @@ impl Memory {
             limit,
             unused: Default::default(),
             heap: Default::default(),
+            withheld: Vec::new(),
         };
         memory.grow(NULL_PAGE_SIZE);
         memory
@@ -197,6 +200,12 @@ impl Memory {
         self.permissions[extent].fill(permission as u8);
     }
 
+    /// Makes any access to a global an error that names it, since nobody knows its value.
+    pub(super) fn withhold(&mut self, address: u64, size: u64, name: Name) {
+        self.permit(address, size, Permission::None);
+        self.withheld.push((address..address + size, name));
+    }
+
     /// How many bytes of a live object there are from an address in it onwards.
     pub(super) fn bytes_to_end_of_object(&self, address: u64) -> Option<u64> {
         let permissions = self.permissions.get(self.index(address)..)?;
@@ -273,6 +282,11 @@ impl Memory {
         };
         if common & needed as u8 == needed as u8 {
             return Ok(range);
+        }
+        if let Some((_, name)) = self.withheld.iter().find(|(extent, _)| extent.contains(&address)) {
+            return Err(Stop::Unsupported(format!(
+                "neither the program nor the library defines the global `{name}`"
+            )));
         }
         let verb = if needed == Permission::Read { "read" } else { "write" };
         let place = match common {

@@ -7,6 +7,7 @@ use crate::{Interpreter, Memory, Stop, Value};
 
 pub(super) const ENOMEM: i32 = 12;
 pub(super) const EINVAL: i32 = 22;
+pub(super) const EDOM: i32 = 33;
 pub(super) const ERANGE: i32 = 34;
 
 /// A call of a library function that is in progress.
@@ -15,9 +16,18 @@ pub(super) struct Call<'a, 'p> {
     pub(super) arguments: &'a [Value],
 }
 
-/// The address of `errno`, once it has one.
-#[derive(Default)]
-struct Errno(Option<u64>);
+/// `errno` gets an address only when the program asks for it, so that setting it moves no later object.
+#[derive(Clone, Copy)]
+enum Errno {
+    Value(i32),
+    Address(u64),
+}
+
+impl Default for Errno {
+    fn default() -> Self {
+        Self::Value(0)
+    }
+}
 
 /// One of C's float types.
 #[derive(Clone, Copy)]
@@ -173,16 +183,19 @@ impl Call<'_, '_> {
 
     /// The address of `errno`.
     pub(super) fn errno(&mut self) -> Result<u64> {
-        if let Errno(Some(address)) = *self.machine.state() {
-            return Ok(address);
-        }
-        let address = self.new_object(&0i32.to_le_bytes())?;
-        *self.machine.state() = Errno(Some(address));
+        let address = match *self.machine.state() {
+            Errno::Address(address) => address,
+            Errno::Value(code) => self.new_object(&code.to_le_bytes())?,
+        };
+        *self.machine.state() = Errno::Address(address);
         Ok(address)
     }
 
     pub(super) fn set_errno(&mut self, code: i32) -> Result<()> {
-        let errno = self.errno()?;
-        self.set_int(errno, code)
+        if let Errno::Address(address) = *self.machine.state() {
+            return self.set_int(address, code);
+        }
+        *self.machine.state() = Errno::Value(code);
+        Ok(())
     }
 }

@@ -1,10 +1,10 @@
-//! `<math.h>`. A function that is also an operation gives what the operation gives. None sets `errno`.
+//! `<math.h>`. A function that is also an operation gives what the operation gives. But it also sets `errno`.
 
 use firth_irgraph::{MathFunction, Mode, Op, Sign};
 use rustc_apfloat::ieee::Quad;
 use rustc_apfloat::{Float, Round};
 
-use super::call::{FloatType, IntType};
+use super::call::{EDOM, ERANGE, FloatType, IntType};
 use super::{Call, Result};
 use crate::{Library, Stop, Value, float, pure, transcendental};
 
@@ -16,6 +16,31 @@ const SUFFIXES: [(&str, FloatType); 4] = [
     ("f128", FloatType::Fixed(Mode::F128)),
 ];
 
+/// The functions whose result is zero, for finite operands and a first that is not zero, only if it underflows.
+const MAY_UNDERFLOW: [&str; 7] = ["exp", "exp2", "exp10", "pow", "atan2", "ldexp", "scalbn"];
+
+fn as_quad(value: &Value) -> Option<Quad> {
+    if !value.mode().is_float() {
+        return None;
+    }
+    Some(float::to_quad(&value.to_float()?))
+}
+
+/// What glibc makes `errno` when a function gives this result, if it changes it.
+fn error_code(stem: &str, arguments: &[Value], result: &Value) -> Option<i32> {
+    let result = as_quad(result)?;
+    let operands: Vec<Quad> = arguments.iter().filter_map(as_quad).collect();
+    if result.is_nan() {
+        // A fused product of zero and infinity is no error to glibc.
+        let is_new = !operands.iter().any(|operand| operand.is_nan()) && stem != "fma";
+        return is_new.then_some(EDOM);
+    }
+    let are_finite = operands.iter().all(|operand| operand.is_finite());
+    let overflows = result.is_infinite() && stem != "fma";
+    let underflows = result.is_zero() && MAY_UNDERFLOW.contains(&stem) && !operands.first()?.is_zero();
+    (are_finite && (overflows || underflows)).then_some(ERANGE)
+}
+
 impl Library {
     /// Adds a function for each float type. It gets the type's mode.
     fn add_for_floats(
@@ -24,7 +49,14 @@ impl Library {
         function: impl Fn(&mut Call, Mode) -> Result<Value> + Copy + Send + Sync + 'static,
     ) {
         for (suffix, ty) in SUFFIXES {
-            self.add(&format!("{stem}{suffix}"), move |call| function(call, call.float_mode(ty)));
+            let owned_stem = stem.to_owned();
+            self.add(&format!("{stem}{suffix}"), move |call| {
+                let result = function(call, call.float_mode(ty))?;
+                if let Some(code) = error_code(&owned_stem, call.arguments, &result) {
+                    call.set_errno(code)?;
+                }
+                Ok(result)
+            });
         }
     }
 }

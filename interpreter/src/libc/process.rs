@@ -24,6 +24,7 @@ impl Interpreter<'_> {
     ///
     /// The first argument is the program's name. [`output`](Self::output) has what it printed.
     pub fn run_main(&mut self, arguments: &[&[u8]]) -> std::result::Result<i32, Halt> {
+        self.image.withhold_undefined_globals(self.library, &mut self.memory);
         let stop = match start(&mut Call { machine: self, arguments: &[] }, arguments) {
             Ok(status) => Stop::Exit(status),
             Err(stop) => stop,
@@ -118,6 +119,9 @@ pub(super) fn define(library: &mut Library) {
     library.add("__cxa_atexit __cxa_thread_atexit", |call| at_exit(call, call.address(0)?, call.address(1)?));
     library.add("__aeabi_atexit", |call| at_exit(call, call.address(1)?, call.address(0)?));
     library.add("__assert_fail", assert_fail);
+    // Zero only says that there may be other threads, and any guard does for a stack that cannot be smashed.
+    library.define_global("__libc_single_threaded", &[0]);
+    library.define_global("__stack_chk_guard", &[0]);
     library.add("__errno_location", |call| call.errno());
     // The interpreter itself remembers each call that may return twice.
     library.add("setjmp _setjmp sigsetjmp __sigsetjmp", |_| Ok(0));

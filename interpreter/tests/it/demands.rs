@@ -154,3 +154,23 @@ fn a_load_must_be_compatible_with_the_last_store() {
         assert_eq!(load_int_after(&[Write::Float, retyping], true), Ok(()));
     }
 }
+
+#[test]
+fn a_whole_program_cannot_use_a_global_that_nothing_defines() {
+    let text = "firth 2
+        target arm32
+        global @optind: i32
+        function @main: fn() -> i32 {
+        block %entry
+          (memory %m0) = Start
+          (memory %m1, value 0 %v: i32) = Load(mode i32, align 4) %m0, @optind
+          Return %m1, %v
+        }";
+    let program = firth_irgraph::Program::from_text("optind.fir", text).unwrap();
+    let status =
+        |library: &Library| Interpreter::new(&program, library, Options::default())?.run_main(&[b"main"]);
+    let mut library = Library::empty();
+    assert!(status(&library).unwrap_err().to_string().contains("defines the global `optind`"));
+    library.define_global("optind", &[1]);
+    assert_eq!(status(&library), Ok(1));
+}
