@@ -16,8 +16,25 @@ const SUFFIXES: [(&str, FloatType); 4] = [
     ("f128", FloatType::Fixed(Mode::F128)),
 ];
 
-/// The functions whose result is zero, for finite operands and a first that is not zero, only if it underflows.
-const MAY_UNDERFLOW: [&str; 7] = ["exp", "exp2", "exp10", "pow", "atan2", "ldexp", "scalbn"];
+/// Which results of a function glibc reports in `errno`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Errors {
+    None,
+    /// A NaN from operands that are none, and an infinity from finite ones.
+    Usual,
+    /// Those, and a zero from finite operands of which the first is not zero.
+    AlsoUnderflow,
+}
+
+impl Errors {
+    fn of(stem: &str) -> Self {
+        match stem {
+            "fma" => Self::None,
+            "exp" | "exp2" | "exp10" | "pow" | "atan2" | "ldexp" | "scalbn" => Self::AlsoUnderflow,
+            _ => Self::Usual,
+        }
+    }
+}
 
 fn as_quad(value: &Value) -> Option<Quad> {
     if !value.mode().is_float() {
@@ -27,18 +44,19 @@ fn as_quad(value: &Value) -> Option<Quad> {
 }
 
 /// What glibc makes `errno` when a function gives this result, if it changes it.
-fn error_code(stem: &str, arguments: &[Value], result: &Value) -> Option<i32> {
+fn error_code(errors: Errors, arguments: &[Value], result: &Value) -> Option<i32> {
+    if errors == Errors::None {
+        return None;
+    }
     let result = as_quad(result)?;
     let operands: Vec<Quad> = arguments.iter().filter_map(as_quad).collect();
     if result.is_nan() {
-        // A fused product of zero and infinity is no error to glibc.
-        let is_new = !operands.iter().any(|operand| operand.is_nan()) && stem != "fma";
+        let is_new = !operands.iter().any(|operand| operand.is_nan());
         return is_new.then_some(EDOM);
     }
     let are_finite = operands.iter().all(|operand| operand.is_finite());
-    let overflows = result.is_infinite() && stem != "fma";
-    let underflows = result.is_zero() && MAY_UNDERFLOW.contains(&stem) && !operands.first()?.is_zero();
-    (are_finite && (overflows || underflows)).then_some(ERANGE)
+    let underflows = errors == Errors::AlsoUnderflow && result.is_zero() && !operands.first()?.is_zero();
+    (are_finite && (result.is_infinite() || underflows)).then_some(ERANGE)
 }
 
 impl Library {
@@ -48,11 +66,11 @@ impl Library {
         stem: &str,
         function: impl Fn(&mut Call, Mode) -> Result<Value> + Copy + Send + Sync + 'static,
     ) {
+        let errors = Errors::of(stem);
         for (suffix, ty) in SUFFIXES {
-            let owned_stem = stem.to_owned();
             self.add(&format!("{stem}{suffix}"), move |call| {
                 let result = function(call, call.float_mode(ty))?;
-                if let Some(code) = error_code(&owned_stem, call.arguments, &result) {
+                if let Some(code) = error_code(errors, call.arguments, &result) {
                     call.set_errno(code)?;
                 }
                 Ok(result)

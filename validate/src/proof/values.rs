@@ -114,7 +114,8 @@ impl Walk<'_, '_> {
                 elements[index as usize] = element;
                 join(self.model.terms(), &elements)
             }
-            (Op::Bitcast | Op::Freeze, &[operand]) => operand,
+            (Op::Bitcast, &[operand]) => operand,
+            (Op::Freeze, &[operand]) => self.frozen(node, operand, sort),
             (Op::Mux, &[condition, if_true, if_false]) if first_mode == Mode::I1 => {
                 self.model.terms().ite(condition, if_true, if_false)
             }
@@ -164,6 +165,19 @@ impl Walk<'_, '_> {
                 self.model.entity_address(spelling.declarations, &spelling.printer, entity)
             }
             _ => self.model.named(spelling.printer.op(&Op::SymConst(symbol)), sort),
+        }
+    }
+
+    /// Any operand but a constant may have unspecified bits, which each `Freeze` fixes in a way of its own. So the result
+    /// is an unknown function of the operand, which only a node of the same number shares.
+    fn frozen(&mut self, node: Node, operand: Term, sort: Sort) -> Term {
+        let graph = self.subject.graph;
+        if graph.as_const(graph.input(node, 0)).is_some() {
+            return operand;
+        }
+        match self.number(node) {
+            Some(number) => self.model.terms().apply(&format!("freeze {number}"), sort, &[operand]),
+            None => self.model.terms().variable(sort),
         }
     }
 

@@ -245,16 +245,11 @@ wrong_passes! {
     }
 }
 
-/// The prover is not asked. It takes unspecified bits for fixed ones, and so a `Freeze` for its operand.
-#[test]
-fn freeze_does_nothing() {
-    let pass = rewriting("freeze_does_nothing", |graph, node| {
+wrong_passes! {
+    fn freeze_does_nothing(graph, node) {
         let operand = graph.view::<ops::Freeze>(node)?.operand;
         replace(graph, node, |_| operand)
-    });
-    let counterexample = caught(Check::default(), pass);
-    assert_eq!(counterexample.invariant(), Invariant::Refines, "{counterexample}");
-    assert!(counterexample.node_count() <= MAX_NODES, "{counterexample}");
+    }
 }
 
 #[test]
