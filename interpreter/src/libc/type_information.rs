@@ -45,6 +45,15 @@ fn name_at<'p>(call: &Call<'_, 'p>, address: u64) -> &'p [u8] {
     call.machine.entity_at(address).map_or(&[], |(entity, _)| call.machine.program().name(entity).as_bytes())
 }
 
+/// The name of the virtual table that tells the kind of some type information. What is only declared has none.
+fn kind_of<'p>(call: &Call<'_, 'p>, information: u64) -> Result<&'p [u8]> {
+    let entity = call.machine.entity_at(information);
+    if entity.is_some_and(|(entity, _)| !call.machine.program().is_defined(entity)) {
+        return Ok(&[]);
+    }
+    Ok(name_at(call, call.pointer_at(information)?))
+}
+
 fn mangled<'p>(call: &Call<'_, 'p>, information: u64) -> &'p [u8] {
     name_at(call, information).strip_prefix(b"_ZTI").unwrap_or_default()
 }
@@ -69,7 +78,7 @@ fn own_fields(call: &Call, information: u64) -> u64 {
 
 fn public_bases(call: &Call, view: View) -> Result<Vec<View>> {
     let View { information, address } = view;
-    match name_at(call, call.pointer_at(information)?) {
+    match kind_of(call, information)? {
         SINGLE_BASE => {
             Ok(vec![View { information: call.pointer_at(own_fields(call, information))?, address }])
         }
@@ -131,7 +140,7 @@ pub(super) fn views(call: &Call, thrown: View) -> Result<Vec<View>> {
         None => (&[b"P", b"PK"], pointee),
     };
     let mut targets = vec![(pointee, address), (b"v", address)];
-    if name_at(call, call.pointer_at(thrown.information)?) == POINTER {
+    if kind_of(call, thrown.information)? == POINTER {
         // The information on the pointee comes after the flags, which take the room of a pointer.
         let information = call.pointer_at(own_fields(call, thrown.information) + call.pointer_bytes())?;
         let bases = class_views(call, View { information, address })?;
