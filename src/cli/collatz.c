@@ -12,7 +12,7 @@ unsigned steps(unsigned start) {
         if (is_odd(n))
             n = 3 * n + 1;
         else
-            n = n >> 1;
+            n = n / 2;
     }
     return count;
 }

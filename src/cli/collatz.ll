@@ -45,8 +45,8 @@ if.then:                                          ; preds = %for.body
 
 if.else:                                          ; preds = %for.body
   %4 = load i32, ptr %n, align 4, !dbg !30, !tbaa !11
-  %shr = lshr i32 %4, 1, !dbg !31
-  store i32 %shr, ptr %n, align 4, !dbg !32, !tbaa !11
+  %div = udiv i32 %4, 2, !dbg !31
+  store i32 %div, ptr %n, align 4, !dbg !32, !tbaa !11
   br label %if.end
 
 if.end:                                           ; preds = %if.else, %if.then
@@ -155,7 +155,7 @@ attributes #3 = { nounwind }
 !llvm.module.flags = !{!2, !3, !4, !5, !6, !7}
 
 !0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, isOptimized: true, runtimeVersion: 0, emissionKind: LineTablesOnly, splitDebugInlining: false, nameTableKind: None)
-!1 = !DIFile(filename: "collatz.c", directory: ".", checksumkind: CSK_MD5, checksum: "d7e39c339b1a3222f9cda2bd70021dcb")
+!1 = !DIFile(filename: "collatz.c", directory: ".", checksumkind: CSK_MD5, checksum: "9e11815dcd3a3feb92a865a2e0ff343a")
 !2 = !{i32 7, !"Dwarf Version", i32 5}
 !3 = !{i32 2, !"Debug Info Version", i32 3}
 !4 = !{i32 1, !"wchar_size", i32 4}
