@@ -72,15 +72,16 @@ block %done <- %stop
 ; function @mixed: fn(i32) -> i32 {
 ; block %0  ; to %5
 ;   %1 (memory %2, value 0 %3: i32) = Start
+;   %8 (memory %9, value 0 %10: i32) = Load(mode i32, align 4) %2, @table
 ;   %4 = Jmp
 ; block %5 <- %4, %22  ; from %0, %5; to %5, %24
-;   %6: memory = Phi %2, %18
+;   %6: memory = Phi %9, %18
 ;   %7: i32 = Phi i32 0, %19
-;   %8 (memory %9, value 0 %10: i32) = Load(mode i32, align 4) %6, @table
+;   %32: i32 = Phi %10, %16
 ;   %11: i32 = Shl %7, i32 2
 ;   %12 = Offset @table, %11
-;   %13 (memory %14, value 0 %15: i32) = Load(mode i32, align 4) %9, %12
-;   %16: i32 = Add %10, %15
+;   %13 (memory %14, value 0 %15: i32) = Load(mode i32, align 4) %6, %12
+;   %16: i32 = Add %15, %32
 ;   %17 (memory %18) = Store(mode i32, align 4) %14, @table, %16
 ;   %19: i32 = Add %7, i32 1
 ;   %20 = Cmp(sgt) %3, %19

@@ -50,7 +50,7 @@ block %done <- %stop
 }
 ; listing:
 ; function @first: fn(i32) -> i32 {
-; graph next_number 55
+; graph next_number 56
 ; block %0  ; to %5, %23
 ;   %1 (memory %2, value 0 %3: i32) = Start
 ;   %47 = Cmp(sgt) %3, i32 1
@@ -75,7 +75,7 @@ block %done <- %stop
 ;   %27 = Const(i32 1)
 ; }
 ; function @fixed: fn(i32) -> i32 {
-; graph next_number 58
+; graph next_number 60
 ; block %0  ; to %5, %31
 ;   %1 (memory %2, value 0 %3: i32) = Start
 ;   %9 = Cmp(eq) %3, i32 3
@@ -91,7 +91,7 @@ block %done <- %stop
 ;   %33: i32 = Phi %45, i32 0
 ;   %34: i32 = Phi %46, i32 0
 ;   %45: i32 = Add %33, i32 1
-;   %46: i32 = Add %34, %33
+;   %46: i32 = Add %33, %34
 ;   %47 = Cmp(sgt) %3, %45
 ;   %42 (true %43, false %44) = Cond %47
 ; block %23 <- %22, %44  ; from %5, %31; to %29

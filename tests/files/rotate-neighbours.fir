@@ -32,20 +32,20 @@ block %done <- %stop
 ;   %1 (memory %2, value 0 %3: i32) = Start
 ;   %37 = Cmp(sgt) %3, i32 0
 ;   %34 (true %35, false %36) = Cond %37
-; block %11 <- %9, %35  ; from %11, %0; to %11, %41
+; block %11 <- %9, %35  ; from %11, %0; to %11, %30
 ;   %38: i32 = Phi %39, i32 0
 ;   %39: i32 = Add %38, i32 7
 ;   %7 = Cmp(sgt) %3, %39
 ;   %8 (true %9, false %10) = Cond %7
-; block %41 <- %10  ; from %11; to %20, %23
+; block %30 <- %10  ; from %11; to %20, %23
 ;   %46 = Cmp(sgt) %39, i32 0
 ;   %43 (true %44, false %45) = Cond %46
-; block %20 <- %18, %44  ; from %20, %41; to %20, %23
+; block %20 <- %18, %44  ; from %20, %30; to %20, %23
 ;   %47: i32 = Phi %48, %39
 ;   %48: i32 = Add %47, i32 -3
 ;   %16 = Cmp(sgt) %48, i32 0
 ;   %17 (true %18, false %19) = Cond %16
-; block %23 <- %19, %45, %36  ; from %20, %41, %0; to %28
+; block %23 <- %19, %45, %36  ; from %20, %30, %0; to %28
 ;   %49: i32 = Phi %48, %39, i32 0
 ;   %24 = Return %2, %49
 ; block %28 <- %24  ; from %23

@@ -55,7 +55,7 @@ block %done <- %stop
 }
 ; listing:
 ; function @few: fn(i32) -> i32 {
-; graph next_number 48
+; graph next_number 49
 ; block %0  ; to %21
 ;   %1 (memory %2, value 0 %3: i32) = Start
 ;   %43: i32 = Add %3, i32 1
@@ -72,9 +72,9 @@ block %done <- %stop
 ;   %1 (memory %2, value 0 %3: i32) = Start
 ;   %4 = Jmp
 ; block %5 <- %4, %50  ; from %0, %5; to %5, %16
-;   %7: i32 = Phi i32 0, %68
+;   %7: i32 = Phi i32 0, %69
 ;   %8: i32 = Phi i32 0, %54
-;   %68: i32 = Add %7, i32 4
+;   %69: i32 = Add %7, i32 4
 ;   %9: i32 = Mul %3, %8
 ;   %10: i32 = Add %9, i32 1
 ;   %31: i32 = Mul %3, %10
@@ -83,7 +83,7 @@ block %done <- %stop
 ;   %43: i32 = Add %42, i32 1
 ;   %53: i32 = Mul %3, %43
 ;   %54: i32 = Add %53, i32 1
-;   %55 = Cmp(slt) %68, i32 100
+;   %55 = Cmp(slt) %69, i32 100
 ;   %49 (true %50, false %51) = Cond %55
 ; block %16 <- %51  ; from %5; to %21
 ;   %17 = Return %2, %54
@@ -93,7 +93,7 @@ block %done <- %stop
 ;   %18 = Const(i32 0)
 ;   %19 = Const(i32 1)
 ;   %20 = Const(i32 100)
-;   %67 = Const(i32 4)
+;   %68 = Const(i32 4)
 ; }
 ; function @prime: fn(i32) -> i32 {
 ; block %0  ; to %5

@@ -21,12 +21,8 @@ const SQUARES: &str = r#"
     }
 "#;
 
-/// The lines of a CSV file that has no quotes before its last columns, each by the names of the columns.
-fn records(csv: &str) -> Vec<HashMap<&str, &str>> {
-    let (header, rest) = csv.split_once('\n').unwrap();
-    let first = |line| header.split(',').zip(str::split(line, ',')).take(7);
-    let last = |line| header.rsplit(',').zip(str::rsplit(line, ',')).take(4);
-    rest.lines().map(|line| first(line).chain(last(line)).collect()).collect()
+fn records(csv: &str) -> Vec<HashMap<String, String>> {
+    csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect()
 }
 
 #[test]
@@ -43,7 +39,7 @@ fn variants_of_firth_and_llvm_take_turns_and_stand_in_one_table() {
 
     let csv = scratch.read("a.csv");
     let [baseline, none, gvn, _] = &records(&csv)[..] else { panic!("{csv}") };
-    assert_eq!((baseline["within_noise"], gvn["within_noise"]), ("", "true"));
+    assert_eq!([&baseline["within_noise"], &gvn["within_noise"]], ["", "true"]);
     assert_eq!(gvn["all_runs_ms"].split(' ').count(), 3);
     assert!(gvn["all_runs_ms"].split(' ').any(|time| time.parse::<f64>() == gvn["run_ms"].parse()), "{csv}");
     assert_ne!(gvn["code_bytes"], none["code_bytes"]);

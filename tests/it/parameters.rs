@@ -90,7 +90,7 @@ fn edits_reach_the_back_ends_lowerings() {
 #[test]
 fn extreme_values_keep_the_meaning() {
     const LARGE: &str = "200";
-    let source = firth_corpus::Source::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/files/parameters.c"));
+    let source = firth_corpus::Source::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/parameters.c"));
     let ir = fs::read_to_string(source.ir(firth_corpus::IrKind::Raw, &crate::support::cache()).unwrap());
     let original = firth::llvm::read("parameters.ll", &ir.unwrap(), &Default::default()).unwrap();
     let expected = interpret(&original, Default::default());

@@ -59,7 +59,7 @@ fn the_counters_are_those_of_one_compilation() {
 
 #[test]
 fn a_sweep_is_a_curve_for_each_variant_that_runs_the_pass() {
-    let scratch = Scratch::with("work.c", include_str!("../files/parameters.c"));
+    let scratch = Scratch::with("work.c", include_str!("parameters.c"));
     let ended = scratch.with_tools(
         "measure work.c -O1 --variant <a>=O1,switch-to-table(max_phis=9) --variant b=O1,switch-to-table,dce \
          --sweep switch-to-table(min_cases=2,3,50) -o a.svg -o a.csv",

@@ -116,7 +116,7 @@ fn parts_print_by_themselves() {
 fn the_manuals_examples_are_read() {
     let manual = include_str!("../../../../docs/formats.md");
     let examples = |fence| manual.split(fence).skip(1).map(|rest| rest.split("```").next().unwrap());
-    assert_eq!(examples("```fir").map(read).count(), 3);
+    assert_eq!(examples("```fir").map(read).count(), 4);
     let json = examples("```json").map(|json| Program::from_json("manual.json", json).unwrap());
     assert_eq!(json.count(), 1);
 }

@@ -186,7 +186,7 @@ pub(super) static TABLE: &[Row] = &[
     row(ALL, Refused,
         "-fsanitize* -coverage -ftest-coverage -fcoverage-* -fprofile* -fcs-profile-* -fauto-profile* -p -pg \
          -mfentry -finstrument-function* -fxray-* -fmemory-profile* -fpatchable-function-entry=*",
-        "Firth has none of these, but `firth profile` and `-Xfirth --profile=FILE`"),
+        "Firth does not instrument code in these ways. Its own profiles come from `firth profile`"),
     row(ALL, Refused,
         "-fcf-protection* -mbranch-protection=* -fzero-call-used-regs=* -fstack-check* -fstack-limit* \
          -fstack-protector-explicit -mstack-protector-guard* -mharden-sls=* -fharden* -fsplit-stack",

@@ -218,7 +218,7 @@ fn instructions(count: usize) -> Vec<Inst> {
 fn encodings_are_those_of_the_gnu_assembler() {
     let instructions = instructions(20_000);
     let kinds: HashSet<_> = instructions.iter().map(|inst| discriminant(&inst.kind)).collect();
-    assert_eq!(kinds.len(), 52, "every kind but those that need a label or a pool");
+    assert_eq!(kinds.len(), 55, "every kind but those that need a label or a pool");
     let lines: String = instructions.iter().map(|inst| format!("{inst}\n")).collect();
     let text = format!(".syntax unified\n.arch armv7-a\n.fpu vfpv3-d16\n.arch_extension idiv\n{lines}");
     let bytes = section_bytes(&gnu_assemble(text.as_bytes()), ".text");
@@ -234,7 +234,13 @@ fn registers_are_visited_in_the_order_of_the_syntax() {
         let mut count = 0;
         inst.visit_regs(|reg, _| (*reg, count) = (Reg::virt(count), count + 1));
         let text = inst.to_string();
-        let outside_lists = text.split('{').next().unwrap();
+        // These two write their one operand as a list, before which the base comes.
+        let is_stepping = matches!(inst.kind, Kind::FloatLoadAndStep { .. } | Kind::FloatStoreAndStep { .. });
+        let outside_lists = match text.split_once('{') {
+            Some((base, operand)) if is_stepping => format!("{operand} {base}"),
+            Some((operands, _list)) => operands.to_owned(),
+            None => text.clone(),
+        };
         let is_register =
             |word: &&str| word.starts_with(['r', 'd', 's', 'v']) && word[1..].parse::<u32>().is_ok();
         let words = outside_lists.split(|letter: char| !letter.is_alphanumeric() && letter != '.');
