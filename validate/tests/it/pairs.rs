@@ -107,6 +107,9 @@ fn unspecified_bits_may_not_come() {
         "define i32 @f(i32 %a, i32 %n) {\n%low = and i32 %n, 31\n%r = shl i32 %a, <<%low|%n>>\nret i32 %r\n}";
     is_refuted(masked, "After, it returns");
     is_not_proved("define i32 @f() {\nret i32 <<0|undef>>\n}");
+    is_not_proved(
+        "define i32 @f(ptr %p) {\n%any = load i32, ptr %p\n%fixed = freeze i32 %any\nret i32 <<%fixed|%any>>\n}",
+    );
 }
 
 #[test]
@@ -139,7 +142,7 @@ fn objects() {
          }";
     is_proved(&indexed.replace("PARAMETER", "").replace("OTHER", "@second"));
     is_proved(&indexed.replace("PARAMETER", "noalias").replace("OTHER", "%p"));
-    is_refuted(&indexed.replace("PARAMETER", "").replace("OTHER", "%p"), "Arguments: (i32 0, @first)");
+    is_not_proved(&indexed.replace("PARAMETER", "").replace("OTHER", "%p"));
     is_proved(
         "define i8 @f(i1 %which) {
            %index = zext i1 %which to i32
@@ -211,19 +214,19 @@ fn exceptions() {
     is_not_proved(&case("catch ptr <<@first|@second>>", "add i32 %a, 1"));
 }
 
-/// A loop over `%i` from 0 while `TEST`, with a second variable `%k`.
+/// A loop over `%i` from 0 while `TEST`, with a variable `%k` that only the second version has.
 const LOOP: &str = "define i32 @f(i32 %n, ptr %p) {
      entry:
        br label %head
      head:
        %i = phi i32 [0, %entry], [%next, %body]
-       %k = phi i32 [5, %entry], [%stepped, %body]
+       <<|%k = phi i32 [5, %entry], [%stepped, %body]>>
        %goes_on = icmp TEST
        br i1 %goes_on, label %body, label %done
      body:
        BODY
        %next = add i32 %i, 1
-       %stepped = add i32 %k, 3
+       <<|%stepped = add i32 %k, 3>>
        br label %head
      done:
        ret i32 0

@@ -245,11 +245,17 @@ wrong_passes! {
     }
 }
 
-wrong_passes! {
-    fn freeze_does_nothing(graph, node) {
+/// The prover has its own test of this. The case that is found here is `x - x`, which it rightly proves, since all users
+/// of a node see one value. Only the interpreter needs the `Freeze` to know that.
+#[test]
+fn freeze_does_nothing() {
+    let pass = rewriting("freeze_does_nothing", |graph, node| {
         let operand = graph.view::<ops::Freeze>(node)?.operand;
         replace(graph, node, |_| operand)
-    }
+    });
+    let counterexample = caught(Check::default(), pass);
+    assert_eq!(counterexample.invariant(), Invariant::Refines, "{counterexample}");
+    assert!(counterexample.node_count() <= MAX_NODES, "{counterexample}");
 }
 
 #[test]
