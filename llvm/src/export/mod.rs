@@ -89,7 +89,7 @@ pub fn write(program: &Program) -> Result<String> {
     write_for(Consumer::Optimiser, program)
 }
 
-/// As [`write`], for LLVM as a code generator only, as in `clang -O2 -Xclang -disable-llvm-passes`.
+/// As [`write()`], for LLVM as a code generator only, as in `clang -O2 -Xclang -disable-llvm-passes`.
 ///
 /// Only LLVM's optimiser turns a load of uninitialised memory into `undef`. So this text has no `freeze` after each
 /// load, which would keep the code generator from folding loads into other instructions. It has no alias tags either.
