@@ -10,7 +10,7 @@ use crate::support::{Scratch, interpret, must};
 
 /// Lines of `.fir` that compute `%r: i32` from `%x: i32`, which is 0x01020304, and lead from the memory `%m` to `%n`.
 /// `INDEX` stands for the integer that is as wide as an address.
-const CASES: [(&str, i32); 9] = [
+const CASES: [(&str, i32); 10] = [
     ("%a: i24 = Trunc %x\n%b: i24 = ByteSwap %a\n%r: i32 = ZExt %b\n%n = Sync %m", 0x04_03_02),
     ("%r: i32 = MulHigh(signed) %x, i32 -256\n%n = Sync %m", -2),
     (
@@ -43,6 +43,16 @@ const CASES: [(&str, i32); 9] = [
          %angles: <2 x f64> = Math(atan2) %pair, %pair\n%angle: f64 = Extract(0) %angles
          %scaled: f64 = FMul %angle, f64 1000.0\n%r: i32 = FloatToInt(signed) %scaled\n%n = Sync %m",
         785,
+    ),
+    // LLVM's selector for AArch64 at -O0 gets this wrong if it is written plainly.
+    (
+        "%slot = Slot(type i32, align 4)
+         (memory %m1) = Store(mode i32, align 4) %m, %slot, %x
+         (memory %m2, value 0 %half: i16) = Load(mode i16, align 4) %m1, %slot
+         %low: i8 = Trunc %half
+         (memory %m3) = Store(mode i8, align 4) %m2, %slot, %low
+         (memory %n, value 0 %r: i32) = Load(mode i32, align 4) %m3, %slot",
+        0x01_02_03_04,
     ),
     // Whatever an over-wide shift gives, it gives the same to both its users.
     (

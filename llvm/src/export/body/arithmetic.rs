@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use firth_irgraph::{Domain, Mode, Node, Op, Opcode, Relation, Sign, SizeQuery};
+use firth_irgraph::{Domain, Mode, Node, Op, Opcode, Relation, Sign, SizeQuery, Target};
 
 use super::{Body, Result, Value, unsupported};
 
@@ -52,6 +52,14 @@ impl Body<'_, '_> {
             return Ok(self.define(mode, format_args!("{instruction} {left}, {}", right.text)));
         }
         let ty = self.module.types.of_mode(mode);
+        if let (Op::Trunc, [operand]) = (op, &operands[..])
+            && operand.mode == Mode::I16
+            && self.module.program.target() == Target::AArch64
+        {
+            // At -O0, LLVM 19 and 22 select a read of the flags for the `trunc` of a frozen `i16` to `i8`.
+            let widened = self.convert("zext", operand, Mode::I32);
+            return Ok(self.define(mode, format_args!("trunc {widened} to {ty}")));
+        }
         if let [operand] = &operands[..]
             && let Some(instruction) = conversion_instruction(op, operand.mode, mode)
         {
