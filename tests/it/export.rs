@@ -10,7 +10,7 @@ use crate::support::{Scratch, interpret, must};
 
 /// Lines of `.fir` that compute `%r: i32` from `%x: i32`, which is 0x01020304, and lead from the memory `%m` to `%n`.
 /// `INDEX` stands for the integer that is as wide as an address.
-const CASES: [(&str, i32); 10] = [
+const CASES: [(&str, i32); 11] = [
     ("%a: i24 = Trunc %x\n%b: i24 = ByteSwap %a\n%r: i32 = ZExt %b\n%n = Sync %m", 0x04_03_02),
     ("%r: i32 = MulHigh(signed) %x, i32 -256\n%n = Sync %m", -2),
     (
@@ -54,6 +54,12 @@ const CASES: [(&str, i32); 10] = [
          (memory %n, value 0 %r: i32) = Load(mode i32, align 4) %m3, %slot",
         0x01_02_03_04,
     ),
+    // The amount is 90 modulo the width.
+    (
+        "%a: i170 = ZExt %x\n%b: i170 = Shl %a, i170 90\n%c: i170 = Add %a, i170 80\n%d: i170 = Rotr %b, %c
+         %r: i32 = Trunc %d\n%n = Sync %m",
+        0x01_02_03_04,
+    ),
     // Whatever an over-wide shift gives, it gives the same to both its users.
     (
         "%any: i32 = Shl %x, %x\n%fixed: i32 = Freeze %any\n%next: i32 = Add %fixed, i32 5
@@ -61,6 +67,25 @@ const CASES: [(&str, i32); 10] = [
         5,
     ),
 ];
+
+/// Further cases for x86-64. LLVM's code generator for ARM refuses to convert such wide integers.
+const WIDE_CONVERSIONS: [(&str, i32); 2] = [
+    (
+        "%a: i300 = ZExt %x\n%b: i300 = Shl %a, i300 200\n%c: f32 = IntToFloat(unsigned) %b
+         %r: i32 = Bitcast %c\n%n = Sync %m",
+        0x7f80_0000,
+    ),
+    (
+        "%a: i300 = ZExt %x\n%b: i300 = Mul %a, i300 -1\n%c: i300 = Shl %b, i300 200\n%d: f32 = IntToFloat(signed) %c
+         %r: i32 = Bitcast %d\n%n = Sync %m",
+        -0x80_0000,
+    ),
+];
+
+fn cases(target: Target) -> Vec<(&'static str, i32)> {
+    let further: &[_] = if target == Target::X86_64 { &WIDE_CONVERSIONS } else { &[] };
+    [&CASES[..], further].concat()
+}
 
 fn program(target: Target) -> Program {
     let index = target.data_layout().index_mode();
@@ -74,7 +99,7 @@ fn program(target: Target) -> Program {
         target.name().replace('-', "_")
     );
     let mut calls = String::new();
-    for (number, (lines, _)) in CASES.iter().enumerate() {
+    for (number, (lines, _)) in cases(target).iter().enumerate() {
         text += &format!(
             "function @case{number}: fn(i32) -> i32, inlining never {{
              block %entry\n(memory %m, value 0 %x: i32) = Start\n{}\nReturn %n, %r\n}}\n",
@@ -86,7 +111,7 @@ fn program(target: Target) -> Program {
             number + 1
         );
     }
-    let last = CASES.len();
+    let last = cases(target).len();
     text += &format!(
         "function @main: fn() -> i32 {{\nblock %entry\n(memory %m0) = Start\n{calls}Return %m{last}, i32 0\n}}"
     );
@@ -95,8 +120,8 @@ fn program(target: Target) -> Program {
 
 #[test]
 fn operations_that_llvm_lacks_mean_the_same_there() {
-    let expected: String = CASES.iter().map(|(_, result)| format!("{result}\n")).collect();
     for &target in Target::ALL {
+        let expected: String = cases(target).iter().map(|(_, result)| format!("{result}\n")).collect();
         let (program, toolchain) = (program(target), Toolchain::new(target));
         assert_eq!(interpret(&program, Options::default()), expected, "{target} in the interpreter");
         let scratch = Scratch::with("cases.fir", program.to_text());

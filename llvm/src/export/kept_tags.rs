@@ -13,14 +13,13 @@
 //! LLVM may inline, so the stores that can follow an access include those of its function's callees, and those that
 //! its callers make after it has returned.
 
-use std::collections::BTreeSet;
-
 use firth_analysis::{Cfg, tags_are_compatible};
 use firth_irgraph::{AliasTag, Entity, Graph, Node, NodeSet, Op, Program};
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 /// The tags of some stores, by their indices.
-type Tags = BTreeSet<usize>;
+type Tags = FixedBitSet;
 
 /// What a call may lead to once LLVM has inlined it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -57,7 +56,7 @@ fn propagate(sets: &mut FxHashMap<Callee, Tags>, edges: &FxHashMap<Callee, Vec<C
         for &to in edges.get(&from).into_iter().flatten() {
             let set = sets.entry(to).or_default();
             if !tags.is_subset(set) {
-                set.extend(&tags);
+                set.union_with(&tags);
                 pending.push(to);
             }
         }
@@ -93,7 +92,7 @@ impl<'p> KeptTags<'p> {
             for node in graph.nodes() {
                 if let Some((tag, true)) = tag_of(graph.op(node)) {
                     kept.stored.insert(tag.index(), tag);
-                    kept.within.entry(function).or_default().insert(tag.index());
+                    kept.within.entry(function).or_default().grow_and_insert(tag.index());
                 }
                 if let Some(callee) = callee_of(program, graph, node) {
                     link(function, callee);
@@ -106,7 +105,7 @@ impl<'p> KeptTags<'p> {
         for graph in program.graphs().iter() {
             kept.visit_backwards(graph, |node, later| {
                 if let Some(callee) = callee_of(program, graph, node) {
-                    after.entry(callee).or_default().extend(later);
+                    after.entry(callee).or_default().union_with(later);
                 }
             });
         }
@@ -120,8 +119,8 @@ impl<'p> KeptTags<'p> {
         let after_return = self.after.get(&Callee::Defined(graph.function()));
         self.visit_backwards(graph, |node, later| {
             let Some((tag, _)) = tag_of(graph.op(node)) else { return };
-            let mut following = later.iter().chain(after_return.into_iter().flatten());
-            if following.all(|index| tags_are_compatible(&self.program.alias_types, self.stored[index], tag))
+            let mut following = later.ones().chain(after_return.into_iter().flat_map(Tags::ones));
+            if following.all(|index| tags_are_compatible(&self.program.alias_types, self.stored[&index], tag))
             {
                 accesses.insert(node);
             }
@@ -131,10 +130,12 @@ impl<'p> KeptTags<'p> {
 
     fn add_stores(&self, graph: &Graph, node: Node, tags: &mut Tags) {
         if let Some((tag, true)) = tag_of(graph.op(node)) {
-            tags.insert(tag.index());
+            tags.grow_and_insert(tag.index());
         }
         let callee = callee_of(self.program, graph, node);
-        tags.extend(callee.and_then(|callee| self.within.get(&callee)).into_iter().flatten());
+        if let Some(within) = callee.and_then(|callee| self.within.get(&callee)) {
+            tags.union_with(within);
+        }
     }
 
     /// Shows each node with the stores that may follow it before its function returns.
@@ -148,14 +149,18 @@ impl<'p> KeptTags<'p> {
             schedules[index] = nodes;
         }
         let from_bottom = |block, from_top: &[Tags]| -> Tags {
-            cfg.successors(block).iter().flat_map(|next| &from_top[next.index()]).copied().collect()
+            let mut later = Tags::new();
+            for next in cfg.successors(block) {
+                later.union_with(&from_top[next.index()]);
+            }
+            later
         };
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
             for block in cfg.ids().rev() {
                 let later = from_bottom(block, &from_top);
                 has_grown |= !later.is_subset(&from_top[block.index()]);
-                from_top[block.index()].extend(later);
+                from_top[block.index()].union_with(&later);
             }
         }
         for block in cfg.ids() {

@@ -6,6 +6,9 @@ use firth_irgraph::{Domain, Mode, Node, Op, Opcode, Relation, Sign, SizeQuery, T
 
 use super::{Body, Result, Value, unsupported};
 
+/// The most bits that the runtime library divides or converts. LLVM expands those operations on wider integers.
+const WIDEST_LIBRARY_INTEGER: u16 = 128;
+
 /// The instruction that does exactly what a binary operation does, on all operands.
 fn binary_instruction(op: &Op) -> Option<&'static str> {
     Some(match op {
@@ -47,7 +50,10 @@ fn lane_bits(mode: Mode) -> u16 {
 impl Body<'_, '_> {
     pub(super) fn floating(&mut self, node: Node) -> Result<Value> {
         let (op, mode) = (self.graph.op(node), self.graph.mode(node));
-        let operands = self.operands(node)?;
+        let mut operands = self.operands(node)?;
+        if let Op::IntToFloat(sign) = *op {
+            operands[0] = self.clamped_for_float(sign, &operands[0], mode);
+        }
         if let (Some(instruction), [left, right]) = (binary_instruction(op), &operands[..]) {
             return Ok(self.define(mode, format_args!("{instruction} {left}, {}", right.text)));
         }
@@ -90,9 +96,7 @@ impl Body<'_, '_> {
             (Op::Shl, [value, amount]) => self.shift(node, "shl", value, amount),
             (Op::LShr, [value, amount]) => self.shift(node, "lshr", value, amount),
             (Op::AShr, [value, amount]) => self.shift(node, "ashr", value, amount),
-            (Op::Rotr, [value, amount]) => {
-                self.define_by_intrinsic("fshr", mode, &[value.clone(), value.clone(), amount.clone()])
-            }
+            (Op::Rotr, [value, amount]) => self.rotate_right(value, amount),
             (Op::Clz, [operand]) => {
                 self.define_by_intrinsic("ctlz", mode, &[operand.clone(), zero_is_defined()])
             }
@@ -155,6 +159,48 @@ impl Body<'_, '_> {
         }
         let shifted = self.step(value.mode, shift);
         self.freeze(&shifted)
+    }
+
+    /// LLVM's expansion of a conversion lets the exponent wrap. So a wide integer is first limited to the least power of
+    /// two that gives infinity.
+    fn clamped_for_float(&mut self, sign: Sign, integer: &Value, float: Mode) -> Value {
+        let (mode, bits) = (integer.mode, lane_bits(integer.mode));
+        let exponent: u16 = match float.lane() {
+            Mode::F16 => 16,
+            Mode::F32 => 128,
+            Mode::F64 => 1024,
+            _ => 16384,
+        };
+        let magnitude_bits = bits - u16::from(sign == Sign::Signed);
+        if bits <= WIDEST_LIBRARY_INTEGER || magnitude_bits <= exponent {
+            return integer.clone();
+        }
+        let shift = Value::int(mode, exponent.into());
+        let bounds: &[(&str, i64)] =
+            if sign == Sign::Signed { &[("smin", 1), ("smax", -1)] } else { &[("umin", 1)] };
+        let mut clamped = integer.clone();
+        for &(intrinsic, unit) in bounds {
+            let bound = self.step(mode, format_args!("shl {}, {}", Value::int(mode, unit), shift.text));
+            let call = self.intrinsic(intrinsic, &[mode], Some(mode), &[clamped, bound]);
+            clamped = self.step(mode, call);
+        }
+        clamped
+    }
+
+    fn rotate_right(&mut self, value: &Value, amount: &Value) -> Value {
+        let (mode, bits) = (value.mode, lane_bits(value.mode));
+        if bits <= WIDEST_LIBRARY_INTEGER || bits.is_power_of_two() {
+            return self.define_by_intrinsic("fshr", mode, &[value.clone(), value.clone(), amount.clone()]);
+        }
+        // For `fshr`, LLVM's code generator would want a routine for the remainder. It expands a plain `urem` itself.
+        let [one, last, width] = [1, bits - 1, bits].map(|number| Value::int(mode, number.into()));
+        let right = self.step(mode, format_args!("urem {amount}, {}", width.text));
+        let low = self.step(mode, format_args!("lshr {value}, {}", right.text));
+        // Two shifts to the left keep each amount below the width.
+        let left = self.step(mode, format_args!("sub {last}, {}", right.text));
+        let doubled = self.step(mode, format_args!("shl {value}, {}", one.text));
+        let high = self.step(mode, format_args!("shl {doubled}, {}", left.text));
+        self.define(mode, format_args!("or {low}, {}", high.text))
     }
 
     /// Whether each lane of an amount is a constant below the bound, or has been masked with one.
