@@ -7,6 +7,8 @@ use super::error::{Error, Result};
 /// One folder that holds all the temporary files of this process, and is removed when this is dropped or a signal
 /// ends the process.
 pub(super) struct TemporaryFiles {
+    #[cfg(unix)]
+    _watch: interrupts::Watch,
     _folder: TempDir,
 }
 
@@ -20,15 +22,20 @@ impl TemporaryFiles {
         let folder = tempfile::Builder::new().prefix("firth-").tempdir().map_err(failed)?;
         // If a program that embeds the command line has chosen a folder already, that stays.
         _ = tempfile::env::override_temp_dir(folder.path());
-        #[cfg(unix)]
-        interrupts::remove_on(signals, folder.path().into());
-        Ok(Self { _folder: folder })
+        Ok(Self {
+            #[cfg(unix)]
+            _watch: interrupts::remove_on(signals, folder.path().into()),
+            _folder: folder,
+        })
     }
 }
 
 #[cfg(unix)]
 mod interrupts {
     use std::path::PathBuf;
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::thread::JoinHandle;
     use std::{fs, io, thread};
 
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -38,12 +45,38 @@ mod interrupts {
     /// Other threads and tools go on making files while the folder is removed, which can make that fail.
     const ATTEMPTS: usize = 100;
 
+    pub struct Caught {
+        signals: Signals,
+        /// The handler itself sets this, so it is true before any thread has woken.
+        has_come: Arc<AtomicBool>,
+    }
+
+    /// Keeps the process from exiting in the ordinary way once a signal has come, as it might when it finds its files gone.
+    pub struct Watch {
+        has_come: Arc<AtomicBool>,
+        remover: Option<JoinHandle<()>>,
+    }
+
+    impl Drop for Watch {
+        fn drop(&mut self) {
+            if self.has_come.load(Ordering::SeqCst)
+                && let Some(remover) = self.remover.take()
+            {
+                _ = remover.join();
+            }
+        }
+    }
+
     /// Catches the signals that would end the process. One that it ignores, as under `nohup`, stays ignored.
-    pub fn catch() -> io::Result<Signals> {
+    pub fn catch() -> io::Result<Caught> {
         let ignored = ignored_signals().unwrap_or(0);
-        Signals::new(
-            [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|signal| ignored & (1 << (signal - 1)) == 0),
-        )
+        let fatal = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|signal| ignored & (1 << (signal - 1)) == 0);
+        let signals = Signals::new(fatal.clone())?;
+        let has_come = Arc::new(AtomicBool::new(false));
+        for signal in fatal {
+            signal_hook::flag::register(signal, Arc::clone(&has_come))?;
+        }
+        Ok(Caught { signals, has_come })
     }
 
     /// A bit for each signal, as Linux shows them.
@@ -53,8 +86,9 @@ mod interrupts {
         u64::from_str_radix(mask.trim(), 16).ok()
     }
 
-    pub fn remove_on(mut signals: Signals, folder: PathBuf) {
-        thread::spawn(move || {
+    pub fn remove_on(caught: Caught, folder: PathBuf) -> Watch {
+        let Caught { mut signals, has_come } = caught;
+        let remover = thread::spawn(move || {
             let Some(signal) = signals.forever().next() else { return };
             for _ in 0..ATTEMPTS {
                 if fs::remove_dir_all(&folder).is_ok() {
@@ -64,5 +98,6 @@ mod interrupts {
             // Dying of the signal tells a shell or make to stop too.
             _ = emulate_default_handler(signal);
         });
+        Watch { has_come, remover: Some(remover) }
     }
 }
