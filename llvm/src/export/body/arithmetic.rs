@@ -2,12 +2,9 @@
 
 use std::cmp::Ordering;
 
-use firth_irgraph::{Domain, Mode, Node, Op, Opcode, Relation, Sign, SizeQuery, Target};
+use firth_irgraph::{Domain, Mode, Node, Op, Opcode, Relation, Sign, SizeQuery};
 
 use super::{Body, Result, Value, unsupported};
-
-/// The most bits that the runtime library divides or converts. LLVM expands those operations on wider integers.
-const WIDEST_LIBRARY_INTEGER: u16 = 128;
 
 /// The instruction that does exactly what a binary operation does, on all operands.
 fn binary_instruction(op: &Op) -> Option<&'static str> {
@@ -43,29 +40,21 @@ fn conversion_instruction(op: &Op, from: Mode, to: Mode) -> Option<&'static str>
     })
 }
 
-fn lane_bits(mode: Mode) -> u16 {
+pub(super) fn lane_bits(mode: Mode) -> u16 {
     mode.lane().bits().expect("the operation is on integers")
 }
 
 impl Body<'_, '_> {
     pub(super) fn floating(&mut self, node: Node) -> Result<Value> {
         let (op, mode) = (self.graph.op(node), self.graph.mode(node));
-        let mut operands = self.operands(node)?;
-        if let Op::IntToFloat(sign) = *op {
-            operands[0] = self.clamped_for_float(sign, &operands[0], mode);
+        let operands = self.operands(node)?;
+        if let Some(value) = self.work_round_llvm(op, mode, &operands) {
+            return Ok(value);
         }
         if let (Some(instruction), [left, right]) = (binary_instruction(op), &operands[..]) {
             return Ok(self.define(mode, format_args!("{instruction} {left}, {}", right.text)));
         }
         let ty = self.module.types.of_mode(mode);
-        if let (Op::Trunc, [operand]) = (op, &operands[..])
-            && operand.mode == Mode::I16
-            && self.module.program.target() == Target::AArch64
-        {
-            // At -O0, LLVM 19 and 22 select a read of the flags for the `trunc` of a frozen `i16` to `i8`.
-            let widened = self.convert("zext", operand, Mode::I32);
-            return Ok(self.define(mode, format_args!("trunc {widened} to {ty}")));
-        }
         if let [operand] = &operands[..]
             && let Some(instruction) = conversion_instruction(op, operand.mode, mode)
         {
@@ -96,7 +85,9 @@ impl Body<'_, '_> {
             (Op::Shl, [value, amount]) => self.shift(node, "shl", value, amount),
             (Op::LShr, [value, amount]) => self.shift(node, "lshr", value, amount),
             (Op::AShr, [value, amount]) => self.shift(node, "ashr", value, amount),
-            (Op::Rotr, [value, amount]) => self.rotate_right(value, amount),
+            (Op::Rotr, [value, amount]) => {
+                self.define_by_intrinsic("fshr", mode, &[value.clone(), value.clone(), amount.clone()])
+            }
             (Op::Clz, [operand]) => {
                 self.define_by_intrinsic("ctlz", mode, &[operand.clone(), zero_is_defined()])
             }
@@ -159,48 +150,6 @@ impl Body<'_, '_> {
         }
         let shifted = self.step(value.mode, shift);
         self.freeze(&shifted)
-    }
-
-    /// LLVM's expansion of a conversion lets the exponent wrap. So a wide integer is first limited to the least power of
-    /// two that gives infinity.
-    fn clamped_for_float(&mut self, sign: Sign, integer: &Value, float: Mode) -> Value {
-        let (mode, bits) = (integer.mode, lane_bits(integer.mode));
-        let exponent: u16 = match float.lane() {
-            Mode::F16 => 16,
-            Mode::F32 => 128,
-            Mode::F64 => 1024,
-            _ => 16384,
-        };
-        let magnitude_bits = bits - u16::from(sign == Sign::Signed);
-        if bits <= WIDEST_LIBRARY_INTEGER || magnitude_bits <= exponent {
-            return integer.clone();
-        }
-        let shift = Value::int(mode, exponent.into());
-        let bounds: &[(&str, i64)] =
-            if sign == Sign::Signed { &[("smin", 1), ("smax", -1)] } else { &[("umin", 1)] };
-        let mut clamped = integer.clone();
-        for &(intrinsic, unit) in bounds {
-            let bound = self.step(mode, format_args!("shl {}, {}", Value::int(mode, unit), shift.text));
-            let call = self.intrinsic(intrinsic, &[mode], Some(mode), &[clamped, bound]);
-            clamped = self.step(mode, call);
-        }
-        clamped
-    }
-
-    fn rotate_right(&mut self, value: &Value, amount: &Value) -> Value {
-        let (mode, bits) = (value.mode, lane_bits(value.mode));
-        if bits <= WIDEST_LIBRARY_INTEGER || bits.is_power_of_two() {
-            return self.define_by_intrinsic("fshr", mode, &[value.clone(), value.clone(), amount.clone()]);
-        }
-        // For `fshr`, LLVM's code generator would want a routine for the remainder. It expands a plain `urem` itself.
-        let [one, last, width] = [1, bits - 1, bits].map(|number| Value::int(mode, number.into()));
-        let right = self.step(mode, format_args!("urem {amount}, {}", width.text));
-        let low = self.step(mode, format_args!("lshr {value}, {}", right.text));
-        // Two shifts to the left keep each amount below the width.
-        let left = self.step(mode, format_args!("sub {last}, {}", right.text));
-        let doubled = self.step(mode, format_args!("shl {value}, {}", one.text));
-        let high = self.step(mode, format_args!("shl {doubled}, {}", left.text));
-        self.define(mode, format_args!("or {low}, {}", high.text))
     }
 
     /// Whether each lane of an amount is a constant below the bound, or has been masked with one.

@@ -11,6 +11,7 @@ mod control;
 mod lifetimes;
 mod math;
 mod memory;
+mod workarounds;
 
 use std::fmt::{self, Display, Write};
 
