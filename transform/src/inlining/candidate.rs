@@ -9,9 +9,6 @@ use super::{Callee, estimate};
 use crate::PassContext;
 use crate::toolkit::attributes::attributes_of;
 
-/// The instructions that a call takes beside one for each argument: the call, the return, and a move of the result.
-const CALL_OVERHEAD: u32 = 3;
-
 /// A callee's graph, with what is found out about it once for all its calls in one caller.
 #[derive(Debug)]
 pub(super) struct Body<'a> {
@@ -40,6 +37,7 @@ pub struct Candidate<'c, 'a> {
     pub(super) call: Node,
     pub(super) body: &'c Body<'a>,
     pub(super) depth: u32,
+    pub(super) call_overhead: u32,
 }
 
 impl<'c, 'a> Candidate<'c, 'a> {
@@ -80,7 +78,7 @@ impl<'c, 'a> Candidate<'c, 'a> {
 
     /// The size of the call, which inlining saves.
     pub fn call_size(&self) -> u32 {
-        CALL_OVERHEAD + self.graph.call_arguments(self.call).len() as u32
+        self.call_overhead.saturating_add(self.graph.call_arguments(self.call).len() as u32)
     }
 
     /// By how much the caller is expected to grow.

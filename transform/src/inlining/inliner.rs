@@ -38,11 +38,13 @@ pub struct Inliner {
     pub max_caller_nodes: usize,
     /// The greatest [depth](Candidate::depth) of a call that is offered.
     pub max_depth: u32,
+    /// The instructions that a call takes beside one for each argument: the call, the return, and a move of the result.
+    pub call_overhead: u32,
 }
 
 impl Default for Inliner {
     fn default() -> Self {
-        Self { max_caller_nodes: 30_000, max_depth: 3 }
+        Self { max_caller_nodes: 30_000, max_depth: 3, call_overhead: 3 }
     }
 }
 
@@ -79,7 +81,8 @@ impl Inliner {
         let mut bodies = FxHashMap::default();
         let mut calls: Vec<Node> = graph.nodes_of([Opcode::Call]).collect();
         for depth in 0..=self.max_depth {
-            let accepted = choose(graph, context, &mut bodies, &calls, depth, &mut policy);
+            let accepted =
+                choose(graph, context, &mut bodies, &calls, depth, self.call_overhead, &mut policy);
             if accepted.is_empty() {
                 break;
             }
@@ -105,6 +108,7 @@ fn choose<'a>(
     bodies: &mut FxHashMap<Entity, Body<'a>>,
     calls: &[Node],
     depth: u32,
+    call_overhead: u32,
     policy: &mut impl FnMut(&Candidate) -> bool,
 ) -> Vec<InlinableCall<'a>> {
     let declarations = context.declarations();
@@ -115,7 +119,7 @@ fn choose<'a>(
         };
         let is_reachable = context.analysis::<Cfg>(graph).id(graph.block_of(call)).is_some();
         let body = bodies.entry(callee.function()).or_insert_with(|| Body::new(callee));
-        if !is_reachable || !policy(&Candidate { graph, context, call, body, depth }) {
+        if !is_reachable || !policy(&Candidate { graph, context, call, body, depth, call_overhead }) {
             continue;
         }
         let callee = body.callee();

@@ -55,7 +55,7 @@ pub enum Declined {
     Unordered,
 }
 
-/// How much work a promotion may trade for memory. Both are in words of the target.
+/// How much work a promotion may trade for memory. Words are those of the target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
@@ -63,11 +63,13 @@ pub struct Limits {
     pub max_copy_words: u64,
     /// The widest piece that accesses of different modes share. Shifting within a wider one costs more than memory.
     pub max_mixed_words: u64,
+    /// The most pieces that a `LifetimeStart` resets, which keeps the work linear if there are many of both.
+    pub max_reset_pieces: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_copy_words: 16, max_mixed_words: 2 }
+        Self { max_copy_words: 16, max_mixed_words: 2, max_reset_pieces: 48 }
     }
 }
 

@@ -21,8 +21,6 @@ use crate::toolkit::memory::ADDRESS;
 
 /// No limit makes an integer of more bytes than this.
 const MAX_PIECE_BYTES: u64 = 128;
-/// The most pieces that a `LifetimeStart` resets, which keeps the work linear if there are many of both.
-const MAX_RESET_PIECES: usize = 48;
 /// The sizes of the pieces that only copies and fills touch, best first. None is wider than a word of the target.
 const GAP_SIZES: [u64; 4] = [8, 4, 2, 1];
 
@@ -52,6 +50,8 @@ pub struct Plan {
     addresses: Vec<Node>,
     /// In the order of their bytes, and not overlapping.
     pieces: Vec<Piece>,
+    /// Whether a `LifetimeStart` becomes a store of an `Unknown` to each piece.
+    resets_pieces: bool,
 }
 
 /// The integer that has so many bytes.
@@ -113,6 +113,7 @@ impl Plan {
         let word_bytes = word_bytes(declarations);
         plan.cut_along_accesses(limits.max_mixed_words.saturating_mul(word_bytes))?;
         plan.cut_along_copies(limits.max_copy_words.saturating_mul(word_bytes), word_bytes)?;
+        plan.resets_pieces = plan.pieces.len() <= limits.max_reset_pieces;
         Ok(plan)
     }
 
@@ -130,6 +131,7 @@ impl Plan {
             lifetime_markers: Vec::new(),
             addresses: Vec::new(),
             pieces: Vec::new(),
+            resets_pieces: false,
         };
         let mut pending = vec![(slot, 0u64)];
         while let Some((address, offset)) = pending.pop() {
@@ -255,7 +257,7 @@ impl Plan {
         }
         for &marker in &self.lifetime_markers {
             // Otherwise a piece that is only ever written in part would seem to live round any enclosing loop.
-            let resets = *graph.op(marker) == Op::LifetimeStart && slots.len() <= MAX_RESET_PIECES;
+            let resets = *graph.op(marker) == Op::LifetimeStart && self.resets_pieces;
             let mut rewriter = Rewriter::of(graph, marker, index_mode);
             if resets {
                 for &(slot, mode) in &slots {

@@ -107,11 +107,9 @@ impl CondBranch {
         Some(if truth { probability } else { probability.complement() }.fraction())
     }
 
-    /// Whether the branch says that it nearly always goes one way.
-    pub(crate) fn is_predictable(self, graph: &Graph) -> bool {
-        /// LLVM's threshold is the same.
-        const NEARLY_ALWAYS: f64 = 0.99;
-        self.chance(graph, true).is_some_and(|chance| chance.max(1.0 - chance) >= NEARLY_ALWAYS)
+    /// Whether the branch says that it goes one way with at least this probability.
+    pub(crate) fn is_predictable(self, graph: &Graph, threshold: f64) -> bool {
+        self.chance(graph, true).is_some_and(|chance| chance.max(1.0 - chance) >= threshold)
     }
 }
 

@@ -17,14 +17,13 @@ use crate::toolkit::branches::{CondBranch, entry, is_phi_of};
 use crate::toolkit::copying::{has_choices, splits_a_choice};
 use crate::{CostModel, GraphPass, PassContext, PassError};
 
-/// The most nodes that are looked at to count the instructions of a test.
-const MAX_NODES: usize = 48;
-
 crate::parameters! {
     /// The pass `rotate-loops`.
     pub(crate) struct RotateLoops {
         /// The most instructions in a test that is copied. The default is enough for a load or two and a comparison.
         max_test_size: u32 = 8;
+        /// The most nodes in such a test, with those that cost no instruction.
+        max_test_nodes: usize = 48, within 0..=10000;
     }
 }
 
@@ -49,7 +48,7 @@ impl GraphPass for RotateLoops {
             loops.ids().filter(|&id| is_top_tested(graph, &cfg, &loops, id)).collect();
         for id in top_tested {
             let header = cfg.node(loops.header(id));
-            if !is_short_test(graph, context.costs(), header, self.max_test_size) {
+            if !is_short_test(graph, context.costs(), header, *self) {
                 continue;
             }
             if *any_choices.get_or_insert_with(|| has_choices(graph)) && splits_a_choice(graph, &[header]) {
@@ -103,15 +102,15 @@ fn tests_counter(graph: &Graph, header: Node, block: Node) -> bool {
 }
 
 /// Whether the header ends in a `Cond`, and is cheap to copy with the expressions that it needs.
-fn is_short_test(graph: &Graph, costs: CostModel, header: Node, max_size: u32) -> bool {
+fn is_short_test(graph: &Graph, costs: CostModel, header: Node, limits: RotateLoops) -> bool {
     if graph.terminator(header).is_none_or(|node| graph.opcode(node) != Opcode::Cond) {
         return false;
     }
     let pinned = graph.body(header).filter(|&node| !graph.opcode(node).is_floating());
-    let mut nodes: SmallVec<[Node; MAX_NODES]> = pinned.take(MAX_NODES + 1).collect();
+    let mut nodes: SmallVec<[Node; 32]> = pinned.take(limits.max_test_nodes + 1).collect();
     let mut next = 0;
     while let Some(&node) = nodes.get(next) {
-        if nodes.len() > MAX_NODES || matches!(graph.op(node), Op::Asm(_) | Op::Call(_)) {
+        if nodes.len() > limits.max_test_nodes || matches!(graph.op(node), Op::Asm(_) | Op::Call(_)) {
             return false;
         }
         for &input in graph.inputs(node) {
@@ -121,7 +120,7 @@ fn is_short_test(graph: &Graph, costs: CostModel, header: Node, max_size: u32) -
         }
         next += 1;
     }
-    nodes.iter().map(|&node| costs.size(graph, node)).sum::<u32>() <= max_size
+    nodes.iter().map(|&node| costs.size(graph, node)).sum::<u32>() <= limits.max_test_size
 }
 
 /// The block's copy must not add an edge to the header of a neighbouring loop, whose edges are known by position.

@@ -21,6 +21,8 @@ crate::parameters! {
     pub(crate) struct ConvertIfs {
         /// The fewest tests in a chain that becomes a `Switch`. A shorter one would be lowered to the same tests again.
         min_cases: usize = 4, within 2..=1000000;
+        /// A branch that goes one way with at least this probability is priced as predictable. LLVM's threshold is the same.
+        predictable_from: f64 = 0.99, within 0.5..=1.0;
     }
 }
 
@@ -45,7 +47,7 @@ impl GraphPass for ConvertIfs {
         for &block in cfg.blocks().iter().rev() {
             if graph.contains(block) {
                 while conditions::merge(graph, block, context) {}
-                muxes::convert(graph, block, context);
+                muxes::convert(graph, block, context, self.predictable_from);
             }
         }
         Ok(graph.stamp() != before)

@@ -46,9 +46,9 @@ struct Diamond {
     join: Node,
 }
 
-pub(super) fn convert(graph: &mut Graph, block: Node, context: &mut PassContext) {
+pub(super) fn convert(graph: &mut Graph, block: Node, context: &mut PassContext, predictable_from: f64) {
     if let Some(diamond) = Diamond::below(graph, block)
-        && diamond.is_profitable(graph, context.costs())
+        && diamond.is_profitable(graph, context.costs(), predictable_from)
         && context.permit("branches")
     {
         diamond.flatten(graph, block);
@@ -65,7 +65,7 @@ impl Diamond {
     }
 
     /// Whether the conditional moves cost no more than the branch.
-    fn is_profitable(&self, graph: &Graph, costs: CostModel) -> bool {
+    fn is_profitable(&self, graph: &Graph, costs: CostModel, predictable_from: f64) -> bool {
         let mut cost = 0;
         for phi in graph.phis(self.join) {
             let (first, second) = (self.if_true.value(graph, phi), self.if_false.value(graph, phi));
@@ -80,7 +80,7 @@ impl Diamond {
             }
             cost += costs.select(graph.mode(phi));
         }
-        cost <= costs.branch(self.branch.is_predictable(graph))
+        cost <= costs.branch(self.branch.is_predictable(graph, predictable_from))
     }
 
     /// Whether it costs next to nothing to have a value on the path that chooses the other.

@@ -23,6 +23,8 @@ crate::parameters! {
         rare_below: f32 = 0.05;
         /// A call that runs at least so often for each run of its caller is frequent, which takes a loop.
         frequent_from: f32 = 2.0;
+        /// The instructions that inlining saves beside one for each argument: the call, the return, and a move of the result.
+        call_overhead: u32 = Inliner::default().call_overhead;
         /// No callee with more nodes is weighed.
         max_callee_nodes: usize = 1000;
         /// The most bytes that a callee may add to the frame, which weighs on recursion most.
@@ -84,7 +86,11 @@ impl GraphPass for Inline {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
-        let inliner = Inliner { max_caller_nodes: self.max_caller_nodes, max_depth: self.max_depth };
+        let inliner = Inliner {
+            max_caller_nodes: self.max_caller_nodes,
+            max_depth: self.max_depth,
+            call_overhead: self.call_overhead,
+        };
         Ok(inliner.run(graph, context, |call| self.accepts(call)))
     }
 }

@@ -9,10 +9,6 @@ use smallvec::SmallVec;
 
 /// The position of a `Call`'s callee, after its memory and before its arguments.
 pub(super) const CALLEE: usize = 1;
-/// The most nodes of a known argument. That is a struct of a few addresses, each with its cast.
-const MAX_NODES: usize = 12;
-/// The most parameters through which an argument is followed to a call of it.
-const MAX_PARAMETERS: usize = 32;
 
 /// One node of an expression.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -31,7 +27,7 @@ pub(super) struct KnownArgument {
 }
 
 impl KnownArgument {
-    pub(super) fn of(graph: &Graph, call: Node, index: usize) -> Option<Self> {
+    pub(super) fn of(graph: &Graph, call: Node, index: usize, max_nodes: usize) -> Option<Self> {
         let mut terms = Vec::new();
         let mut pending = SmallVec::<[Node; 4]>::from_elem(graph.call_arguments(call)[index], 1);
         while let Some(node) = pending.pop() {
@@ -40,7 +36,7 @@ impl KnownArgument {
                 graph.op(node),
                 Op::Const(_) | Op::SymConst(Symbol::Address(_)) | Op::PtrToInt | Op::Compose
             );
-            if !is_known || terms.len() == MAX_NODES {
+            if !is_known || terms.len() == max_nodes {
                 return None;
             }
             let operands = graph.inputs(node);
@@ -84,12 +80,12 @@ pub(super) fn without_round_trip(graph: &Graph, node: Node) -> Node {
 }
 
 /// Whether a function calls one of its parameters, or passes it to a function that does.
-pub(super) fn is_called(program: &Program, function: Entity, index: usize) -> bool {
+pub(super) fn is_called(program: &Program, function: Entity, index: usize, max_parameters: usize) -> bool {
     let mut seen = FxHashSet::default();
     let mut parameters = vec![(function, index)];
     while let Some((function, index)) = parameters.pop() {
         let Some(graph) = program.graph(function) else { continue };
-        if seen.len() == MAX_PARAMETERS || !seen.insert((function, index)) {
+        if seen.len() == max_parameters || !seen.insert((function, index)) {
             continue;
         }
         let mut values = Vec::from_iter(graph.find_proj(graph.start(), Output::Value(index as u32)));

@@ -29,6 +29,10 @@ crate::parameters! {
         max_passed_nodes: usize = 120;
         /// The most nodes of a function that is copied for a passed function.
         max_copied_nodes: usize = 1500;
+        /// The most nodes of a constant argument. The default is a struct of a few addresses, each with its cast.
+        max_argument_nodes: usize = 12;
+        /// The most parameters through which a passed function is followed to a call of it.
+        max_followed_parameters: usize = 32;
         /// The most copies of one function.
         max_copies: usize = 4;
         /// The share of a function's size that its copies may have together, in order to replace it.
@@ -82,8 +86,9 @@ impl Specialise {
         let is_small =
             |passed| program.graph(passed).is_some_and(|body| body.node_count() <= self.max_passed_nodes);
         let arguments: Vec<KnownArgument> = (0..graph.call_arguments(call).len())
-            .filter_map(|index| KnownArgument::of(graph, call, index))
-            .filter(|known| known.entities().any(is_small) && is_called(program, function, known.index))
+            .filter_map(|index| KnownArgument::of(graph, call, index, self.max_argument_nodes))
+            .filter(|known| known.entities().any(is_small))
+            .filter(|known| is_called(program, function, known.index, self.max_followed_parameters))
             .collect();
         (!arguments.is_empty()).then_some(Specialisation { function, arguments })
     }
@@ -120,8 +125,10 @@ impl Specialise {
         let mut calls = Vec::new();
         for &(caller, call) in sites {
             let graph = graph_of(caller);
-            let arguments =
-                indices.iter().map(|&index| KnownArgument::of(graph, call, index)).collect::<Option<_>>()?;
+            let arguments = indices
+                .iter()
+                .map(|&index| KnownArgument::of(graph, call, index, self.max_argument_nodes))
+                .collect::<Option<_>>()?;
             let wanted = Specialisation { function, arguments };
             sizes.entry(wanted.clone()).or_insert_with(|| {
                 let passed = graph.call_arguments(call).iter().enumerate();

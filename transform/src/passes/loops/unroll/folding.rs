@@ -6,9 +6,6 @@ use firth_irgraph::{Declarations, Graph, Node, Op, Output, Symbol};
 use crate::loops::Loop;
 use crate::toolkit::memory::address_of;
 
-/// How deep an expression is searched for a part that stays variable.
-const MAX_DEPTH: u32 = 6;
-
 /// Whether a node is part of the stepping and testing, which the copies in a partly unrolled loop share.
 pub(super) fn only_counts(graph: &Graph, body: &Loop, node: Node) -> bool {
     match graph.op(node) {
@@ -32,6 +29,8 @@ pub(super) struct Unrolled<'a> {
     pub(super) graph: &'a Graph,
     pub(super) body: &'a Loop<'a>,
     pub(super) aliases: &'a Aliases,
+    /// How deep an expression is searched for a part that stays variable.
+    pub(super) max_depth: u32,
 }
 
 impl Unrolled<'_> {
@@ -48,13 +47,14 @@ impl Unrolled<'_> {
             (Op::Offset, &[base, offset]) => {
                 let moves_by_constant =
                     body.affine(graph, node).is_some_and(|it| it.step.as_const().is_some());
-                moves_by_constant || (body.is_invariant(graph, base) && self.is_constant(offset, MAX_DEPTH))
+                moves_by_constant
+                    || (body.is_invariant(graph, base) && self.is_constant(offset, self.max_depth))
             }
             (Op::Load(_) | Op::Store(_), _) => {
-                let root = self.root_at_constant_distance(address_of(graph, node), MAX_DEPTH);
+                let root = self.root_at_constant_distance(address_of(graph, node), self.max_depth);
                 root.is_some_and(|root| self.aliases.is_private_slot(root) || self.is_constant_table(root))
             }
-            _ => self.is_constant(node, MAX_DEPTH),
+            _ => self.is_constant(node, self.max_depth),
         }
     }
 

@@ -16,8 +16,6 @@ use crate::loops::{Declined, Loop, MAX_BLOCKS, for_each_innermost_loop, unroll, 
 use crate::passes::{Fold, SimplifyCfg};
 use crate::{GraphPass, Pass, PassContext, PassError, Tuning};
 
-/// The instructions that set up, step and test a counter, which complete unrolling saves.
-const LOOP_OVERHEAD: u32 = 4;
 /// The branch of the counted test. It is part of an iteration's size, but not of its copies.
 const TEST_BRANCH: u32 = 1;
 
@@ -44,6 +42,10 @@ crate::parameters! {
         max_growth: u32 = 48;
         /// The same for each loop of a nest, which is likely to be hot. A profile takes the place of this guess.
         max_nested_growth: u32 = 128;
+        /// The instructions that set up, step and test a counter, which complete unrolling saves.
+        loop_overhead: u32 = 4;
+        /// How deep an expression may be that is expected to become a constant in each copy.
+        max_folded_depth: u32 = 6, within 0..=16;
         /// Beside a call the counting hardly matters, so such a loop's growth is divided by this.
         call_penalty: u32 = 4, within 1..=1000;
         /// The most iterations that partial unrolling puts into one. It takes a number that divides their count.
@@ -82,7 +84,9 @@ impl GraphPass for UnrollLoops {
             for_each_innermost_loop(graph, context, self.max_blocks, |graph, context, body| {
                 let (_, trips) = body.constant_exit().ok_or(Declined::UnknownTripCount)?;
                 let aliases = aliases.get_or_insert_with(|| context.analysis::<Aliases>(graph));
-                let unrolled = Unrolled { declarations: context.declarations(), graph, body, aliases };
+                let declarations = context.declarations();
+                let unrolled =
+                    Unrolled { declarations, graph, body, aliases, max_depth: self.max_folded_depth };
                 let is_in_nest = body.is_nested() || previous_parents.contains(&body.header());
                 if self.fits_completely(&unrolled, trips, is_in_nest) {
                     unroll_completely(graph, context, body)?;
@@ -119,7 +123,7 @@ impl UnrollLoops {
             _ => allowance(body, self.max_growth, self.hot_factor),
         };
         let growth = if body.has_calls(graph) { max_growth / self.call_penalty.max(1) } else { max_growth };
-        let size_of_a_copy = growth.saturating_add(LOOP_OVERHEAD) / trips as u32;
+        let size_of_a_copy = growth.saturating_add(self.loop_overhead) / trips as u32;
         body.size_without(graph, size_of_a_copy, |node| unrolled.folds_away(node)).is_ok()
     }
 

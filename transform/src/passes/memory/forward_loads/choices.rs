@@ -15,9 +15,6 @@ use super::search::{self, AvailableValue};
 use super::{Facts, build};
 use crate::toolkit::branches::is_phi_of;
 
-/// The most inputs of a `Phi` of addresses, each of which takes a search.
-const MAX_ADDRESSES: usize = 4;
-
 /// The values at each address that a load may read.
 pub(super) struct Choice {
     /// The `Mux` or the `Phi` of the addresses.
@@ -37,7 +34,7 @@ impl Choice {
                 .iter()
                 .map(|&address| value_at(address, graph.memory_input(load)))
                 .collect::<Option<_>>()?,
-            (Op::Phi, addresses) if addresses.len() <= MAX_ADDRESSES => {
+            (Op::Phi, addresses) if addresses.len() <= facts.parameters.max_addresses => {
                 let block = graph.block_of(merge);
                 let memory = memory_on_entry(facts, graph, load, &loaded, block)?;
                 let on_edge = |position| {

@@ -81,6 +81,8 @@ crate::parameters! {
         max_relative_frequency: f32 = 0.7;
         /// The widest integer that is taken apart for a narrower load. Shifting a wider one may cost more than the load.
         max_sliced_bits: u16 = 64;
+        /// The most inputs of a `Phi` of addresses through which a load is followed. Each takes a search.
+        max_addresses: usize = 4;
     }
 }
 

@@ -12,15 +12,12 @@ use firth_irgraph::{Access, Declarations, Graph, Mode, Node, Op, Opcode, Output,
 use crate::PassContext;
 use crate::toolkit::memory::{address_of, stored_value};
 
-/// An array of more elements is a buffer, whose bytes are better moved by words.
-const MAX_ELEMENTS: u64 = 16;
-
-pub(super) fn split(graph: &mut Graph, context: &mut PassContext, max_bytes: u64) {
+pub(super) fn split(graph: &mut Graph, context: &mut PassContext, max_bytes: u64, max_elements: u64) {
     let declarations = context.declarations();
     let is_aggregate = |&node: &Node| matches!(access_of(graph, node).mode, Mode::Aggregate(_));
     let mut pending: Vec<Node> = graph.nodes_of([Opcode::Load, Opcode::Store]).filter(is_aggregate).collect();
     while let Some(operation) = pending.pop() {
-        if let Some(ty) = splittable_type(declarations, graph, operation, max_bytes)
+        if let Some(ty) = splittable_type(declarations, graph, operation, max_bytes, max_elements)
             && context.permit("aggregates")
         {
             pending.extend(split_one(declarations, graph, operation, ty));
@@ -40,12 +37,13 @@ fn splittable_type(
     graph: &Graph,
     operation: Node,
     max_bytes: u64,
+    max_elements: u64,
 ) -> Option<Type> {
     let access = access_of(graph, operation);
     let Mode::Aggregate(ty) = access.mode else { return None };
     let types = declarations.types();
     let is_small =
-        (1..=max_bytes).contains(&types.layout(ty)?.size) && types.element_count(ty) <= MAX_ELEMENTS;
+        (1..=max_bytes).contains(&types.layout(ty)?.size) && types.element_count(ty) <= max_elements;
     let has_elements =
         matches!(types.kind(ty), TypeKind::Array(..) | TypeKind::Struct(_) | TypeKind::PackedStruct(_));
     (is_small && has_elements && access.is_plain() && !graph.has_exception_edge(operation)).then_some(ty)

@@ -26,6 +26,10 @@ crate::parameters! {
         max_copy_words: u64 = Limits::default().max_copy_words, within 0..=1024;
         /// The most words in a piece that accesses of different modes share.
         max_mixed_words: u64 = Limits::default().max_mixed_words, within 0..=16;
+        /// The most elements of an aggregate whose load or store is split. A longer array is better moved by words.
+        max_elements: u64 = 16;
+        /// The most pieces of a slot that the start of its lifetime resets, so that they do not live round a loop.
+        max_reset_pieces: usize = Limits::default().max_reset_pieces;
         /// Through how many slots an address is followed.
         max_rounds: u32 = 4;
     }
@@ -42,8 +46,17 @@ impl GraphPass for ReplaceScalars {
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let before = graph.stamp();
-        let limits = Limits { max_copy_words: self.max_copy_words, max_mixed_words: self.max_mixed_words };
-        aggregates::split(graph, context, self.max_copy_words * context.target().word_bytes());
+        let limits = Limits {
+            max_copy_words: self.max_copy_words,
+            max_mixed_words: self.max_mixed_words,
+            max_reset_pieces: self.max_reset_pieces,
+        };
+        aggregates::split(
+            graph,
+            context,
+            self.max_copy_words * context.target().word_bytes(),
+            self.max_elements,
+        );
         casts::cancel(graph, context);
         for _ in 0..self.max_rounds {
             if !remove_slots(graph, context, limits) {
