@@ -3,13 +3,15 @@
 //! Each branch that ran gets weights, and each function its entry count. A block's count is then the product of that
 //! and its frequency, which stays about right however passes copy, split and merge blocks.
 
+use std::cell::LazyCell;
+
 use firth_analysis::{Analyses, Cfg, Frequencies};
 use firth_irgraph::{Entity, EntityKind, Graph, Linkage, Name, Program};
 use firth_transform::set_weights;
 use rustc_hash::FxHashMap;
 
 use crate::Profile;
-use crate::identity::spelling;
+use crate::identity::{Referrers, spelling};
 use crate::record::{Record, counted_exits};
 
 /// The hot edges are the most frequent ones, as many as make this percentage of all that were taken. LLVM's is the
@@ -76,11 +78,12 @@ impl Profile {
     fn compare(&self, program: &Program) -> Result<(Applied, Vec<(Entity, Record)>), WrongProgram> {
         let mut applied = Applied::default();
         let mut records = Vec::new();
+        let referrers = LazyCell::new(|| Referrers::new(program));
         for graph in program.graphs().iter() {
             let name = program.name(graph.function());
-            match self.record_of(program, graph, &Cfg::new(graph)) {
+            match self.record_of(program, graph, &Cfg::new(graph), &referrers) {
                 Some(record) => records.push((graph.function(), record)),
-                None if self.names(program, name) => applied.changed.push(name.clone()),
+                None if self.names(name) => applied.changed.push(name.clone()),
                 None => applied.unknown.push(name.clone()),
             }
         }
@@ -92,9 +95,8 @@ impl Profile {
         // it still refers to the other files.
         let has_main = program.find("main").is_some_and(|main| program.is_defined(main));
         let mut declared = program.entities().filter(|&entity| !program.is_defined(entity));
-        let is_stranger = has_main
-            && records.is_empty()
-            && !declared.any(|entity| self.names(program, program.name(entity)));
+        let is_stranger =
+            has_main && records.is_empty() && !declared.any(|entity| self.names(program.name(entity)));
         if is_mostly_unknown || is_stranger {
             return Err(WrongProgram {
                 defined: named + applied.unknown.len(),
@@ -105,8 +107,8 @@ impl Profile {
         Ok((applied, records))
     }
 
-    fn names(&self, program: &Program, name: &Name) -> bool {
-        self.namesakes(program, &spelling(name)).next().is_some()
+    fn names(&self, name: &Name) -> bool {
+        self.namesakes(&spelling(name)).next().is_some()
     }
 
     /// The count of the least frequent hot edge in the whole profile. A call counts as an edge.

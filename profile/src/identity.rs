@@ -2,8 +2,12 @@
 //!
 //! Checksums are stored, so the way that they are made is part of the file format.
 
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
+
 use firth_analysis::{BlockId, Cfg};
-use firth_irgraph::{Declarations, Graph, Name, Node, Op, Program, Scalar, ops};
+use firth_irgraph::{Declarations, Entity, Graph, Name, Node, Op, Opcode, Program, Scalar, Symbol, ops};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Profile;
@@ -111,36 +115,90 @@ fn stem(name: &str) -> &str {
     }
 }
 
+/// For each function that others refer to, a checksum of their names.
+///
+/// Which of two `static` namesakes is renamed depends on the order in which their files are linked. But each is referred
+/// to from its own file alone, so this tells them apart, in any order and also in one file.
+pub(crate) struct Referrers(FxHashMap<Entity, Checksum>);
+
+impl Referrers {
+    pub(crate) fn new(program: &Program) -> Self {
+        let mut names: FxHashMap<Entity, BTreeSet<String>> = FxHashMap::default();
+        for graph in program.graphs().iter() {
+            let referrer = spelling(program.name(graph.function()));
+            for node in graph.nodes_of([Opcode::SymConst]) {
+                if let Op::SymConst(Symbol::Address(entity)) = *graph.op(node)
+                    && program.graph(entity).is_some()
+                {
+                    names.entry(entity).or_default().insert(stem(&referrer).to_owned());
+                }
+            }
+        }
+        let checksum = |names: BTreeSet<String>| {
+            let mut checksum = Checksum(FNV_BASIS);
+            names.into_iter().for_each(|name| checksum.add(name));
+            checksum
+        };
+        Self(names.into_iter().map(|(function, names)| (function, checksum(names))).collect())
+    }
+
+    pub(crate) fn of(&self, function: Entity) -> Option<Checksum> {
+        self.0.get(&function).copied()
+    }
+}
+
+/// Gives each record its referrers, if its name and checksum are not enough to know it by.
+pub(crate) fn tell_twins_apart(program: &Program, records: &mut [(Entity, Record)]) {
+    let key = |record: &Record| (stem(&record.name).to_owned(), record.checksum);
+    let mut counts: BTreeMap<_, usize> = BTreeMap::new();
+    for (_, record) in records.iter() {
+        *counts.entry(key(record)).or_default() += 1;
+    }
+    let referrers = LazyCell::new(|| Referrers::new(program));
+    for (function, record) in records {
+        if counts[&key(record)] > 1 {
+            record.referrers = referrers.of(*function);
+        }
+    }
+}
+
 impl Profile {
     /// The records that may be of the function with this name, whatever their checksums.
     ///
-    /// A profile is recorded from the linked program, and may be applied to one file of it. So a function also answers
-    /// to the names that linking may have given it, unless they belong to another function here.
-    pub(crate) fn namesakes<'a>(
-        &'a self,
-        program: &'a Program,
-        name: &'a str,
-    ) -> impl Iterator<Item = &'a Record> {
+    /// A profile is recorded from the linked program, and may be applied to one file of it, or to its files in another
+    /// order. So a function answers to all the names that linking may have given it.
+    pub(crate) fn namesakes<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Record> {
         let wanted = stem(name);
         // Nothing sorts between a stem and the names that continue it with a dot, but for a few rare characters.
         let first = self.functions.partition_point(|record| record.name.as_str() < wanted);
         let nearby = self.functions[first..]
             .iter()
             .take_while(move |record| record.name.strip_prefix(wanted).is_some_and(|rest| rest < "/"));
-        nearby.filter(move |record| {
-            record.name == name || (stem(&record.name) == wanted && program.find(&record.name).is_none())
-        })
+        nearby.filter(move |record| stem(&record.name) == wanted)
     }
 
-    /// The counts of a function, if it was the same when they were recorded. Where linking has renamed several equal
-    /// functions, nothing tells which this is, and their counts are added up.
-    pub(crate) fn record_of(&self, program: &Program, graph: &Graph, cfg: &Cfg) -> Option<Record> {
+    /// The counts of a function, if it was the same when they were recorded. Where not even the referrers tell which of
+    /// several equal functions this is, their counts are added up.
+    pub(crate) fn record_of(
+        &self,
+        program: &Program,
+        graph: &Graph,
+        cfg: &Cfg,
+        referrers: &LazyCell<Referrers, impl FnOnce() -> Referrers>,
+    ) -> Option<Record> {
         let name = spelling(program.name(graph.function()));
         let checksum = Checksum::of(program, graph, cfg);
-        let namesakes = self.namesakes(program, &name);
-        let mut matching = namesakes.filter(|record| record.checksum == checksum && record.has_shape_of(cfg));
-        let mut total = matching.next()?.clone();
-        matching.for_each(|record| total.add(record));
+        let mut matching: Vec<&Record> = self
+            .namesakes(&name)
+            .filter(|record| record.checksum == checksum && record.has_shape_of(cfg))
+            .collect();
+        let has_same_referrers = |record: &&Record| record.referrers == referrers.of(graph.function());
+        if matching.len() > 1 && matching.iter().any(has_same_referrers) {
+            matching.retain(has_same_referrers);
+        }
+        let (&first, others) = matching.split_first()?;
+        let mut total = first.clone();
+        others.iter().for_each(|record| total.add(record));
         Some(total)
     }
 }

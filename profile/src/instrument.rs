@@ -29,14 +29,14 @@ pub(crate) fn counter_count(program: &Program) -> usize {
 /// The profile of a program whose instrumented copy has left these counters.
 pub(crate) fn profile_from_counters(program: &Program, counters: &[u64]) -> Profile {
     let mut counters = counters.iter().copied();
-    Profile::from_records(program.graphs().iter().map(|graph| {
+    Profile::from_functions(program, |graph| {
         let calls = counters.next().expect("each function has a counter");
         let mut counts = NodeMap::<u64>::new(graph);
         for (edge, count) in counted_edges(&Cfg::new(graph)).zip(&mut counters) {
             counts[edge] = count;
         }
         Record::new(program, graph, calls, |edge| counts[edge])
-    }))
+    })
 }
 
 /// A copy of the program that appends its counters to the file at this path.

@@ -1,11 +1,13 @@
 //! What a profile holds, and how it is made from counts.
 
+use std::cell::LazyCell;
+
 use firth_analysis::{BlockId, Cfg};
 use firth_interpreter::Counts;
 use firth_irgraph::{Entity, Graph, Node, NodeMap, Program};
 use serde::{Deserialize, Serialize};
 
-use crate::identity::{Checksum, spelling};
+use crate::identity::{Checksum, Referrers, spelling, tell_twins_apart};
 
 /// How often each function of a program was called and each of its edges was taken, in one or more runs.
 ///
@@ -46,6 +48,9 @@ pub struct Profile {
 pub(crate) struct Record {
     pub(crate) name: String,
     pub(crate) checksum: Checksum,
+    /// Its [`Referrers`], if the program has another function with the same name and checksum.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) referrers: Option<Checksum>,
     pub(crate) calls: u64,
     /// For each block, the counts of its [`counted_exits`]. There are none if the function was never called.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -72,7 +77,12 @@ impl Record {
             }
         }
         let name = spelling(program.name(graph.function()));
-        Self { name, checksum: Checksum::of(program, graph, &cfg), calls, edges }
+        Self { name, checksum: Checksum::of(program, graph, &cfg), referrers: None, calls, edges }
+    }
+
+    /// What tells it from the records of other functions.
+    fn key(&self) -> (&str, Checksum, Option<Checksum>) {
+        (&self.name, self.checksum, self.referrers)
     }
 
     /// Whether it has a count for each edge of this graph, or none at all. A file may have been edited.
@@ -112,17 +122,25 @@ impl Record {
 impl Profile {
     /// The profile of what an interpreter has executed of this program.
     pub fn from_counts(program: &Program, counts: &Counts) -> Self {
-        Self::from_records(program.graphs().iter().map(|graph| {
+        Self::from_functions(program, |graph| {
             let function = graph.function();
             Record::new(program, graph, counts.calls(function), |edge| counts.edge(function, edge))
-        }))
+        })
+    }
+
+    /// The profile with a record for each function of a program, which are asked for in order.
+    pub(crate) fn from_functions(program: &Program, mut record: impl FnMut(&Graph) -> Record) -> Self {
+        let mut records: Vec<_> =
+            program.graphs().iter().map(|graph| (graph.function(), record(graph))).collect();
+        tell_twins_apart(program, &mut records);
+        Self::from_records(records.into_iter().map(|(_, record)| record))
     }
 
     pub(crate) fn from_records(records: impl IntoIterator<Item = Record>) -> Self {
         let mut functions: Vec<Record> = records.into_iter().collect();
-        functions.sort_by(|a, b| (&a.name, a.checksum).cmp(&(&b.name, b.checksum)));
+        functions.sort_by(|a, b| a.key().cmp(&b.key()));
         functions.dedup_by(|later, kept| {
-            let is_same = later.name == kept.name && later.checksum == kept.checksum;
+            let is_same = later.key() == kept.key();
             if is_same {
                 kept.add(later);
             }
@@ -146,10 +164,9 @@ impl Profile {
     pub fn block_counts(&self, program: &Program, function: Entity) -> Option<NodeMap<u64>> {
         let graph = program.graph(function)?;
         let cfg = Cfg::new(graph);
+        let record = self.record_of(program, graph, &cfg, &LazyCell::new(|| Referrers::new(program)))?;
         let mut counts = NodeMap::new(graph);
-        for (&block, count) in
-            cfg.blocks().iter().zip(self.record_of(program, graph, &cfg)?.block_counts(&cfg))
-        {
+        for (&block, count) in cfg.blocks().iter().zip(record.block_counts(&cfg)) {
             counts[block] = count;
         }
         Some(counts)

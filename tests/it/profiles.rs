@@ -13,6 +13,8 @@ use crate::support::Scratch;
 
 const COLLATZ: &str = include_str!("../profiles/v1/collatz.fir");
 const RECORDED: &str = include_str!("../profiles/v1/collatz.profile");
+const TWINS: &str = include_str!("../profiles/v1/twins.fir");
+const TWINS_RECORDED: &str = include_str!("../profiles/v1/twins.profile");
 
 fn with_sample() -> Scratch {
     Scratch::with_files(&[("collatz.fir", COLLATZ), ("p.profile", RECORDED)])
@@ -116,6 +118,28 @@ fn one_profile_serves_each_file_of_a_build_with_statics_of_one_name() {
     assert_eq!((built.code, built.said.as_str()), (Some(0), ""));
     let listing = scratch.with_tools("opt b.c --passes= --profile p.profile").printed;
     assert!(listing.contains("Cond(0.8)"), "{listing}");
+    let reordered = scratch.with_tools("opt b.c a.c --passes= --profile p.profile");
+    assert!(reordered.said.is_empty() && reordered.printed.contains("Cond(0.8)"), "{reordered:?}");
+}
+
+#[test]
+fn equal_statics_keep_their_own_counts_in_any_order_of_the_files() {
+    let mut recorded = Program::from_text("twins.fir", TWINS).unwrap();
+    let scratch = Scratch::with("twins.fir", TWINS);
+    scratch.succeeds("profile twins.fir -o p.profile");
+    assert_eq!(scratch.read("p.profile"), TWINS_RECORDED);
+    let profile = Profile::from_text("twins.profile", TWINS_RECORDED).unwrap();
+    assert_eq!(profile.to_text(), TWINS_RECORDED);
+
+    // In the other order, linking renames the other of the two.
+    let swapped = TWINS.replace("@step.1", "@other").replace("@step", "@step.1").replace("@other", "@step");
+    let mut swapped = Program::from_text("swapped.fir", &swapped).unwrap();
+    for (program, expected) in [(&mut recorded, [2, 1]), (&mut swapped, [1, 2])] {
+        profile.apply(program).unwrap();
+        let entry_count =
+            |name| program.entity(program.find(name).unwrap()).as_function().unwrap().entry_count;
+        assert_eq!(["step", "step.1"].map(entry_count), expected.map(Some));
+    }
 }
 
 #[test]
