@@ -123,23 +123,39 @@ enum Command {
 /// }
 /// ```
 pub fn main(registry: Registry) -> ExitCode {
-    main_with(registry, std::env::args_os())
+    let command = Command::from_arguments(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
+    let temporary = command.makes_temporary_folders().then(TemporaryFiles::gather).transpose();
+    temporary.and_then(|_kept| command.run(&registry)).unwrap_or_else(Error::report)
 }
 
 /// As [`main`], with these arguments in place of the process's. The first is the name of the program.
+///
+/// A process may call this any number of times, since it changes nothing that lasts. So it catches no signals, and a
+/// command that is interrupted may leave temporary files.
 pub fn main_with(registry: Registry, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
-    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    let mut command = Command::parse_from(&arguments);
-    if let Command::Measure(measure) = &mut command {
-        measure.command_line = arguments;
-    }
-    command.run(&registry).unwrap_or_else(Error::report)
+    let command = match Command::from_arguments(arguments.into_iter().map(Into::into).collect()) {
+        Ok(command) => command,
+        Err(usage) => {
+            _ = usage.print();
+            return ExitCode::from(usage.exit_code() as u8);
+        }
+    };
+    // The thread that runs a command joins its pool, and can never join another.
+    let ended = std::thread::scope(|scope| scope.spawn(|| command.run(&registry)).join());
+    ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).unwrap_or_else(Error::report)
 }
 
 impl Command {
+    fn from_arguments(arguments: Vec<OsString>) -> clap::error::Result<Self> {
+        let mut command = Self::try_parse_from(&arguments)?;
+        if let Self::Measure(measure) = &mut command {
+            measure.command_line = arguments;
+        }
+        Ok(command)
+    }
+
     fn run(self, registry: &Registry) -> Result<ExitCode> {
         self.files()?.check()?;
-        let _temporary = self.makes_temporary_folders().then(TemporaryFiles::gather).transpose()?;
         match self {
             Self::Demo(command) => command.run(registry),
             Self::Compile(command) => command.run(registry),

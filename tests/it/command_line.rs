@@ -175,3 +175,20 @@ fn the_stored_samples_of_every_version_open_and_verify() {
         must(firth_corpus::output(firth().args(["opt", "--passes=", "--verify-each"]).arg(sample)));
     }
 }
+
+#[test]
+fn one_process_runs_several_commands() {
+    use std::process::ExitCode;
+
+    let scratch = Scratch::with("a.fir", include_str!("../profiles/v1/collatz.fir"));
+    let [input, output] = ["a.fir", "b.fir"].map(|name| scratch.path(name).to_str().unwrap().to_owned());
+    let run =
+        |arguments: &[&str]| firth::cli::main_with(Default::default(), ["firth"].iter().chain(arguments));
+    let temporary_folder = tempfile::env::temp_dir();
+    for _ in 0..2 {
+        assert_eq!(run(&["opt", &input, "-o", &output]), ExitCode::SUCCESS);
+        assert_eq!(run(&["opt", "--no-such-option"]), ExitCode::from(2));
+        assert_eq!(run(&["reduce", &input, "--test", "true", "-o", &output]), ExitCode::SUCCESS);
+    }
+    assert_eq!(tempfile::env::temp_dir(), temporary_folder);
+}
