@@ -12,11 +12,12 @@ use rayon::iter::{ParallelBridge, ParallelIterator};
 use crate::arm32::Arm32;
 use crate::atomics::LowerAtomics;
 use crate::call_checks::{self, Warning};
+use crate::code::{FunctionCode, Selected};
 use crate::machine::{Flow, Liveness, MachineFunction, NextUses};
 use crate::must_tail::{self, IsolateMustTailCalls};
 use crate::object::FileOptions;
 use crate::regalloc::{self, Allocation, Groups};
-use crate::target::{Backend, LoweredFunction, SelectedCode};
+use crate::target::{Backend, LoweredFunction};
 use crate::{EmitError, Listing, Options};
 
 /// Why a program could not be compiled.
@@ -322,7 +323,7 @@ impl<'a, B: Backend> Phases<'a, B> {
         &self,
         mut graph: Graph,
         runner: &mut FunctionRunner,
-    ) -> Result<Generated<B::Finished>, Failure> {
+    ) -> Result<Generated<FunctionCode<B::Isa>>, Failure> {
         let attributes = self.declarations.entity(graph.function()).as_function();
         let attributes = attributes.expect("only a function has a graph");
         let optimise = self.options.optimise && !attributes.no_optimise;
@@ -335,15 +336,15 @@ impl<'a, B: Backend> Phases<'a, B> {
         }
 
         let mut selected = self.select(graph, attributes, optimise, runner)?;
-        let liveness = runner.phase("liveness", |_| Ok(Liveness::new(selected.machine())))?;
+        let liveness = runner.phase("liveness", |_| Ok(Liveness::new(&selected.machine)))?;
         if optimise {
             runner.phase("schedule", |_| {
-                let order = self.options.scheduler.schedule(selected.machine(), &liveness);
-                selected.machine_mut().reorder(&order).map_err(PassError::new)
+                let order = self.options.scheduler.schedule(&selected.machine, &liveness);
+                selected.machine.reorder(&order).map_err(PassError::new)
             })?;
             runner.dump("schedule", &selected.dump(self.declarations));
         }
-        let allocation = self.allocate(selected.machine(), &liveness, runner)?;
+        let allocation = self.allocate(&selected.machine, &liveness, runner)?;
         let code = runner.phase("finish", |_| self.backend.finish(&selected, &allocation))?;
         Ok(Generated { code, warnings })
     }
@@ -366,7 +367,7 @@ impl<'a, B: Backend> Phases<'a, B> {
         attributes: &Function,
         optimise: bool,
         runner: &mut FunctionRunner,
-    ) -> Result<B::Selected, Failure> {
+    ) -> Result<Selected<B::Isa>, Failure> {
         let selected = runner.phase("select", |context| {
             if self.driver.options().verify_each || !self.options.edits.is_empty() {
                 check_lowered_for(self.declarations.target(), &graph).map_err(PassError::new)?;

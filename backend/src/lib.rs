@@ -10,9 +10,10 @@
 mod abilities;
 mod arm32;
 mod atomics;
-mod block_order;
 mod call_checks;
+mod code;
 mod compile;
+mod finish;
 mod lifetimes;
 mod listing;
 mod locals;
@@ -24,6 +25,8 @@ mod options;
 mod per_block;
 mod regalloc;
 mod schedule;
+mod select;
+mod split_conditions;
 mod target;
 
 pub use self::object::{EmitError, Format};

@@ -1,34 +1,31 @@
 //! The one interface between the target-neutral phases and an instruction set.
 //!
-//! A function passes through four forms. The target owns the last three, and the neutral phases see only the
-//! [`MachineFunction`] within the second.
+//! A function passes through four forms. The target makes the last three, with the help of [`crate::select`] and
+//! [`crate::finish`], which hold all of that work that is the same for every instruction set.
 //!
 //! | Form | Made by | Shared phases that work on it |
 //! |---|---|---|
 //! | A lowered graph | The lowerings and [`Backend::preparations`] | |
-//! | [`Backend::Selected`] | [`Backend::select`] | Liveness, scheduling, spilling, register assignment |
-//! | [`Backend::Finished`] | [`Backend::finish`] | |
+//! | [`Selected`] | [`Backend::select`] | Liveness, scheduling, spilling, register assignment |
+//! | [`FunctionCode`] | [`Backend::finish`] | |
 //! | [`Backend::Assembled`] | [`Backend::assemble`] | Sections, symbols, ELF and DWARF |
 //!
 //! What the lowerings need to know of a target, such as the width of a word, is not here: they ask the program's
 //! [`TargetDescription`](firth_irgraph::TargetDescription), as every pass does.
 
-use std::fmt::Display;
-
 use firth_irgraph::{Declarations, Function, Graph};
 use firth_transform::{Pass, PassError};
 
-use crate::machine::{Flow, MachineFunction};
+use crate::code::{FunctionCode, Isa, Selected};
+use crate::machine::Flow;
 use crate::object::FileOptions;
 use crate::regalloc::Allocation;
 use crate::{EmitError, Format, Listing};
 
 /// A code generator for one instruction set and its ABI.
 pub(crate) trait Backend: Sync {
-    /// A function as the target's instructions on virtual registers.
-    type Selected: SelectedCode;
-    /// A function as real instructions in their final order, with its prologue and epilogues.
-    type Finished;
+    /// Its instructions.
+    type Isa: Isa;
     /// A function as text or machine code, with its relocations and unwinding information.
     type Assembled: Send;
 
@@ -46,22 +43,26 @@ pub(crate) trait Backend: Sync {
 
     /// Chooses instructions, and describes in the machine function the registers that they may have. It refuses by
     /// name any node or attribute that it cannot honour.
-    fn select(&self, function: LoweredFunction) -> Result<Self::Selected, PassError>;
+    fn select(&self, function: LoweredFunction) -> Result<Selected<Self::Isa>, PassError>;
 
     /// Lays out the frame, puts the allocator's registers and copies in, and orders the blocks.
-    fn finish(&self, selected: &Self::Selected, allocation: &Allocation)
-    -> Result<Self::Finished, PassError>;
+    fn finish(
+        &self,
+        selected: &Selected<Self::Isa>,
+        allocation: &Allocation,
+    ) -> Result<FunctionCode<Self::Isa>, PassError>;
 
     /// Encodes or prints one function. It needs no other, so functions go through it in parallel.
     fn assemble(
         &self,
         declarations: &Declarations,
-        code: Self::Finished,
+        code: FunctionCode<Self::Isa>,
         format: Format,
     ) -> Result<Self::Assembled, EmitError>;
 
     /// Prints one function for people to read.
-    fn list(&self, declarations: &Declarations, code: &Self::Finished) -> Result<Listing, EmitError>;
+    fn list(&self, declarations: &Declarations, code: &FunctionCode<Self::Isa>)
+    -> Result<Listing, EmitError>;
 
     /// Makes the file from these functions and the program's data. It hands them to the shared
     /// [writer](crate::object), with the target's relocations, unwinding tables and other ELF facts as an
@@ -84,16 +85,4 @@ pub(crate) struct LoweredFunction<'a> {
     pub(crate) optimise: bool,
     /// Whether each instruction is to know its node, as a listing needs.
     pub(crate) names_nodes: bool,
-}
-
-/// What the neutral phases need of a function after selection.
-pub(crate) trait SelectedCode {
-    /// The operands, effects and registers of its instructions.
-    fn machine(&self) -> &MachineFunction;
-
-    /// The same, for the scheduler to reorder.
-    fn machine_mut(&mut self) -> &mut MachineFunction;
-
-    /// The code as text, for `--dump-after`. The text is made only when it is displayed.
-    fn dump<'a>(&'a self, declarations: &'a Declarations) -> impl Display + 'a;
 }

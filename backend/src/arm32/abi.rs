@@ -20,6 +20,8 @@ use smallvec::{SmallVec, smallvec};
 use super::inst::{Half, Precision, Reg};
 use super::registers::ARGUMENT_REGISTERS;
 use crate::machine::Class;
+use crate::select::shapes::packed_size;
+pub(super) use crate::select::shapes::{members, scalars};
 
 /// Arguments go in s0 to s15.
 const ARGUMENT_SINGLES: u32 = 16;
@@ -44,44 +46,6 @@ impl Part {
     pub(super) fn bytes(self) -> u32 {
         if self == Self::Float(Precision::Double) { 8 } else { 4 }
     }
-}
-
-/// The scalars and vectors in a value, in order. A vector that [cannot be packed](packed_size) counts as its lanes.
-pub(super) fn members(types: &Types, mode: Mode) -> SmallVec<[Mode; 2]> {
-    let mut members = SmallVec::new();
-    let mut pending: SmallVec<[Mode; 2]> = smallvec![mode];
-    while let Some(mode) = pending.pop() {
-        match mode {
-            Mode::Aggregate(ty) => {
-                let elements =
-                    (0..types.element_count(ty)).rev().filter_map(|index| types.element(ty, index));
-                pending.extend(elements.filter_map(|(element, _offset)| types.mode(element)));
-            }
-            Mode::Vector(_) if packed_size(mode).is_none() => members.extend(lanes(mode)),
-            _ => members.push(mode),
-        }
-    }
-    members
-}
-
-/// The scalars in a value, in order.
-pub(super) fn scalars(types: &Types, mode: Mode) -> impl Iterator<Item = Mode> + use<> {
-    members(types, mode).into_iter().flat_map(lanes)
-}
-
-/// The lanes of a vector, or else the scalar itself.
-fn lanes(mode: Mode) -> impl Iterator<Item = Mode> {
-    let count = if let Mode::Vector(vector) = mode { vector.lanes() } else { 1 };
-    std::iter::repeat_n(mode.lane(), count.into())
-}
-
-/// The size in bytes of a vector that is passed as memory would hold it. Only a vector that C cannot declare, whose
-/// lanes would straddle registers, has none.
-pub(super) fn packed_size(mode: Mode) -> Option<u32> {
-    let Mode::Vector(vector) = mode else { return None };
-    let lane_bits = vector.lane().bits().map_or(32, u32::from);
-    let bits = lane_bits * u32::from(vector.lanes());
-    lane_bits.is_power_of_two().then(|| bits.div_ceil(8).next_power_of_two())
 }
 
 /// The parts that hold a value within a function, lowest first. Each lane of a vector has its own.
@@ -122,7 +86,7 @@ enum Fundamental {
 
 impl Fundamental {
     fn of(member: Mode) -> Self {
-        match packed_size(member) {
+        match packed_size(member, 32) {
             None => Self::Scalar(member),
             Some(bytes @ (8 | 16)) => Self::Container { bytes },
             Some(bytes) => Self::OtherVector { bytes },

@@ -1,40 +1,27 @@
 //! What selection produces: ARM instructions on virtual registers, and pseudo-instructions that can be expanded
 //! only once the registers and the frame are known.
-//!
-//! The scheduler and the allocator work on [`Selected::machine`], which has only operands and effects. Each of its
-//! instructions refers by position to a [`Code`], which says what it is on ARM.
 
-use firth_irgraph::CustomOp;
+use firth_irgraph::Declarations;
 
-use super::emit::{Handlers, JumpTable, Origin};
-use super::inst::{Condition, Inst, Label, Reg, Sym};
+use super::dump::Dump;
+use super::emit::FrameNote;
+use super::inst::{Condition, Inst, Kind, Label, Reg};
 use super::subtarget::Subtarget;
 use super::template::Template;
-use crate::listing::Provenance;
-use crate::machine::{MachineFunction, RegisterSet, Value};
+use crate::code::{Isa, Jump, MachineInst};
+use crate::machine::RegisterSet;
 
-/// A function after selection.
-pub(crate) struct Selected {
-    pub(crate) machine: MachineFunction,
-    /// What each machine instruction and each recipe for a constant stands for.
-    pub(super) codes: Vec<(Code, Origin)>,
-    pub(super) subtarget: Subtarget,
-    pub(super) needs: FrameNeeds,
-    /// Their pads are block numbers.
-    pub(super) handlers: Handlers,
-    /// Their labels are block numbers.
-    pub(super) jump_tables: Vec<JumpTable>,
-    /// The users' operations that instructions refer to by position.
-    pub(super) operations: Vec<CustomOp>,
-    /// The block that each of the function's symbolic labels names.
-    pub(super) symbol_labels: Vec<(u32, Label)>,
-    /// It is there if a listing is wanted.
-    pub(super) provenance: Option<Provenance>,
-}
+/// The A32 instruction set, as shared code knows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct A32;
+
+pub(super) type Selected = crate::code::Selected<A32>;
+/// An indirect tail call has its target in `ip`.
+pub(super) type Exit = crate::code::Exit<A32>;
 
 /// What selection asks of the frame.
 #[derive(Clone, Debug, Default)]
-pub(super) struct FrameNeeds {
+pub(crate) struct FrameNeeds {
     pub(super) locals_size: u64,
     /// The most bytes that one call passes on the stack.
     pub(super) outgoing_size: u32,
@@ -64,7 +51,7 @@ pub(super) struct FrameNeeds {
 
 /// A part of the frame. Offsets count from its bottom.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Area {
+pub(crate) enum Area {
     /// The arguments of calls, at `sp`.
     Outgoing,
     /// What lies above them: the last dynamic allocation, or else the spill slots.
@@ -81,7 +68,7 @@ pub(super) enum Area {
 
 /// One instruction as the scheduler and the allocator count them.
 #[derive(Clone, Debug)]
-pub(super) enum Code {
+pub(crate) enum Code {
     Plain(Inst),
     /// Two instructions with opposite conditions and the same result.
     Either(Inst, Inst),
@@ -96,7 +83,7 @@ pub(super) enum Code {
     Word(Reg, u32),
     /// Moves `sp` so that [`Area::Dynamic`] begins at this address.
     SetStack(Reg),
-    /// A loop into which the allocator must put nothing. It branches to [`LOOP_START`] and [`LOOP_END`].
+    /// A loop into which the allocator must put nothing. It branches to `LOOP_START` and `LOOP_END`.
     Loop(Vec<Inst>),
     BlockMove(Box<BlockMove>),
     Assembly(Template),
@@ -118,7 +105,7 @@ impl Code {
 
 /// A copy or a fill of whole words by `ldm` and `stm`. If there are more words than temporaries, it steps its addresses.
 #[derive(Clone, Debug)]
-pub(super) struct BlockMove {
+pub(crate) struct BlockMove {
     pub(super) destination: Reg,
     pub(super) source: BlockSource,
     pub(super) words: u32,
@@ -126,64 +113,74 @@ pub(super) struct BlockMove {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum BlockSource {
+pub(crate) enum BlockSource {
     Address(Reg),
     /// What each word is filled with.
     Word(u32),
 }
 
-/// The first instruction of a [`Code::Loop`].
-pub(super) const LOOP_START: Label = Label(0);
-/// What follows the last instruction of a [`Code::Loop`].
-pub(super) const LOOP_END: Label = Label(1);
+impl Isa for A32 {
+    type Inst = Inst;
+    type Condition = Condition;
+    type TableIndex = Reg;
+    type FrameNote = FrameNote;
+    type Code = Code;
+    type Subtarget = Subtarget;
+    type FrameNeeds = FrameNeeds;
 
-/// How a block ends. Labels are block numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Exit {
-    Jump(Label),
-    Branch {
-        cond: Condition,
-        taken: Label,
-        otherwise: Label,
-    },
-    /// Goes through the jump table at this position, or to its default if the condition fails.
-    Table {
-        cond: Condition,
-        index: Reg,
-        table: u32,
-    },
-    Indirect(Reg),
-    Return,
-    /// Gives up the frame and jumps to another function.
-    TailCall {
-        /// Without one, the address is in `ip`.
-        callee: Option<Sym>,
-        /// So many bytes of arguments must first move from [`Area::Outgoing`] to [`Area::Incoming`].
-        stack_size: u32,
-    },
-    /// Control never gets here.
-    Unreachable,
-}
+    const NAME: &str = "ARM";
+    const REGISTER_NAMES: [&str; 32] = [
+        "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "ip", "sp", "lr", "pc",
+        "d0", "d1", "d2", "d3", "d4", "d5", "d6", "d7", "d8", "d9", "d10", "d11", "d12", "d13", "d14", "d15",
+    ];
+    const COMMENT: &str = "@";
 
-impl Exit {
-    /// The blocks that it names. Those of a table are not among them.
-    pub(super) fn targets_mut(&mut self) -> impl Iterator<Item = &mut Label> {
-        let targets = match self {
-            Self::Jump(target) => [Some(target), None],
-            Self::Branch { taken, otherwise, .. } => [Some(taken), Some(otherwise)],
-            _ => [None, None],
-        };
-        targets.into_iter().flatten()
+    fn exit(exit: Exit) -> Code {
+        Code::Exit(exit)
+    }
+
+    fn as_exit(code: &Code) -> Option<&Exit> {
+        if let Code::Exit(exit) = code { Some(exit) } else { None }
+    }
+
+    fn is_reload(code: &Code) -> bool {
+        matches!(code, Code::Framed(inst, _) if inst.reads_memory())
+    }
+
+    fn describe(code: &Code, selected: &Selected, declarations: &Declarations) -> String {
+        Dump { selected, declarations }.code(code)
     }
 }
 
-impl From<Value> for Reg {
-    fn from(value: Value) -> Self {
-        Self::virt(value.0)
+impl MachineInst for Inst {
+    fn reads_flags(&self) -> bool {
+        self.reads_flags()
     }
-}
 
-/// The allocator's name for a virtual register.
-pub(super) fn value_of(reg: Reg) -> Value {
-    Value(reg.virtual_index().expect("the register is virtual"))
+    fn sets_flags(&self) -> bool {
+        self.sets_flags()
+    }
+
+    fn is_call(&self) -> bool {
+        self.is_call()
+    }
+
+    fn falls_through(&self) -> bool {
+        self.falls_through()
+    }
+
+    fn jump(&self) -> Option<Jump> {
+        match self.kind {
+            Kind::Branch { target } => Some(Jump::To(target)),
+            Kind::JumpTable { table, .. } => {
+                Some(Jump::Table { table, has_default: self.cond != Condition::Al })
+            }
+            Kind::BranchReg { .. } => Some(Jump::Indirect),
+            _ => None,
+        }
+    }
+
+    fn target_mut(&mut self) -> Option<&mut Label> {
+        if let Kind::Branch { target } = &mut self.kind { Some(target) } else { None }
+    }
 }

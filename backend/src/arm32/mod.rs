@@ -21,20 +21,16 @@ mod select;
 mod subtarget;
 mod template;
 
-use std::fmt::Display;
-
 use firth_irgraph::Declarations;
 use firth_transform::{Pass, PassError};
 
-use self::code::Selected;
+use self::code::{A32, Selected};
 use self::cpu::Cpu;
-use self::dump::Dump;
 use self::emit::{AssembledFunction, FunctionCode};
 use self::subtarget::Subtarget;
-use crate::machine::MachineFunction;
 use crate::object::FileOptions;
 use crate::regalloc::Allocation;
-use crate::target::{Backend, LoweredFunction, SelectedCode};
+use crate::target::{Backend, LoweredFunction};
 use crate::{EmitError, Format, Listing};
 
 /// The back end for [`Target::Arm32`](firth_irgraph::Target::Arm32).
@@ -43,8 +39,7 @@ pub(crate) struct Arm32 {
 }
 
 impl Backend for Arm32 {
-    type Selected = Selected;
-    type Finished = FunctionCode;
+    type Isa = A32;
     type Assembled = AssembledFunction;
 
     /// `ldrexd` and `strexd` move two words.
@@ -89,19 +84,5 @@ impl Backend for Arm32 {
         options: &FileOptions,
     ) -> Result<Vec<u8>, EmitError> {
         emit::write(declarations, functions, options).map_err(EmitError)
-    }
-}
-
-impl SelectedCode for Selected {
-    fn machine(&self) -> &MachineFunction {
-        &self.machine
-    }
-
-    fn machine_mut(&mut self) -> &mut MachineFunction {
-        &mut self.machine
-    }
-
-    fn dump<'a>(&'a self, declarations: &'a Declarations) -> impl Display + 'a {
-        Dump { selected: self, declarations }
     }
 }

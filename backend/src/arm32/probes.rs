@@ -4,9 +4,9 @@
 //! [`MOST_UNPROBED`] bytes untouched. Any larger allocation, and any whose size is not known, first touches a word in
 //! every [`INTERVAL`] bytes, down to where `sp` will be.
 
-use super::code::LOOP_START;
 use super::inst::{AluOp, Condition, Inst, Kind, Operand2, Reg, alu};
 use super::registers::GUARD_PAGE;
+use crate::finish::LOOP_START;
 
 /// The largest frame that needs no probe.
 pub(super) const MOST_UNPROBED: u32 = GUARD_PAGE / 4;

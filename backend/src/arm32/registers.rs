@@ -65,16 +65,3 @@ pub(super) fn register_file(has_calls: bool, unavailable: RegisterSet) -> Regist
         pair_starts: PAIR_STARTS,
     }
 }
-
-impl From<Reg> for Register {
-    fn from(reg: Reg) -> Self {
-        debug_assert!(reg.virtual_index().is_none());
-        Self(reg.0 as u8)
-    }
-}
-
-impl From<Register> for Reg {
-    fn from(register: Register) -> Self {
-        Self(register.0.into())
-    }
-}

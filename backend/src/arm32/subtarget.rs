@@ -15,7 +15,7 @@ use crate::machine::RegisterSet;
 
 /// The processor and the conventions that one function is compiled for.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Subtarget {
+pub(crate) struct Subtarget {
     pub(super) cpu: Cpu,
     /// Registers that belong to the rest of the program, as after `-ffixed-r9`. They are neither used nor saved.
     pub(super) reserved: RegisterSet,

@@ -47,7 +47,7 @@ enum Piece {
 
 /// Inline assembly whose registers may still be virtual.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Template {
+pub(crate) struct Template {
     pieces: Vec<Piece>,
 }
 

@@ -1,69 +1,10 @@
-//! A function's finished code: what emission starts from.
+//! ARM's finished code, and what it tells of the frame.
 
-use firth_irgraph::{CustomOp, Entity, Location, Name};
+use crate::arm32::code::A32;
+use crate::arm32::inst::{Reg, RegList};
 
-use super::Handlers;
-use crate::arm32::inst::{Inst, Label, Reg, RegList};
-use crate::listing::Purpose;
-
-/// A function's instructions in their final order, with physical registers.
-#[derive(Clone, Debug)]
-pub(crate) struct FunctionCode {
-    pub(crate) function: Entity,
-    pub(crate) items: Vec<Item>,
-    /// The tables that [`Kind::JumpTable`](crate::arm32::inst::Kind::JumpTable) refers to by position.
-    pub(crate) jump_tables: Vec<JumpTable>,
-    /// The users' operations that instructions refer to by position.
-    pub(crate) operations: Vec<CustomOp>,
-    pub(crate) handlers: Handlers,
-}
-
-/// Where a switch goes.
-#[derive(Clone, Debug)]
-pub(crate) struct JumpTable {
-    /// Where it goes if the instruction's condition fails. Without a condition, any label will do.
-    pub(crate) default: Label,
-    pub(crate) targets: Vec<Label>,
-}
-
-impl JumpTable {
-    /// The targets, and then the default.
-    pub(crate) fn labels(&self) -> impl Iterator<Item = Label> {
-        self.targets.iter().copied().chain([self.default])
-    }
-}
-
-/// An instruction, or a fact about a place between instructions.
-#[derive(Clone, Debug)]
-pub(crate) enum Item {
-    Inst(Inst),
-    Label(Label),
-    /// Defines this function's [`Symbol::Label`](firth_irgraph::Symbol::Label) with this number. One that is
-    /// never defined stands for the function's start.
-    SymbolLabel(u32),
-    /// Where the instructions that follow come from. It must make no difference to the code.
-    Origin(Origin),
-    /// Inline assembly, with its operands filled in.
-    Assembly(Name),
-    Frame(FrameNote),
-}
-
-impl Item {
-    #[inline]
-    pub(crate) fn is_origin(&self) -> bool {
-        matches!(self, Self::Origin(_))
-    }
-}
-
-/// Where an instruction comes from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Origin {
-    pub(crate) location: Option<Location>,
-    /// The number of the node that it was selected for, or whose value it moves, if a listing is wanted.
-    pub(crate) node: Option<u32>,
-    /// What it does for that node, if a listing is wanted.
-    pub(crate) purpose: Purpose,
-}
+pub(crate) type FunctionCode = crate::code::FunctionCode<A32>;
+pub(crate) type Item = crate::code::Item<A32>;
 
 /// What the prologue's instruction before this note did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

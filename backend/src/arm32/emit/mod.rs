@@ -14,9 +14,9 @@ mod tests;
 mod tracker;
 mod unwind;
 
-pub(crate) use code::{FrameNote, FunctionCode, Item, JumpTable, Origin};
+pub(crate) use code::{FrameNote, FunctionCode, Item};
 pub(crate) use elf::write;
 pub(crate) use function::{AssembledFunction, assemble, list};
 
-pub(crate) use crate::object::lsda::{Handlers, Site};
+pub(crate) use crate::code::{JumpTable, Origin};
 pub(super) use crate::object::names::spell_symbol;

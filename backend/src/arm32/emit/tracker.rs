@@ -35,14 +35,7 @@ pub(crate) struct Tracker {
 impl Tracker {
     /// A tracker for the function, if it has any location.
     pub(crate) fn new(declarations: &Declarations, code: &FunctionCode) -> Option<Self> {
-        if declarations.source_files().is_empty() {
-            return None;
-        }
-        let location_of = |item: &Item| if let Item::Origin(origin) = *item { origin.location } else { None };
-        let location = declarations
-            .entity(code.function)
-            .location
-            .or_else(|| code.items.iter().find_map(location_of))?;
+        let location = code.location(declarations)?;
         Some(Self {
             description: Description { location, events: Vec::new() },
             location,

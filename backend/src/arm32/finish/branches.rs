@@ -1,4 +1,4 @@
-//! Removing branches: skipping empty blocks, and if-conversion to conditional instructions.
+//! If-conversion to conditional instructions.
 //!
 //! Almost any A32 instruction can have a condition, so a branch round a few of them is needless:
 //!
@@ -14,10 +14,11 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Block, Body, ENTRY, are_at_most};
+use super::{Block, Body};
 use crate::arm32::code::Exit;
 use crate::arm32::emit::Item;
 use crate::arm32::inst::{CompareOp, Condition, Inst, Kind, Label, Operand2, compare};
+use crate::finish::are_at_most;
 
 /// The most instructions in a block that is made conditional.
 const LONGEST_ARM: usize = 8;
@@ -87,51 +88,6 @@ impl Block {
 }
 
 impl Body {
-    /// Sends every edge into an empty block on to where that goes, and counts the edges that then enter each block.
-    pub(super) fn skip_empty_blocks(&mut self) {
-        let mut onward: Vec<Label> = self.labels().collect();
-        // Going backwards resolves forward chains at once. A chain that turns back ends at a loop's header.
-        for label in self.labels().rev().filter(|&label| label != ENTRY) {
-            if let Exit::Jump(target) = self[label].exit
-                && !self[label].has_code()
-            {
-                onward[label.index()] = onward[target.index()];
-            }
-        }
-        let exits = self.blocks.iter_mut().flat_map(|block| block.exit.targets_mut());
-        let tables = self
-            .jump_tables
-            .iter_mut()
-            .flat_map(|table| table.targets.iter_mut().chain([&mut table.default]));
-        let address_taken = self.symbol_labels.iter_mut().map(|(_, label)| label);
-        let landing_pads = self.handlers.sites.iter_mut().map(|site| &mut site.pad);
-        exits
-            .chain(tables)
-            .chain(address_taken)
-            .chain(landing_pads)
-            .for_each(|label| *label = onward[label.index()]);
-        self.count_entries();
-    }
-
-    fn count_entries(&mut self) {
-        for block in &mut self.blocks {
-            block.entries = 0;
-        }
-        let mut pending: Vec<Label> = self.roots().collect();
-        while let Some(label) = pending.pop() {
-            self[label].entries += 1;
-            if self[label].entries > 1 {
-                continue;
-            }
-            match self[label].exit {
-                Exit::Jump(target) => pending.push(target),
-                Exit::Branch { taken, otherwise, .. } => pending.extend([taken, otherwise]),
-                Exit::Table { table, .. } => pending.extend(self.jump_tables[table as usize].labels()),
-                _ => {}
-            }
-        }
-    }
-
     /// Replaces branches round short blocks by conditional execution, and appends blocks to their only predecessor.
     pub(super) fn convert_ifs(&mut self) {
         for label in self.labels() {
@@ -145,21 +101,6 @@ impl Body {
                 }
             }
         }
-    }
-
-    fn try_append_successor(&mut self, label: Label) -> bool {
-        let Exit::Jump(next) = self[label].exit else { return false };
-        if next.index() <= label.index()
-            || self[next].entries != 1
-            || self[next].has_frame != self[label].has_frame
-        {
-            return false;
-        }
-        let items = std::mem::take(&mut self[next].items);
-        self[label].items.extend(items);
-        self[label].exit = self[next].exit;
-        self[next].entries = 0;
-        true
     }
 
     /// The share of the runs of a block that go on to this successor, which has no other predecessor.
@@ -247,6 +188,7 @@ impl Body {
             self.absorb_arm(label, second);
             self[far].entries -= 1;
             self[label].exit = test.exit;
+            self[label].taken_share = 1.0 - share / 2.0;
             return true;
         }
         false

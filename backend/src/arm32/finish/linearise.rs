@@ -1,21 +1,15 @@
 //! Putting the blocks in order, with the jumps and epilogues that this order needs.
 //!
-//! [`order_blocks`] chooses the order. This module tells it what each fall-through would save, and then writes the
-//! blocks out. A block that is only a one-instruction return is not written: its predecessors return themselves, under
-//! their own condition, as in `bxeq lr`.
+//! A block that is only a one-instruction return is not written: its predecessors return themselves, under their own
+//! condition, as in `bxeq lr`.
 
 use smallvec::{SmallVec, smallvec};
 
 use super::frame::{Frame, append};
-use super::{Block, Body, ENTRY};
+use super::{Block, Body};
 use crate::arm32::code::Exit;
 use crate::arm32::emit::{Item, JumpTable};
 use crate::arm32::inst::{Condition, Kind, Label, Reg};
-use crate::block_order::{Edge, order_blocks};
-
-/// Either edge of a branch saves as much as the other by falling through. This share of an edge's own frequency is
-/// added, so that the likelier one wins.
-const TIE_BREAK: f32 = 0.01;
 
 impl Block {
     /// The instructions that leave the function, if it ends here.
@@ -56,7 +50,6 @@ impl Body {
         // Each block adds a label and, as a rule, one instruction for its exit.
         let capacity = self.blocks.iter().map(|block| block.items.len() + 2).sum();
         let mut writer = Writer { items: Vec::with_capacity(capacity), frame, lone_exits };
-        self.symbol_labels.sort_by_key(|(_, label)| label.index());
         for (position, &label) in order.iter().enumerate() {
             writer.items.extend(self.symbol_labels_of(label));
             writer.items.push(Item::Label(label));
@@ -64,22 +57,6 @@ impl Body {
             writer.write_exit(&self[label], order.get(position + 1).copied());
         }
         writer.items
-    }
-
-    fn order(&self, is_written: &[bool], prologue_block: Label) -> Vec<Label> {
-        let frequencies: Vec<f32> = self.blocks.iter().map(|block| block.frequency).collect();
-        let order = order_blocks(&frequencies, self.fall_through_edges(is_written));
-        let mut order: Vec<Label> =
-            order.into_iter().filter(|&index| is_written[index]).map(Label::of_block).collect();
-        if prologue_block != ENTRY {
-            // Debug information expects the blocks without a frame, then the prologue, and then the rest.
-            order.sort_by_key(|&label| match self[label].has_frame {
-                false => 0,
-                true if label == prologue_block => 1,
-                true => 2,
-            });
-        }
-        order
     }
 
     /// What [`Writer::lone_exits`] holds. A block that is entered other than by a plain branch must stay.
@@ -90,47 +67,6 @@ impl Body {
             exits[label.index()] = None;
         }
         exits
-    }
-
-    /// The items that give a block its symbolic labels, which must be sorted by their blocks.
-    fn symbol_labels_of(&self, block: Label) -> impl Iterator<Item = Item> {
-        let first = self.symbol_labels.partition_point(|(_, label)| label.index() < block.index());
-        let own = self.symbol_labels[first..].iter().take_while(move |&&(_, label)| label == block);
-        own.map(|&(number, _)| Item::SymbolLabel(number))
-    }
-
-    /// The edges that could fall through, each with the jumps that this would save.
-    fn fall_through_edges(&self, is_written: &[bool]) -> Vec<Edge> {
-        let mut edges = Vec::new();
-        for (from, block) in self.blocks.iter().enumerate().filter(|&(from, _)| is_written[from]) {
-            match block.exit {
-                Exit::Jump(target) => edges.push(Edge { from, to: target.index(), saving: block.frequency }),
-                Exit::Branch { taken, otherwise, .. } => {
-                    let if_taken = self.frequency_taken(block, taken, otherwise);
-                    let if_not = block.frequency - if_taken;
-                    // A branch with neither successor next to it needs a jump too, on its rarer side.
-                    let saving = if_taken.min(if_not);
-                    edges.push(Edge { from, to: taken.index(), saving: saving + TIE_BREAK * if_taken });
-                    edges.push(Edge { from, to: otherwise.index(), saving: saving + TIE_BREAK * if_not });
-                }
-                _ => {}
-            }
-        }
-        edges.retain(|edge| {
-            is_written[edge.to] && self.blocks[edge.from].has_frame == self.blocks[edge.to].has_frame
-        });
-        edges
-    }
-
-    /// How often a block's branch is taken. A successor that has no other predecessor tells.
-    fn frequency_taken(&self, block: &Block, taken: Label, otherwise: Label) -> f32 {
-        if self[taken].entries == 1 {
-            self[taken].frequency.min(block.frequency)
-        } else if self[otherwise].entries == 1 {
-            block.frequency - self[otherwise].frequency.min(block.frequency)
-        } else {
-            block.frequency / 2.0
-        }
     }
 }
 

@@ -2,40 +2,30 @@
 
 use std::fmt;
 
+use crate::arm32::code::A32;
+use crate::code::PHYSICAL_REGISTERS;
+
 /// A register: 0 to 15 are `r0` to `r15`, 16 to 31 are `d0` to `d15`, and the rest are virtual.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Reg(pub(crate) u32);
+pub(crate) type Reg = crate::code::Reg<A32>;
 
 impl Reg {
-    pub(crate) const R0: Self = Self(0);
-    pub(crate) const R1: Self = Self(1);
-    pub(crate) const R2: Self = Self(2);
-    pub(crate) const R3: Self = Self(3);
-    pub(crate) const IP: Self = Self(12);
-    pub(crate) const SP: Self = Self(13);
-    pub(crate) const LR: Self = Self(14);
-    pub(crate) const PC: Self = Self(15);
-    /// The number of physical registers.
-    pub(crate) const PHYSICAL: u32 = 32;
+    pub(crate) const R0: Self = Self::new(0);
+    pub(crate) const R1: Self = Self::new(1);
+    pub(crate) const R2: Self = Self::new(2);
+    pub(crate) const R3: Self = Self::new(3);
+    pub(crate) const IP: Self = Self::new(12);
+    pub(crate) const SP: Self = Self::new(13);
+    pub(crate) const LR: Self = Self::new(14);
+    pub(crate) const PC: Self = Self::new(15);
 
     /// `r<number>`.
     pub(crate) const fn core(number: u32) -> Self {
-        Self(number)
+        Self::new(number)
     }
 
     /// `d<number>`.
     pub(crate) const fn double(number: u32) -> Self {
-        Self(16 + number)
-    }
-
-    /// `v<index>`.
-    pub(crate) const fn virt(index: u32) -> Self {
-        Self(Self::PHYSICAL + index)
-    }
-
-    /// The register so many after this one.
-    pub(crate) const fn plus(self, count: usize) -> Self {
-        Self(self.0 + count as u32)
+        Self::new(16 + number)
     }
 
     pub(crate) const fn is_core(self) -> bool {
@@ -43,37 +33,12 @@ impl Reg {
     }
 
     pub(crate) const fn is_double(self) -> bool {
-        matches!(self.0, 16..Self::PHYSICAL)
-    }
-
-    /// The index of a virtual register.
-    pub(crate) const fn virtual_index(self) -> Option<u32> {
-        self.0.checked_sub(Self::PHYSICAL)
+        matches!(self.0, 16..PHYSICAL_REGISTERS)
     }
 
     /// A physical register's number in its bank.
     pub(crate) const fn number(self) -> u32 {
         self.0 % 16
-    }
-}
-
-impl fmt::Display for Reg {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const NAMES: [&str; 32] = [
-            "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "ip", "sp", "lr", "pc",
-            "d0", "d1", "d2", "d3", "d4", "d5", "d6", "d7", "d8", "d9", "d10", "d11", "d12", "d13", "d14",
-            "d15",
-        ];
-        match self.virtual_index() {
-            Some(index) => write!(f, "v{index}"),
-            None => f.write_str(NAMES[self.0 as usize]),
-        }
-    }
-}
-
-impl fmt::Debug for Reg {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

@@ -17,13 +17,14 @@
 
 use firth_irgraph::{Access, MemoryOrder, Node, Sign, Update};
 
+use super::Regs;
 use super::Selector;
 use super::extension::extend;
 use super::output::{Operands, read, written_to};
-use super::values::Regs;
-use crate::arm32::code::{Code, LOOP_END, LOOP_START};
+use crate::arm32::code::Code;
 use crate::arm32::inst::{AluOp, Condition, Inst, Kind, Operand2, Reg, Width, compare, mov};
 use crate::arm32::registers::set_of;
+use crate::finish::{LOOP_END, LOOP_START};
 use crate::machine::Effect;
 
 const OLD: [Reg; 2] = [Reg::R0, Reg::R1];

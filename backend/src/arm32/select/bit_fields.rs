@@ -12,8 +12,8 @@ use firth_irgraph::{Mode, Node, Op, Sign};
 
 use super::Selector;
 use super::extension::extend;
-use super::values::Source;
 use crate::arm32::inst::{AluOp, Kind, Operand2, Reg, UnaryOp, Width, alu};
+use crate::select::Source;
 
 /// Neighbouring bits of a word.
 #[derive(Clone, Copy)]

@@ -14,7 +14,7 @@ use firth_irgraph::{Node, Op};
 
 use super::Selector;
 use super::output::{Operands, read};
-use crate::arm32::code::{BlockMove, BlockSource, Code, value_of};
+use crate::arm32::code::{BlockMove, BlockSource, Code};
 use crate::arm32::inst::Reg;
 use crate::machine::{Class, Effect, Operand, RegisterSet, Role};
 
@@ -57,7 +57,7 @@ impl Selector<'_> {
         let destination = self.block_address(destination, is_stepped, &mut operands);
         let temporaries: Vec<Reg> =
             (0..words.min(MAX_TEMPORARIES)).map(|_| self.new_reg(Class::Integer)).collect();
-        operands.extend(temporaries.iter().map(|&reg| Operand::new(value_of(reg), Role::EarlyDef)));
+        operands.extend(temporaries.iter().map(|&reg| Operand::new(reg.value(), Role::EarlyDef)));
         let code = Code::BlockMove(Box::new(BlockMove { destination, source, words, temporaries }));
         self.emit_code(code, &operands, Effect::Writes, RegisterSet::default());
         true
@@ -71,7 +71,7 @@ impl Selector<'_> {
             return original;
         }
         let stepped = self.new_reg(Class::Integer);
-        operands.push(Operand::new(value_of(stepped), Role::Update));
+        operands.push(Operand::new(stepped.value(), Role::Update));
         stepped
     }
 }

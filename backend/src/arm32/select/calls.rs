@@ -4,7 +4,7 @@
 //! register. It clobbers the caller-saved registers. Stack arguments are stored before it into the outgoing area,
 //! which is part of the frame, so `sp` does not move round a call.
 
-use firth_irgraph::{Align, CallRules, CallSite, Entity, Node, Op, Signature, Symbol};
+use firth_irgraph::{Align, CallRules, CallSite, Node};
 use firth_transform::PassError;
 
 use super::Selector;
@@ -40,11 +40,7 @@ impl PreparedCall {
     }
 }
 
-impl<'a> Selector<'a> {
-    pub(super) fn signature_of(&self, site: &CallSite) -> &'a Signature {
-        self.declarations.types().signature(site.signature).expect("a call has a function type")
-    }
-
+impl Selector<'_> {
     pub(super) fn emit_call(&mut self, code: Code, operands: &[Operand]) {
         self.needs.has_calls = true;
         self.emit_code(code, operands, Effect::Barrier, CALL_CLOBBERED);
@@ -66,12 +62,6 @@ impl<'a> Selector<'a> {
         self.emit_call(code, &call.operands);
         self.emit_fixups(fixups);
         Ok(())
-    }
-
-    fn may_merge(&self, call: Node, site: &CallSite) -> bool {
-        let callee =
-            self.graph.direct_callee(call).and_then(|callee| self.declarations.entity(callee).as_function());
-        !site.rules.contains(CallRules::NO_MERGE) && !callee.is_some_and(|callee| callee.no_merge)
     }
 
     /// Puts the arguments in place.
@@ -114,11 +104,6 @@ impl<'a> Selector<'a> {
             operands.push(read_from(self.reg(address), Reg::IP));
         }
         PreparedCall { callee, operands, stack_size }
-    }
-
-    fn as_function_symbol(&self, address: Node) -> Option<Entity> {
-        let Op::SymConst(Symbol::Address(entity)) = *self.graph.op(address) else { return None };
-        self.declarations.entity(entity).as_global().is_none().then_some(entity)
     }
 
     /// Adds the definitions for a call's result, and returns the instructions that must follow.
@@ -201,13 +186,6 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn select_library_call(&mut self, node: Node) {
-        let name = match self.graph.op(node) {
-            Op::CopyMemory(access) if access.may_overlap => "memmove",
-            Op::CopyMemory(_) => "memcpy",
-            Op::FillMemory(_) => "memset",
-            Op::Free => "free",
-            other => unreachable!("{other:?} is no function of the library"),
-        };
-        self.select_as_routine(node, name, Variant::Base);
+        self.select_as_routine(node, self.library_function(node), Variant::Base);
     }
 }

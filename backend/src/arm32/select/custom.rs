@@ -9,18 +9,7 @@ use crate::arm32::inst::{Custom, Kind, Reg};
 impl Selector<'_> {
     pub(super) fn select_custom(&mut self, node: Node, operation: &CustomOp) -> Result<(), PassError> {
         let graph = self.graph;
-        let position = match self.operations.iter().position(|known| known == operation) {
-            Some(position) => position,
-            None => {
-                Custom::check(operation).map_err(|cause| {
-                    let message =
-                        format!("the operation `{}` cannot be compiled for ARM: {cause}", operation.name());
-                    PassError::new(message).at(graph.location(node))
-                })?;
-                self.operations.push(operation.clone());
-                self.operations.len() - 1
-            }
-        };
+        let position = self.operation_position(node, operation, Custom::check)?;
         let rd = self.destination(node);
         let operands: Vec<Reg> = graph.inputs(node).iter().map(|&input| self.reg(input)).collect();
         self.emit(Kind::Custom(Custom::new(position, rd, &operands)));

@@ -7,7 +7,7 @@
 use firth_irgraph::{Extension, Mode, Node, Op, Output, Sign};
 use smallvec::smallvec;
 
-use super::values::Regs;
+use super::Regs;
 use super::{Selector, USERS_SEARCHED};
 use crate::arm32::inst::{AluOp, Kind, Operand2, Reg, Width, alu};
 
@@ -30,11 +30,6 @@ pub(super) fn extend(rd: Reg, rm: Reg, bits: u16, sign: Sign) -> Kind {
 }
 
 impl Selector<'_> {
-    /// The width of an integer, a float or an address.
-    pub(super) fn bits(&self, node: Node) -> u16 {
-        self.graph.mode(node).bits().unwrap_or(32)
-    }
-
     /// Whether a part of an integer is already what extending the integer would make it.
     pub(super) fn is_extended(&self, node: Node, part: usize, sign: Sign) -> bool {
         let bits = self.bits(node);

@@ -7,6 +7,7 @@ use super::Selector;
 use crate::arm32::abi::{self, Variant};
 use crate::arm32::inst::{Conversion, FloatOp, FloatUnaryOp, Kind, Precision, Reg};
 use crate::machine::Class;
+use crate::select::math_routine;
 
 /// The precision of an `f32` or an `f64`. [`check_formats`] has refused the others.
 pub(super) fn precision(mode: Mode) -> Precision {
@@ -48,26 +49,6 @@ fn check_mode(types: &Types, mode: Option<Mode>) -> Result<(), PassError> {
     match foreign {
         Some(mode) => Err(PassError::new(format!("{mode} is not supported on ARM32, which has f32 and f64"))),
         None => Ok(()),
-    }
-}
-
-/// A routine's name must be static, so the names with `f` are put together while Firth is compiled.
-macro_rules! single_precision_name {
-    ($function:expr, $($name:literal)*) => {
-        match $function.name() {
-            $($name => concat!($name, "f"),)*
-            other => unreachable!("{other} is missing here"),
-        }
-    };
-}
-
-fn library_name(function: MathFunction, precision: Precision) -> &'static str {
-    match precision {
-        Precision::Double => function.name(),
-        Precision::Single => single_precision_name!(
-            function, "sqrt" "floor" "ceil" "trunc" "round" "rint" "sin" "cos" "tan" "asin" "acos" "atan" "sinh" "cosh"
-            "tanh" "exp" "exp2" "exp10" "log" "log2" "log10" "atan2" "pow" "fmod" "fmin" "fmax" "fma"
-        ),
     }
 }
 
@@ -140,7 +121,7 @@ impl Selector<'_> {
         if function == MathFunction::Sqrt {
             return self.select_float_unary(node);
         }
-        let name = library_name(function, precision(self.graph.mode(node)));
+        let name = math_routine(function, self.graph.mode(node));
         self.select_as_routine(node, name, Variant::Vfp);
     }
 
@@ -194,17 +175,5 @@ impl Selector<'_> {
             (_, Mode::F64) => Kind::DoubleToCore { low: to[0], high: to[1], rm: from[0] },
             _ => Kind::SingleToCore { rd: to[0], rm: from[0] },
         });
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_math_function_has_a_single_precision_routine() {
-        for &function in MathFunction::ALL {
-            assert_eq!(library_name(function, Precision::Single), format!("{}f", function.name()));
-        }
     }
 }

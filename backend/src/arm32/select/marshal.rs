@@ -6,13 +6,13 @@
 
 use firth_irgraph::{Extension, Mode, Node, Sign};
 
+use super::Regs;
 use super::Selector;
 use super::constants::Constant;
 use super::extension::extend;
 use super::memory::Unit;
 use super::output::{Operands, read_from, written_to};
 use super::packing::Packing;
-use super::values::Regs;
 use crate::arm32::abi::{self, Assignment, Part, Place};
 use crate::arm32::code::Area;
 use crate::arm32::inst::{Address, Half, Kind, Precision, Reg};

@@ -13,7 +13,7 @@ use firth_irgraph::{Access, Align, Mode, Node, Op, Output, Sign, Update, ops};
 use super::Selector;
 use super::floats::precision;
 use crate::arm32::abi::Part;
-use crate::arm32::code::{Area, value_of};
+use crate::arm32::code::Area;
 use crate::arm32::inst::{Address, Kind, Offset, Precision, Reg, Shift, Width, add_immediate, alu};
 use crate::machine::{Effect, PairPartner};
 
@@ -91,7 +91,7 @@ pub(super) struct Target {
 
 /// A plain load or store of an aligned word, at a constant offset from a base.
 #[derive(Clone, Copy)]
-pub(super) struct WordAccess {
+pub(crate) struct WordAccess {
     is_load: bool,
     area: Option<Area>,
     base: Reg,
@@ -268,17 +268,17 @@ impl Selector<'_> {
         target.address = Address::mergeable(base, offset);
 
         let this = WordAccess { is_load, area: target.area, base, offset, rt };
-        let mut latest = self.word_accesses.iter().rev().take(PAIR_SEARCH);
+        let mut latest = self.state.iter().rev().take(PAIR_SEARCH);
         let neighbour = latest.find(|other| this.is_next_to(other) && self.is_unpaired(other.rt));
         if let Some(&other) = neighbour
             && self.is_unpaired(rt)
         {
             let is_upper = other.offset > offset;
-            self.out.info_mut(rt).pair_partner = Some(PairPartner { value: value_of(other.rt), is_upper });
+            self.out.info_mut(rt).pair_partner = Some(PairPartner { value: other.rt.value(), is_upper });
             self.out.info_mut(other.rt).pair_partner =
-                Some(PairPartner { value: value_of(rt), is_upper: !is_upper });
+                Some(PairPartner { value: rt.value(), is_upper: !is_upper });
         }
-        self.word_accesses.push(this);
+        self.state.push(this);
     }
 
     fn is_unpaired(&self, reg: Reg) -> bool {

@@ -11,13 +11,14 @@
 
 use firth_irgraph::{Mode, Sign, Types};
 
+use super::Regs;
 use super::Selector;
 use super::constants::Constant;
 use super::floats::precision;
-use super::values::Regs;
 use crate::arm32::abi::Part;
 use crate::arm32::inst::{Kind, Operand2, Precision, Reg, ShiftOp, mov, shifted};
 use crate::machine::Class;
+use crate::select::shapes::placed_scalars;
 
 /// The bits that one part takes.
 #[derive(Clone, Copy)]
@@ -62,10 +63,6 @@ pub(super) struct Packing {
     fields: Vec<Field>,
 }
 
-fn scalar_bits(mode: Mode) -> usize {
-    mode.bits().map_or(32, usize::from)
-}
-
 impl Packing {
     /// There is none for a value that is empty, or that has a part which would straddle two words.
     pub(super) fn new(types: &Types, mode: Mode) -> Option<Self> {
@@ -77,37 +74,18 @@ impl Packing {
     /// Where each part of any value lies.
     pub(super) fn fields(types: &Types, mode: Mode) -> Option<Vec<Field>> {
         let mut fields = Vec::new();
-        let mut pending = vec![(mode, 0)];
-        while let Some((mode, first_bit)) = pending.pop() {
-            match mode {
-                Mode::Vector(vector) => {
-                    for lane in (0..usize::from(vector.lanes())).rev() {
-                        pending.push((vector.lane(), first_bit + lane * scalar_bits(vector.lane())));
-                    }
-                }
-                Mode::Aggregate(ty) => {
-                    for index in (0..types.element_count(ty)).rev() {
-                        let (element, offset) = types.element(ty, index)?;
-                        pending.push((types.mode(element)?, first_bit + 8 * offset as usize));
-                    }
-                }
-                Mode::F32 | Mode::F64 => {
-                    fields.push(Field {
-                        part: Part::Float(precision(mode)),
-                        first_bit,
-                        bits: scalar_bits(mode),
-                    });
-                }
-                _ => {
-                    let bits = scalar_bits(mode);
-                    for low in (0..bits).step_by(32) {
-                        fields.push(Field {
-                            part: Part::Word,
-                            first_bit: first_bit + low,
-                            bits: (bits - low).min(32),
-                        });
-                    }
-                }
+        for (scalar, first_bit) in placed_scalars(types, mode, 32)? {
+            let bits = scalar.bits().map_or(32, usize::from);
+            if scalar.is_float() {
+                fields.push(Field { part: Part::Float(precision(scalar)), first_bit, bits });
+                continue;
+            }
+            for low in (0..bits).step_by(32) {
+                fields.push(Field {
+                    part: Part::Word,
+                    first_bit: first_bit + low,
+                    bits: (bits - low).min(32),
+                });
             }
         }
         Some(fields)

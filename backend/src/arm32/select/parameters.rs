@@ -1,6 +1,6 @@
 //! Calls, from the callee's side: parameters, variadic arguments and the result.
 
-use firth_irgraph::{Node, Output, Signature, ops};
+use firth_irgraph::{Node, ops};
 
 use super::Selector;
 use super::constants::{Constant, frame_address};
@@ -10,20 +10,8 @@ use super::output::{Operands, written_to};
 use crate::arm32::abi::{Argument, Assigner, Assignment, Place, Returned};
 use crate::arm32::code::{Area, Code, Exit};
 use crate::arm32::inst::{Address, Reg, store_word};
-use crate::machine::Class;
 
-impl<'a> Selector<'a> {
-    pub(super) fn own_signature(&self) -> &'a Signature {
-        self.declarations.signature(self.graph.function())
-    }
-
-    /// The register with the address at which the caller wants a result that is returned in memory.
-    pub(super) fn own_result_address(&mut self) -> Reg {
-        let address = self.result_address.unwrap_or_else(|| self.new_reg(Class::Integer));
-        self.result_address = Some(address);
-        address
-    }
-
+impl Selector<'_> {
     /// Defines all the parameters by one empty instruction at the top of the function.
     pub(super) fn receive_parameters(&mut self) {
         let types = self.declarations.types();
@@ -57,17 +45,6 @@ impl<'a> Selector<'a> {
         self.emit_fixups(fixups);
     }
 
-    /// The `Proj` of each parameter that has one.
-    fn parameter_projs(&self) -> Vec<Option<Node>> {
-        let mut projs = vec![None; self.own_signature().parameters.len()];
-        for (output, proj) in self.graph.projs(self.graph.start()) {
-            if let Output::Value(index) = output {
-                projs[index as usize] = Some(proj);
-            }
-        }
-        projs
-    }
-
     /// Has the prologue push the argument registers from this incoming offset on, if it lies among them.
     fn store_argument_registers_from(&mut self, offset: i32) {
         if offset < 0 {
@@ -94,14 +71,6 @@ impl<'a> Selector<'a> {
         let first_argument = self.constant(Constant::Frame(Area::Incoming, offset));
         let list = self.reg(list);
         self.emit(store_word(first_argument, Address::at(list, 0)));
-    }
-
-    /// The value that a `Return` returns.
-    pub(super) fn returned_value(&self, exit: Node) -> Option<Node> {
-        match *self.graph.inputs(exit) {
-            [_memory, value] => Some(value),
-            _ => None,
-        }
     }
 
     pub(super) fn select_return(&mut self, node: Node) {

@@ -1,18 +1,12 @@
 //! Multiplication and division.
-//!
-//! One `umull` gives both halves of a product, and one division gives both the quotient and the remainder, but the
-//! graph has a node for each result. The two nodes are *partners*. Selection meets the later one first, which only
-//! notes itself in [`Selector::partners`]. The earlier one then emits the instruction for both.
 
-use firth_irgraph::{Mode, Node, Op, Output, Sign};
+use firth_irgraph::{Mode, Node, Op, Sign};
 
 use super::Selector;
 use super::output::{read_from_r0_on, written_to};
 use crate::arm32::inst::{AluOp, Half, Kind, Reg, ShiftOp, alu, shifted};
 use crate::machine::Class;
-
-/// So many users of an operand are searched for a node's partner.
-const PARTNER_SEARCH: usize = 16;
+use crate::select::Division;
 
 /// A product by a constant as one instruction: `x + (x << amount)` or `(x << amount) - x`.
 struct ShiftAndAdd {
@@ -20,37 +14,7 @@ struct ShiftAndAdd {
     amount: u32,
 }
 
-/// A division, and which of its results are wanted.
-struct Division {
-    sign: Sign,
-    dividend: Node,
-    divisor: Node,
-    quotient: Option<Node>,
-    remainder: Option<Node>,
-}
-
 impl Selector<'_> {
-    /// Leaves the node's result to a partner that comes earlier in the block, and tells whether there is one.
-    fn leave_to_partner(&mut self, node: Node, is_counterpart: impl Fn(&Op) -> bool) -> bool {
-        // A node that a later one relies on cannot pass the work on again.
-        if self.partners.contains_key(&node) {
-            return false;
-        }
-        let graph = self.graph;
-        // A division has the memory before these two.
-        let Some(operands @ &[left, _right]) = graph.inputs(node).last_chunk::<2>() else { return false };
-        let partner = graph.users(left).take(PARTNER_SEARCH).find(|&other| {
-            is_counterpart(graph.op(other))
-                && graph.inputs(other).ends_with(operands)
-                && self.is_in_block(other)
-                && !self.visited.contains(other)
-                && !self.partners.contains_key(&other)
-        });
-        let Some(partner) = partner else { return false };
-        self.partners.insert(partner, node);
-        true
-    }
-
     /// The registers of the factors, if the node is a product that can be folded and takes a real multiplication.
     pub(super) fn fold_product(&mut self, node: Node) -> Option<[Reg; 2]> {
         let is_foldable = *self.graph.op(node) == Op::Mul
@@ -159,27 +123,9 @@ impl Selector<'_> {
         (is_extension && fits && has_no_other_user).then_some(Sign::Signed)
     }
 
-    /// The result of a `Div` or `Mod`, if an instruction reads it.
-    fn wanted_result(&self, division: Node) -> Option<Node> {
-        self.graph.find_proj(division, Output::Value(0)).filter(|&value| self.is_used(value))
-    }
-
     pub(super) fn select_division(&mut self, node: Node, sign: Sign) {
-        let is_remainder = matches!(self.graph.op(node), Op::Mod(_));
-        let counterpart = if is_remainder { Op::Div(sign) } else { Op::Mod(sign) };
-        let own_result = self.wanted_result(node);
-        if own_result.is_some() && self.leave_to_partner(node, |op| *op == counterpart) {
-            return;
-        }
-        let partners_result = self.partners.get(&node).and_then(|&partner| self.wanted_result(partner));
-        if own_result.is_none() && partners_result.is_none() {
-            return;
-        }
-        let (quotient, remainder) =
-            if is_remainder { (partners_result, own_result) } else { (own_result, partners_result) };
-        let [_memory, dividend, divisor] = self.graph.operands(node);
-        let division = Division { sign, dividend, divisor, quotient, remainder };
-        if self.graph.mode(dividend) == Mode::I32 && self.subtarget.cpu.divides() {
+        let Some(division) = self.division(node, sign) else { return };
+        if self.graph.mode(division.dividend) == Mode::I32 && self.subtarget.cpu.divides() {
             self.divide_in_hardware(&division);
         } else {
             self.divide_by_routine(&division);

@@ -6,7 +6,7 @@ use firth_transform::PassError;
 use super::Selector;
 use super::constants::{Constant, frame_address};
 use super::output::{read, read_from_r0_on, written_to};
-use crate::arm32::code::{Area, Code, value_of};
+use crate::arm32::code::{Area, Code};
 use crate::arm32::inst::{Address, AluOp, Kind, Operand2, Reg, ShiftOp, alu, load_word, mov, shifted};
 use crate::arm32::probes::probe_loop;
 use crate::arm32::registers::{STACK_ALIGN, set_of};
@@ -64,7 +64,7 @@ impl Selector<'_> {
 
     /// Computes an address that moves with `sp`, and so cannot be rematerialised.
     pub(super) fn emit_moving_address(&mut self, rd: Reg, area: Area, offset: i32) {
-        self.emit_barrier(frame_address(rd, area, offset), &[Operand::new(value_of(rd), Role::Def)]);
+        self.emit_barrier(frame_address(rd, area, offset), &[Operand::new(rd.value(), Role::Def)]);
     }
 
     fn set_stack_top(&mut self, address: Reg) {

@@ -4,7 +4,6 @@
 //! and hands the result to a [`Sink`]: `text` or `machine`.
 
 mod layout;
-mod listing;
 mod machine;
 mod pool;
 mod reach;
@@ -13,14 +12,14 @@ mod text;
 use firth_irgraph::{CustomOp, Declarations, Name};
 
 use self::layout::Layout;
-pub(crate) use self::listing::list;
 use self::pool::Literal;
 use super::ehabi::LSDA_DIALECT;
 use super::unwind::Unwind;
 use super::{FrameNote, FunctionCode, Item};
+use crate::Listing;
 use crate::arm32::inst::{Condition, Custom, Inst, Kind, Label, Precision, Reg};
+use crate::code::listing;
 use crate::object::debug::Event;
-use crate::object::lsda::Landmark;
 use crate::object::{Code, Format, FunctionBody, Unwritable};
 
 /// How far `b` and `bl` can go in either direction, with a little to spare.
@@ -103,8 +102,7 @@ pub(super) fn assemble_within(
     let has_assembly = code.items.iter().any(|item| matches!(item, Item::Assembly(_)));
     let max_bytes = if has_assembly { u64::MAX } else { marks.size };
     let lsda = personality.map(|personality| {
-        let landmarks = code.items.iter().filter_map(landmark);
-        code.handlers.clone().into_lsda(personality, LSDA_DIALECT, landmarks, max_bytes)
+        code.handlers.clone().into_lsda(personality, LSDA_DIALECT, code.landmarks(), max_bytes)
     });
     let body = FunctionBody {
         function,
@@ -117,11 +115,10 @@ pub(super) fn assemble_within(
     Ok(AssembledFunction { body, unwind, divides })
 }
 
-fn landmark(item: &Item) -> Option<Landmark> {
-    match item {
-        Item::Label(label) => Some(Landmark::Label(*label)),
-        Item::Inst(inst) if inst.is_call() => Some(Landmark::Call),
-        Item::Assembly(_) => Some(Landmark::Call),
-        _ => None,
-    }
+/// The text that [`assemble`] gives, as a listing.
+pub(crate) fn list(declarations: &Declarations, code: &FunctionCode) -> Result<Listing, Unwritable> {
+    let mut starts = Vec::new();
+    let sink = text::Text::for_listing(declarations, code.function, &mut starts);
+    let (text, _) = Layout::run(declarations, code, BRANCH_REACH, sink)?;
+    Ok(listing(declarations, code, &text.bytes, starts))
 }

@@ -13,12 +13,12 @@ use firth_irgraph::{Align, InlineAssembly, Node, Output};
 use firth_transform::PassError;
 
 use self::operands::{Group, Input, Place, Plan, Sink};
+use super::Regs;
 use super::Selector;
 use super::constants::Constant;
 use super::memory::Target;
 use super::output::{Operands, read, read_from, written_to};
-use super::values::Regs;
-use crate::arm32::code::{Area, Code, value_of};
+use crate::arm32::code::{Area, Code};
 use crate::arm32::inst::{Address, Half, Kind, Reg, ShiftOp, Width, mov, shifted};
 use crate::arm32::template::{Filling, Template};
 use crate::machine::{Class, Effect, Operand, Role};
@@ -68,7 +68,7 @@ fn free_operands(group: &Group, contents: &Contents) -> impl Iterator<Item = Ope
         None if group.is_early => Role::EarlyDef,
         None => Role::Def,
     };
-    let written = contents.after.iter().map(move |&reg| Operand::new(value_of(reg), role));
+    let written = contents.after.iter().map(move |&reg| Operand::new(reg.value(), role));
     contents.before.iter().copied().map(read).chain(written)
 }
 

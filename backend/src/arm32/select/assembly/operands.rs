@@ -7,9 +7,9 @@ use super::Refusal;
 use super::constraints::{Choice, Constraint};
 use crate::arm32::emit::spell_symbol;
 use crate::arm32::inst::{Half, Operand2, Reg, Sym};
+use crate::arm32::select::Regs;
 use crate::arm32::select::Selector;
 use crate::arm32::select::packing::Packing;
-use crate::arm32::select::values::Regs;
 use crate::arm32::template::Filling;
 use crate::machine::Class;
 

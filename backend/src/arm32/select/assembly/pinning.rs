@@ -10,6 +10,7 @@ use super::constraints::Choice;
 use super::operands::Group;
 use crate::arm32::inst::Reg;
 use crate::arm32::registers::{FRAME_POINTER, register_file, set_of};
+use crate::code::PHYSICAL_REGISTERS;
 use crate::machine::{Class, RegisterSet};
 
 /// The core registers, cheapest first. r11 comes last, as it may turn out to be the frame pointer.
@@ -63,7 +64,7 @@ impl Group<'_> {
 
     /// The registers that it takes from `first` on, if they all exist and can hold values.
     fn span(&self, first: Reg) -> Option<RegisterSet> {
-        if first.0 as usize + self.count() > Reg::PHYSICAL as usize {
+        if first.0 as usize + self.count() > PHYSICAL_REGISTERS as usize {
             return None;
         }
         let span = set_of((0..self.count()).map(|index| first.plus(index)));

@@ -1,50 +1,53 @@
 //! The virtual registers that hold a node's value.
 //!
-//! A value is a list of *parts* with a register each: an `i64` has two, and a vector has one for each lane. Nodes
+//! A value is a list of *parts* with a register each: an integer of two words has two, and a vector has one for each lane. Nodes
 //! that only regroup parts, or that change no bit of one, have no registers of their own. Asking for part 0 of
 //! `High(Concat(a, b))` gives the register of `b`, and no instruction is selected for either node.
 
 use firth_irgraph::{Mode, Node, Op, Output, Sign};
 use smallvec::SmallVec;
 
-use super::{Selector, USERS_SEARCHED};
-use crate::arm32::abi;
-use crate::arm32::inst::Reg;
+use super::shapes::scalars;
+use super::{Patterns, Selector, USERS_SEARCHED};
+use crate::code::Reg;
+use crate::machine::Class;
 
-pub(super) type Regs = SmallVec<[Reg; 4]>;
+pub(crate) type Regs<I> = SmallVec<[Reg<I>; 4]>;
 
 /// Where the bits of a part come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Source {
+pub(crate) enum Source {
     /// It is a word of zeros.
     Zero,
     /// It is the part of this node at this position.
     Part(Node, usize),
 }
 
-impl Selector<'_> {
-    pub(super) fn part_count(&self, mode: Mode) -> usize {
+impl<I: Patterns> Selector<'_, I> {
+    pub(crate) fn part_count(&self, mode: Mode) -> usize {
         match mode {
-            Mode::Int(bits) => bits.div_ceil(32).into(),
-            Mode::Vector(_) | Mode::Aggregate(_) => abi::parts(self.declarations.types(), mode).len(),
+            Mode::Int(bits) => bits.div_ceil(I::WORD_BITS).into(),
+            Mode::Vector(_) | Mode::Aggregate(_) => {
+                scalars(self.declarations.types(), mode).map(|scalar| self.part_count(scalar)).sum()
+            }
             _ => 1,
         }
     }
 
     /// The register to read a one-part value from.
-    pub(super) fn reg(&mut self, node: Node) -> Reg {
+    pub(crate) fn reg(&mut self, node: Node) -> Reg<I> {
         self.part(node, 0)
     }
 
     /// The registers to read all the parts from.
-    pub(super) fn regs(&mut self, node: Node) -> Regs {
+    pub(crate) fn regs(&mut self, node: Node) -> Regs<I> {
         (0..self.part_count(self.graph.mode(node))).map(|index| self.part(node, index)).collect()
     }
 
     /// The register to read one part from. For the address of a thread-local this emits instructions, even a call.
-    pub(super) fn part(&mut self, node: Node, index: usize) -> Reg {
-        let Source::Part(node, index) = self.source(node, index) else { return self.word_constant(0) };
-        match self.constant_part(node, index) {
+    pub(crate) fn part(&mut self, node: Node, index: usize) -> Reg<I> {
+        let Source::Part(node, index) = self.source(node, index) else { return self.constant(I::ZERO) };
+        match I::constant_part(self, node, index) {
             Some(reg) => {
                 self.credit_constant(reg, node);
                 reg
@@ -54,7 +57,7 @@ impl Selector<'_> {
     }
 
     /// Follows a part back through all the nodes that only pass it on.
-    pub(super) fn source(&self, mut node: Node, mut index: usize) -> Source {
+    pub(crate) fn source(&self, mut node: Node, mut index: usize) -> Source {
         loop {
             match self.passed_on_from(node, index) {
                 None => return Source::Part(node, index),
@@ -65,7 +68,7 @@ impl Selector<'_> {
     }
 
     /// The node that really computes a part, unless that is a word of zeros.
-    pub(super) fn source_node(&self, node: Node, index: usize) -> Option<Node> {
+    pub(crate) fn source_node(&self, node: Node, index: usize) -> Option<Node> {
         match self.source(node, index) {
             Source::Zero => None,
             Source::Part(source, _) => Some(source),
@@ -83,8 +86,8 @@ impl Selector<'_> {
             Op::Bitcast if graph.mode(node) == graph.mode(operand) => index,
             Op::High => index + self.part_count(graph.mode(node)),
             Op::ZExt if index >= self.part_count(graph.mode(operand)) => return Some(Source::Zero),
-            Op::ZExt if self.is_extended(operand, index, Sign::Unsigned) => index,
-            Op::SExt if self.is_extended(operand, index, Sign::Signed) => index,
+            Op::ZExt if I::is_extended(self, operand, index, Sign::Unsigned) => index,
+            Op::SExt if I::is_extended(self, operand, index, Sign::Signed) => index,
             Op::Extract(element) => index + self.parts_before(graph.mode(operand), element),
             Op::Concat | Op::Compose => return Some(self.part_among(graph.inputs(node), index)),
             _ => return None,
@@ -115,7 +118,7 @@ impl Selector<'_> {
     }
 
     /// The first register that the node's own instructions write.
-    pub(super) fn destination(&mut self, node: Node) -> Reg {
+    pub(crate) fn destination(&mut self, node: Node) -> Reg<I> {
         if let Some(first) = self.registers[node] {
             return first;
         }
@@ -126,19 +129,23 @@ impl Selector<'_> {
     }
 
     /// All the registers that the node's own instructions write.
-    pub(super) fn destinations(&mut self, node: Node) -> Regs {
+    pub(crate) fn destinations(&mut self, node: Node) -> Regs<I> {
         let first = self.destination(node);
         (0..self.part_count(self.graph.mode(node))).map(|index| first.plus(index)).collect()
     }
 
     /// Consecutive registers for the parts of a value.
-    pub(super) fn new_regs(&mut self, mode: Mode) -> Regs {
-        let parts = abi::parts(self.declarations.types(), mode);
-        parts.into_iter().map(|part| self.new_reg(part.class())).collect()
+    pub(crate) fn new_regs(&mut self, mode: Mode) -> Regs<I> {
+        let mut regs = Regs::new();
+        for scalar in scalars(self.declarations.types(), mode) {
+            let class = if scalar.is_float() { Class::Float } else { Class::Integer };
+            regs.extend((0..self.part_count(scalar)).map(|_| self.new_reg(class)));
+        }
+        regs
     }
 
     /// The registers to write a tuple's first value to, whether or not anything reads it.
-    pub(super) fn results(&mut self, tuple: Node, mode: Mode) -> Regs {
+    pub(crate) fn results(&mut self, tuple: Node, mode: Mode) -> Regs<I> {
         match self.graph.find_proj(tuple, Output::Value(0)) {
             Some(proj) => self.destinations(proj),
             None => self.new_regs(mode),
@@ -146,59 +153,48 @@ impl Selector<'_> {
     }
 
     /// Whether an instruction selected so far, which is to say a later one, reads a register of the node's own.
-    pub(super) fn is_used(&self, node: Node) -> bool {
+    pub(crate) fn is_used(&self, node: Node) -> bool {
         let Some(first) = self.registers[node] else { return false };
         (0..self.part_count(self.graph.mode(node))).any(|index| self.out.is_read(first.plus(index)))
     }
 
     /// Whether computing the node as part of the current instruction spares computing it on its own. A node from
     /// another block is not folded, since it may have been hoisted out of this one.
-    pub(super) fn can_fold(&self, node: Node) -> bool {
+    pub(crate) fn can_fold(&self, node: Node) -> bool {
         self.graph.only_user(node).is_some() && self.is_in_block(node)
     }
 
     /// Whether the node is placed in the current block.
-    pub(super) fn is_in_block(&self, node: Node) -> bool {
+    pub(crate) fn is_in_block(&self, node: Node) -> bool {
         self.graph.block(node) == Some(self.flow.cfg.node(self.block))
     }
 
     /// Whether `next`, which is computed from `variable`, flows back into it, as a loop's `i + 1` does into its `Phi`.
-    pub(super) fn steps(&self, next: Node, variable: Node) -> bool {
+    pub(crate) fn steps(&self, next: Node, variable: Node) -> bool {
         self.graph.users(next).take(USERS_SEARCHED).any(|user| user == variable)
     }
 
-    /// The bits of a constant word, zero-extended if its mode is narrower.
-    pub(super) fn immediate(&self, node: Node) -> Option<u32> {
-        self.part_immediate(node, 0)
+    /// The width of an integer, a float or an address.
+    pub(crate) fn bits(&self, node: Node) -> u16 {
+        self.graph.mode(node).bits().unwrap_or(I::WORD_BITS)
     }
 
-    /// The bits of a part, if it is one of a constant integer or address.
-    pub(super) fn part_immediate(&self, node: Node, index: usize) -> Option<u32> {
+    /// The bits of a part, if it is one of a constant integer or address. They are zero-extended.
+    pub(crate) fn part_bits(&self, node: Node, index: usize) -> Option<u64> {
         let Source::Part(node, index) = self.source(node, index) else { return Some(0) };
         let value = self.graph.as_const(node).filter(|value| !value.mode().is_float())?;
+        let word_bits = u32::from(I::WORD_BITS);
         if let Some(bits) = value.to_u64() {
-            return Some(bits.unbounded_shr(32 * index as u32) as u32);
+            let word_mask = u64::MAX >> (u64::BITS - word_bits);
+            return Some(bits.unbounded_shr(word_bits * index as u32) & word_mask);
         }
-        let bytes = value.to_le_bytes(4 * (index + 1));
-        bytes.last_chunk().map(|&word| u32::from_le_bytes(word))
-    }
-
-    /// The value of a constant integer of at most a word, sign-extended.
-    pub(super) fn signed_immediate(&self, node: Node) -> Option<i32> {
-        self.graph.as_i64(node).map(|value| value as i32)
-    }
-
-    /// The base and the distance of an `Offset` by a constant.
-    pub(super) fn as_constant_offset(&self, node: Node) -> Option<(Node, i32)> {
-        if *self.graph.op(node) != Op::Offset {
-            return None;
-        }
-        let [base, offset] = self.graph.operands(node);
-        Some((base, self.signed_immediate(offset)?))
+        let word_bytes = usize::from(I::WORD_BITS / 8);
+        let bytes = value.to_le_bytes(word_bytes * (index + 1));
+        Some(bytes[word_bytes * index..].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
     }
 
     /// The operand of the node, if it is this unary operation.
-    pub(super) fn operand_of(&self, node: Node, op: &Op) -> Option<Node> {
+    pub(crate) fn operand_of(&self, node: Node, op: &Op) -> Option<Node> {
         if self.graph.op(node) != op {
             return None;
         }
@@ -207,7 +203,7 @@ impl Selector<'_> {
     }
 
     /// Whether an address has no inputs, as that of a symbol or a `Slot`, so that it can be rematerialised.
-    pub(super) fn is_fixed_address(&self, node: Node) -> bool {
+    pub(crate) fn is_fixed_address(&self, node: Node) -> bool {
         self.graph.inputs(node).is_empty()
     }
 }

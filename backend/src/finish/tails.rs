@@ -7,10 +7,9 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Block, Body, are_at_most};
-use crate::arm32::code::Exit;
-use crate::arm32::emit::Item;
-use crate::arm32::inst::{Inst, Label};
+use super::{Block, Body, Finishing, are_at_most};
+use crate::code::{Exit, Isa, Item, MachineInst};
+use crate::object::Label;
 
 /// An interpreter's dispatch is copied into each handler if it has at most so many instructions. That also gives
 /// each its own entry in the branch predictor.
@@ -42,9 +41,9 @@ struct CommonTail {
     other_start: usize,
 }
 
-impl Block {
+impl<I: Isa> Block<I> {
     /// The instructions at the end, last first, each with its position among the items.
-    fn tail(&self) -> impl Iterator<Item = (usize, &Inst)> {
+    fn tail(&self) -> impl Iterator<Item = (usize, &I::Inst)> {
         let code = self.items.iter().enumerate().rev().filter(|(_, item)| !item.is_origin());
         code.map_while(|(position, item)| match item {
             Item::Inst(inst) => Some((position, inst)),
@@ -92,7 +91,7 @@ impl Block {
     }
 }
 
-impl Body {
+impl<I: Finishing> Body<I> {
     /// The jumps of the live blocks: grouped by their target, and the most frequent first.
     fn jumps(&self) -> Vec<Jump> {
         let mut jumps = Vec::new();
@@ -111,9 +110,9 @@ impl Body {
     }
 
     /// Of two blocks that end alike and go to the same place, the rarer jumps into the other's end instead.
-    pub(super) fn merge_tails(&mut self) {
+    pub(crate) fn merge_tails(&mut self) {
         // The blocks of the current group that keep their ends, by their last instruction.
-        let mut keepers = FxHashMap::<Inst, SmallVec<[Label; 2]>>::default();
+        let mut keepers = FxHashMap::<I::Inst, SmallVec<[Label; 2]>>::default();
         for group in self.jumps().chunk_by(|a, b| a.to == b.to).filter(|group| group.len() > 1) {
             keepers.clear();
             for &jump in group.iter().filter(|jump| jump.from != jump.to) {
@@ -148,7 +147,7 @@ impl Body {
             return label;
         }
         // The last origin may name only a node, and leave the line to one before it, so the tail gets them all.
-        let mut items: Vec<Item> =
+        let mut items: Vec<Item<I>> =
             block.items[..position].iter().filter(|item| item.is_origin()).cloned().collect();
         items.extend(block.items.drain(position..));
         let tail = Block { items, entries: 1, ..*block };
@@ -158,7 +157,7 @@ impl Body {
     }
 
     /// Replaces jumps to short blocks by copies. The most frequent jump stays, as the layout will make it free.
-    pub(super) fn duplicate_tails(&mut self) {
+    pub(crate) fn duplicate_tails(&mut self) {
         for group in self.jumps().chunk_by(|a, b| a.to == b.to) {
             let target = group[0].to;
             let Some(threshold) = self[target].duplication_threshold(target) else { continue };

@@ -2,15 +2,13 @@
 
 use firth_irgraph::Node;
 
-use super::Selector;
-use crate::arm32::code::value_of;
-use crate::arm32::emit::Origin;
-use crate::arm32::inst::Reg;
+use super::{Patterns, Selector};
+use crate::code::{Origin, Reg};
 use crate::listing::Provenance;
 
-impl Selector<'_> {
+impl<I: Patterns> Selector<'_, I> {
     /// Notes that a register holds this node, which is a constant or a fixed address.
-    pub(super) fn credit_constant(&mut self, reg: Reg, node: Node) {
+    pub(crate) fn credit_constant(&mut self, reg: Reg<I>, node: Node) {
         if self.names_nodes {
             let number = self.graph.number(node);
             if let Some(origin) = self.origin_of_recipe(reg) {
@@ -20,7 +18,7 @@ impl Selector<'_> {
     }
 
     /// Notes that a register holds the same constant as another.
-    pub(super) fn credit_like(&mut self, reg: Reg, original: Reg) {
+    pub(crate) fn credit_like(&mut self, reg: Reg<I>, original: Reg<I>) {
         if self.names_nodes {
             let node = self.origin_of_recipe(original).and_then(|origin| origin.node);
             if let Some(origin) = self.origin_of_recipe(reg) {
@@ -29,8 +27,8 @@ impl Selector<'_> {
         }
     }
 
-    fn origin_of_recipe(&mut self, reg: Reg) -> Option<&mut Origin> {
-        let recipe = self.out.values[value_of(reg).index()].recipe?;
+    fn origin_of_recipe(&mut self, reg: Reg<I>) -> Option<&mut Origin> {
+        let recipe = self.out.values[reg.value().index()].recipe?;
         Some(&mut self.out.codes[recipe.code as usize].1)
     }
 
@@ -47,7 +45,7 @@ impl Selector<'_> {
         }
         for node in self.graph.nodes() {
             let Some(first) = self.registers[node] else { continue };
-            let first = value_of(first).index();
+            let first = first.value().index();
             let count = self.part_count(self.graph.mode(node));
             values[first..first + count].fill(Some(self.graph.number(node)));
         }

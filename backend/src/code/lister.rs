@@ -3,30 +3,27 @@
 use firth_irgraph::Declarations;
 use rustc_hash::FxHashMap;
 
-use super::BRANCH_REACH;
-use super::layout::Layout;
-use super::text::Text;
-use crate::arm32::emit::{FunctionCode, Item, Origin};
-use crate::arm32::inst::{Condition, Inst, Kind, Label};
+use super::{FunctionCode, Isa, Item, Jump, MachineInst, Origin};
 use crate::listing::{ListedBlock, ListedLine, Listing, Purpose};
-use crate::object::Unwritable;
+use crate::object::Label;
 
-/// The text that [`assemble`](super::assemble) gives, as a listing.
-pub(crate) fn list(declarations: &Declarations, code: &FunctionCode) -> Result<Listing, Unwritable> {
-    let mut starts = Vec::new();
-    let sink = Text::for_listing(declarations, code.function, &mut starts);
-    let (text, _) = Layout::run(declarations, code, BRANCH_REACH, sink)?;
-    let text = text.bytes;
+/// The listing of a function that has this text, in which each item begins at its place in `starts`.
+pub(crate) fn listing<I: Isa>(
+    declarations: &Declarations,
+    code: &FunctionCode<I>,
+    text: &[u8],
+    mut starts: Vec<usize>,
+) -> Listing {
     starts.push(text.len());
     let mut lister = Lister::new(code);
     for (item, span) in code.items.iter().zip(starts.windows(2)) {
         lister.item(item, &String::from_utf8_lossy(&text[span[0]..span[1]]));
     }
-    Ok(Listing { function: declarations.name(code.function).clone(), blocks: lister.finish() })
+    Listing { function: declarations.name(code.function).clone(), blocks: lister.finish() }
 }
 
-struct Lister<'a> {
-    code: &'a FunctionCode,
+struct Lister<'a, I: Isa> {
+    code: &'a FunctionCode<I>,
     blocks: Vec<ListedBlock>,
     /// The landing pad of the call that follows each of these labels.
     pads: FxHashMap<Label, Label>,
@@ -41,8 +38,8 @@ struct Lister<'a> {
     address_taken: Vec<usize>,
 }
 
-impl<'a> Lister<'a> {
-    fn new(code: &'a FunctionCode) -> Self {
+impl<'a, I: Isa> Lister<'a, I> {
+    fn new(code: &'a FunctionCode<I>) -> Self {
         Self {
             code,
             blocks: vec![ListedBlock::default()],
@@ -56,7 +53,7 @@ impl<'a> Lister<'a> {
         }
     }
 
-    fn item(&mut self, item: &Item, text: &str) {
+    fn item(&mut self, item: &Item<I>, text: &str) {
         if matches!(item, Item::Label(_) | Item::SymbolLabel(_)) {
             self.end_block();
         }
@@ -68,10 +65,10 @@ impl<'a> Lister<'a> {
             }
             Item::Origin(origin) => self.origin = *origin,
             Item::Inst(inst) => {
-                match (inst.kind, self.origin.purpose) {
-                    (Kind::BranchReg { .. }, Purpose::ComputedGoto) => self.computed_gotos.push(current),
+                match (inst.jump(), self.origin.purpose) {
+                    (Some(Jump::Indirect), Purpose::ComputedGoto) => self.computed_gotos.push(current),
                     // Where the ends of two blocks were merged, a jump stands in place of what this was the origin of.
-                    (Kind::Branch { .. }, purpose) if purpose != Purpose::Compute => {
+                    (Some(Jump::To(_)), purpose) if purpose != Purpose::Compute => {
                         self.origin = Origin::default()
                     }
                     _ => {}
@@ -100,12 +97,12 @@ impl<'a> Lister<'a> {
         self.blocks.push(ListedBlock::default());
     }
 
-    fn targets(&self, inst: &Inst) -> Vec<Label> {
-        match inst.kind {
-            Kind::Branch { target } => vec![target],
-            Kind::JumpTable { table, .. } => {
+    fn targets(&self, inst: &I::Inst) -> Vec<Label> {
+        match inst.jump() {
+            Some(Jump::To(target)) => vec![target],
+            Some(Jump::Table { table, has_default }) => {
                 let table = &self.code.jump_tables[table as usize];
-                let default = (inst.cond != Condition::Al).then_some(table.default);
+                let default = has_default.then_some(table.default);
                 table.targets.iter().copied().chain(default).collect()
             }
             _ => Vec::new(),

@@ -14,13 +14,10 @@
 
 use firth_analysis::BlockId;
 
-use super::window::Touched;
-use super::{Block, Body};
-use crate::arm32::code::Exit;
-use crate::arm32::emit::Item;
-use crate::arm32::inst::Label;
-use crate::arm32::registers::SCRATCH;
+use super::{Block, Body, Finishing};
+use crate::code::{Exit, Item};
 use crate::machine::Flow;
+use crate::object::Label;
 
 /// The most instructions that may be copied. An empty block counts as one.
 const MOST_COPIED: usize = 6;
@@ -28,25 +25,17 @@ const MOST_COPIED: usize = 6;
 /// It pays only if the frame is needed on at most this share of the calls.
 const GREATEST_FRAMED_SHARE: f32 = 0.85;
 
-impl Block {
-    /// Whether it makes a call, or touches `sp` or a register that must be saved.
+impl<I: Finishing> Block<I> {
     fn needs_frame(&self) -> bool {
-        if let Exit::Table { index: reg, .. } | Exit::Indirect(reg) = self.exit
-            && !SCRATCH.contains(reg.into())
-        {
-            return true;
-        }
-        self.code().any(|item| match item {
-            Item::Inst(inst) => inst.is_call() || !Touched::by(*inst).is_within(SCRATCH),
-            _ => true,
-        })
+        let needs_frame = |item: &Item<I>| !matches!(item, Item::Inst(inst) if !I::needs_frame(inst));
+        I::exit_needs_frame(&self.exit) || self.code().any(needs_frame)
     }
 }
 
-impl Body {
+impl<I: Finishing> Body<I> {
     /// Takes the frame from the blocks that can do without, and returns the one that must build it. It changes nothing
     /// if that would not pay.
-    pub(super) fn shrink_wrap(&mut self, flow: &Flow) -> Option<Label> {
+    pub(crate) fn shrink_wrap(&mut self, flow: &Flow) -> Option<Label> {
         let prologue_block = self.latest_prologue_block(flow)?;
         let framed_share = flow.frequency(prologue_block);
         if framed_share > GREATEST_FRAMED_SHARE {
