@@ -17,6 +17,7 @@ pub(super) static DESCRIPTION: TargetDescription = TargetDescription {
         quad_vector_align: Some(Align::SIXTEEN),
     },
     word_bits: 64,
+    least_operation_bits: 32,
     va_list: VaList::Aapcs64,
     char_sign: Sign::Unsigned,
     long_double: Mode::F128,

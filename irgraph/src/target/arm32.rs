@@ -17,6 +17,7 @@ pub(super) static DESCRIPTION: TargetDescription = TargetDescription {
         quad_vector_align: Some(Align::EIGHT),
     },
     word_bits: 32,
+    least_operation_bits: 32,
     va_list: VaList::Pointer,
     char_sign: Sign::Unsigned,
     long_double: Mode::F64,

@@ -19,6 +19,8 @@ pub struct TargetDescription {
     pub data_layout: DataLayout,
     /// The width of a general register.
     pub word_bits: u16,
+    /// The least width at which there is an instruction for every integer operation that there is one for on words.
+    pub least_operation_bits: u16,
     /// What a `va_list` holds.
     pub va_list: VaList,
     /// Whether C's plain `char` has a sign.

@@ -17,6 +17,7 @@ pub(super) static DESCRIPTION: TargetDescription = TargetDescription {
         quad_vector_align: Some(Align::SIXTEEN),
     },
     word_bits: 64,
+    least_operation_bits: 32,
     va_list: VaList::SystemV,
     char_sign: Sign::Signed,
     long_double: Mode::F80,

@@ -176,7 +176,11 @@ fn by_power_of_two(e: &mut Emitter, sign: Sign, dividend: Node, shift: u16, want
 
 /// Divides an integer in a word, or else in a double word. The divisor is positive, and no power of two.
 fn by_magic_number(e: &mut Emitter, sign: Sign, dividend: Node, divisor: u64, wants_remainder: bool) -> Node {
-    let mode = if e.word.is_wide(e.graph.mode(dividend)) { e.word.double() } else { e.word.mode() };
+    let mode = if e.word.is_wide(e.graph.mode(dividend)) {
+        e.word.double()
+    } else {
+        e.word.for_operation_on(e.bits(dividend)).mode()
+    };
     let word = e.resize(dividend, mode, sign);
     let quotient = match sign {
         Sign::Signed => signed_quotient(e, word, divisor),

@@ -19,6 +19,8 @@ crate::parameters! {
         max_expanded_bytes: u64 = 32, within 0..=4096;
         /// The least size of an aligned copy of whole words that is left to a back end with block moves. The back end sets it.
         min_block_bytes: u64 = u64::MAX;
+        /// Whether those block moves also take any size and alignment, overlapping ranges, and fills with a constant.
+        loose_blocks: bool = false;
         /// How many pieces of a copy are loaded before they are stored. Pairs need few registers, and let a target use
         /// its double-word accesses.
         pieces_in_flight: usize = 2, within 1..=64;
@@ -59,6 +61,12 @@ impl Transfer {
         is_plain_copy && self.bulk.align.bytes() >= word_bytes && size.is_multiple_of(word_bytes)
     }
 
+    /// Whether it is any plain copy, or a plain fill with a constant.
+    fn is_loose_block(self, graph: &Graph) -> bool {
+        let is_variable_fill = matches!(self.source, Source::Byte(byte) if graph.as_const(byte).is_none());
+        !self.bulk.volatile && !is_variable_fill
+    }
+
     /// An access to its first bytes.
     fn access(self, mode: Mode) -> Access {
         let mut access = Access::new(mode, self.bulk.align);
@@ -78,7 +86,14 @@ pub(super) fn lower(graph: &mut Graph, rules: AccessRules, expansion: &Expansion
     let word_bytes = u64::from(rules.word.mode().bits().expect("a word is an integer") / 8);
     let work = find_among(graph, [Opcode::CopyMemory, Opcode::FillMemory], |node| {
         let transfer = Transfer::of(graph, node).expect("it is a copy or a fill");
-        let is_block = |size| size >= expansion.min_block_bytes && transfer.copies_words(size, word_bytes);
+        let is_block = |size| {
+            let suits = if expansion.loose_blocks {
+                transfer.is_loose_block(graph)
+            } else {
+                transfer.copies_words(size, word_bytes)
+            };
+            size >= expansion.min_block_bytes && suits
+        };
         transfer.bulk.inline || small_size(graph, node, limit).is_some_and(|size| !is_block(size))
     });
     let e = &mut Emitter::new(graph, rules.word);

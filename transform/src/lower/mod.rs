@@ -53,6 +53,9 @@ pub struct LoweringOptions {
     /// The least size of an aligned copy of whole words that it leaves even so, for a back end that has block moves.
     /// The default, `u64::MAX`, leaves none.
     pub min_block_bytes: u64,
+    /// Whether those block moves also take any size and alignment, overlapping ranges, and fills with a constant. The
+    /// default is off.
+    pub loose_blocks: bool,
     /// The integer registers, and the float registers, that hoisted values may take in a loop. The default is 6.
     pub hoisting_budget: u32,
 }
@@ -60,8 +63,9 @@ pub struct LoweringOptions {
 impl Default for LoweringOptions {
     fn default() -> Self {
         let place::PlaceCode { optimise, hoisting_budget, .. } = place::PlaceCode::default();
-        let memory::Expansion { max_expanded_bytes, min_block_bytes, .. } = memory::Expansion::default();
-        Self { optimise, max_expanded_bytes, min_block_bytes, hoisting_budget }
+        let memory::Expansion { max_expanded_bytes, min_block_bytes, loose_blocks, .. } =
+            memory::Expansion::default();
+        Self { optimise, max_expanded_bytes, min_block_bytes, loose_blocks, hoisting_budget }
     }
 }
 
@@ -164,7 +168,8 @@ pub fn lowerings(options: LoweringOptions) -> Vec<Pass> {
             "Expands small copies and fills into loads and stores",
             memory::Expansion::default()
                 .max_expanded_bytes(options.max_expanded_bytes)
-                .min_block_bytes(options.min_block_bytes),
+                .min_block_bytes(options.min_block_bytes)
+                .loose_blocks(options.loose_blocks),
             |graph, context, expansion| memory::lower(graph, access_rules(graph, context), expansion),
         ),
         lowering(

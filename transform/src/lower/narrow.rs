@@ -7,6 +7,8 @@
 //! LShr i8 (x, y)   =>   Trunc i8 (LShr (ZExt x, ZExt y))
 //! ```
 //!
+//! A 64-bit target that has all its operations on 32 bits too keeps those, and does narrower ones in 32 bits.
+//!
 //! This pass comes after all that make loads and stores, so it also splits those that the target cannot do: see
 //! [`accesses`].
 
@@ -28,17 +30,18 @@ pub(super) fn needs_lowering(graph: &Graph, rules: AccessRules, node: Node) -> b
         Op::Add | Op::Sub | Op::Mul | Op::Neg => mode == Mode::I1,
         Op::Shl => {
             let [_value, amount] = graph.operands(node);
-            mode == Mode::I1 || word.is_narrow(mode) && graph.as_const(amount).is_none()
+            mode == Mode::I1 || word.needs_promotion(mode) && graph.as_const(amount).is_none()
         }
-        Op::LShr | Op::AShr | Op::Rotr | Op::MulHigh(_) | Op::FloatToInt(_) => word.is_narrow(mode),
-        Op::Clz | Op::Ctz | Op::ByteSwap | Op::BitReverse => word.is_narrow(mode),
+        Op::LShr | Op::AShr | Op::Rotr | Op::MulHigh(_) | Op::FloatToInt(_) => word.needs_promotion(mode),
+        Op::Clz | Op::Ctz | Op::ByteSwap | Op::BitReverse => word.needs_promotion(mode),
         Op::Bitcast => first_operand_mode() == mode,
         Op::Popcount | Op::Concat => mode.is_int() && !word.is_wide(mode),
         Op::High => first_operand_mode().is_int() && !word.is_wide(first_operand_mode()),
-        Op::Cmp(_) | Op::IntToFloat(_) | Op::Switch(_) => word.is_narrow(first_operand_mode()),
+        Op::Cmp(_) | Op::IntToFloat(_) => word.needs_promotion(first_operand_mode()),
+        Op::Switch(_) => word.is_narrow(first_operand_mode()),
         Op::Div(_) | Op::Mod(_) => {
             let [_memory, dividend] = graph.operands(node);
-            word.is_narrow(graph.mode(dividend))
+            word.needs_promotion(graph.mode(dividend))
         }
         Op::Load(access) | Op::Store(access) => !rules.allow(access),
         _ => false,
@@ -62,15 +65,26 @@ pub(super) fn lower(graph: &mut Graph, rules: AccessRules) -> usize {
             Op::Switch(_) => switches.push(node),
             Op::Load(access) => accesses::split_load(e, rules, node, access),
             Op::Store(access) => accesses::split_store(e, rules, node, access),
-            Op::Div(sign) | Op::Mod(sign) => divide(e, node, sign),
-            _ => {
-                let value = compute(e, node);
-                e.graph.replace(node, value);
-            }
+            _ => promote(e, node),
         }
     }
     switch::lower_all(e, &switches, &switch::SwitchLimits::default());
     work.len()
+}
+
+/// Does an operation at the least width that the target has for it. Meanwhile that width counts as the word.
+fn promote(e: &mut Emitter, node: Node) {
+    let word = e.word;
+    let modes = e.graph.inputs(node).iter().chain([&node]).map(|&value| e.graph.mode(value));
+    let widest = modes.filter(|mode| mode.is_int()).filter_map(Mode::bits).max();
+    e.word = word.for_operation_on(widest.unwrap_or(word.bits));
+    if let Op::Div(sign) | Op::Mod(sign) = *e.graph.op(node) {
+        divide(e, node, sign);
+    } else {
+        let value = compute(e, node);
+        e.graph.replace(node, value);
+    }
+    e.word = word;
 }
 
 /// The value in a word whose upper bits do not matter: LLVM's `anyext`.

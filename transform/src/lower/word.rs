@@ -8,11 +8,23 @@ use firth_irgraph::{Access, Align, Mode, TargetDescription};
 #[derive(Clone, Copy)]
 pub(super) struct Word {
     pub(super) bits: u16,
+    /// The one other width, if it is smaller, at which the target can do all that it can do on words.
+    least_bits: u16,
 }
 
 impl Word {
     pub(super) fn of(target: &TargetDescription) -> Self {
-        Self { bits: target.word_bits }
+        Self { bits: target.word_bits, least_bits: target.least_operation_bits }
+    }
+
+    /// The width at which to do an operation on integers of so many bits, which are not wide.
+    pub(super) fn for_operation_on(self, bits: u16) -> Self {
+        if bits <= self.least_bits { Self { bits: self.least_bits, ..self } } else { self }
+    }
+
+    /// Whether the mode is narrow, and the target's instructions do not ignore the bits above it.
+    pub(super) fn needs_promotion(self, mode: Mode) -> bool {
+        self.is_narrow(mode) && mode != Mode::Int(self.least_bits)
     }
 
     pub(super) fn bytes(self) -> u64 {
