@@ -71,6 +71,20 @@ fn find_any(call: &Call, set: &[u8]) -> Result<u64> {
     Ok(if set.contains(&call.byte_at(address)?) { address } else { 0 })
 }
 
+/// Searches ever longer beginnings of the text, so that finding each match in turn takes linear time in all.
+fn strstr(call: &mut Call) -> Result<u64> {
+    let wanted = call.string(1)?;
+    let mut most = wanted.len() + 1;
+    loop {
+        let text = call.memory().read_string(call.address(0)?, most as u64)?;
+        let position = memchr::memmem::find(text, wanted);
+        if position.is_some() || text.len() < most {
+            return found(call, position);
+        }
+        most *= 2;
+    }
+}
+
 fn prefix(call: &Call, index: usize, most: u64) -> Result<Vec<u8>> {
     call.memory().read_string(call.address(index)?, most).map(<[u8]>::to_vec)
 }
@@ -137,7 +151,7 @@ pub(super) fn define(library: &mut Library) {
         (text, 0) => found(call, Some(text.len())),
         (text, wanted) => found(call, memchr::memrchr(wanted, text)),
     });
-    library.add("strstr", |call| found(call, memchr::memmem::find(call.string(0)?, call.string(1)?)));
+    library.add("strstr", strstr);
     library.add("strspn", |call| span(call, call.string(1)?, true));
     library.add("strcspn", |call| span(call, call.string(1)?, false));
     library.add("strpbrk", |call| find_any(call, call.string(1)?));
