@@ -88,6 +88,18 @@ macro_rules! parameters {
                 )+
                 ::std::result::Result::Ok(())
             }
+
+            // Each pass is checked as it is made, so only a value that will be refused is turned into text.
+            fn check(&self) -> ::std::result::Result<(), $crate::ParameterError> {
+                let mut scratch = *self;
+                $(
+                    if !$crate::ParameterType::is_within(&self.$field, $crate::parameters!(@range $($range)?)) {
+                        let value = ::std::string::ToString::to_string(&self.$field);
+                        $crate::Parameters::set(&mut scratch, stringify!($field), &value)?;
+                    }
+                )+
+                ::std::result::Result::Ok(())
+            }
         }
     };
     (@range) => { ::std::option::Option::None };
@@ -129,6 +141,12 @@ pub trait ParameterType: FromStr + Display + PartialOrd {
     /// The values that a parameter takes if it declares no range, unless it takes all.
     fn widest_range() -> Option<RangeInclusive<Self>> {
         None
+    }
+
+    /// Whether a parameter with this declared range, if any, takes the value.
+    fn is_within(&self, range: Option<RangeInclusive<Self>>) -> bool {
+        // NaN is in no range, and the infinities are outside the widest.
+        range.or_else(Self::widest_range).is_none_or(|range| range.contains(self))
     }
 }
 
@@ -199,10 +217,8 @@ impl Parameter {
         text: &str,
         range: Option<RangeInclusive<T>>,
     ) -> Result<T, ParameterError> {
-        // NaN is in no range, and the infinities are outside the widest.
-        let range = range.or_else(T::widest_range);
-        match text.parse() {
-            Ok(value) if range.is_none_or(|range| range.contains(&value)) => Ok(value),
+        match text.parse::<T>() {
+            Ok(value) if value.is_within(range) => Ok(value),
             _ if self.range.is_none() && T::widest_range().is_some() => {
                 Err(self.refuse(text, format!("{} that fits `{}`", self.takes, self.type_name)))
             }
