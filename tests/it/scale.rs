@@ -1,4 +1,4 @@
-//! A function of a million nodes. Tests and rayon's workers run on default-sized stacks, which any recursion
+//! A function of a million nodes, and a deep nest of loops. Tests and rayon's workers run on default-sized stacks, which any recursion
 //! along its chains of values and of memory would overflow.
 
 use firth::analysis::*;
@@ -80,4 +80,50 @@ fn the_json_form() {
 fn the_back_end() {
     let object = backend::compile(huge(), &backend::Options::default(), &Driver::default()).unwrap();
     assert!(object.len() > 4 * NODES);
+}
+
+/// `for (i = 0; i < *p; i++) for (j = 0; j < *p; j++) ... *p = i;` with volatile accesses.
+fn nest_of_loops(depth: usize) -> Program {
+    let mut program = Program::default();
+    let address = program.types().pointer();
+    let function = program.add_function("nest", Signature::new([address], None));
+    let mut b = Builder::new(&program, function);
+    let (p, zero, one) = (b.parameter(0), b.int(Mode::I32, 0), b.int(Mode::I32, 1));
+    let mut access = Access::new(Mode::I32, Align::new(4).unwrap());
+    access.volatile = true;
+    let mut loops = Vec::new();
+    for _ in 0..depth {
+        let (counter, [header, body, exit]) = (b.variable(Mode::I32), [(); 3].map(|()| b.new_block()));
+        b.set_value(counter, zero);
+        b.jump(header);
+        b.switch_to(header);
+        let (count, bound) = (b.get_value(counter), b.load(access, p));
+        let goes_on = b.compare(Relation::ULT, count, bound);
+        b.branch(goes_on, body, exit);
+        b.switch_to(body);
+        loops.push((counter, count, header, exit));
+    }
+    b.store(access, p, loops[0].1);
+    for (counter, count, header, exit) in loops.into_iter().rev() {
+        let next = b.add(count, one);
+        b.set_value(counter, next);
+        b.jump(header);
+        b.switch_to(exit);
+    }
+    b.ret(None);
+    let graph = b.finish();
+    program.set_graph(graph);
+    program
+}
+
+/// Rotating one loop must leave no needless `Phi` in those within it, or their number doubles with each level. And the
+/// register checker sees a value that liveness has not carried to the innermost loop.
+#[test]
+fn a_deep_nest_of_loops() {
+    let (mut program, mut checks) = (nest_of_loops(40), DriverOptions::default());
+    checks.verify_each = true;
+    let (driver, before) = (Driver::new(checks), size(&program));
+    driver.run(&Pipeline::parse("rotate-loops", &Registry::default()).unwrap(), &mut program).unwrap();
+    assert!((before + 1..3 * before).contains(&size(&program)));
+    backend::compile(program, &backend::Options::default(), &driver).unwrap();
 }

@@ -62,9 +62,15 @@ impl<'a> Builder<'a> {
     /// Begins the body of `function`, in its start block. Panics unless the entity has a function type
     /// whose parameters have a layout.
     pub fn new(declarations: &'a Declarations, function: Entity) -> Self {
-        let mut graph = Graph::new(function);
+        Self::with_capacity(declarations, function, 0)
+    }
+
+    /// As [`new`](Self::new), with room for about so many nodes, which spares growing step by step.
+    pub fn with_capacity(declarations: &'a Declarations, function: Entity, nodes: usize) -> Self {
+        let mut graph = Graph::with_capacity(function, nodes);
         let (start, start_block) = (graph.start(), graph.start_block());
         let mut variables = Variables::default();
+        variables.reserve(nodes);
         variables.mature(&mut graph, start_block);
         let memory = variables.declare(Mode::Memory);
         variables.write(memory, start_block, graph.new_proj(start, Output::Memory, Mode::Memory));

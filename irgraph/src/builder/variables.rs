@@ -9,15 +9,18 @@ use rustc_hash::FxHashMap;
 
 use crate::{Graph, Mode, Node, NodeSet, Op};
 
+/// A guess at the variables of a function, and at the steps of a search that are pending, for reserving memory.
+const TYPICAL_COUNT: usize = 32;
+/// A graph of no more nodes seldom has a second block, and so needs no search.
+const FEW_NODES: usize = 48;
+
 /// A mutable local variable of one [`Builder`](crate::Builder) or [`SsaVariables`](crate::SsaVariables).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Variable(u32);
 
 #[derive(Debug, Default)]
 pub(crate) struct Variables {
-    modes: Vec<Mode>,
-    /// The latest write or read of each variable, as (block, value). It answers most reads without hashing.
-    recent: Vec<Option<(Node, Node)>>,
+    declared: Vec<Declared>,
     /// What a variable holds at the end of a block; `None` while a search is under way.
     values: FxHashMap<(Variable, Node), Option<Node>>,
     mature: NodeSet,
@@ -26,6 +29,15 @@ pub(crate) struct Variables {
     incomplete: FxHashMap<Node, Vec<(Variable, Node)>>,
     steps: Vec<Step>,
     results: Vec<Node>,
+    /// The `Phi`s that a search has made on its way round a loop, and found to merge one value.
+    pub(crate) needless_phis: Vec<Node>,
+}
+
+#[derive(Debug)]
+struct Declared {
+    mode: Mode,
+    /// The latest write or read, as (block, value). It answers most reads without hashing.
+    recent: Option<(Node, Node)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -43,13 +55,22 @@ impl Variables {
     }
 
     pub(crate) fn declare(&mut self, mode: Mode) -> Variable {
-        self.modes.push(mode);
-        self.recent.push(None);
-        Variable(self.modes.len() as u32 - 1)
+        self.declared.push(Declared { mode, recent: None });
+        Variable(self.declared.len() as u32 - 1)
+    }
+
+    /// Makes room for the variables and searches of a graph that will have about so many nodes.
+    pub(crate) fn reserve(&mut self, nodes: usize) {
+        self.declared.reserve(nodes.min(TYPICAL_COUNT));
+        if nodes > FEW_NODES {
+            self.values.reserve(nodes / 3);
+            self.steps.reserve(TYPICAL_COUNT);
+            self.results.reserve(TYPICAL_COUNT);
+        }
     }
 
     pub(crate) fn mode(&self, variable: Variable) -> Mode {
-        self.modes[variable.0 as usize]
+        self.declared[variable.0 as usize].mode
     }
 
     pub(crate) fn is_mature(&self, block: Node) -> bool {
@@ -57,24 +78,27 @@ impl Variables {
     }
 
     pub(crate) fn write(&mut self, variable: Variable, block: Node, value: Node) {
-        if self.recent[variable.0 as usize].is_some_and(|(recent, _)| recent != block) {
+        if self.declared[variable.0 as usize].recent.is_some_and(|(recent, _)| recent != block) {
             self.flush(variable);
         }
-        self.recent[variable.0 as usize] = Some((block, value));
+        self.declared[variable.0 as usize].recent = Some((block, value));
     }
 
     fn flush(&mut self, variable: Variable) {
-        if let Some((block, value)) = self.recent[variable.0 as usize].take() {
+        if let Some((block, value)) = self.declared[variable.0 as usize].recent.take() {
             self.values.insert((variable, block), Some(value));
         }
     }
 
+    #[inline]
     pub(crate) fn read(&mut self, graph: &mut Graph, variable: Variable, block: Node) -> Node {
-        if let Some((recent, value)) = self.recent[variable.0 as usize]
-            && recent == block
-        {
-            return value;
+        match self.declared[variable.0 as usize].recent {
+            Some((recent, value)) if recent == block => value,
+            _ => self.read_by_search(graph, variable, block),
         }
+    }
+
+    fn read_by_search(&mut self, graph: &mut Graph, variable: Variable, block: Node) -> Node {
         self.flush(variable);
         self.steps.push(Step::Search(block));
         while let Some(step) = self.steps.pop() {
@@ -84,7 +108,7 @@ impl Variables {
             }
         }
         let value = self.results.pop().expect("a search leaves one result");
-        self.recent[variable.0 as usize] = Some((block, value));
+        self.declared[variable.0 as usize].recent = Some((block, value));
         value
     }
 
@@ -101,7 +125,7 @@ impl Variables {
     }
 
     fn search(&mut self, graph: &mut Graph, variable: Variable, block: Node) {
-        let mode = self.modes[variable.0 as usize];
+        let mode = self.mode(variable);
         let mut first_visit = false;
         let known = self.values.entry((variable, block)).or_insert_with(|| {
             first_visit = true;
@@ -136,10 +160,14 @@ impl Variables {
         let value = match *known {
             Some(phi) => {
                 graph.set_inputs(phi, inputs);
-                graph.trivial_phi_value(phi).unwrap_or(phi)
+                let only_value = graph.trivial_phi_value(phi);
+                if only_value.is_some() {
+                    self.needless_phis.push(phi);
+                }
+                only_value.unwrap_or(phi)
             }
             None if inputs.iter().all(|&input| input == inputs[0]) => inputs[0],
-            None => graph.pinned(block, Op::Phi, self.modes[variable.0 as usize], inputs),
+            None => graph.pinned(block, Op::Phi, self.declared[variable.0 as usize].mode, inputs),
         };
         *known = Some(value);
         self.results.truncate(first);
@@ -148,6 +176,9 @@ impl Variables {
 
     pub(crate) fn mature(&mut self, graph: &mut Graph, block: Node) {
         if !self.mature.insert(block) {
+            return;
+        }
+        if self.incomplete.is_empty() {
             return;
         }
         let mut inputs = Vec::new();

@@ -108,6 +108,10 @@ pub struct Use {
 impl Graph {
     /// A graph for `function` with a start block that holds `Start`, and an end block that holds `End`.
     pub fn new(function: Entity) -> Self {
+        Self::with_capacity(function, 0)
+    }
+
+    pub(crate) fn with_capacity(function: Entity, nodes: usize) -> Self {
         let mut graph = Self {
             function,
             nodes: Arena::new(),
@@ -125,6 +129,7 @@ impl Graph {
             source_names: FxHashMap::default(),
             journal: None,
         };
+        graph.reserve(nodes);
         let start_block = graph.new_block(&[]);
         graph.start = graph.pinned(start_block, Op::Start, Mode::Tuple, &[]);
         let end_block = graph.new_block(&[]);

@@ -74,6 +74,8 @@ impl Graph {
                 }
             }
         }
+        // No result leads to these. Left in a loop's header, each would be copied and repaired with it in turn.
+        results.append(&mut repair.variables.needless_phis);
         self.remove_needless(results, first_new);
     }
 
