@@ -80,8 +80,8 @@ impl Search {
     ) -> Self {
         let (mut blocks, mut parents) = (Vec::with_capacity(count), Vec::with_capacity(count));
         let mut numbers = vec![NONE; count];
-        let mut pending: Vec<(BlockId, u32)> =
-            adopted.iter().chain([&root]).map(|&block| (block, 0)).collect();
+        let mut pending = Vec::with_capacity(count);
+        pending.extend(adopted.iter().chain([&root]).map(|&block| (block, 0)));
         while let Some((block, parent)) = pending.pop() {
             if numbers[block.index()] == NONE {
                 let number = blocks.len() as u32;
@@ -166,23 +166,33 @@ impl Dominators {
     pub fn new(cfg: &Cfg) -> Self {
         let end = [cfg.end()];
         let adopted: &[BlockId] = if cfg.predecessors(cfg.end()).is_empty() { &end } else { &[] };
-        Self::solve(cfg, BlockId::START, adopted, |b| cfg.successors(b), |b| cfg.predecessors(b))
+        Self::solve(cfg.len(), BlockId::START, adopted, |b| cfg.successors(b), |b| cfg.predecessors(b))
+    }
+
+    /// The dominators of `count` blocks that need not be those of a graph, given each edge as its source and target.
+    /// Ask only about the blocks that [`BlockId::START`] reaches.
+    pub fn of_edges(count: usize, edges: &[(BlockId, BlockId)]) -> Self {
+        let successors =
+            Lists::grouped(count, edges.iter().map(|&(source, target)| (source.index(), target)));
+        let predecessors =
+            Lists::grouped(count, edges.iter().map(|&(source, target)| (target.index(), source)));
+        Self::solve(count, BlockId::START, &[], |b| &successors[b.index()], |b| &predecessors[b.index()])
     }
 
     /// The tree of any search: `forward` gives the edges that it follows, and `backward` the same edges reversed.
     pub(crate) fn solve<'a>(
-        cfg: &Cfg,
+        count: usize,
         root: BlockId,
         adopted: &[BlockId],
         forward: impl Fn(BlockId) -> &'a [BlockId],
         backward: impl Fn(BlockId) -> &'a [BlockId],
     ) -> Self {
         // Only the root reaches an adopted block first, so the edge that stands for that is a tree edge.
-        let search = Search::new(cfg.len(), root, adopted, forward);
+        let search = Search::new(count, root, adopted, forward);
         let semi = search.semidominators(backward);
 
         // 1. Hang each block under its immediate dominator. The search has met that before, so it has its place.
-        let mut places = vec![Place { parent: root, jump: root, depth: 0, first: 0, size: 1 }; cfg.len()];
+        let mut places = vec![Place { parent: root, jump: root, depth: 0, first: 0, size: 1 }; count];
         for (number, block) in search.blocks.iter().enumerate().skip(1) {
             let search_parent = search.blocks[search.parents[number] as usize];
             let parent = climb(&places, search_parent, |above| search.numbers[above.index()] <= semi[number]);
@@ -196,9 +206,9 @@ impl Dominators {
         }
 
         // 3. Number the tree in preorder. Each subtree is then one run of numbers, which is all that `dominates` tests.
-        let below_root = cfg.ids().filter(|block| places[block.index()].depth > 0);
+        let below_root = (0..count).map(BlockId::new).filter(|block| places[block.index()].depth > 0);
         let children =
-            Lists::grouped(cfg.len(), below_root.map(|block| (places[block.index()].parent.index(), block)));
+            Lists::grouped(count, below_root.map(|block| (places[block.index()].parent.index(), block)));
         let mut preorder = vec![root; search.blocks.len()];
         for block in &search.blocks {
             let mut next = places[block.index()].first + 1;

@@ -43,8 +43,13 @@ impl PostDominators {
     /// The post-dominators of the blocks.
     pub fn new(cfg: &Cfg) -> Self {
         let virtual_exits = virtual_exits(cfg);
-        let tree =
-            Dominators::solve(cfg, cfg.end(), &virtual_exits, |b| cfg.predecessors(b), |b| cfg.successors(b));
+        let tree = Dominators::solve(
+            cfg.len(),
+            cfg.end(),
+            &virtual_exits,
+            |b| cfg.predecessors(b),
+            |b| cfg.successors(b),
+        );
         Self { tree, virtual_exits }
     }
 

@@ -78,8 +78,8 @@ fn read_program(file_name: &str, text: &str, options: &Options) -> Result<Progra
     if options.locate_in_text {
         module.locate_in_text(file_name);
     }
-    let graphs: Vec<_> =
-        definitions.par_iter().map(|definition| body::read(&module, definition, options)).collect();
+    let read_body = |buffers: &mut _, definition| body::read(&module, definition, options, buffers);
+    let graphs: Vec<_> = definitions.par_iter().map_init(body::Buffers::default, read_body).collect();
     let mut program = module.scope.program;
     for graph in graphs {
         program.set_graph(graph?);

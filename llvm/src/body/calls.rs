@@ -66,6 +66,7 @@ impl<'a> Body<'a> {
             _ => {}
         }
 
+        signature.parameters = std::mem::take(&mut self.spare_parameters);
         let arguments = self.arguments(&mut signature)?;
         if function_type.is_some_and(|declared| !agrees(declared, &signature)) {
             return Err(self.p.blame(name, "is given arguments that do not match the type of the call"));
@@ -93,7 +94,9 @@ impl<'a> Body<'a> {
             Callee::Assembly(assembly) => return Ok(self.assembly(*assembly, result, arguments)),
             Callee::Hint(_) => unreachable!("a hint has been read to its end"),
         };
-        let mut site = self.site(address, signature, &attributes, word);
+        let mut site = self.site(address, &mut signature, &attributes, word);
+        signature.parameters.clear();
+        self.spare_parameters = signature.parameters;
         site.clauses = continuations.map(|next| self.clauses_of(operator, next.handler)).transpose()?;
         let call = self.b.call_address(site, address, &arguments.values);
         let Some(next) = continuations else { return Ok(result.map(|_| call)) };
@@ -206,7 +209,7 @@ impl<'a> Body<'a> {
     fn site(
         &self,
         address: Node,
-        mut signature: Signature,
+        signature: &mut Signature,
         attributes: &CallAttributes,
         operator: &str,
     ) -> CallSite {
@@ -230,21 +233,22 @@ impl<'a> Body<'a> {
     }
 
     /// The site of a call, with what the declaration of a known callee adds.
-    fn declared_site(&self, address: Node, mut signature: Signature) -> CallSite {
+    fn declared_site(&self, address: Node, signature: &mut Signature) -> CallSite {
         let (program, types) = (&self.p.scope.program, self.p.types());
         let function = self.entity_at(address).map(|entity| program.entity(entity));
         let Some((ty, function)) = function.and_then(|data| Some((data.ty, data.as_function()?))) else {
-            return CallSite::new(types.function(signature));
+            return CallSite::new(types.function(signature.clone()));
         };
         let declared = types.signature(ty).expect("a function has a function type");
         signature.no_return |= declared.no_return;
-        if agrees(declared, &signature) {
+        if agrees(declared, signature) {
             let passed = signature.result.iter_mut().chain(&mut signature.parameters);
             for (passed, declared) in passed.zip(declared.result.iter().chain(&declared.parameters)) {
                 inherit(passed, declared);
             }
         }
-        let mut site = CallSite::new(if signature == *declared { ty } else { types.function(signature) });
+        let mut site =
+            CallSite::new(if signature == declared { ty } else { types.function(signature.clone()) });
         site.no_unwind = function.no_unwind;
         site.returns_twice = function.returns_twice;
         site

@@ -6,7 +6,7 @@ use firth_irgraph::{Builder, Mode, Node, Op, Probability, Scalar, SwitchTable, V
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Body;
-use crate::syntax::{Kind, Result, error};
+use crate::syntax::{CommonWord, Kind, Result, error};
 
 /// The value that `llvm.expect` says a local has, and how often.
 #[derive(Clone)]
@@ -39,7 +39,9 @@ impl Body<'_> {
         if self.plan.blocks[self.current].ends_indirectly {
             return Err(error(self.p.peek(), "the block has an `indirectbr` as well as this jump"));
         }
-        self.p.expect_word("label")?;
+        if !self.p.eat_common(CommonWord::Label) {
+            return Err(self.p.expected("`label`"));
+        }
         self.block_name()
     }
 

@@ -52,9 +52,8 @@ impl Body<'_> {
                 Opcode::Phi | Opcode::Mux if is_start => self.lifetimes.has_unclear_start = true,
                 _ => {}
             }
-        } else if is_start && let Some(Promoted::Variable(variable, mode)) = promoted {
-            let unknown = self.b.unknown(mode);
-            self.b.set_value(variable, unknown);
+        } else if is_start && let Some(Promoted::Variable(variable)) = promoted {
+            let unknown = self.reset_variable(variable);
             self.lifetimes.resets.push(unknown);
         }
         Ok(None)

@@ -1,15 +1,16 @@
 //! Allocation, loads and stores, and the slots that become variables instead.
 
-use firth_irgraph::{Access, MemoryOrder, Mode, Node, Op, Scalar, Sign, Storage, Type, TypeKind, Variable};
+use firth_irgraph::{Access, MemoryOrder, Mode, Node, Op, Scalar, Sign, Storage, Type, TypeKind};
 
 use super::Body;
 use super::plan::SlotUse;
 use super::values::{Promoted, Value};
-use crate::syntax::{Kind, Result, error};
+use crate::syntax::{CommonWord, Kind, Result, error};
 
 /// Where a `load` or `store` goes.
 enum Place {
-    Variable(Variable),
+    /// The variable at this position among the body's.
+    Variable(u32),
     Memory(Access, Node),
 }
 
@@ -51,9 +52,7 @@ impl Body<'_> {
         let promoted = match self.plan.locals[local].slot_use() {
             SlotUse::Unaccessed => Promoted::Nothing,
             SlotUse::AccessedAs(mode) if layout.bits(mode).is_some_and(|bits| bits.div_ceil(8) <= size) => {
-                let variable = self.b.variable(mode);
-                self.name_variable(local, variable);
-                Promoted::Variable(variable, mode)
+                Promoted::Variable(self.add_variable(local, mode))
             }
             _ => return false,
         };
@@ -72,7 +71,7 @@ impl Body<'_> {
     /// Takes `, align`, if that comes next.
     #[inline]
     fn eat_align(&mut self) -> bool {
-        let found = self.p.at(Kind::Comma) && self.p.text(self.p.ahead(1)) == "align";
+        let found = self.p.at(Kind::Comma) && self.p.ahead(1).common == Some(CommonWord::Align);
         if found {
             self.p.position += 2;
         }
@@ -108,7 +107,10 @@ impl Body<'_> {
     }
 
     fn manner(&mut self) -> Manner {
-        Manner { atomic: self.p.eat_word("atomic"), volatile: self.p.eat_word("volatile") }
+        Manner {
+            atomic: self.p.eat_common(CommonWord::Atomic),
+            volatile: self.p.eat_common(CommonWord::Volatile),
+        }
     }
 
     /// Reads a `load` or `store` from the comma before its address.
@@ -117,7 +119,7 @@ impl Body<'_> {
         let (pointer, _) = self.type_that("a pointer", |mode| mode == Mode::Ptr)?;
         let name = self.p.peek();
         match self.take_promoted() {
-            Some(Promoted::Variable(variable, held)) if held == mode => {
+            Some(Promoted::Variable(variable)) if self.variables[variable as usize].mode == mode => {
                 if self.eat_align() {
                     self.p.promised_alignment()?;
                 }
@@ -137,11 +139,7 @@ impl Body<'_> {
         let manner = self.manner();
         let (ty, mode) = self.p.value_type()?;
         match self.place(ty, mode, manner)? {
-            Place::Variable(variable) => {
-                let value = self.b.get_value(variable);
-                self.name_after(variable, value);
-                Ok(value)
-            }
+            Place::Variable(variable) => Ok(self.load_variable(variable)),
             Place::Memory(access, address) => {
                 let loaded = self.b.load(access, address);
                 Ok(self.reinterpret(loaded, mode))
@@ -154,10 +152,7 @@ impl Body<'_> {
         let (ty, mode) = self.p.value_type()?;
         let value = self.operand(ty, mode)?;
         match self.place(ty, mode, manner)? {
-            Place::Variable(variable) => {
-                self.name_after(variable, value);
-                self.b.set_value(variable, value);
-            }
+            Place::Variable(variable) => self.store_variable(variable, value),
             Place::Memory(access, address) => {
                 let stored = self.reinterpret(value, access.mode);
                 self.b.store(access, address, stored);

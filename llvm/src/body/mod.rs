@@ -20,8 +20,9 @@ mod plan;
 mod subnormals;
 mod subscripts;
 mod values;
+mod variables;
 
-use firth_irgraph::{AliasTag, Builder, Graph, Mode, Node, NodeMap, SourceFile};
+use firth_irgraph::{AliasTag, Builder, Graph, Mode, Node, NodeMap, Parameter, SourceFile};
 use rustc_hash::FxHashMap;
 
 use self::control::{Dispatch, Expectation};
@@ -32,19 +33,33 @@ use self::phis::Phis;
 use self::plan::Plan;
 use self::subnormals::Subnormals;
 use self::values::{DistantUse, Value};
+use self::variables::SlotVariable;
 use crate::Options;
 use crate::module::{Definition, Module};
 use crate::syntax::lexer::lex_body;
 use crate::syntax::{Kind, Parser, Result, Token, operators};
 use crate::tables::{self, metadata::MetadataKind};
 
-pub(crate) fn read(module: &Module, definition: &Definition, options: &Options) -> Result<Graph> {
-    let tokens = lex_body(module.scope.text, definition.body)?;
-    let mut plan = Plan::new(module, &tokens, definition)?;
-    Body::new(module, &tokens, &plan, definition, options).read().map_err(|found| {
+/// The memory in which one body after another is lexed and planned.
+#[derive(Default)]
+pub(crate) struct Buffers {
+    tokens: Vec<Token>,
+    plan: Plan,
+}
+
+pub(crate) fn read(
+    module: &Module,
+    definition: &Definition,
+    options: &Options,
+    buffers: &mut Buffers,
+) -> Result<Graph> {
+    let Buffers { tokens, plan } = buffers;
+    lex_body(module.scope.text, definition.body, tokens)?;
+    plan.scan(module, tokens, definition)?;
+    Body::new(module, tokens, plan, definition, options).read().map_err(|found| {
         // A block that was not read yet may have an error that comes earlier in the text.
         plan.forget_order();
-        let earlier = Body::new(module, &tokens, &plan, definition, options).read().err();
+        let earlier = Body::new(module, tokens, plan, definition, options).read().err();
         earlier.filter(|earlier| earlier.span.start < found.span.start).unwrap_or(found)
     })
 }
@@ -59,6 +74,8 @@ struct Body<'a> {
     subnormals: Subnormals,
     /// What each of the plan's locals stands for so far.
     values: Vec<Value>,
+    /// The slots that have been promoted.
+    variables: Vec<SlotVariable>,
     /// The first node block of each of the plan's blocks. An `invoke` or an atomic loop adds more.
     blocks: Vec<Node>,
     /// The plan's block that each node block is part of.
@@ -79,6 +96,8 @@ struct Body<'a> {
     scopes: FxHashMap<u32, Option<SourceFile>>,
     lifetimes: Lifetimes,
     names: SourceNames,
+    /// An empty list for the parameters of the next call's signature, which spares allocating one.
+    spare_parameters: Vec<Parameter>,
 }
 
 /// What an instruction's metadata says, besides its location.
@@ -96,9 +115,8 @@ impl<'a> Body<'a> {
         definition: &Definition,
         options: &Options,
     ) -> Self {
-        let mut b = Builder::new(&module.scope.program, definition.function);
+        let mut b = Builder::with_capacity(&module.scope.program, definition.function, plan.expected_nodes());
         b.set_folding(options.fold);
-        b.reserve(plan.expected_nodes());
         let (start, start_block) = (b.start(), b.start_block());
         b.set_location(start, definition.location);
         let mut values = vec![Value::Unset; plan.locals.len()];
@@ -118,6 +136,7 @@ impl<'a> Body<'a> {
             promote_slots: options.promote_slots,
             subnormals: function.map(Subnormals::of).unwrap_or_default(),
             values,
+            variables: Vec::with_capacity(plan.accessed_locals),
             blocks,
             current: 0,
             statement: definition.body,
@@ -130,6 +149,7 @@ impl<'a> Body<'a> {
             scopes: FxHashMap::default(),
             lifetimes: Lifetimes::default(),
             names: SourceNames::default(),
+            spare_parameters: Vec::new(),
         };
         body.name_parameters_and_blocks(&definition.parameters);
         body
@@ -225,6 +245,9 @@ impl<'a> Body<'a> {
         self.phis.are_allowed &= word == "phi";
         let result = match word {
             "load" => self.load()?,
+            "store" => return self.store().map(|()| None),
+            "br" => return self.branch().map(|()| None),
+            "call" | "tail" | "musttail" | "notail" | "invoke" => return self.call(operator),
             "getelementptr" => self.element_address()?,
             "icmp" | "fcmp" => self.comparison(operator)?,
             "phi" => self.phi(operator)?,
@@ -239,20 +262,17 @@ impl<'a> Body<'a> {
             "va_arg" => self.variadic_argument()?,
             "landingpad" => self.landing_pad(operator)?,
             "alloca" => return self.allocation(),
-            "call" | "tail" | "musttail" | "notail" | "invoke" => return self.call(operator),
             _ if operators::is_cast(word) => return self.cast(operator),
             _ => match operators::binary(word) {
                 Some(op) => self.binary(operator, op)?,
-                None => return self.instruction_without_result(operator).map(|()| None),
+                None => return self.rare_instruction_without_result(operator).map(|()| None),
             },
         };
         Ok(Some(result))
     }
 
-    fn instruction_without_result(&mut self, operator: Token) -> Result<()> {
+    fn rare_instruction_without_result(&mut self, operator: Token) -> Result<()> {
         match self.p.text(operator) {
-            "store" => self.store(),
-            "br" => self.branch(),
             "ret" => self.ret(),
             "switch" => self.switch(),
             "indirectbr" => self.indirect_branch(),

@@ -30,6 +30,7 @@ impl Body<'_> {
     }
 
     /// What debug information calls a local, or else what the text does.
+    #[inline]
     fn name_of(&self, local: usize, written: Option<Token>) -> Option<Name> {
         self.spelling(self.plan.variable_names.get(&local).copied().or(written)?)
     }
@@ -49,9 +50,10 @@ impl Body<'_> {
     /// Names the result of the current instruction, which defines this local.
     #[inline]
     pub(super) fn name_result(&mut self, local: usize, node: Node) {
+        let after_sigil = self.p.scope.text.as_bytes()[self.statement.span().start + 1];
         if let Some(name) = self.name_of(local, None) {
             self.b.suggest_source_name(node, &name);
-        } else if !self.p.text(self.statement)[1..].starts_with(|first: char| first.is_ascii_digit()) {
+        } else if !after_sigil.is_ascii_digit() {
             self.names.temporaries.push((node, self.statement));
         }
     }

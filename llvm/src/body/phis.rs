@@ -94,8 +94,10 @@ impl Body<'_> {
 
     /// The value for each edge into the block, from the entries that were read last.
     fn phi_inputs(&mut self, phi: Phi) -> Result<Vec<Node>> {
-        let sources: Vec<Node> = self.b.predecessors(self.blocks[phi.block]).collect();
-        let inputs = sources.into_iter().map(|source| self.phi_input(phi, source)).collect::<Result<_>>()?;
+        let mut inputs: Vec<Node> = self.b.predecessors(self.blocks[phi.block]).collect();
+        for input in &mut inputs {
+            *input = self.phi_input(phi, *input)?;
+        }
         let is_stray = |&(&block, entry): &(&usize, &Entry)| {
             let block = &self.plan.blocks[block];
             !entry.is_used && block.is_reachable && !block.ends_indirectly

@@ -24,7 +24,8 @@ pub(super) enum Value {
 pub(super) enum Promoted {
     /// Nothing accesses it.
     Nothing,
-    Variable(Variable, Mode),
+    /// The variable at this position among the body's.
+    Variable(u32),
 }
 
 /// A use in another node block than the definition's.
@@ -36,6 +37,7 @@ pub(super) struct DistantUse {
 
 impl Body<'_> {
     /// Makes this the result of the current instruction, if that has a name.
+    #[inline]
     pub(super) fn define(&mut self, node: Node) {
         let Some(local) = self.result.take() else { return };
         self.name_result(local, node);

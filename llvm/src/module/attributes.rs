@@ -127,7 +127,7 @@ fn demand_of_code(function: &mut Function, demand: OfCode, attribute: &Attribute
         }
         OfCode::TargetFeatures => {
             // Each feature follows a `+` or a `-`, and the last mention counts.
-            let last_mention = memchr::memmem::rfind(value, b"strict-align");
+            let last_mention = memchr::memmem::find_iter(value, b"strict-align").last();
             function.strict_align = last_mention.is_some_and(|start| value[..start].ends_with(b"+"));
             pass_on(function, attribute);
         }

@@ -1,6 +1,7 @@
 //! The grammar that declarations and bodies share, on a cursor over a list of tokens.
 
 pub(crate) mod attributes;
+mod common_words;
 mod constants;
 mod division;
 pub(crate) mod floats;
@@ -18,6 +19,7 @@ use std::str::FromStr;
 
 use firth_irgraph::{Align, Name, Types};
 
+pub(crate) use self::common_words::CommonWord;
 pub(crate) use self::scope::Scope;
 pub(crate) use self::token::{Kind, Token};
 use crate::tables::metadata::{MetadataKind, metadata_kind};
@@ -115,6 +117,15 @@ impl<'a> Parser<'a> {
     }
 
     #[inline]
+    pub(crate) fn eat_common(&mut self, word: CommonWord) -> bool {
+        let found = self.peek().common == Some(word);
+        if found {
+            self.position += 1;
+        }
+        found
+    }
+
+    #[inline]
     pub(crate) fn expect(&mut self, kind: Kind) -> Result<Token> {
         if self.at(kind) { Ok(self.advance()) } else { Err(self.expected(kind.description())) }
     }
@@ -134,7 +145,7 @@ impl<'a> Parser<'a> {
         let after = self.ahead(1);
         self.at(Kind::Comma)
             && after.kind != Kind::MetadataName
-            && self.text(after) != "align"
+            && after.common != Some(CommonWord::Align)
             && self.eat(Kind::Comma)
     }
 
@@ -199,11 +210,16 @@ impl<'a> Parser<'a> {
     /// alignment, which is twice Firth's, and a lesser promise holds too.
     #[inline]
     pub(crate) fn promised_alignment(&mut self) -> Result<Align> {
-        if self.text(self.peek()) != "4294967296" {
-            return self.alignment();
-        }
+        let token = self.peek();
+        let number = if token.kind == Kind::Integer { token.number(self.scope.text) } else { None };
+        let align = match number {
+            Some(bytes) => Align::new(bytes.into()),
+            None if self.text(token) == "4294967296" => Align::new(1 << 31),
+            None => None,
+        };
+        let Some(align) = align else { return self.alignment() };
         self.advance();
-        Ok(Align::new(1 << 31).expect("2^31 is an alignment"))
+        Ok(align)
     }
 
     /// Items between commas, up to and including the closing bracket.

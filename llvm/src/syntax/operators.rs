@@ -78,7 +78,9 @@ impl Parser<'_> {
     #[inline]
     pub(crate) fn flags(&mut self) -> Option<Flag> {
         let mut honoured = None;
-        while let Some(row) = instruction_flag(self.word()) {
+        while self.peek().common.is_none()
+            && let Some(row) = instruction_flag(self.word())
+        {
             let flag = self.advance();
             if let Treatment::Honoured(meaning) = row.treatment {
                 honoured = Some(meaning);
@@ -106,8 +108,8 @@ impl Parser<'_> {
         let is_float = self.text(operator) == "fcmp";
         // Firth's relations have LLVM's names, with an `f` before those of floats.
         let prefix = if is_float { "f" } else { "" };
-        let relation =
-            Relation::ALL.iter().find(|relation| relation.name().strip_prefix(prefix) == Some(word));
+        let is_named = |relation: &&Relation| relation.name().bytes().eq(prefix.bytes().chain(word.bytes()));
+        let relation = Relation::ALL.iter().find(is_named);
         let predicate = match (word, relation) {
             ("true" | "false", _) if is_float => Predicate::Always(word == "true"),
             (_, Some(&relation)) if !word.starts_with('f') => Predicate::Relation(relation),

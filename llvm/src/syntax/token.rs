@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use logos::Logos;
 
+use super::CommonWord;
+
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(utf8 = false)]
 #[logos(skip br"[ \t\r\n]+")]
@@ -110,6 +112,7 @@ impl Kind {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Token {
     pub(crate) kind: Kind,
+    pub(crate) common: Option<CommonWord>,
     /// The number of brackets around it. A bracket is not within itself.
     pub(crate) depth: u16,
     start: u32,
@@ -117,13 +120,9 @@ pub(crate) struct Token {
 }
 
 impl Token {
+    #[inline]
     pub(crate) fn new(kind: Kind, span: Range<usize>) -> Self {
-        Self { kind, depth: 0, start: span.start as u32, end: span.end as u32 }
-    }
-
-    /// The same within so many brackets.
-    pub(super) fn at_depth(self, depth: u16) -> Self {
-        Self { depth, ..self }
+        Self { kind, common: None, depth: 0, start: span.start as u32, end: span.end as u32 }
     }
 
     #[inline]
@@ -151,18 +150,20 @@ impl Token {
         let written = &text.as_bytes()[self.span()];
         match self.kind {
             Kind::Label => &written[..written.len() - 1],
-            Kind::String => written,
+            Kind::String | Kind::Integer => written,
             _ => &written[1..],
         }
     }
 
-    /// The number of a numbered value, label, attribute group or metadata node.
+    /// The number of a numbered value, label, attribute group or metadata node, or a small unsigned integer.
     #[inline]
     pub(crate) fn number(self, text: &str) -> Option<u32> {
-        let digit = |byte: &u8| char::from(*byte).to_digit(10);
-        self.bare(text)
-            .iter()
-            .try_fold(0u32, |number, byte| number.checked_mul(10)?.checked_add(digit(byte)?))
+        let mut number = 0u32;
+        for &byte in self.bare(text) {
+            let digit = char::from(byte).to_digit(10)?;
+            number = (10 * u64::from(number) + u64::from(digit)).try_into().ok()?;
+        }
+        Some(number)
     }
 }
 

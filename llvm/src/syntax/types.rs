@@ -2,46 +2,54 @@
 
 use firth_irgraph::{Layout, Mode, Signature, Type, TypeKind, Types};
 
-use super::{Kind, Parser, Result, Token, error};
+use super::{CommonWord, Kind, Parser, Result, Token, error};
 
 /// The types of nearly all values, looked up once so that threads need not ask the shared table.
 pub(crate) struct CommonTypes {
     pub(crate) pointer: Type,
     pub(crate) index: Type,
-    scalars: [Type; 7],
+    /// In the order of [`COMMON_MODES`].
+    named: [Type; COMMON_MODES.len()],
 }
+
+/// The modes of the types that the first [`CommonWord`]s name, in their order.
+const COMMON_MODES: [Mode; 8] =
+    [Mode::Ptr, Mode::I1, Mode::I8, Mode::I16, Mode::I32, Mode::I64, Mode::F32, Mode::F64];
 
 impl CommonTypes {
     pub(crate) fn new(types: &Types) -> Self {
-        let scalars = [Mode::I1, Mode::I8, Mode::I16, Mode::I32, Mode::I64, Mode::F32, Mode::F64];
         Self {
             pointer: types.pointer(),
             index: types.of_mode(types.data_layout().index_mode()),
-            scalars: scalars.map(|mode| types.of_mode(mode)),
+            named: COMMON_MODES.map(|mode| types.of_mode(mode)),
         }
     }
 
     #[inline]
-    fn named(&self, word: &str) -> Option<Type> {
-        let [i1, i8, i16, i32, i64, float, double] = self.scalars;
-        Some(match word {
-            "ptr" => self.pointer,
-            "i32" => i32,
-            "i8" => i8,
-            "i1" => i1,
-            "i64" => i64,
-            "i16" => i16,
-            "float" => float,
-            "double" => double,
-            _ => return None,
-        })
+    fn named(&self, token: Token) -> Option<(Type, Mode)> {
+        let position = token.common? as usize;
+        Some((*self.named.get(position)?, COMMON_MODES[position]))
     }
 }
 
 impl<'a> Parser<'a> {
-    /// Any type but `void`.
+    /// Takes a common type, if one comes next and is not the beginning of another.
     #[inline]
+    fn common_type(&mut self) -> Option<(Type, Mode)> {
+        let found = self.scope.common.named(self.peek())?;
+        let after = self.ahead(1);
+        if matches!(after.kind, Kind::Star | Kind::OpenParen) || after.common == Some(CommonWord::AddrSpace) {
+            return None;
+        }
+        self.position += 1;
+        Some(found)
+    }
+
+    /// Any type but `void`.
     pub(crate) fn ty(&mut self) -> Result<Type> {
+        if let Some((ty, _)) = self.common_type() {
+            return Ok(ty);
+        }
         let start = self.peek();
         self.type_or_void()?.ok_or_else(|| error(start, "`void` is not the type of a value"))
     }
@@ -55,7 +63,9 @@ impl<'a> Parser<'a> {
                     self.scope.common.pointer
                 }
                 Kind::OpenParen => self.function_type(ty)?,
-                Kind::Word if self.word() == "addrspace" => return Err(self.unsupported(self.peek())),
+                _ if self.peek().common == Some(CommonWord::AddrSpace) => {
+                    return Err(self.unsupported(self.peek()));
+                }
                 _ => return Ok(ty),
             });
         }
@@ -63,7 +73,7 @@ impl<'a> Parser<'a> {
 
     fn base_type(&mut self) -> Result<Option<Type>> {
         let (start, word) = (self.peek(), self.word());
-        if let Some(ty) = self.scope.common.named(word) {
+        if let Some((ty, _)) = self.scope.common.named(start) {
             self.advance();
             return Ok(Some(ty));
         }
@@ -169,6 +179,11 @@ impl<'a> Parser<'a> {
     /// A type that a value can have, with its mode.
     #[inline]
     pub(crate) fn value_type(&mut self) -> Result<(Type, Mode)> {
+        self.common_type().map_or_else(|| self.uncommon_value_type(), Ok)
+    }
+
+    #[inline(never)]
+    fn uncommon_value_type(&mut self) -> Result<(Type, Mode)> {
         let start = self.peek();
         let ty = self.ty()?;
         Ok((ty, self.mode(start, ty)?))

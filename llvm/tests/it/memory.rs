@@ -37,6 +37,29 @@ fn other_slots_stay_in_memory() {
     }
 }
 
+/// What is returned by a function with enough blocks for the reader to look at their dominators.
+fn returned_after_many_blocks(body: &str) -> String {
+    let chain: String = (0..40).map(|block| format!("b{block}: br label %b{}\n", block + 1)).collect();
+    let program = read(&format!(
+        "define i32 @f(i1 %c) {{\n %x = alloca i32\n store i32 1, ptr %x\n br label %b0\n {chain} b40: {body}\n}}"
+    ));
+    let graph = graph(&program, "f");
+    expression(graph, returned(graph))
+}
+
+#[test]
+fn the_last_store_answers_only_the_loads_that_it_dominates() {
+    let load = "end: %v = load i32, ptr %x\n ret i32 %v";
+    let store = "store i32 2, ptr %x";
+    let dominated = format!("{store}\n br i1 %c, label %arm, label %end\n arm: br label %end\n {load}");
+    assert_eq!(returned_after_many_blocks(&dominated), "2");
+    let on_one_path = format!("br i1 %c, label %arm, label %end\n arm: {store}\n br label %end\n {load}");
+    assert_eq!(returned_after_many_blocks(&on_one_path), "Phi[1, 2]");
+    let in_an_earlier_round =
+        format!("%v = load i32, ptr %x\n {store}\n br i1 %c, label %b40, label %end\n end: ret i32 %v");
+    assert_eq!(returned_after_many_blocks(&in_an_earlier_round), "Phi[1, 2]");
+}
+
 #[test]
 fn a_new_lifetime_forgets_the_old_value() {
     let text = "define i32 @f() {

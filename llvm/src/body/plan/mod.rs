@@ -4,12 +4,17 @@
 
 mod scan;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
+use firth_analysis::{BlockId, Dominators};
 use firth_irgraph::Mode;
 use rustc_hash::FxHashMap;
 
 use crate::syntax::Token;
+
+/// Among no more blocks, the builder's search for a variable takes less time than finding their dominators.
+const FEW_BLOCKS: usize = 32;
 
 /// How a value or label is mentioned.
 #[derive(Clone, Copy, Default)]
@@ -21,6 +26,8 @@ pub(super) struct Local {
     other_uses: u32,
     /// The mode of the first plain access through it. One in another mode counts as another use.
     accessed_as: Option<Mode>,
+    /// How many of the plain accesses are stores.
+    pub(super) stores: u32,
 }
 
 /// How a slot's address is used, which decides whether the slot can be a variable.
@@ -61,6 +68,10 @@ pub(super) struct Plan {
     /// For each token that is a name, its index in `locals`.
     indices: Vec<u32>,
     pub(super) locals: Vec<Local>,
+    /// How many of them are the address of a plain access.
+    pub(super) accessed_locals: usize,
+    /// For each name that is a small number, its index in `locals`.
+    numbered: Vec<Option<u32>>,
     /// The index in `locals` of each parameter.
     pub(super) parameters: Vec<usize>,
     /// The string by which debug information names a local, by its index in `locals`.
@@ -71,9 +82,37 @@ pub(super) struct Plan {
     edges: Vec<usize>,
     /// The reachable blocks in reverse postorder, in which a definition comes before the uses it dominates.
     pub(super) order: Vec<usize>,
+    dominators: OnceCell<Dominators>,
 }
 
 impl Plan {
+    /// Forgets a body, but keeps the memory for the next.
+    fn clear(&mut self) {
+        let Self {
+            indices,
+            locals,
+            accessed_locals,
+            numbered,
+            parameters,
+            variable_names,
+            blocks,
+            edges,
+            order,
+            dominators,
+        } = self;
+        indices.clear();
+        locals.clear();
+        *accessed_locals = 0;
+        numbered.clear();
+        parameters.clear();
+        // Clearing a table would take as long as the largest so far was large.
+        *variable_names = FxHashMap::default();
+        blocks.clear();
+        edges.clear();
+        order.clear();
+        dominators.take();
+    }
+
     /// Enough for nine in ten of clang's functions until they are compiled, so that few graphs are moved to grow.
     pub(super) fn expected_nodes(&self) -> usize {
         self.indices.len() / 8 + 3 * self.blocks.len() + 10
@@ -97,6 +136,23 @@ impl Plan {
         targets.filter(move |&target| !ends_indirectly || self.blocks[target].label.is_some())
     }
 
+    /// Whether one reachable block dominates another. In a small function it does not look.
+    pub(super) fn is_known_to_dominate(&self, above: usize, below: usize) -> bool {
+        if above == below || self.blocks.len() <= FEW_BLOCKS {
+            return above == below;
+        }
+        let dominators = self.dominators.get_or_init(|| {
+            let mut edges = Vec::with_capacity(self.edges.len());
+            for &source in &self.order {
+                edges.extend(
+                    self.successors(source).map(|target| (BlockId::new(source), BlockId::new(target))),
+                );
+            }
+            Dominators::of_edges(self.blocks.len(), &edges)
+        });
+        dominators.dominates(BlockId::new(above), BlockId::new(below))
+    }
+
     /// Makes every block count as unreachable, so that they are read in the order of the text.
     pub(super) fn forget_order(&mut self) {
         self.order.clear();
@@ -107,7 +163,8 @@ impl Plan {
 
     /// Searching the last successor first keeps the order close to that of the source.
     fn order_blocks(&mut self) {
-        let mut pending = vec![(0, false)];
+        let mut pending = Vec::with_capacity(2 * self.blocks.len());
+        pending.push((0, false));
         while let Some((block, is_finished)) = pending.pop() {
             if is_finished {
                 self.order.push(block);

@@ -9,71 +9,65 @@ use rustc_hash::FxHashMap;
 use super::{Block, Local, Plan, SlotUse};
 use crate::module::{Definition, Module};
 use crate::syntax::lexer::Lexer;
-use crate::syntax::{Kind, Parser, Result, Token, error};
+use crate::syntax::{CommonWord, Kind, Parser, Result, Token, error};
 
 impl Plan {
-    pub(in crate::body) fn new<'a>(
+    /// Makes this the plan of a body.
+    pub(in crate::body) fn scan<'a>(
+        &'a mut self,
         module: &'a Module<'a>,
         tokens: &'a [Token],
         definition: &Definition,
-    ) -> Result<Self> {
+    ) -> Result<()> {
+        self.clear();
         let p = Parser::new(&module.scope, tokens);
-        let mut scan = Scan { p, module, tokens, names: Names::default(), plan: Self::default() };
+        let mut scan = Scan { p, module, tokens, named: FxHashMap::default(), plan: self };
         scan.index_names(definition)?;
         scan.find_blocks_and_accesses();
         scan.read_debug_records(definition.body);
         scan.number_labels(definition)?;
         scan.check_edges()?;
         scan.plan.order_blocks();
-        Ok(scan.plan)
+        Ok(())
     }
-}
-
-/// Gives the values and labels of one function dense indices.
-#[derive(Default)]
-struct Names<'a> {
-    numbered: Vec<Option<u32>>,
-    named: FxHashMap<Cow<'a, [u8]>, u32>,
 }
 
 struct Scan<'a> {
     p: Parser<'a>,
     module: &'a Module<'a>,
     tokens: &'a [Token],
-    names: Names<'a>,
-    plan: Plan,
+    /// For each name that is not a small number, its index in the plan's `locals`.
+    named: FxHashMap<Cow<'a, [u8]>, u32>,
+    plan: &'a mut Plan,
 }
 
-impl Scan<'_> {
+fn add_local(locals: &mut Vec<Local>) -> u32 {
+    locals.push(Local::default());
+    locals.len() as u32 - 1
+}
+
+impl<'a> Scan<'a> {
     /// The index in `locals` of the name that is this number.
+    #[inline]
     fn numbered(&mut self, number: u32) -> usize {
-        let (locals, numbered) = (&mut self.plan.locals, &mut self.names.numbered);
-        // Numbers may have gaps, but a few huge ones must not cost memory.
-        let index = if number as usize > self.tokens.len() {
-            self.names.named.entry(number.to_string().into_bytes().into()).or_insert(locals.len() as u32)
-        } else {
-            if numbered.len() <= number as usize {
-                numbered.resize(2 * number as usize + 16, None);
-            }
-            numbered[number as usize].get_or_insert(locals.len() as u32)
-        };
-        if *index as usize == locals.len() {
-            locals.push(Local::default());
+        match self.plan.numbered.get_mut(number as usize) {
+            Some(index) => *index.get_or_insert_with(|| add_local(&mut self.plan.locals)) as usize,
+            None => self.named(number.to_string().into_bytes().into()),
         }
-        *index as usize
+    }
+
+    #[inline(never)]
+    fn named(&mut self, name: Cow<'a, [u8]>) -> usize {
+        *self.named.entry(name).or_insert_with(|| add_local(&mut self.plan.locals)) as usize
     }
 
     /// The index in `locals` of a name, which is added at its first mention.
+    #[inline]
     fn index(&mut self, name: Token) -> usize {
-        if let Some(number) = name.number(self.p.scope.text) {
-            return self.numbered(number);
+        match name.number(self.p.scope.text) {
+            Some(number) => self.numbered(number),
+            None => self.named(self.p.name(name)),
         }
-        let locals = &mut self.plan.locals;
-        let add = || {
-            locals.push(Local::default());
-            locals.len() as u32 - 1
-        };
-        *self.names.named.entry(self.p.name(name)).or_insert_with(add) as usize
     }
 
     fn define(&mut self, name: Token, index: usize) -> Result<()> {
@@ -85,6 +79,8 @@ impl Scan<'_> {
 
     /// Parameters and the entry block take the next number if they have no name.
     fn index_names(&mut self, definition: &Definition) -> Result<()> {
+        // A definition takes several tokens. Numbers may have gaps, but a few huge ones must not cost memory.
+        self.plan.numbered.resize(definition.parameters.len() + self.tokens.len() / 2 + 1, None);
         let mut next = 0u32;
         for &name in &definition.parameters {
             let number = name.map_or(Some(next), |name| name.number(self.p.scope.text));
@@ -100,8 +96,7 @@ impl Scan<'_> {
             let entry = self.numbered(next);
             self.begin_block(entry, 0);
         }
-        self.plan.indices = vec![0; self.tokens.len()];
-        self.plan.locals.reserve(self.tokens.len() / 8);
+        self.plan.indices.resize(self.tokens.len(), 0);
         for (position, &token) in self.tokens.iter().enumerate() {
             if token.kind == Kind::Local || (token.kind == Kind::Label && token.depth == 0) {
                 let index = self.index(token);
@@ -143,16 +138,16 @@ impl Scan<'_> {
                 (Kind::Label, _) if token.depth == 0 => {
                     self.begin_block(self.plan.index(position), position + 1)
                 }
-                (Kind::Word, Some(block)) => match self.p.text(token) {
-                    "load" => _ = self.plain_access(false),
-                    "store" => _ = self.plain_access(true),
-                    "label" if self.p.at(Kind::Local) => {
+                (Kind::Word, Some(block)) => match token.common {
+                    Some(CommonWord::Load) => _ = self.plain_access(false),
+                    Some(CommonWord::Store) => _ = self.plain_access(true),
+                    Some(CommonWord::Label) if self.p.at(Kind::Local) => {
                         self.plan.edges.push(position + 1);
                         block.successors.end += 1;
                     }
-                    "landingpad" => block.landing_pad = Some(position),
-                    "indirectbr" => block.ends_indirectly = true,
-                    "bitcast" => casts.extend(self.pointer_cast(position)),
+                    Some(CommonWord::LandingPad) => block.landing_pad = Some(position),
+                    Some(CommonWord::IndirectBr) => block.ends_indirectly = true,
+                    Some(CommonWord::Bitcast) => casts.extend(self.pointer_cast(position)),
                     _ => {}
                 },
                 (Kind::Global, _) => self.marker(token),
@@ -181,7 +176,7 @@ impl Scan<'_> {
 
     /// Reads a `load` or `store` as far as its address, and excuses that if the access is plain.
     fn plain_access(&mut self, is_store: bool) -> Option<()> {
-        if matches!(self.p.word(), "volatile" | "atomic") {
+        if matches!(self.p.peek().common, Some(CommonWord::Volatile | CommonWord::Atomic)) {
             return None;
         }
         let (_, mode) = self.p.value_type().ok()?;
@@ -192,7 +187,10 @@ impl Scan<'_> {
             return None;
         }
         let address = self.typed_local()?;
-        let first_mode = *self.plan.locals[address].accessed_as.get_or_insert(mode);
+        let local = &mut self.plan.locals[address];
+        local.stores += u32::from(is_store);
+        self.plan.accessed_locals += usize::from(local.accessed_as.is_none());
+        let first_mode = *local.accessed_as.get_or_insert(mode);
         if mode == first_mode {
             self.excuse(address);
         }
