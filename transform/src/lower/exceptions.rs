@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use firth_irgraph::{
     Builder, Clause, Constant, Entity, EntityData, EntityKind, Global, Graph, Linkage, Mode, Node, Op,
-    Output, Program, Scalar, Signature, Type, TypeKind,
+    Opcode, Output, Program, Scalar, Signature, Type, TypeKind,
 };
 use rayon::prelude::*;
 
@@ -33,8 +33,9 @@ struct Work {
 impl Work {
     fn of(graph: &Graph) -> Option<Self> {
         let mut work = Self::default();
-        for node in find(graph, |node| matches!(graph.op(node), Op::Raise | Op::Proj(Output::Exception))) {
-            let operation = graph.skip_proj(node);
+        for operation in
+            find(graph, |node| graph.opcode(node) == Opcode::Raise || graph.has_exception_edge(node))
+        {
             match graph.op(operation) {
                 Op::Raise => work.raises.push(operation),
                 Op::Call(site) if site.clauses.is_none() => work.calls.push(operation),

@@ -1,8 +1,8 @@
 //! `lower-symbols`: replaces what depends on the layout of types by numbers and address arithmetic.
 
-use firth_irgraph::{Declarations, Entity, EntityKind, Graph, Layout, Node, Op, Symbol, Type};
+use firth_irgraph::{Declarations, Entity, EntityKind, Graph, Layout, Node, Op, Opcode, Symbol, Type};
 
-use super::emit::{Emitter, find};
+use super::emit::{Emitter, find_among};
 use super::variadic;
 use super::word::Word;
 
@@ -18,9 +18,10 @@ pub(super) fn is_symbolic(op: &Op) -> bool {
 }
 
 pub(super) fn lower(graph: &mut Graph, word: Word, declarations: &Declarations) -> usize {
-    let mut work = find(graph, |node| is_symbolic(graph.op(node)));
+    let opcodes = [Opcode::Sel, Opcode::SelElement, Opcode::SymConst, Opcode::VaArg, Opcode::VaCopy];
+    let mut work = find_among(graph, opcodes, |node| is_symbolic(graph.op(node)));
     // Older nodes come first, so that a chain of selections becomes a single offset.
-    work.sort_by_key(|&node| graph.number(node));
+    work.sort_unstable_by_key(|&node| graph.number(node));
     let e = &mut Emitter::new(graph, word);
     for &node in &work {
         e.locate_at(node);

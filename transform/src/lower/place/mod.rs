@@ -103,7 +103,8 @@ pub(super) fn place(graph: &mut Graph, context: &mut PassContext, options: &Plac
 /// Removes unreachable blocks, and makes sure that what is born on an edge has a block to be used in.
 fn prepare_blocks(graph: &mut Graph, context: &PassContext) -> Arc<Cfg> {
     let is_throwing = |&proj: &Node| matches!(graph.op(proj), Op::Proj(Output::Regular | Output::Exception));
-    let edges: Vec<Node> = graph.nodes_of([Opcode::Proj]).filter(is_throwing).collect();
+    let throwers = graph.nodes().filter(|&node| graph.has_exception_edge(node));
+    let edges: Vec<Node> = throwers.flat_map(|node| graph.users(node)).filter(is_throwing).collect();
     if graph.nodes_of([Opcode::Block]).count() > context.analysis::<Cfg>(graph).len() {
         graph.remove_unreachable_blocks();
     }
