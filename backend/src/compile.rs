@@ -20,6 +20,9 @@ use crate::regalloc::{self, Allocation, Groups};
 use crate::target::{Backend, LoweredFunction};
 use crate::{EmitError, Listing, Options};
 
+/// The nodes of a graph that takes a millisecond or so to compile.
+const LARGE_GRAPH: usize = 1000;
+
 /// Why a program could not be compiled.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -120,7 +123,7 @@ pub fn has_back_end(target: Target) -> bool {
 /// Chooses the back end.
 fn code_generator(target: Target, options: &Options) -> Result<Box<dyn CodeGenerator>, Error> {
     match target {
-        Target::Arm32 => Ok(Box::new(Arm32 { cpu: options.cpu })),
+        Target::Arm32 => Ok(Box::new(Arm32::new(options.cpu))),
         other => Err(Error::NoBackend(other)),
     }
 }
@@ -131,7 +134,7 @@ pub(crate) fn select_for_test(declarations: &Declarations, graph: &Graph, flow: 
     let attributes = &Function::default();
     let function =
         LoweredFunction { declarations, graph, attributes, flow, optimise: true, names_nodes: false };
-    Arm32 { cpu: Default::default() }.select(function).unwrap().machine
+    Arm32::new(Default::default()).select(function).unwrap().machine
 }
 
 /// All the phases of a [`Backend`] together. It hides the back end's types, so that one can be chosen at run time.
@@ -157,8 +160,11 @@ impl<B: Backend> CodeGenerator for B {
             .filter_map(|entity| graphs.remove(entity))
             .enumerate()
             .collect();
-        // The largest go first, so that no thread is left with one at the end.
-        tasks.sort_by_key(|(_, graph)| Reverse(graph.node_count()));
+        // The large ones go first, so that no thread is left with one at the end. The others are freed in the order in
+        // which they were made, which leaves the heap in few pieces.
+        if rayon::current_num_threads() > 1 {
+            tasks.sort_by_cached_key(|(_, graph)| Reverse(graph.node_count() / LARGE_GRAPH));
+        }
 
         let phases = Phases::new(self, declarations, options, driver)?;
         let tasks = tasks.into_iter().par_bridge();
@@ -336,7 +342,8 @@ impl<'a, B: Backend> Phases<'a, B> {
         }
 
         let mut selected = self.select(graph, attributes, optimise, runner)?;
-        let liveness = runner.phase("liveness", |_| Ok(Liveness::new(&selected.machine)))?;
+        let limit = self.options.spiller.live_set_limit();
+        let liveness = runner.phase("liveness", |_| Ok(Liveness::new(&selected.machine, limit)))?;
         if optimise {
             runner.phase("schedule", |_| {
                 let order = self.options.scheduler.schedule(&selected.machine, &liveness);

@@ -1,12 +1,13 @@
-//! Assigners and coalescers written as a user would, on programs that are then run, and what becomes of wrong ones.
+//! Assigners, coalescers and spillers written as a user would, on programs that are then run, and what becomes of wrong ones.
 
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use firth::backend::machine::{Liveness, MachineFunction, Register, RegisterSet};
+use firth::backend::machine::{Liveness, MachineFunction, NextUses, Register, RegisterSet};
 use firth::backend::{
-    Assigner, Choose, Coalescer, Error, Format, Groups, Options, RegisterRequest, SpillPlan, compile,
+    Assigner, Choose, Coalescer, Error, Format, FurthestUse, Groups, Options, RegisterRequest, SpillPlan,
+    Spiller, compile,
 };
 use firth::prelude::*;
 
@@ -44,6 +45,28 @@ impl Coalescer for Merging {
     }
 }
 
+/// Firth's spiller, which is told of only so many values at the top of a block.
+struct ShortSighted(usize);
+
+impl Spiller for ShortSighted {
+    fn plan(&self, function: &MachineFunction, liveness: &Liveness, next_uses: &NextUses) -> SpillPlan {
+        for block in function.flow().blocks() {
+            assert!(liveness.live_in(block).len() <= function.block(block).parameters.len() + self.0);
+        }
+        FurthestUse::default().plan(function, liveness, next_uses)
+    }
+
+    fn live_set_limit(&self) -> Option<usize> {
+        Some(self.0)
+    }
+}
+
+fn with_live_set_limit(limit: usize) -> Options {
+    let mut options = options(None, None);
+    options.spiller = Arc::new(ShortSighted(limit));
+    options
+}
+
 fn options(assigner: Option<ByRule>, coalescer: Option<Merging>) -> Options {
     let mut options = Options::default();
     options.format = Format::Assembly;
@@ -59,7 +82,7 @@ fn checked_assembly(program: &Program, options: &Options) -> Result<String, Erro
 }
 
 #[test]
-fn any_choice_of_free_registers_and_of_groups_gives_a_right_program() {
+fn any_choice_of_free_registers_groups_and_limits_gives_a_right_program() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs");
     for name in ["register-pressure.c", "narrow-and-float.c", "wide-arithmetic.c", "exceptions.cpp"] {
         let scratch = Scratch::with(name, fs::read(folder.join(name)).unwrap());
@@ -67,6 +90,8 @@ fn any_choice_of_free_registers_and_of_groups_gives_a_right_program() {
         let program = Program::from_text(name, &optimised).unwrap();
         let expected = fs::read_to_string(folder.join(name).with_extension("out")).unwrap();
         for options in [
+            with_live_set_limit(0),
+            with_live_set_limit(4),
             options(Some(ByRule(round_robin)), None),
             options(None, Some(Merging(false))),
             options(Some(ByRule(saving_copies)), Some(Merging(true))),

@@ -256,6 +256,10 @@ impl Assigner {
     /// An array of equal members, or a homogeneous aggregate, is one argument. In any other aggregate each member is
     /// an argument of its own, as it is for LLVM.
     fn aligned_value(&mut self, types: &Types, mode: Mode, is_overaligned: bool) -> Assignments {
+        // Nearly every argument is one word.
+        if matches!(mode, Mode::Ptr | Mode::Int(..=32)) {
+            return smallvec![Assignment { part: Part::Word, place: self.take_core(4, false).place(0) }];
+        }
         let members: SmallVec<[Fundamental; 2]> =
             members(types, mode).into_iter().map(Fundamental::of).collect();
         let Some(&first) = members.first() else { return Assignments::new() };

@@ -27,7 +27,7 @@ use firth_transform::{Pass, PassError};
 use self::code::{A32, Selected};
 use self::cpu::Cpu;
 use self::emit::{AssembledFunction, FunctionCode};
-use self::subtarget::Subtarget;
+use self::subtarget::Subtargets;
 use crate::object::FileOptions;
 use crate::regalloc::Allocation;
 use crate::target::{Backend, LoweredFunction};
@@ -35,7 +35,14 @@ use crate::{EmitError, Format, Listing};
 
 /// The back end for [`Target::Arm32`](firth_irgraph::Target::Arm32).
 pub(crate) struct Arm32 {
-    pub(crate) cpu: Cpu,
+    cpu: Cpu,
+    subtargets: Subtargets,
+}
+
+impl Arm32 {
+    pub(crate) fn new(cpu: Cpu) -> Self {
+        Self { cpu, subtargets: Subtargets::default() }
+    }
 }
 
 impl Backend for Arm32 {
@@ -56,7 +63,7 @@ impl Backend for Arm32 {
 
     fn select(&self, function: LoweredFunction) -> Result<Selected, PassError> {
         let location = function.declarations.entity(function.graph.function()).location;
-        let subtarget = Subtarget::new(self.cpu, function.attributes);
+        let subtarget = self.subtargets.get(self.cpu, function.attributes);
         select::select(function, subtarget.map_err(|message| PassError::new(message).at(location))?)
     }
 

@@ -6,7 +6,9 @@
 //! Firth's code uses the A32 instructions of ARMv7-A and VFPv3-D16. A feature that offers more than that is harmless,
 //! and one that takes any of it away is refused.
 
-use firth_irgraph::{Declarations, Function};
+use std::sync::OnceLock;
+
+use firth_irgraph::{Declarations, Function, Name};
 
 use super::cpu::Cpu;
 use super::inst::Reg;
@@ -31,6 +33,23 @@ pub(crate) struct Subtarget {
     pub(super) expects_thumb: bool,
 }
 
+/// Remembers the first list of attributes that was asked about. Nearly all the functions of a program have the same.
+#[derive(Default)]
+pub(super) struct Subtargets(OnceLock<(Vec<(Name, Name)>, Subtarget)>);
+
+impl Subtargets {
+    pub(super) fn get(&self, cpu: Cpu, function: &Function) -> Result<Subtarget, String> {
+        let attributes = &function.target_attributes;
+        let mut subtarget = match self.0.get() {
+            Some((known, subtarget)) if known == attributes => *subtarget,
+            _ => Subtarget::new(cpu, attributes)?,
+        };
+        self.0.get_or_init(|| (attributes.clone(), subtarget));
+        subtarget.strict_align |= function.strict_align;
+        Ok(subtarget)
+    }
+}
+
 /// Why something cannot be honoured.
 type Reason = &'static str;
 
@@ -39,17 +58,17 @@ const NEEDS_ARMV7: Reason = "Firth's code needs the A32 instructions of ARMv7 (-
 const NEEDS_VFPV3: Reason = "Firth's code needs VFPv3-D16 with doubles (-mfpu=vfpv3-d16 -mfloat-abi=hard)";
 
 impl Subtarget {
-    pub(super) fn new(cpu: Cpu, function: &Function) -> Result<Self, String> {
+    fn new(cpu: Cpu, attributes: &[(Name, Name)]) -> Result<Self, String> {
         let mut subtarget = Self {
             cpu,
             reserved: RegisterSet::default(),
             long_calls: false,
-            strict_align: function.strict_align,
+            strict_align: false,
             probes_stack: false,
             allows_jump_tables: true,
             expects_thumb: false,
         };
-        for (name, value) in &function.target_attributes {
+        for (name, value) in attributes {
             let name = String::from_utf8_lossy(name.as_bytes());
             let value = String::from_utf8_lossy(value.as_bytes());
             if name == "target-features" {

@@ -38,7 +38,11 @@ pub(crate) fn order_blocks(frequencies: &[f32], mut edges: Vec<Edge>) -> Vec<usi
             other_end[tail] = head;
         }
     }
-    let mut heads: Vec<usize> = (0..count).filter(|&block| is_head[block]).collect();
-    heads.sort_by_key(|&head| frequencies[head] < COLD_SHARE * frequencies[ENTRY]);
-    heads.into_iter().flat_map(|head| std::iter::successors(Some(head), |&block| next[block])).collect()
+    let is_cold = |&head: &usize| frequencies[head] < COLD_SHARE * frequencies[ENTRY];
+    let heads = (0..count).filter(|&block| is_head[block]);
+    let mut order = Vec::with_capacity(count);
+    for head in heads.clone().filter(|head| !is_cold(head)).chain(heads.filter(is_cold)) {
+        order.extend(std::iter::successors(Some(head), |&block| next[block]));
+    }
+    order
 }

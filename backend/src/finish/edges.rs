@@ -35,7 +35,8 @@ impl<I: Isa> Body<I> {
         for block in &mut self.blocks {
             block.entries = 0;
         }
-        let mut pending: Vec<Label> = self.roots().collect();
+        let mut pending = Vec::with_capacity(self.blocks.len());
+        pending.extend(self.roots());
         while let Some(label) = pending.pop() {
             self[label].entries += 1;
             if self[label].entries > 1 {

@@ -19,10 +19,13 @@ impl<I: Finishing> Body<I> {
     /// The blocks that are to be written, in their order.
     pub(crate) fn order(&mut self, is_written: &[bool], prologue_block: Label) -> Vec<Label> {
         self.symbol_labels.sort_by_key(|(_, label)| label.index());
+        if self.blocks.len() == 1 {
+            return vec![ENTRY];
+        }
         let frequencies: Vec<f32> = self.blocks.iter().map(|block| block.frequency).collect();
         let order = order_blocks(&frequencies, self.fall_through_edges(is_written));
-        let mut order: Vec<Label> =
-            order.into_iter().filter(|&index| is_written[index]).map(Label::of_block).collect();
+        let mut order: Vec<Label> = order.into_iter().map(Label::of_block).collect();
+        order.retain(|label| is_written[label.index()]);
         if I::FRAMELESS_BLOCKS_GO_FIRST && prologue_block != ENTRY {
             order.sort_by_key(|&label| match self[label].has_frame {
                 false => 0,
@@ -43,7 +46,7 @@ impl<I: Finishing> Body<I> {
     /// The edges that could fall through, each with the jumps that this would save.
     fn fall_through_edges(&self, is_written: &[bool]) -> Vec<Edge> {
         let costs = I::BRANCH_COSTS;
-        let mut edges = Vec::new();
+        let mut edges = Vec::with_capacity(2 * (self.blocks.len() - 1));
         for (from, block) in self.blocks.iter().enumerate().filter(|&(from, _)| is_written[from]) {
             match block.exit {
                 Exit::Jump(target) => {

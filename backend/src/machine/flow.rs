@@ -40,6 +40,7 @@ impl Flow {
     }
 
     /// A block's successors. One that leaves the function has none.
+    #[inline]
     pub fn successors(&self, block: BlockId) -> &[BlockId] {
         match self.cfg.successors(block) {
             [only] if only.index() == self.block_count() => &[],
@@ -48,11 +49,13 @@ impl Flow {
     }
 
     /// A block's predecessors.
+    #[inline]
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
         self.cfg.predecessors(block)
     }
 
     /// How often a block is estimated to run for each call of the function.
+    #[inline]
     pub fn frequency(&self, block: BlockId) -> f32 {
         self.frequencies.block(block)
     }

@@ -11,6 +11,7 @@
 
 mod flow;
 mod liveness;
+mod next_uses;
 mod registers;
 
 use std::fmt;
@@ -20,7 +21,8 @@ use firth_analysis::BlockId;
 use firth_irgraph::Entity;
 
 pub use self::flow::Flow;
-pub use self::liveness::{Distance, Liveness, NextUses};
+pub use self::liveness::{Distance, Liveness};
+pub use self::next_uses::NextUses;
 pub use self::registers::{Class, Register, RegisterFile, RegisterSet};
 use crate::per_block::PerBlock;
 
@@ -259,6 +261,7 @@ impl MachineFunction {
     }
 
     /// An instruction's operands.
+    #[inline]
     pub fn operands(&self, instruction: &Instruction) -> &[Operand] {
         &self.operands[instruction.operand_range()]
     }

@@ -173,7 +173,7 @@ mod tests {
         }
         let flow = Flow::new(context.analyses(), &program, &graph);
         let function = crate::compile::select_for_test(&program, &graph, flow);
-        let liveness = Liveness::new(&function);
+        let liveness = Liveness::new(&function, None);
         let next_uses = NextUses::new(&function, &liveness);
         let plan = FurthestUse.plan(&function, &liveness, &next_uses);
         let allocation = Allocation::new(&function, &liveness, &next_uses, &plan, None, None).unwrap();

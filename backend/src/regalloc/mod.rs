@@ -67,6 +67,7 @@ mod plan;
 mod preferences;
 mod resolve;
 mod slots;
+mod sparse_set;
 mod state;
 
 pub use self::assigner::{Assigner, Choose, RegisterRequest};

@@ -79,14 +79,13 @@ impl Sequencer {
     }
 
     /// Appends steps that make all the copies. `in_use` is the registers that matter afterwards.
-    pub(super) fn sequence(
-        &mut self,
-        copies: impl Iterator<Item = ValueCopy>,
-        in_use: RegisterSet,
-        steps: &mut Vec<Step>,
-    ) {
+    pub(super) fn sequence(&mut self, copies: &[ValueCopy], in_use: RegisterSet, steps: &mut Vec<Step>) {
+        let copies = copies.iter().copied().filter(|copy| copy.from != Source::Place(copy.to));
+        if are_independent(copies.clone()) {
+            return steps.extend(copies.map(Step::from));
+        }
         self.pending.clear();
-        self.pending.extend(copies.filter(|copy| copy.from != Source::Place(copy.to)).map(Some));
+        self.pending.extend(copies.map(Some));
         self.settled = in_use;
         for (index, copy) in self.pending.iter().flatten().enumerate() {
             self.traffic.entry(copy.to).or_default().writer = Some(index);
@@ -98,10 +97,11 @@ impl Sequencer {
             }
         }
         // Stores go first, while more registers are spare.
-        let mut order: SmallVec<[usize; 16]> = (0..self.pending.len()).collect();
-        order.sort_by_key(|&index| {
-            matches!(self.pending[index], Some(ValueCopy { to: Place::Register(_), .. }))
-        });
+        let is_store =
+            |&index: &usize| matches!(self.pending[index], Some(ValueCopy { to: Place::Slot(_), .. }));
+        let indices = 0..self.pending.len();
+        let mut order: SmallVec<[usize; 16]> = indices.clone().filter(is_store).collect();
+        order.extend(indices.filter(|index| !is_store(index)));
         for &index in &order {
             self.emit_chain(index, steps);
         }
@@ -182,6 +182,19 @@ impl Sequencer {
         let slot = &mut self.spare_slots[class as usize][purpose as usize];
         Place::Slot(*slot.get_or_insert_with(|| self.slots.add(class)))
     }
+}
+
+/// Whether the copies write only registers that none of them reads, as most do. Any order is then right.
+fn are_independent(copies: impl Iterator<Item = ValueCopy>) -> bool {
+    let [mut read, mut written] = [RegisterSet::default(); 2];
+    for copy in copies {
+        let Place::Register(to) = copy.to else { return false };
+        written.insert(to);
+        if let Source::Place(Place::Register(from)) = copy.from {
+            read.insert(from);
+        }
+    }
+    (read & written).is_empty()
 }
 
 /// A copy in two steps, by way of a register.

@@ -51,6 +51,15 @@ use crate::machine::{Liveness, MachineFunction, NextUses, Value};
 pub trait Spiller: Send + Sync {
     /// The plan for one function.
     fn plan(&self, function: &MachineFunction, liveness: &Liveness, next_uses: &NextUses) -> SpillPlan;
+
+    /// The most values, parameters apart, that this spiller wants to be told of at the top of a block. A limit keeps
+    /// time and memory linear where thousands are live through thousands of blocks. By default there is none.
+    ///
+    /// A value that does not fit is left out of every block's live set. It is stored at its definition, and the plan
+    /// must reload it in each other block that uses it.
+    fn live_set_limit(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// A value entering or leaving the registers.

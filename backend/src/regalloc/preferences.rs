@@ -22,6 +22,7 @@ use firth_analysis::BlockId;
 
 use super::coalescer::Coalesced;
 use super::plan::TYPICAL_ENTRY_SIZE;
+use super::sparse_set::{OfValue, SparseSet};
 use super::{SpillPlan, Transfer};
 use crate::machine::{Instruction, MachineFunction, Register, RegisterSet, Role, Value};
 use crate::per_block::PerBlock;
@@ -82,7 +83,7 @@ impl Preferences {
             at_entry: PerBlock::new(blocks, TYPICAL_ENTRY_SIZE * blocks),
             at_reloads: PerBlock::new(blocks, blocks),
         };
-        let mut sweep = Sweep { function, plan, result, live: Live::default() };
+        let mut sweep = Sweep { function, plan, result, live: Live(SparseSet::new(function)) };
         let flow = function.flow();
         for block in flow.blocks().rev() {
             sweep.cross_block(block);
@@ -117,37 +118,39 @@ impl Preferences {
 }
 
 /// The values that are in registers at the point that the sweep has reached, with what it has seen below that.
-/// There are no more than there are registers, so a list is the quickest map.
-#[derive(Default)]
-struct Live(Vec<(Value, Preference)>);
+struct Live(SparseSet<(Value, Preference)>);
+
+impl OfValue for (Value, Preference) {
+    fn value(&self) -> Value {
+        self.0
+    }
+}
 
 impl Live {
-    fn position(&self, value: Value) -> Option<usize> {
-        self.0.iter().position(|&(live, _)| live == value)
+    /// The value's preference. It becomes live if it was not.
+    #[inline]
+    fn get_or_insert(&mut self, value: Value) -> &mut Preference {
+        let position = self.0.position(value).unwrap_or_else(|| self.0.push((value, Preference::default())));
+        &mut self.0.records_mut()[position].1
     }
 
-    /// The value's preference. It becomes live if it was not.
-    fn get_or_insert(&mut self, value: Value) -> &mut Preference {
-        let index = self.position(value).unwrap_or_else(|| {
-            self.0.push((value, Preference::default()));
-            self.0.len() - 1
-        });
-        &mut self.0[index].1
+    /// The value's preference, which is none if it is not live.
+    #[inline]
+    fn get(&self, value: Value) -> Preference {
+        self.0.position(value).map(|position| self.0.records()[position].1).unwrap_or_default()
     }
 
     /// Ends the value's life, and returns its preference.
+    #[inline]
     fn remove(&mut self, value: Value) -> Preference {
-        match self.position(value) {
-            Some(index) => self.0.swap_remove(index).1,
-            None => Preference::default(),
-        }
+        self.0.remove(value).map(|(_, preference)| preference).unwrap_or_default()
     }
 
     /// As [`remove`](Self::remove), where the value gets its register. The others hear which one it needs.
     fn reach_choice(&mut self, value: Value) -> Preference {
         let preference = self.remove(value);
         if let Some(fixed) = preference.fixed {
-            for (_, other) in &mut self.0 {
+            for (_, other) in self.0.records_mut() {
                 other.contested.insert(fixed.choice);
             }
         }
@@ -156,7 +159,7 @@ impl Live {
 
     /// All the values live across a call. None can wait in its fixed register, which the call overwrites.
     fn cross_call(&mut self, frequency: f32) {
-        for (_, preference) in &mut self.0 {
+        for (_, preference) in self.0.records_mut() {
             preference.call_frequency = preference.call_frequency.max(frequency);
             preference.fixed = None;
         }
@@ -197,7 +200,7 @@ impl Sweep<'_> {
             }
         }
         self.result.at_reloads.close(block);
-        self.result.at_entry.set(block, self.plan.entry(block).iter().map(|&value| self.live.remove(value)));
+        self.result.at_entry.set(block, self.plan.entry(block).iter().map(|&value| self.live.get(value)));
     }
 
     /// Brings the preferences at the top of a block to the end of one of its predecessors.
@@ -209,7 +212,9 @@ impl Sweep<'_> {
         let is_join = flow.predecessors(to).len() > 1;
         if !is_join && flow.successors(from).first() == Some(&to) {
             // Nothing is live yet with which these would have to be merged.
-            self.live.0.extend(values.iter().copied().zip(preferences.iter().copied()));
+            for (&value, &preference) in values.iter().zip(preferences) {
+                self.live.0.push((value, preference));
+            }
             return;
         }
         for (position, &value) in values.iter().enumerate() {
@@ -244,7 +249,7 @@ impl Sweep<'_> {
             self.live.cross_call(frequency);
         }
         for (position, operand) in operands.iter().enumerate().filter(|(_, operand)| operand.is_use()) {
-            let is_last_use = self.live.position(operand.value).is_none();
+            let is_last_use = self.live.0.position(operand.value).is_none();
             let preference = self.live.get_or_insert(operand.value);
             if let Some(register) = operand.fixed {
                 preference.fixed =

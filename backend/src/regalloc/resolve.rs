@@ -15,9 +15,9 @@ use smallvec::SmallVec;
 use super::assign::{Assignment, Draft, Move};
 use super::parallel_copy::{Sequencer, ValueCopy};
 use super::slots::Slots;
-use super::state::Holding;
+use super::state::{Holding, State};
 use super::{Allocation, Place, Source, Step};
-use crate::machine::{Instruction, Liveness, MachineFunction, Register, Value};
+use crate::machine::{Instruction, Liveness, MachineFunction, Register, RegisterSet, Value};
 use crate::per_block::PerBlock;
 
 /// A value is stored at its definition if its evictions run more often than this share of that. It is a little below
@@ -34,11 +34,19 @@ enum Store {
 }
 
 pub(super) fn resolve(function: &MachineFunction, liveness: &Liveness, assignment: Assignment) -> Allocation {
-    let stores = choose_stores(function, liveness, &assignment);
+    let mut scratch = State::new(function);
+    let unstored = unstored_on_edges(function, liveness, &assignment, &mut scratch);
+    let stores = choose_stores(function, liveness, &assignment, &unstored);
     let is_spilled: Vec<bool> = stores.iter().map(|&store| store != Store::Never).collect();
     let slots = Slots::new(function, liveness, &is_spilled);
-    let sequencer = Sequencer::new(*function.registers(), slots, assignment.used);
-    let mut resolver = Resolver { function, liveness, assignment: &assignment, stores, sequencer };
+    let mut resolver = Resolver {
+        function,
+        assignment: &assignment,
+        unstored,
+        stores,
+        sequencer: Sequencer::new(*function.registers(), slots, assignment.used),
+        exit: scratch,
+    };
     let mut blocks =
         PerBlock::new(function.block_count(), assignment.drafts.items.len() + function.block_count());
     for block in function.flow().blocks() {
@@ -57,26 +65,42 @@ fn join_after(function: &MachineFunction, block: BlockId) -> Option<BlockId> {
     }
 }
 
-/// The values that are not stored at the end of `block`, although the join after it expects that.
-fn unstored_on_edge<'a>(
-    function: &'a MachineFunction,
-    liveness: &'a Liveness,
-    assignment: &'a Assignment,
-    block: BlockId,
-    join: BlockId,
-) -> impl Iterator<Item = Holding> + 'a {
-    let exit = &assignment.blocks[block.index()].exit;
-    let entry = &assignment.blocks[join.index()].entry;
-    let live_through = &liveness.live_in(join)[function.block(join).parameters.len()..];
-    let is_expected_in_slot = move |value: Value| match entry.find(value) {
-        Some(expected) => expected.is_stored,
-        None => live_through.iter().any(|&(live, _)| live == value),
-    };
-    exit.holdings().iter().copied().filter(move |held| !held.is_stored && is_expected_in_slot(held.value))
+/// For each block, the values that are not stored at its end, although the join after it expects that.
+fn unstored_on_edges(
+    function: &MachineFunction,
+    liveness: &Liveness,
+    assignment: &Assignment,
+    entry: &mut State,
+) -> PerBlock<Holding> {
+    let flow = function.flow();
+    let mut unstored = PerBlock::new(function.block_count(), 0);
+    // For each value, the latest join so far that it is live through.
+    let mut live_through = Vec::new();
+    for join in flow.blocks().filter(|&block| flow.predecessors(block).len() > 1) {
+        entry.reset(&assignment.entries[join]);
+        live_through.resize(function.value_count(), BlockId::START);
+        for &(value, _) in &liveness.live_in(join)[function.block(join).parameters.len()..] {
+            live_through[value.index()] = join;
+        }
+        let is_expected_in_slot = |value: Value| match entry.find(value) {
+            Some(expected) => expected.is_stored,
+            None => live_through[value.index()] == join,
+        };
+        for &block in flow.predecessors(join) {
+            let exit = assignment.exits[block].iter().copied();
+            unstored.set(block, exit.filter(|held| !held.is_stored && is_expected_in_slot(held.value)));
+        }
+    }
+    unstored
 }
 
 /// For each value, when it is stored.
-fn choose_stores(function: &MachineFunction, liveness: &Liveness, assignment: &Assignment) -> Vec<Store> {
+fn choose_stores(
+    function: &MachineFunction,
+    liveness: &Liveness,
+    assignment: &Assignment,
+    unstored: &PerBlock<Holding>,
+) -> Vec<Store> {
     let flow = function.flow();
     // How often each value would be stored if that were left to its evictions.
     let mut evictions = vec![0.0f32; function.value_count()];
@@ -87,17 +111,18 @@ fn choose_stores(function: &MachineFunction, liveness: &Liveness, assignment: &A
                 evictions[value.index()] += frequency;
             }
         }
-        if let Some(join) = join_after(function, block) {
-            for held in unstored_on_edge(function, liveness, assignment, block, join) {
-                evictions[held.value.index()] += frequency;
-            }
+        for held in &unstored[block] {
+            evictions[held.value.index()] += frequency;
         }
         // A parameter without a register is defined in its slot.
         for &parameter in function.block(block).parameters {
-            if assignment.blocks[block.index()].entry.find(parameter).is_none() {
+            if assignment.entries[block].iter().all(|held| held.value != parameter) {
                 evictions[parameter.index()] = f32::INFINITY;
             }
         }
+    }
+    for value in liveness.untracked() {
+        evictions[value.index()] = f32::INFINITY;
     }
     let stores = function.values.iter().zip(evictions).map(|(info, evictions)| {
         if evictions <= 0.0 || info.recipe.is_some() {
@@ -113,31 +138,38 @@ fn choose_stores(function: &MachineFunction, liveness: &Liveness, assignment: &A
 
 struct Resolver<'a> {
     function: &'a MachineFunction,
-    liveness: &'a Liveness,
     assignment: &'a Assignment,
+    /// For each block, the values that the join after it expects in their slots, and that may not be there yet.
+    unstored: PerBlock<Holding>,
     /// For each value.
     stores: Vec<Store>,
     sequencer: Sequencer,
+    /// While an edge is resolved: the state at its source.
+    exit: State,
 }
 
 impl Resolver<'_> {
     fn resolve_block(&mut self, block: BlockId, steps: &mut Vec<Step>) {
         // Parameters are defined at the top.
-        for held in self.assignment.blocks[block.index()].entry.holdings() {
+        for held in &self.assignment.entries[block] {
             if self.function.defining_block(held.value) == block {
                 self.store(Store::AtDefinition, held.value, held.register, steps);
             }
         }
         let mut copies = SmallVec::<[ValueCopy; 16]>::new();
+        let mut instructions = self.function.block(block).instructions.iter();
         for draft in &self.assignment.drafts[block] {
             match *draft {
-                Draft::Run(instruction) => self.run(instruction, steps),
+                Draft::Run => self.run(*instructions.next().expect("each instruction runs once"), steps),
                 Draft::Evict(value, register) => self.store(Store::AtEviction, value, register, steps),
                 Draft::Reload(value, to) => steps.push(self.copy(value, None, Place::Register(to)).into()),
                 Draft::Move(Move { value, from, to }) => {
                     copies.push(self.copy(value, from, Place::Register(to)))
                 }
-                Draft::ParallelCopy { in_use } => self.sequencer.sequence(copies.drain(..), in_use, steps),
+                Draft::ParallelCopy { in_use } => {
+                    self.sequencer.sequence(&copies, in_use, steps);
+                    copies.clear();
+                }
             }
         }
         if let Some(join) = join_after(self.function, block) {
@@ -180,21 +212,26 @@ impl Resolver<'_> {
 
     fn resolve_edge(&mut self, block: BlockId, join: BlockId, steps: &mut Vec<Step>) {
         let function = self.function;
-        let exit = &self.assignment.blocks[block.index()].exit;
-        let entry = &self.assignment.blocks[join.index()].entry;
-        for held in unstored_on_edge(function, self.liveness, self.assignment, block, join) {
+        self.exit.reset(&self.assignment.exits[block]);
+        let (exit, entry) = (&self.exit, &self.assignment.entries[join]);
+        for held in &self.unstored[block] {
             self.store(Store::AtEviction, held.value, held.register, steps);
         }
 
         let mut copies = SmallVec::<[ValueCopy; 16]>::new();
-        for held in entry.holdings().iter().filter(|held| function.defining_block(held.value) != join) {
-            copies.push(self.copy(held.value, exit.register_of(held.value), Place::Register(held.register)));
+        let mut in_use = RegisterSet::default();
+        for held in entry {
+            in_use.insert(held.register);
+            let from = exit.register_of(held.value);
+            if from != Some(held.register) && function.defining_block(held.value) != join {
+                copies.push(self.copy(held.value, from, Place::Register(held.register)));
+            }
         }
         for (&parameter, &argument) in
             function.block(join).parameters.iter().zip(function.block(block).arguments)
         {
-            let to = match entry.register_of(parameter) {
-                Some(register) => Place::Register(register),
+            let to = match entry.iter().find(|held| held.value == parameter) {
+                Some(held) => Place::Register(held.register),
                 None => self.slot(parameter),
             };
             // An argument that is stored in the slot which it shares with its parameter is copied from there, which
@@ -203,7 +240,7 @@ impl Resolver<'_> {
                 exit.find(argument).filter(|&held| !self.is_stored_in(held, to)).map(|held| held.register);
             copies.push(ValueCopy { value: parameter, ..self.copy(argument, from, to) });
         }
-        self.sequencer.sequence(copies.into_iter(), entry.occupied(), steps);
+        self.sequencer.sequence(&copies, in_use, steps);
     }
 
     /// Whether the place is the value's slot, and has been filled.

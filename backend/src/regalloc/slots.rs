@@ -8,6 +8,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
+use std::ops::Range;
 
 use crate::machine::{Class, Liveness, MachineFunction, Value};
 
@@ -100,17 +101,19 @@ impl Slots {
 /// of an instruction that uses it, and written at the second point of the one that defines it.
 fn live_ranges(function: &MachineFunction, liveness: &Liveness, is_spilled: &[bool]) -> Vec<Ranges> {
     let mut ranges = vec![Ranges::new(); function.value_count()];
-    // Lengthens the value's last range if that reaches `start`, and otherwise adds one.
+    // The last range of each value is kept apart, since it is lengthened again and again.
+    let mut last_ranges = vec![0..0; function.value_count()];
+    // Lengthens the value's last range if that reaches `start`, and otherwise begins another.
     let mut cover = |value: Value, start: u32, end: u32| {
         if !is_spilled[value.index()] {
             return;
         }
-        match ranges[value.index()].last_entry() {
-            Some(mut last) if *last.get() >= start => *last.get_mut() = end,
-            _ => {
-                ranges[value.index()].insert(start, end);
-            }
+        let last = &mut last_ranges[value.index()];
+        if last.end < start {
+            add_range(&mut ranges[value.index()], last);
+            last.start = start;
         }
+        last.end = end;
     };
     let mut now = 0;
     for block in function.flow().blocks() {
@@ -134,7 +137,20 @@ fn live_ranges(function: &MachineFunction, liveness: &Liveness, is_spilled: &[bo
             cover(value, top, now);
         }
     }
+    for (ranges, last) in ranges.iter_mut().zip(&last_ranges) {
+        add_range(ranges, last);
+    }
+    // Nothing says where these are live.
+    for value in liveness.untracked().filter(|value| is_spilled[value.index()]) {
+        ranges[value.index()] = Ranges::from([(0, now)]);
+    }
     ranges
+}
+
+fn add_range(ranges: &mut Ranges, range: &Range<u32>) {
+    if !range.is_empty() {
+        ranges.insert(range.start, range.end);
+    }
 }
 
 /// Sets of values that share a slot, as a union-find forest. Only a leader has ranges: those of its whole group.

@@ -1,11 +1,7 @@
 //! Which value each register holds at one point.
 
-use smallvec::SmallVec;
-
-use crate::machine::{Register, RegisterSet, Value};
-
-/// How many values a state holds without allocating.
-const INLINE_HOLDINGS: usize = 14;
+use super::sparse_set::{OfValue, SparseSet};
+use crate::machine::{MachineFunction, Register, RegisterSet, Value};
 
 /// A value in a register.
 #[derive(Clone, Copy, Debug)]
@@ -17,43 +13,70 @@ pub(super) struct Holding {
     pub(super) is_stored: bool,
 }
 
+impl OfValue for Holding {
+    fn value(&self) -> Value {
+        self.value
+    }
+}
+
 /// The registers' contents. A value is in at most one.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug)]
 pub(super) struct State {
-    holdings: SmallVec<[Holding; INLINE_HOLDINGS]>,
+    holdings: SparseSet<Holding>,
     occupied: RegisterSet,
 }
 
 impl State {
+    /// All the registers are free.
+    pub(super) fn new(function: &MachineFunction) -> Self {
+        Self { holdings: SparseSet::new(function), occupied: RegisterSet::default() }
+    }
+
+    /// Makes these the only holdings.
+    #[inline]
+    pub(super) fn reset(&mut self, holdings: &[Holding]) {
+        self.holdings.clear();
+        self.occupied = RegisterSet::default();
+        for &holding in holdings {
+            self.insert(holding);
+        }
+    }
+
     pub(super) fn holdings(&self) -> &[Holding] {
-        &self.holdings
+        self.holdings.records()
     }
 
     pub(super) fn occupied(&self) -> RegisterSet {
         self.occupied
     }
 
+    #[inline]
     pub(super) fn find(&self, value: Value) -> Option<Holding> {
-        self.holdings.iter().copied().find(|holding| holding.value == value)
+        Some(self.holdings()[self.holdings.position(value)?])
     }
 
+    #[inline]
     pub(super) fn register_of(&self, value: Value) -> Option<Register> {
         self.find(value).map(|holding| holding.register)
     }
 
     pub(super) fn holder_of(&self, register: Register) -> Option<Holding> {
-        self.holdings.iter().copied().find(|holding| holding.register == register)
+        if !self.occupied.contains(register) {
+            return None;
+        }
+        self.holdings().iter().copied().find(|holding| holding.register == register)
     }
 
+    #[inline]
     pub(super) fn insert(&mut self, holding: Holding) {
         debug_assert!(!self.occupied.contains(holding.register));
         self.occupied.insert(holding.register);
         self.holdings.push(holding);
     }
 
+    #[inline]
     pub(super) fn remove(&mut self, value: Value) -> Option<Holding> {
-        let index = self.holdings.iter().position(|holding| holding.value == value)?;
-        let holding = self.holdings.swap_remove(index);
+        let holding = self.holdings.remove(value)?;
         self.occupied.remove(holding.register);
         Some(holding)
     }

@@ -14,6 +14,9 @@ use crate::per_block::PerBlock;
 
 pub(crate) type Operands = SmallVec<[Operand; 6]>;
 
+/// A guess at the instructions in a block, for reserving memory.
+const TYPICAL_BLOCK: usize = 24;
+
 /// The parts of the machine function so far.
 pub(crate) struct Output<I: Isa> {
     pub(crate) blocks: Blocks,
@@ -37,8 +40,8 @@ struct Pending {
 
 impl<I: Isa> Output<I> {
     pub(crate) fn new(graph: &Graph, block_count: usize) -> Self {
-        // About every second node becomes an instruction with a result.
-        let instructions = graph.node_count() / 2;
+        // At most about two nodes in three become an instruction or a constant.
+        let instructions = graph.node_count() * 2 / 3;
         Self {
             blocks: Blocks {
                 parameters: PerBlock::new(block_count, block_count),
@@ -51,7 +54,7 @@ impl<I: Isa> Output<I> {
             origin: Origin::default(),
             is_read: Vec::with_capacity(instructions),
             pending: Vec::new(),
-            reversed: Vec::new(),
+            reversed: Vec::with_capacity(TYPICAL_BLOCK),
         }
     }
 

@@ -5,6 +5,9 @@ use smallvec::{SmallVec, smallvec};
 
 /// The scalars and vectors in a value, in order. A vector that [cannot be packed](packed_size) counts as its lanes.
 pub(crate) fn members(types: &Types, mode: Mode) -> SmallVec<[Mode; 2]> {
+    if mode.is_scalar() {
+        return smallvec![mode];
+    }
     let mut members = SmallVec::new();
     let mut pending: SmallVec<[Mode; 2]> = smallvec![mode];
     while let Some(mode) = pending.pop() {

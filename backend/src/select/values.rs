@@ -4,7 +4,7 @@
 //! that only regroup parts, or that change no bit of one, have no registers of their own. Asking for part 0 of
 //! `High(Concat(a, b))` gives the register of `b`, and no instruction is selected for either node.
 
-use firth_irgraph::{Mode, Node, Op, Output, Sign};
+use firth_irgraph::{Mode, Node, Op, Output, Sign, TypeKind};
 use smallvec::SmallVec;
 
 use super::shapes::scalars;
@@ -24,12 +24,12 @@ pub(crate) enum Source {
 }
 
 impl<I: Patterns> Selector<'_, I> {
+    #[inline]
     pub(crate) fn part_count(&self, mode: Mode) -> usize {
         match mode {
             Mode::Int(bits) => bits.div_ceil(I::WORD_BITS).into(),
-            Mode::Vector(_) | Mode::Aggregate(_) => {
-                scalars(self.declarations.types(), mode).map(|scalar| self.part_count(scalar)).sum()
-            }
+            Mode::Vector(vector) => self.parts_before(mode, vector.lanes().into()),
+            Mode::Aggregate(ty) => self.parts_before(mode, self.declarations.types().element_count(ty)),
             _ => 1,
         }
     }
@@ -41,7 +41,10 @@ impl<I: Patterns> Selector<'_, I> {
 
     /// The registers to read all the parts from.
     pub(crate) fn regs(&mut self, node: Node) -> Regs<I> {
-        (0..self.part_count(self.graph.mode(node))).map(|index| self.part(node, index)).collect()
+        match self.part_count(self.graph.mode(node)) {
+            1 => Regs::from_slice(&[self.reg(node)]),
+            count => (0..count).map(|index| self.part(node, index)).collect(),
+        }
     }
 
     /// The register to read one part from. For the address of a thread-local this emits instructions, even a call.
@@ -88,15 +91,19 @@ impl<I: Patterns> Selector<'_, I> {
             Op::ZExt if index >= self.part_count(graph.mode(operand)) => return Some(Source::Zero),
             Op::ZExt if I::is_extended(self, operand, index, Sign::Unsigned) => index,
             Op::SExt if I::is_extended(self, operand, index, Sign::Signed) => index,
-            Op::Extract(element) => index + self.parts_before(graph.mode(operand), element),
-            Op::Concat | Op::Compose => return Some(self.part_among(graph.inputs(node), index)),
+            Op::Extract(element) => index + self.parts_before(graph.mode(operand), element.into()),
+            Op::Concat | Op::Compose => return Some(self.part_among_inputs(node, index)),
             _ => return None,
         };
         Some(Source::Part(operand, position))
     }
 
-    /// The part at this position when those of all the nodes are put in a row.
-    fn part_among(&self, nodes: &[Node], mut index: usize) -> Source {
+    /// The part at this position when those of all the node's inputs are put in a row.
+    fn part_among_inputs(&self, node: Node, mut index: usize) -> Source {
+        let nodes = self.graph.inputs(node);
+        if let Some(count) = self.parts_of_each_element(self.graph.mode(node)) {
+            return Source::Part(nodes[index / count], index % count);
+        }
         for &node in nodes {
             let count = self.part_count(self.graph.mode(node));
             if index < count {
@@ -108,13 +115,28 @@ impl<I: Patterns> Selector<'_, I> {
     }
 
     /// The number of parts in the elements before this one of a vector or aggregate.
-    fn parts_before(&self, compound: Mode, element: u32) -> usize {
-        let Mode::Aggregate(ty) = compound else {
-            return element as usize * self.part_count(compound.lane());
-        };
+    fn parts_before(&self, compound: Mode, element: u64) -> usize {
+        if let Some(count) = self.parts_of_each_element(compound) {
+            return element as usize * count;
+        }
+        let Mode::Aggregate(ty) = compound else { unreachable!("it is a struct") };
         let types = self.declarations.types();
-        let earlier = (0..element).filter_map(|index| types.element(ty, index.into()));
+        let earlier = (0..element).filter_map(|index| types.element(ty, index));
         earlier.filter_map(|(ty, _offset)| types.mode(ty)).map(|mode| self.part_count(mode)).sum()
+    }
+
+    /// The number of parts in each element of a vector or an array.
+    fn parts_of_each_element(&self, mode: Mode) -> Option<usize> {
+        let types = self.declarations.types();
+        let element = match mode {
+            Mode::Vector(vector) => vector.lane(),
+            Mode::Aggregate(ty) => {
+                let &TypeKind::Array(element, _) = types.kind(ty) else { return None };
+                types.mode(element)?
+            }
+            _ => return None,
+        };
+        Some(self.part_count(element))
     }
 
     /// The first register that the node's own instructions write.
@@ -123,7 +145,7 @@ impl<I: Patterns> Selector<'_, I> {
             return first;
         }
         let first = Reg::virt(self.out.values.len() as u32);
-        self.new_regs(self.graph.mode(node));
+        self.add_regs(self.graph.mode(node));
         self.registers[node] = Some(first);
         first
     }
@@ -136,12 +158,20 @@ impl<I: Patterns> Selector<'_, I> {
 
     /// Consecutive registers for the parts of a value.
     pub(crate) fn new_regs(&mut self, mode: Mode) -> Regs<I> {
-        let mut regs = Regs::new();
-        for scalar in scalars(self.declarations.types(), mode) {
-            let class = if scalar.is_float() { Class::Float } else { Class::Integer };
-            regs.extend((0..self.part_count(scalar)).map(|_| self.new_reg(class)));
+        let first = self.out.values.len() as u32;
+        self.add_regs(mode);
+        (first..self.out.values.len() as u32).map(Reg::virt).collect()
+    }
+
+    /// Makes the next virtual registers those for the parts of a value.
+    fn add_regs(&mut self, mode: Mode) {
+        if let Mode::Vector(_) | Mode::Aggregate(_) = mode {
+            return scalars(self.declarations.types(), mode).for_each(|scalar| self.add_regs(scalar));
         }
-        regs
+        let class = if mode.is_float() { Class::Float } else { Class::Integer };
+        for _ in 0..self.part_count(mode) {
+            self.new_reg(class);
+        }
     }
 
     /// The registers to write a tuple's first value to, whether or not anything reads it.

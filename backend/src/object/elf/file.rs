@@ -19,8 +19,7 @@ const FILE_ALIGN: u64 = 4;
 
 pub(super) fn write(image: &Image<'_>) -> Vec<u8> {
     let description = image.module.description;
-    let prefix = if description.explicit_addends { ".rela" } else { ".rel" };
-    let relocation_name = |section: &SectionImage| [prefix.as_bytes(), &section.name].concat();
+    let relocation_name = |section: &SectionImage| [relocation_prefix(description), &section.name].concat();
     let relocation_names: Vec<Vec<u8>> = image.sections.iter().map(relocation_name).collect();
     let mut out = Vec::new();
     let mut writer = Writer::new(Endianness::Little, description.address_bytes == 8, &mut out);
@@ -32,6 +31,10 @@ pub(super) fn write(image: &Image<'_>) -> Vec<u8> {
     file.write_section_headers(&mut writer, &reserved);
     drop(writer);
     out
+}
+
+fn relocation_prefix(description: &ElfDescription) -> &'static [u8] {
+    if description.explicit_addends { b".rela" } else { b".rel" }
 }
 
 /// An image whose sections and symbols have their numbers.
@@ -53,6 +56,8 @@ struct WithRelocations<T> {
 /// Where a section's name and its content lie.
 #[derive(Clone, Copy)]
 struct Extent {
+    /// For a section with relocations it is their name, which ends with the section's. That halves the names that the
+    /// writer sorts to find such endings.
     name: StringId,
     offset: u64,
 }
@@ -127,7 +132,10 @@ impl<'a> File<'a> {
             writer.write_comdat_section_header(group_name, symbol_table, signature, offset, count);
         }
         for ((section, extents), index) in self.sections.iter().zip(&reserved.sections).zip(&self.indices) {
-            let name = writer.section_name_offset(Some(extents.own.name));
+            let mut name = writer.section_name_offset(Some(extents.own.name));
+            if extents.relocations.is_some() {
+                name += relocation_prefix(self.description).len() as u32;
+            }
             let link = section.link.map_or(0, |link| self.indices[link].own.0);
             writer.write_section_header(&section_header(
                 self.description,
@@ -159,14 +167,11 @@ fn reserve_section<'a>(
     section: &'a SectionImage,
     relocation_name: &'a [u8],
 ) -> WithRelocations<Extent> {
-    let own = Extent {
-        name: writer.add_section_name(&section.name),
-        offset: writer.reserve(section.bytes.len() as u64, FILE_ALIGN),
-    };
-    let relocations = (!section.relocations.is_empty()).then(|| Extent {
-        name: writer.add_section_name(relocation_name),
-        offset: writer.reserve_relocations(section.relocations.len(), description.explicit_addends),
-    });
+    let count = section.relocations.len();
+    let name = writer.add_section_name(if count == 0 { &section.name } else { relocation_name });
+    let own = Extent { name, offset: writer.reserve(section.bytes.len() as u64, FILE_ALIGN) };
+    let relocations = (count > 0)
+        .then(|| Extent { name, offset: writer.reserve_relocations(count, description.explicit_addends) });
     WithRelocations { own, relocations }
 }
 

@@ -27,7 +27,8 @@ struct Arrival {
     preference: Preference,
     /// Whether its stack slot has the value on every edge that has voted.
     is_stored: bool,
-    is_parameter: bool,
+    /// Its position among the block's parameters, if it is one.
+    parameter: Option<usize>,
     votes: SmallVec<[Weighted<Register>; 4]>,
 }
 
@@ -46,16 +47,40 @@ struct Claim {
     weight: f32,
 }
 
+/// The lists for one join. They are kept for the next, which spares allocating them.
+#[derive(Default)]
+pub(super) struct Election {
+    arrivals: Vec<Arrival>,
+    claims: Vec<Claim>,
+}
+
+impl Election {
+    /// Turns the votes into claims, heaviest first.
+    fn count(&mut self) {
+        self.claims.clear();
+        for arrival in &self.arrivals {
+            let scale = if arrival.parameter.is_some() { PARAMETER_WEIGHT } else { 1.0 };
+            for vote in &arrival.votes {
+                let holding =
+                    Holding { value: arrival.value, register: vote.choice, is_stored: arrival.is_stored };
+                self.claims.push(Claim { holding, weight: scale * vote.weight });
+            }
+        }
+        self.claims.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    }
+}
+
 impl Walk<'_> {
     /// Chooses the registers at the top of the current block, which has several predecessors or none.
     pub(super) fn enter_join(&mut self) {
-        let flow = self.function.flow();
-        let inflow: f32 = flow.forward_predecessors(self.block).map(|from| flow.frequency(from)).sum();
-        let entering = self.plan.entry(self.block).iter().zip(&self.preferences.at_entry[self.block]);
-        let mut arrivals: SmallVec<[Arrival; 12]> =
-            entering.map(|(&value, &preference)| self.collect_votes(value, preference, inflow)).collect();
+        let mut election = std::mem::take(&mut self.election);
+        self.list_arrivals(&mut election.arrivals);
+        self.collect_votes(&mut election.arrivals);
+        self.look_ahead(&mut election.arrivals);
+        election.count();
 
-        for Claim { holding, .. } in heaviest_claims_first(&arrivals) {
+        let Election { arrivals, claims } = &mut election;
+        for &Claim { holding, .. } in claims.iter() {
             if self.state.occupied().contains(holding.register) || self.state.find(holding.value).is_some() {
                 continue;
             }
@@ -77,9 +102,11 @@ impl Walk<'_> {
         // Of the rest, those that cross the most calls have the first pick of the callee-saved registers.
         arrivals.retain(|arrival| self.state.find(arrival.value).is_none());
         arrivals.sort_by(|a, b| b.preference.call_frequency.total_cmp(&a.preference.call_frequency));
-        for Arrival { value, preference, is_stored, .. } in arrivals {
+        for Arrival { value, preference, is_stored, .. } in arrivals.drain(..) {
             self.allocate(Request { is_stored, ..Request::new(value, preference) });
         }
+
+        self.election = election;
 
         for held in self.state.holdings() {
             self.join_registers[held.value.index()] = Some(held.register);
@@ -89,49 +116,59 @@ impl Walk<'_> {
         }
     }
 
-    /// `inflow` is how often the block is entered other than by a back edge.
-    fn collect_votes(&self, value: Value, mut preference: Preference, inflow: f32) -> Arrival {
-        let flow = self.function.flow();
-        // The register that the value gets here becomes its join register, so the old one is nothing to aim at.
-        preference.affinity = preference.affinity.filter(|affinity| affinity.choice != value);
-        let is_parameter = self.function.parameter_position(self.block, value).is_some();
-        let mut arrival =
-            Arrival { value, preference, is_stored: !is_parameter, is_parameter, votes: SmallVec::new() };
+    fn list_arrivals(&self, arrivals: &mut Vec<Arrival>) {
+        let entering = self.plan.entry(self.block).iter().zip(&self.preferences.at_entry[self.block]);
+        arrivals.extend(entering.map(|(&value, &preference)| {
+            // The register that the value gets here becomes its join register, so the old one is nothing to aim at.
+            let affinity = preference.affinity.filter(|affinity| affinity.choice != value);
+            let parameter = self.function.parameter_position(self.block, value);
+            Arrival {
+                value,
+                preference: Preference { affinity, ..preference },
+                is_stored: parameter.is_none(),
+                parameter,
+                votes: SmallVec::new(),
+            }
+        }));
+    }
 
+    fn collect_votes(&mut self, arrivals: &mut [Arrival]) {
+        let flow = self.function.flow();
         for predecessor in flow.forward_predecessors(self.block) {
-            let source = self.function.source_on_edge(predecessor, self.block, value);
-            if let Some(held) = self.result.blocks[predecessor.index()].exit.find(source) {
-                if self.are_coalesced(source, value) {
-                    arrival.vote(held.register, flow.frequency(predecessor));
+            self.incoming.reset(&self.result.exits[predecessor]);
+            let arguments = self.function.block(predecessor).arguments;
+            let frequency = flow.frequency(predecessor);
+            for arrival in arrivals.iter_mut() {
+                let source = arrival.parameter.map_or(arrival.value, |position| arguments[position]);
+                let Some(held) = self.incoming.find(source) else { continue };
+                if self.are_coalesced(source, arrival.value) {
+                    arrival.vote(held.register, frequency);
                 }
                 arrival.is_stored &= held.is_stored;
             }
         }
+    }
 
-        if !flow.has_back_edge(self.block) {
-            let at_next_join =
-                preference.affinity.and_then(|affinity| self.join_registers[affinity.choice.index()]);
-            if let Some(register) = at_next_join.or_else(|| self.loop_header_entry()?.register_of(value)) {
+    /// Lets what comes after the join have a say in the votes.
+    fn look_ahead(&mut self, arrivals: &mut [Arrival]) {
+        let flow = self.function.flow();
+        // How often the block is entered other than by a back edge.
+        let inflow: f32 = flow.forward_predecessors(self.block).map(|from| flow.frequency(from)).sum();
+        if flow.has_back_edge(self.block) {
+            // One copy to a callee-saved register before the loop is cheaper than copies round each call within it.
+            for arrival in arrivals.iter_mut().filter(|arrival| arrival.preference.call_frequency > inflow) {
+                arrival.votes.retain(|vote| !self.function.registers().caller_saved.contains(vote.choice));
+            }
+            return;
+        }
+        let header = flow.loops.innermost(self.block).map(|inner| flow.loops.header(inner));
+        self.incoming.reset(header.map_or(&[], |header| &self.result.entries[header]));
+        for arrival in arrivals {
+            let affinity = arrival.preference.affinity;
+            let at_next_join = affinity.and_then(|affinity| self.join_registers[affinity.choice.index()]);
+            if let Some(register) = at_next_join.or_else(|| self.incoming.register_of(arrival.value)) {
                 arrival.vote(register, LOOK_AHEAD_WEIGHT * inflow);
             }
-        } else if preference.call_frequency > inflow {
-            // One copy to a callee-saved register before the loop is cheaper than copies round each call within it.
-            arrival.votes.retain(|vote| !self.function.registers().caller_saved.contains(vote.choice));
-        }
-        arrival
-    }
-}
-
-fn heaviest_claims_first(arrivals: &[Arrival]) -> SmallVec<[Claim; 24]> {
-    let mut claims = SmallVec::<[Claim; 24]>::new();
-    for arrival in arrivals {
-        let scale = if arrival.is_parameter { PARAMETER_WEIGHT } else { 1.0 };
-        for vote in &arrival.votes {
-            let holding =
-                Holding { value: arrival.value, register: vote.choice, is_stored: arrival.is_stored };
-            claims.push(Claim { holding, weight: scale * vote.weight });
         }
     }
-    claims.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-    claims
 }

@@ -70,7 +70,9 @@ use smallvec::SmallVec;
 use self::choice::Request;
 use self::custom::CustomChoice;
 use self::frameless::frameless_blocks;
+use self::joins::Election;
 use super::coalescer::Coalesced;
+use super::plan::TYPICAL_ENTRY_SIZE;
 use super::preferences::{Preference, Preferences};
 use super::state::{Holding, State};
 use super::{Choose, SpillPlan, Transfer};
@@ -80,7 +82,8 @@ use crate::per_block::PerBlock;
 /// What happens in a block, before stack slots are known.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Draft {
-    Run(Instruction),
+    /// The block's next instruction runs.
+    Run,
     /// The value leaves this register, and its slot may not have it yet.
     Evict(Value, Register),
     /// The value comes to this register from its slot, or is rematerialised there.
@@ -102,15 +105,10 @@ pub(super) struct Move {
     pub(super) to: Register,
 }
 
-/// What the registers hold at the two ends of a block.
-#[derive(Debug, Default)]
-pub(super) struct BlockStates {
-    pub(super) entry: State,
-    pub(super) exit: State,
-}
-
 pub(super) struct Assignment {
-    pub(super) blocks: Vec<BlockStates>,
+    /// What the registers hold at the top of each block, and at its end.
+    pub(super) entries: PerBlock<Holding>,
+    pub(super) exits: PerBlock<Holding>,
     pub(super) drafts: PerBlock<Draft>,
     /// Parallel to the function's operands.
     pub(super) registers: Vec<Register>,
@@ -129,6 +127,7 @@ pub(super) fn assign<'a>(
     if let Some(coalesced) = &coalesced {
         preferences.follow(function, plan, coalesced);
     }
+    let blocks = function.block_count();
     let mut walk = Walk {
         function,
         next_uses,
@@ -138,15 +137,18 @@ pub(super) fn assign<'a>(
         custom: choose.map(CustomChoice::new),
         is_frameless: frameless_blocks(function),
         result: Assignment {
-            blocks: Vec::with_capacity(function.block_count()),
-            drafts: PerBlock::new(function.block_count(), 2 * function.instruction_count()),
+            entries: PerBlock::new(blocks, TYPICAL_ENTRY_SIZE * blocks),
+            exits: PerBlock::new(blocks, TYPICAL_ENTRY_SIZE * blocks),
+            drafts: PerBlock::new(blocks, 2 * function.instruction_count()),
             registers: vec![Register(0); function.operands.len()],
             used: RegisterSet::default(),
         },
         join_registers: vec![None; function.value_count()],
         current_preferences: vec![Preference::default(); function.value_count()],
         block: BlockId::START,
-        state: State::default(),
+        state: State::new(function),
+        incoming: State::new(function),
+        election: Election::default(),
         reloads_left: 0,
         loop_carried: RegisterSet::default(),
     };
@@ -191,6 +193,9 @@ struct Walk<'a> {
 
     block: BlockId,
     state: State,
+    /// While a block is entered: the state at the end of a predecessor, or at the header of its loop.
+    incoming: State,
+    election: Election,
     /// How many of the block's reloads are still to come.
     reloads_left: usize,
     /// The registers that are occupied at the header of the innermost loop, and so must be filled again by its end.
@@ -202,9 +207,11 @@ impl Walk<'_> {
         self.block = block;
         self.loop_carried = RegisterSet::default();
         self.enter_block();
-        let entry = self.state.clone();
-        if self.function.flow().loops.innermost(block).is_some() {
-            self.loop_carried = self.loop_header_entry().unwrap_or(&entry).occupied();
+        self.result.entries.set(block, self.state.holdings().iter().copied());
+        let loops = &self.function.flow().loops;
+        if let Some(inner) = loops.innermost(block) {
+            self.loop_carried =
+                self.result.entries[loops.header(inner)].iter().map(|held| held.register).collect();
         }
 
         let mut transfers = self.plan.transfers(block);
@@ -222,28 +229,22 @@ impl Walk<'_> {
             self.assign_operands(instruction, &leaving);
         }
         self.result.drafts.close(block);
-        self.result.blocks.push(BlockStates { entry, exit: std::mem::take(&mut self.state) });
+        self.result.exits.set(block, self.state.holdings().iter().copied());
     }
 
-    /// The state at the top of the innermost loop, unless the current block is in none or is its header.
-    fn loop_header_entry(&self) -> Option<&State> {
-        let loops = &self.function.flow().loops;
-        let header = loops.header(loops.innermost(self.block)?);
-        Some(&self.result.blocks.get(header.index())?.entry)
-    }
-
-    /// Fills the state, which is empty, with the values that the plan has in registers at the top of the block.
+    /// Fills the state with the values that the plan has in registers at the top of the block.
     fn enter_block(&mut self) {
+        self.state.reset(&[]);
         let values = self.plan.entry(self.block);
         for (value, &preference) in values.iter().zip(&self.preferences.at_entry[self.block]) {
             self.current_preferences[value.index()] = preference;
         }
-        let [only_predecessor] = self.function.flow().predecessors(self.block) else {
+        let &[only_predecessor] = self.function.flow().predecessors(self.block) else {
             return self.enter_join();
         };
-        let exit = &self.result.blocks[only_predecessor.index()].exit;
+        self.incoming.reset(&self.result.exits[only_predecessor]);
         for &value in values {
-            self.state.insert(exit.find(value).expect("the plan keeps it there"));
+            self.state.insert(self.incoming.find(value).expect("the plan keeps it there"));
         }
     }
 
@@ -308,7 +309,7 @@ impl Walk<'_> {
                 self.state.remove(operand.value);
             }
         }
-        self.emit(Draft::Run(*instruction));
+        self.emit(Draft::Run);
     }
 
     fn record_uses(&mut self, instruction: &Instruction) -> UsedRegisters {

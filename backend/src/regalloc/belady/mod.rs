@@ -34,6 +34,9 @@ const CHEAP_CONSTANT_HANDICAP: u32 = Distance::LOOP_EXIT.0 / 2;
 /// The same for a dearer constant, which only saves the store. It counts as if it were needed after one more call.
 const DEAR_CONSTANT_HANDICAP: u32 = Distance::CALL.0;
 
+/// Half of this is still several times the registers, so a value that a live set has no room for would be spilled anyway.
+const LIVE_SET_LIMIT: usize = 256;
+
 /// The default [`Spiller`]: it evicts the value whose next use is furthest.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -58,6 +61,10 @@ impl Spiller for FurthestUse {
             planner.plan_blocks();
         }
         planner.plan
+    }
+
+    fn live_set_limit(&self) -> Option<usize> {
+        Some(LIVE_SET_LIMIT)
     }
 }
 

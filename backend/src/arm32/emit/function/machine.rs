@@ -26,7 +26,9 @@ pub(super) struct Machine {
 
 impl Machine {
     pub(super) fn new(items: usize) -> Self {
-        Self { words: Vec::with_capacity(items), labels: Vec::new(), patches: Vec::new() }
+        // About one item in four is a label, and one in four refers to one.
+        let (labels, patches) = (Vec::with_capacity(items / 3), Vec::with_capacity(items / 3));
+        Self { words: Vec::with_capacity(items), labels, patches }
     }
 
     fn offset(&self) -> u32 {
