@@ -3,11 +3,13 @@
 use std::rc::Rc;
 
 use firth_irgraph::{CallRules, CallSite, Entity, Mode, Node, Op, Output, Signature, Symbol, Type};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::code::Code;
 use super::execute::Completion;
 use super::library::Routine;
+use super::no_alias::History;
 use super::{Event, Function, Interpreter, Limit, Stop, VaCursor, Value};
 
 /// Library functions that call back, such as `qsort`, use the host's stack, so they may nest only so deep.
@@ -31,6 +33,8 @@ pub(super) struct Frame<'p> {
     /// Its first variadic argument.
     pub(super) variadic: VaCursor,
     pub(super) jump_points: Vec<JumpPoint>,
+    /// By address, if `no_alias` is being checked.
+    pub(super) histories: FxHashMap<u64, History>,
 }
 
 /// A call that may return again, as one of `setjmp` does.
@@ -200,6 +204,7 @@ impl<'p> Interpreter<'p> {
             first_object,
             variadic,
             jump_points: Vec::new(),
+            histories: FxHashMap::default(),
         });
         code.arrivals.iter().try_for_each(|&node| self.arrive(&code, node, arguments))
     }

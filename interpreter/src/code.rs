@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use super::cell::Cell;
 use super::image::Image;
 use super::memory::checks_tags;
+use super::no_alias::{Way, ways};
 use super::steps::Step;
 use super::value::width;
 use super::{Options, Value, order};
@@ -49,6 +50,8 @@ pub(super) struct Code<'p> {
     /// The nodes that each execution of each block counts.
     pub(super) counted: Vec<Vec<Node>>,
     pub(super) checks_tags: bool,
+    /// The addresses whose accesses are checked against the `no_alias` parameters.
+    pub(super) ways: FxHashMap<Node, Way>,
 }
 
 fn cell_count(types: &Types, mode: Mode) -> usize {
@@ -80,6 +83,7 @@ impl<'p> Code<'p> {
         let mut code = Self {
             edge_of: NodeMap::new(&graph),
             cell_of: NodeMap::new(&graph),
+            ways: if options.check_no_alias { ways(image.program, &graph) } else { FxHashMap::default() },
             graph,
             cfg,
             steps: Vec::new(),

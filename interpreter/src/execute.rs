@@ -159,7 +159,13 @@ impl<'p> Interpreter<'p> {
                 self.frame_mut().position += 1;
                 Ok(())
             }
-            _ => self.execute_effect(graph, node).and_then(|completion| self.complete(node, completion)),
+            _ => {
+                let completion = self.execute_effect(graph, node)?;
+                if !code.ways.is_empty() && matches!(completion, Completion::Done(_)) {
+                    self.check_no_alias(code, node)?;
+                }
+                self.complete(node, completion)
+            }
         }
     }
 

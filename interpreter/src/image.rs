@@ -74,6 +74,11 @@ impl<'p> Image<'p> {
         Ok(image)
     }
 
+    /// Whether everything has the same address in another image of the program.
+    pub(super) fn lies_as(&self, other: &Self) -> bool {
+        self.addresses == other.addresses && self.tags == other.tags && self.first_label == other.first_label
+    }
+
     fn initialise(
         &self,
         library: &Library,

@@ -25,6 +25,7 @@ mod image;
 mod libc;
 mod library;
 mod memory;
+mod no_alias;
 mod objects;
 mod observation;
 mod options;
@@ -172,7 +173,14 @@ impl<'p> Interpreter<'p> {
     pub fn reset(&mut self) {
         self.memory = Memory::new(self.program(), &self.options);
         self.null_page = None;
-        Image::load(self.image.program, self.library, &mut self.memory).expect("it was loaded before");
+        let image =
+            Image::load(self.image.program, self.library, &mut self.memory).expect("it was loaded before");
+        // Other options may have moved the globals, whose addresses are part of the translated functions.
+        if !image.lies_as(&self.image) {
+            self.image = image;
+            self.functions.clear();
+            self.function_index.clear();
+        }
         self.steps_left = self.options.max_steps;
         for function in &mut self.functions {
             function.calls = 0;
@@ -184,10 +192,10 @@ impl<'p> Interpreter<'p> {
     }
 
     /// As [`reset`](Self::reset), and takes other limits and choices. The options that decide how functions are
-    /// translated stay as they were: `shuffle`, `follow_placement` and `check_alias_tags`.
+    /// translated stay as they were: `shuffle`, `follow_placement`, `check_alias_tags` and `check_no_alias`.
     pub fn reset_with(&mut self, options: Options) {
-        let Options { shuffle, follow_placement, check_alias_tags, .. } = self.options;
-        self.options = Options { shuffle, follow_placement, check_alias_tags, ..options };
+        let Options { shuffle, follow_placement, check_alias_tags, check_no_alias, .. } = self.options;
+        self.options = Options { shuffle, follow_placement, check_alias_tags, check_no_alias, ..options };
         self.reset();
     }
 

@@ -20,6 +20,8 @@ pub struct Options {
     pub record_events: bool,
     /// Reports a load of bytes whose last store had an incompatible alias tag as undefined behaviour.
     pub check_alias_tags: bool,
+    /// Reports it as undefined behaviour if a function's own accesses break the promise of a `no_alias` parameter.
+    pub check_no_alias: bool,
     /// Makes other choices, by this seed, where the IR allows several: of the bits that `Freeze` fixes, of the answers
     /// to `IsConstant` and `ObjectSize`, and of addresses. The default is zeros, false and the loosest bound.
     /// An outcome that changes with it is only one of those that the program may have.
@@ -41,6 +43,7 @@ impl Default for Options {
             follow_placement: false,
             record_events: false,
             check_alias_tags: false,
+            check_no_alias: false,
             choices: None,
             extra_gap: 0,
             resume_debug_traps: false,

@@ -138,7 +138,8 @@ impl Code<'_> {
         let graph = &*self.graph;
         // An untagged store makes bytes untyped, so it too must be seen if tags are being checked.
         let concerns_tags = self.checks_tags && (access.tag.is_some() || graph.opcode(node) == Opcode::Store);
-        if access.volatile || concerns_tags || self.edge(node, Output::Regular).is_some() {
+        let is_traced = self.ways.contains_key(&graph.input(node, 1));
+        if access.volatile || concerns_tags || is_traced || self.edge(node, Output::Regular).is_some() {
             return None;
         }
         let low_bits = u8::try_from(access.align.bytes() - 1).ok()?;

@@ -39,6 +39,9 @@ pub(super) struct Run {
     /// Stop at a load of bytes that were last stored with an incompatible alias tag
     #[arg(long)]
     check_alias_tags: bool,
+    /// Stop where a function's own accesses break the promise of a `restrict` parameter
+    #[arg(long)]
+    check_no_alias: bool,
     /// The program's arguments
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<OsString>,
@@ -72,6 +75,7 @@ impl Run {
         options.max_call_depth = self.max_call_depth;
         options.max_memory = self.max_memory;
         options.check_alias_tags = self.check_alias_tags;
+        options.check_no_alias = self.check_no_alias;
         options.shuffle = self.shuffle;
         options
     }

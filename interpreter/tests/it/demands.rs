@@ -174,3 +174,56 @@ fn a_whole_program_cannot_use_a_global_that_nothing_defines() {
     library.define_global("optind", &[1]);
     assert_eq!(status(&library), Ok(1));
 }
+
+#[test]
+fn written_bytes_are_accessed_through_a_no_alias_parameter_or_not_at_all() {
+    let outcome = |first_access: &str, distance: i64, check_no_alias: bool| {
+        let text = format!(
+            "firth 2
+             global @pair: [2 x i32]
+             function @f: fn((type ptr, no_alias), ptr) {{
+             block %entry
+               (memory %m0, value 0 %p: ptr, value 1 %q: ptr) = Start
+               (memory %m1) = {first_access}
+               (memory %m2) = Load(mode i32, align 4) %m1, %q
+               Return %m2
+             }}"
+        );
+        let (program, library) = (Program::from_text("f.fir", &text).unwrap(), Library::empty());
+        let mut options = Options::default();
+        options.check_no_alias = check_no_alias;
+        let mut interpreter = Interpreter::new(&program, &library, options).unwrap();
+        let pair = interpreter.address(program.find("pair").unwrap());
+        let arguments = [pair, pair.wrapping_add_signed(distance)].map(Value::pointer);
+        interpreter
+            .run(program.find("f").unwrap(), &arguments)
+            .map(drop)
+            .map_err(|halt| halt.stop.to_string())
+    };
+    let store = "Store(mode i32, align 4) %m0, %p, i32 1";
+    assert!(outcome(store, 0, true).unwrap_err().contains("both through a `no_alias` parameter"));
+    assert_eq!(outcome(store, 0, false), Ok(()));
+    assert_eq!(outcome(store, 4, true), Ok(()));
+    assert_eq!(outcome("Load(mode i32, align 4) %m0, %p", 0, true), Ok(()));
+    assert_eq!(outcome("Store(mode i32, align 4) %m0, @pair, i32 1", 0, true), Ok(()));
+}
+
+#[test]
+fn globals_are_found_after_a_reset_has_moved_them() {
+    let text = "firth 2
+        global @zero: i32
+        function @f: fn() -> i32 {
+        block %entry
+          (memory %m0) = Start
+          (memory %m1, value 0 %v: i32) = Load(mode i32, align 4) %m0, @zero
+          Return %m1, %v
+        }";
+    let (program, library) = (Program::from_text("f.fir", text).unwrap(), Library::empty());
+    let mut interpreter = Interpreter::new(&program, &library, Options::default()).unwrap();
+    for choices in [None, Some(12_345), None] {
+        let mut options = Options::default();
+        options.choices = choices;
+        interpreter.reset_with(options);
+        assert_eq!(interpreter.run(program.find("f").unwrap(), &[]), Ok(Some(Value::int(Mode::I32, 0))));
+    }
+}
