@@ -49,6 +49,7 @@ pub(crate) fn options(max_steps: u64, shuffle: Option<u64>) -> Options {
     options.follow_placement = shuffle.is_some();
     options.record_events = true;
     options.check_alias_tags = true;
+    options.check_no_alias = true;
     options.resume_debug_traps = true;
     options
 }

@@ -87,6 +87,8 @@ features! {
     variadics,
     /// Exception edges and, with `calls`, `Raise` and `Resume`.
     exceptions,
+    /// C++ exceptions that are caught by type. This needs `exceptions`, `calls`, `memory` and `branches`.
+    typed_catches,
     /// Objects, methods and class tests. This needs `calls` and `memory`.
     classes,
     /// Vectors as values.
@@ -101,6 +103,8 @@ features! {
     queries,
     /// `FrameAddress`, `ReturnAddress`, empty `Asm` and, with `memory`, `Prefetch`.
     intrinsics,
+    /// A made-up profile, in one program in eight.
+    profiles,
     /// A `Trap` as the last thing that `entry` does, in a few programs. Some have a `DebugTrap` just before it.
     traps,
 }

@@ -86,7 +86,20 @@ pub(super) fn build_case(choices: &mut Choices, features: &Features) -> Case {
     choices.close();
     routines::define_called(&mut program, &world, choices);
     world.finish(&mut program, &declared);
+    if choices.one_in(8) && features.profiles {
+        add_profile(&mut program, choices);
+    }
     Case { program, entry }
+}
+
+/// Any counts are as right as any others. With these, most blocks are hot, and some functions have never run.
+fn add_profile(program: &mut Program, choices: &mut Choices) {
+    const HOT_COUNT: u64 = 100;
+    for function in program.graphs().iter().map(Graph::function).collect::<Vec<Entity>>() {
+        let attributes = functions::attributes(program, function);
+        attributes.entry_count = Some(choices.weighted(&[(6, 100 * HOT_COUNT), (1, 1), (1, 0)]));
+        attributes.hot_count = Some(HOT_COUNT);
+    }
 }
 
 fn palette(choices: &mut Choices, features: &Features) -> [Mode; 4] {

@@ -51,7 +51,7 @@ pub(super) fn variant_of(program: &Program, dice: &mut Dice) -> Program {
     if verify_program(&variant).is_ok() { variant } else { program.clone() }
 }
 
-/// An edit may break the promise of a `no_alias` parameter, which the interpreter would not notice. So the promise
+/// An edit may break the promise of a `no_alias` parameter, which the interpreter does not always notice. So the promise
 /// stays only where the program itself makes no call.
 fn forget_no_alias(program: &mut Program) {
     for entity in referenced(program) {

@@ -22,6 +22,7 @@ fn check(case: &Case, library: &Library, runner: &mut TestRunner) -> BTreeSet<Op
     let mut options = Options::default();
     (options.max_steps, options.record_events, options.shuffle) = (500_000, true, Some(1));
     options.check_alias_tags = true;
+    options.check_no_alias = true;
     options.resume_debug_traps = true;
     let mut interpreter = Interpreter::new(program, library, options).unwrap();
     let mut executed = BTreeSet::new();
@@ -38,7 +39,8 @@ fn check(case: &Case, library: &Library, runner: &mut TestRunner) -> BTreeSet<Op
         for event in interpreter.events().iter().filter(|&event| *event != Event::DebugTrap) {
             let (Event::Read(_, value) | Event::Write(_, value)) = event else {
                 let Event::Call(_, values) = event else { panic!("{event:?}") };
-                assert!(values[0].is_specified() || values[0].mode().is_float(), "{event:?}\n{case:?}");
+                let is_defined = |value: &Value| value.is_specified() || value.mode().is_float();
+                assert!(values.first().is_none_or(is_defined), "{event:?}\n{case:?}");
                 continue;
             };
             assert!(value.is_specified(), "{event:?}\n{case:?}");
@@ -158,7 +160,9 @@ fn a_feature_that_is_off_leaves_no_trace() {
 #[test]
 fn a_feature_that_is_off_leaves_no_declaration() {
     type Row = (fn(&mut Features) -> &mut bool, &'static str);
-    let rows: [Row; 5] = [
+    let rows: [Row; 7] = [
+        (|on| &mut on.typed_catches, "@__cxa_throw"),
+        (|on| &mut on.profiles, "entry_count"),
         (|on| &mut on.arrays, "@xs"),
         (|on| &mut on.thread_locals, "thread_local"),
         (|on| &mut on.by_value, "by_value"),
@@ -200,7 +204,14 @@ fn cases_shrink_to_small_defined_programs() {
             // If what fails is the use of an object, the methods of its class stay, and their bodies are fixed.
             let methods = ["add", "subtract"].into_iter().filter_map(|name| small.program.find(name));
             let fixed: usize = methods.map(|method| small.program.graph(method).unwrap().node_count()).sum();
-            assert!(fails(&small) && small.node_count() - fixed <= 30, "{opcode}, seed {seed}\n{small:?}");
+            // If it lies in a routine, the entry stays too, and does nothing but call that and observe the result.
+            let entry = small.program.graph(small.entry).unwrap();
+            let only_calls = entry.nodes_of([opcode]).next().is_none() && entry.node_count() <= 16;
+            let caller = if only_calls { entry.node_count() } else { 0 };
+            assert!(
+                fails(&small) && small.node_count() - fixed - caller <= 30,
+                "{opcode}, seed {seed}\n{small:?}"
+            );
         }
     }
 }

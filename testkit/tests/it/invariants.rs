@@ -10,17 +10,10 @@ use rayon::prelude::*;
 
 use crate::wrong_passes::{caught, rewriting};
 
-/// These passes seldom or never find work in a generated program. Their own tests give them some.
-const SELDOM_FIRE: &[&str] = &["share-personality", "unroll-at-run-time"];
-
 #[test]
 fn every_registered_pass_keeps_the_invariants() {
     let failure = |pass: &Pass| {
-        let mut check = Check::default();
-        if SELDOM_FIRE.contains(&pass.name()) {
-            check = check.min_changed(0);
-        }
-        check.pass(pass.clone()).err().map(|failure| format!("{}: {failure}", pass.name()))
+        Check::default().pass(pass.clone()).err().map(|failure| format!("{}: {failure}", pass.name()))
     };
     let failures: Vec<String> = Registry::default().passes().par_iter().filter_map(failure).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));

@@ -10,13 +10,16 @@
 //! | `combine` | An operator on small structs, which travel by reference, by value or in registers. |
 //! | `kernel` | Loops over arrays that it is given, perhaps as `no_alias`. |
 //! | `jump_if` | A conditional `longjmp`. |
+//! | `catch_all` and its callees | C++ handlers, one within another, that catch by type. |
 
+mod catches;
 mod leaves;
 mod long_jumps;
 mod structs;
 
 use firth_irgraph::{Builder, Entity, Inlining, Mode, Node, Parameter, Program, Signature};
 
+use self::catches::Catches;
 use self::leaves::Leaves;
 use self::long_jumps::LongJumps;
 use self::structs::Structs;
@@ -38,6 +41,7 @@ pub(super) struct Routines {
     structs: Structs,
     long_jumps: LongJumps,
     kernel: Callee,
+    catches: Catches,
 }
 
 /// Declares a routine, most often as an internal function that may be inlined.
@@ -77,14 +81,15 @@ impl Routines {
             structs: Structs::declare(program, choices, features),
             long_jumps: LongJumps::declare(program, choices),
             kernel: declare_kernel(program, choices, features),
+            catches: Catches::declare(program),
         }
     }
 }
 
 /// Gives a body to each routine that is mentioned.
 pub(super) fn define_called(program: &mut Program, world: &World, choices: &mut Choices) {
-    let Routines { leaves, structs, long_jumps, kernel } = &world.routines;
-    let callers_first: [(Callee, Fill); 7] = [
+    let Routines { leaves, structs, long_jumps, kernel, catches } = &world.routines;
+    let callers_first: [(Callee, Fill); 11] = [
         (leaves.apply, |body| body.apply_body()),
         (leaves.forward, |body| body.forward_body()),
         (leaves.leaf, |body| body.leaf_body()),
@@ -92,6 +97,10 @@ pub(super) fn define_called(program: &mut Program, world: &World, choices: &mut 
         (structs.combine, |body| body.combine_body()),
         (*kernel, |body| body.kernel_body()),
         (long_jumps.jump_if, |body| body.jump_if_body()),
+        (catches.catch_all, |body| body.catch_all_body()),
+        (catches.pass_on, |body| body.pass_on_body()),
+        (catches.catch_some, |body| body.catch_some_body()),
+        (catches.throw_typed, |body| body.throw_typed_body()),
     ];
     let mut wanted: Vec<Entity> = program.graphs().iter().flat_map(mentioned).collect();
     for (routine, fill) in callers_first {
@@ -152,6 +161,7 @@ impl<'a> Body<'a> {
             (2, Self::callback),
             (when(on.tail_calls && on.branches, 2), Self::tail_call),
             (when(on.memory && on.structs, 5), Self::struct_expression),
+            (when(on.exceptions && on.memory && on.branches && on.typed_catches, 1), Self::typed_catch),
         ]);
         statement(self);
     }
