@@ -31,10 +31,10 @@ pub(super) struct Validate {
     /// A solver that reads SMT-LIB from its standard input, or `none` [default: z3 -in]
     #[arg(long, value_name = "COMMAND")]
     solver: Option<String>,
-    /// The longest that the solver may take over one query [default: 2]
+    /// The longest that the solver may take over one query [default: 1, and 3 with --against]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     query_limit: Option<Duration>,
-    /// The longest that the proof of one change may take [default: 10]
+    /// The longest that the proof of one change may take [default: 3, and 9 with --against]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     proof_limit: Option<Duration>,
     /// How many runs look for a difference where there is no proof [default: 300, and 5000 with --against]
@@ -47,8 +47,9 @@ pub(super) struct Validate {
     passes: PassOptions,
 }
 
-/// Two programs have one change for each function where a pipeline has dozens, so each can have more runs.
+/// Two programs have one change for each function where a pipeline has dozens, so each can have more runs and more time.
 const RUNS_AGAINST: u32 = 5000;
+const PATIENCE_AGAINST: u32 = 3;
 
 fn parse_output(text: &str) -> std::result::Result<PathBuf, &'static str> {
     let path = PathBuf::from(text);
@@ -104,9 +105,14 @@ impl Validate {
             }
             None => {}
         }
+        if self.against.is_some() {
+            options.runs = RUNS_AGAINST;
+            options.query_limit *= PATIENCE_AGAINST;
+            options.proof_limit *= PATIENCE_AGAINST;
+        }
         options.query_limit = self.query_limit.unwrap_or(options.query_limit);
         options.proof_limit = self.proof_limit.unwrap_or(options.proof_limit);
-        options.runs = self.runs.unwrap_or(if self.against.is_some() { RUNS_AGAINST } else { options.runs });
+        options.runs = self.runs.unwrap_or(options.runs);
         options.seed = self.seed;
         if let Some(name) = &self.function {
             options.function = Some(program.name(self.input.function(program, name)?).clone());

@@ -14,8 +14,8 @@ use crate::smt::{Prover, Solver};
 use crate::testing::Tester;
 use crate::{Change, Options, Reach, Record, Report, Verdict, Version, blame, pipeline, proof};
 
-/// So many runs come before the attempt at a proof. Most wrong changes end there, and none of those is ever proved.
-const FIRST_RUNS: u32 = 8;
+/// One run in so many comes before the attempt at a proof. Most wrong changes end there, and none of those is ever proved.
+const FIRST_RUNS_DIVISOR: u32 = 32;
 
 /// How far a validation has come.
 #[derive(Clone, Copy, Debug)]
@@ -178,7 +178,7 @@ impl<'a> Validator<'a> {
     fn verdict(&self, change: &Change) -> (Verdict, String) {
         let mut tester = Tester::new(change, self.options.seed);
         if let Ok(tester) = &mut tester
-            && let Some(counterexample) = tester.search(FIRST_RUNS.min(self.options.runs), &[])
+            && let Some(counterexample) = tester.search(self.options.runs.div_ceil(FIRST_RUNS_DIVISOR), &[])
         {
             return (Verdict::Refuted, counterexample);
         }

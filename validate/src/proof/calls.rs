@@ -30,12 +30,13 @@ pub(super) fn promises_of(
     let names = |callees: &[_]| {
         format!("{:?}", callees.iter().map(|&callee| declarations.name(callee)).collect::<Vec<_>>())
     };
+    let signature = declarations.types().signature(site.signature).expect("a call has a function type");
+    // The call itself reads what it copies, whatever the callee does.
+    let copies = signature.parameters.iter().any(|parameter| parameter.by_value.is_some());
+    let least = if copies { MemoryEffect::Read } else { MemoryEffect::None };
     Promises {
-        memory: callee.map_or(MemoryEffect::Write, |callee| callee.memory),
-        never_returns: declarations
-            .types()
-            .signature(site.signature)
-            .is_some_and(|signature| signature.no_return),
+        memory: callee.map_or(MemoryEffect::Write, |callee| callee.memory).max(least),
+        never_returns: signature.no_return,
         never_throws: site.no_unwind || callee.is_some_and(|callee| callee.no_unwind),
         ends: callee.is_some_and(|callee| callee.will_return),
         spares_frame: false,

@@ -94,11 +94,23 @@ impl Walk<'_, '_> {
         true
     }
 
+    /// The same for a load or a store. Returns the condition under which it does not take an exception edge.
+    fn branch_on_null(&mut self, node: Node, address: Term) -> Proof<Term> {
+        if !self.subject.graph.has_exception_edge(node) {
+            return Ok(self.model.terms().truth(true));
+        }
+        self.rely_on(node, address, "its address")?;
+        let is_not_null = self.model.terms().is_nonzero(address);
+        self.branch_on_fault(node, is_not_null);
+        Ok(is_not_null)
+    }
+
     fn divide(&mut self, node: Node, operation: Binary, sign: Sign, [left, right]: [Term; 2]) -> Proof<()> {
         let graph = self.subject.graph;
         if !graph.mode(graph.input(node, 1)).is_int() {
             return Err(Gap::not_modelled("a division of vectors"));
         }
+        self.rely_on(node, right, "its divisor")?;
         let terms = self.model.terms();
         let mut completes = terms.is_nonzero(right);
         if sign == Sign::Signed {
@@ -136,7 +148,8 @@ impl Walk<'_, '_> {
             return Ok(Region::Changing(State::slot_memory(slot)));
         }
         let contents = self.model.objects.at(root).and_then(|object| object.contents);
-        if contents.is_none() {
+        // The path condition now says that the access completes, but the memory also goes along its exception edge.
+        if contents.is_none() && !self.subject.graph.has_exception_edge(node) {
             /// After those of the node's operands.
             const MEMORY_PLACE: usize = 4;
             self.state.0[State::SHARED_MEMORY] =
@@ -169,8 +182,7 @@ impl Walk<'_, '_> {
     }
 
     fn load(&mut self, node: Node, access: &ir::Access, address: Term) -> Proof<()> {
-        let is_not_null = self.model.terms().is_nonzero(address);
-        self.branch_on_fault(node, is_not_null);
+        self.branch_on_null(node, address)?;
         let (sort, size) = self.stored_form(access.mode)?;
         let region = self.locate(node, access.align, address, size)?;
         // Nothing is ever stored in a constant, so a tag says nothing there.
@@ -187,8 +199,7 @@ impl Walk<'_, '_> {
     }
 
     fn store(&mut self, node: Node, access: &ir::Access, address: Term, mut value: Term) -> Proof<()> {
-        let is_not_null = self.model.terms().is_nonzero(address);
-        let may_fault = self.branch_on_fault(node, is_not_null);
+        let completes = self.branch_on_null(node, address)?;
         let (sort, size) = self.stored_form(access.mode)?;
         if let Sort::Bits(bits) = sort {
             value = self.model.terms().resize(value, bits, Sign::Unsigned);
@@ -196,9 +207,7 @@ impl Walk<'_, '_> {
         let part = self.write_range(node, access.align, address, size)?;
         let (before, tag) = (self.state.0[part], self.tag(access.tag)?);
         self.write(part, Kind::Store(tag), &[address, value]);
-        if may_fault {
-            self.state.0[part] = self.model.terms().ite(is_not_null, self.state.0[part], before);
-        }
+        self.state.0[part] = self.model.terms().ite(completes, self.state.0[part], before);
         Ok(())
     }
 

@@ -73,6 +73,29 @@ impl Flow {
         outer.map(|outer| outer.header)
     }
 
+    /// If a block ends in a `Cond` whose arms only compute, the block in which they meet again. The interpreter takes
+    /// that for a `Mux`, so its condition may be unspecified.
+    pub fn end_of_mux(&self, graph: &Graph, block: BlockId) -> Option<BlockId> {
+        let end_of_arm = |first: BlockId| match self.schedule(first) {
+            _ if graph.inputs(self.cfg.node(first)).len() > 1 => Some(first),
+            &[jump] if graph.opcode(jump) == Opcode::Jmp => Some(self.cfg.successors(first)[0]),
+            _ => None,
+        };
+        let &[first, second] = self.cfg.successors(block) else { return None };
+        let is_cond =
+            graph.terminator(self.cfg.node(block)).is_some_and(|last| graph.opcode(last) == Opcode::Cond);
+        end_of_arm(first).filter(|&end| is_cond && end_of_arm(second) == Some(end))
+    }
+
+    /// Whether a block is the [end of a `Mux`](Self::end_of_mux), so that the edge into it may be unspecified.
+    pub fn ends_mux(&self, graph: &Graph, join: BlockId) -> bool {
+        let is_branch = |block: &BlockId| self.end_of_mux(graph, *block) == Some(join);
+        self.cfg
+            .predecessors(join)
+            .iter()
+            .any(|from| is_branch(from) || matches!(self.cfg.predecessors(*from), [only] if is_branch(only)))
+    }
+
     /// Whether every order in which a block's nodes may run gives what [`schedule`](Self::schedule) gives. That is so
     /// if its operations on memory form one chain, or if none of them has an effect.
     pub fn has_one_meaning(&self, graph: &Graph, block: BlockId) -> bool {

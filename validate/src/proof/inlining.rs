@@ -30,7 +30,10 @@ impl<'a> Callees<'a> {
             Self { bodies: FxHashMap::default(), kept_calls, still_called: FxHashSet::default() };
         for callee in old.callees_gone_from(new) {
             let graph = old.program.graph(callee).expect("only defined callees are listed");
-            if let Ok(flow) = Flow::new(graph) {
+            // Its accesses would otherwise be defined for other addresses than its caller's.
+            let agrees_on_null =
+                Version { graph, ..old }.attributes().null_is_valid == old.attributes().null_is_valid;
+            if agrees_on_null && let Ok(flow) = Flow::new(graph) {
                 callees.bodies.insert(callee, (graph, flow));
             }
             if called.contains(old.program.name(callee)) {

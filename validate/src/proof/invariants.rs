@@ -31,10 +31,11 @@ enum Pattern {
         sign: Sign,
         bound: Term,
     },
-    /// It differs from another by what it did at first.
-    InStep {
+    /// It is `factor * other + distance`, in its own width, as it was at first.
+    Linear {
         variable: usize,
         other: usize,
+        factor: i128,
         distance: Term,
     },
     /// So many of its lowest bits are those of its first value.
@@ -49,7 +50,7 @@ impl Pattern {
     fn variable(self) -> usize {
         let (Self::AtMost { variable, .. }
         | Self::AtLeast { variable, .. }
-        | Self::InStep { variable, .. }
+        | Self::Linear { variable, .. }
         | Self::KeepsLowBits { variable, .. }) = self;
         variable
     }
@@ -59,9 +60,9 @@ impl Pattern {
         match self {
             Self::AtMost { sign, bound, .. } => terms.at_most(sign, value, bound),
             Self::AtLeast { sign, bound, .. } => terms.at_most(sign, bound, value),
-            Self::InStep { other, distance, .. } => {
-                let other = terms.as_integer(values[other]);
-                let expected = terms.add(other, distance);
+            Self::Linear { other, factor, distance, .. } => {
+                let multiple = multiple(terms, values[other], factor, value);
+                let expected = terms.add(multiple, distance);
                 terms.equal(value, expected)
             }
             Self::KeepsLowBits { bits, first, .. } => {
@@ -70,6 +71,12 @@ impl Pattern {
             }
         }
     }
+}
+
+/// A multiple of a value, in the width of `like`.
+fn multiple(terms: &mut Terms, value: Term, factor: i128, like: Term) -> Term {
+    let resized = terms.resize(value, terms.bits(like), Sign::Signed);
+    terms.scale(resized, factor as u128)
 }
 
 /// Finds invariants, and gives them to the prover as facts. Returns whether there are any.
@@ -89,6 +96,9 @@ pub(super) fn assume_invariants(model: &mut Model, original: &Original) -> bool 
         for pattern in patterns {
             let claim = pattern.claim(model.terms(), &body.current);
             model.prover.assume(body.at.reach, claim, body.current[pattern.variable()]);
+            if let &Pattern::Linear { other, .. } = pattern {
+                model.prover.assume(body.at.reach, claim, body.current[other]);
+            }
         }
     }
     model.prover.forget_failures();
@@ -151,13 +161,18 @@ fn candidates(terms: &mut Terms, body: &OriginalLoop) -> Vec<Pattern> {
         if let Some(bits @ 1..) = step_of(variable).map(|step| step.trailing_zeros() as u16) {
             found.push(Pattern::KeepsLowBits { variable, bits: bits.min(terms.bits(first)), first });
         }
-        for &other in phis.iter().take_while(|&&other| other < variable) {
-            let other_first = terms.as_integer(body.carried[other].first);
-            if step_of(other) == step_of(variable)
-                && terms.bits(other_first) == terms.bits(first)
-                && (step_of(other).is_some() || first == other_first)
-            {
-                found.push(Pattern::InStep { variable, other, distance: terms.sub(first, other_first) });
+        for &other in phis.iter().filter(|&&other| other != variable) {
+            let other_first = body.carried[other].first;
+            let factor = match (step_of(variable), step_of(other)) {
+                (Some(step), Some(other_step)) if step % other_step == 0 => step / other_step,
+                (None, None) if other_first == body.carried[variable].first => 1,
+                _ => continue,
+            };
+            let is_stated_otherwise =
+                factor.abs() == 1 && other > variable && terms.bits(other_first) == terms.bits(first);
+            if !is_stated_otherwise {
+                let multiple = multiple(terms, other_first, factor, first);
+                found.push(Pattern::Linear { variable, other, factor, distance: terms.sub(first, multiple) });
             }
         }
         if is_integer && step_of(variable).is_none() {

@@ -8,6 +8,8 @@
 //! 2. They are offsets from different objects, and an offset may access only the object of its base.
 //! 3. The tags are incompatible. Then either the bytes differ, or the load is undefined.
 
+use std::collections::BTreeMap;
+
 use firth_irgraph::Align;
 use rustc_hash::FxHashMap;
 
@@ -36,6 +38,8 @@ pub(super) struct LoopWrite {
 pub(super) struct Memories {
     /// What each read gives from each memory.
     values: FxHashMap<(Term, Read), Term>,
+    /// The [origin](Model::origin) of each address that has been asked about.
+    origins: FxHashMap<Term, Term>,
     /// For the memory at the header of a loop without calls: that before the loop, and all that the loop writes.
     pub loops: FxHashMap<Term, (Term, Vec<LoopWrite>)>,
 }
@@ -47,11 +51,6 @@ enum Source {
 }
 
 impl Model<'_> {
-    /// Whether a read has been made of this memory, or has passed it on its way back.
-    pub(super) fn has_been_read(&self, memory: Term, read: Read) -> bool {
-        self.memories.values.contains_key(&(memory, read))
-    }
-
     pub(super) fn load(&mut self, memory: Term, read: Read) -> Term {
         let mut pending = vec![memory];
         while let Some(&next) = pending.last() {
@@ -86,6 +85,37 @@ impl Model<'_> {
             memory = earlier;
         }
         memory
+    }
+
+    /// The condition under which a read of `memory` looks past every store since `earlier`.
+    pub(super) fn looks_back_to(&mut self, memory: Term, earlier: Term, read: Read) -> Term {
+        // Each memory on the way comes after those that it is made from.
+        let (mut sources, mut pending) = (BTreeMap::new(), vec![memory]);
+        while let Some(next) = pending.pop() {
+            if next > earlier && !sources.contains_key(&next) {
+                let source = self.source(next, read);
+                match source {
+                    Source::Value(_) => {}
+                    Source::Earlier(before) => pending.push(before),
+                    Source::Either { if_true, if_false, .. } => pending.extend([if_true, if_false]),
+                }
+                sources.insert(next, source);
+            }
+        }
+        let terms = self.terms();
+        let (mut conditions, never) = (BTreeMap::from([(earlier, terms.truth(true))]), terms.truth(false));
+        for (next, source) in sources {
+            let from = |memory: Term| conditions.get(&memory).copied().unwrap_or(never);
+            let condition = match source {
+                Source::Value(_) => never,
+                Source::Earlier(before) => from(before),
+                Source::Either { condition, if_true, if_false } => {
+                    terms.ite(condition, from(if_true), from(if_false))
+                }
+            };
+            conditions.insert(next, condition);
+        }
+        conditions.get(&memory).copied().unwrap_or(never)
     }
 
     /// One step back from a memory.
@@ -158,6 +188,43 @@ impl Model<'_> {
             one == Origin::Parameter { no_alias: false } && (other == one || other == Origin::Global)
         };
         first != second && !may_meet(one.origin, other.origin) && !may_meet(other.origin, one.origin)
+    }
+
+    /// The pointer whose object an address may access: its root, or a choice among the origins of several addresses.
+    fn origin(&mut self, address: Term) -> Term {
+        let (terms, origins) = (&mut self.prover.terms, &mut self.memories.origins);
+        let mut pending = vec![address];
+        while let Some(&next) = pending.last() {
+            let mut root = terms.root(next);
+            while let Some(&first) = self.objects.counters.get(&root) {
+                root = terms.root(first);
+            }
+            if let (Kind::Ite, &[condition, if_true, if_false]) = (terms.kind(root), terms.operands(root)) {
+                if let Some(&open) = [if_true, if_false].iter().find(|arm| !origins.contains_key(arm)) {
+                    pending.push(open);
+                    continue;
+                }
+                root = terms.ite(condition, origins[&if_true], origins[&if_false]);
+            }
+            origins.insert(next, root);
+            pending.pop();
+        }
+        origins[&address]
+    }
+
+    /// That a new address may access the object of an old one. Equal bits do not say so: `p + (q - p)` is not `q`.
+    pub(super) fn keeps_origin(&mut self, old: Term, new: Term) -> Term {
+        let origins = [old, new].map(|address| self.origin(address));
+        let terms = &mut self.prover.terms;
+        let is_choice = origins.iter().any(|&origin| *terms.kind(origin) == Kind::Ite);
+        if origins[0] == origins[1] || *terms.kind(origins[1]) == Kind::Cast {
+            terms.truth(true)
+        } else if self.objects.at(origins[1]).is_some() && !is_choice && *terms.kind(origins[0]) != Kind::Cast
+        {
+            terms.truth(false)
+        } else {
+            terms.equal(origins[0], origins[1])
+        }
     }
 
     /// That an address is a multiple of the alignment.

@@ -11,7 +11,7 @@
 //!    over the answers and variables of that.
 //!
 //! Terms are stored once, so whatever a pass has left alone is the same term in both walks, and costs nothing. The
-//! solver sees only what differs. If a step cannot be shown, [`invariants`] of the original's loops are sought, and
+//! solver sees only what differs. What the new version branches on must also be [`specified`]. If a step cannot be shown, [`invariants`] of the original's loops are sought, and
 //! its loops are brought into other [`phases`].
 //!
 //! No analysis of Firth's is trusted but for dominators, and node numbers only ever suggest what to try. What is
@@ -29,6 +29,7 @@ mod original;
 mod phases;
 mod refinement;
 mod side;
+mod specified;
 mod values;
 mod walk;
 
@@ -45,6 +46,7 @@ use self::objects::Objects;
 use self::original::Original;
 use self::refinement::Refinement;
 use self::side::Point;
+use self::specified::Specified;
 use self::walk::{Entry, State, Subject, Walk};
 use crate::smt::{Prover, Sort, Tag, Term, Terms};
 use crate::{Change, Version};
@@ -88,6 +90,9 @@ struct Model<'m> {
     alias_types: &'m AliasTypes,
     objects: Objects,
     memories: Memories,
+    specified: Specified,
+    /// The numbers of the original's `AShr`s that the pass seems to have made logical.
+    exchanged_shifts: FxHashSet<u32>,
     histories: u32,
 }
 
@@ -153,6 +158,8 @@ pub(crate) fn prove<'m>(change: &Change<'m>, mut prover: Prover<'m>) -> (Proof<(
             alias_types: &change.old.program.alias_types,
             objects: Objects::default(),
             memories: Memories::default(),
+            specified: Specified::default(),
+            exchanged_shifts: values::exchanged_shifts(change),
             histories: 0,
         };
         let outcome = attempt(&mut model, old, new, change);

@@ -45,6 +45,9 @@ pub(super) struct Objects {
     original_tags: Vec<Option<AliasTag>>,
     /// The address of each private slot.
     pub private_slots: Vec<Term>,
+    pub has_no_alias_parameter: bool,
+    /// For each variable of the original's loops that has a constant step, its first value.
+    pub counters: FxHashMap<Term, Term>,
 }
 
 impl Objects {
@@ -68,10 +71,12 @@ impl Model<'_> {
         for claim in [self.terms().is_nonzero(address), self.is_aligned(address, align)] {
             self.prover.assume(always, claim, address);
         }
+        self.note_always_specified(address);
         self.objects.objects.insert(address, object);
     }
 
     pub(super) fn add_parameter(&mut self, address: Term, no_alias: bool) {
+        self.objects.has_no_alias_parameter |= no_alias;
         let object =
             Object { origin: Origin::Parameter { no_alias }, lasting_size: 0, contents: None, private: None };
         self.objects.objects.insert(address, object);

@@ -54,6 +54,8 @@ pub(super) struct Original {
     pub accesses: FxHashMap<Term, Vec<Access>>,
     /// Each with its value.
     pub loads: Vec<(Load, Term)>,
+    /// The positions among those of the loads that have a tag, by their addresses.
+    pub tagged_loads: FxHashMap<Term, Vec<usize>>,
     /// Where each pure call is made.
     pub pure_calls: FxHashMap<Term, Vec<Term>>,
     /// By their operation.
@@ -72,14 +74,21 @@ impl Side for Original {
         Ok(())
     }
 
+    fn rely_on(&mut self, model: &mut Model, at: Point, value: Term, _: &str) -> Proof<()> {
+        model.note_specified(at.reach, value);
+        Ok(())
+    }
+
     fn access(&mut self, model: &mut Model, access: Access) -> Proof<()> {
         let terms = model.terms();
         let (base, _) = terms.split_constant(access.address);
         self.accesses.entry(base).or_default().push(access);
+        let (root, has_bytes) =
+            (terms.root(access.address), terms.as_constant(access.size).is_some_and(|size| size > 0));
+        model.note_specified(access.at.reach, if has_bytes { base } else { access.size });
         // No object lies at null, and no offset leads from there to one.
-        let root = terms.root(access.address);
-        if !self.null_is_valid && terms.as_constant(access.size).is_some_and(|size| size > 0) {
-            let is_not_null = terms.is_nonzero(root);
+        if has_bytes && !self.null_is_valid {
+            let is_not_null = model.terms().is_nonzero(root);
             model.prover.assume(access.at.reach, is_not_null, root);
         }
         Ok(())
@@ -89,6 +98,9 @@ impl Side for Original {
         self.access(model, load.access)?;
         let value =
             model.load(load.memory, Read { address: load.access.address, sort: load.sort, tag: load.tag });
+        if load.tag != 0 {
+            self.tagged_loads.entry(load.access.address).or_default().push(self.loads.len());
+        }
         self.loads.push((load, value));
         Ok(value)
     }
@@ -130,6 +142,11 @@ impl Side for Original {
             }
         };
         let current: Vec<Term> = entry.carried.iter().map(any_value).collect();
+        for (carried, &current) in entry.carried.iter().zip(&current) {
+            if carried.varies && matches!(carried.role, Role::Phi { step: Some(_), .. }) {
+                model.objects.counters.insert(current, carried.first);
+            }
+        }
         let memory = entry.carried[State::SHARED_MEMORY];
         if let Some(writes) = entry.writes.filter(|_| memory.varies) {
             model.memories.loops.insert(current[State::SHARED_MEMORY], (memory.first, writes));

@@ -121,7 +121,10 @@ pub(super) trait Side {
     /// Behaviour is undefined unless the claim holds at this point. The claim is about `subject`.
     fn require(&mut self, model: &mut Model, at: Point, claim: Term, subject: Term, what: &str) -> Proof<()>;
 
-    /// Behaviour is undefined unless the bytes lie in a live object.
+    /// Behaviour is undefined if the value has unspecified bits. `what` is the part that it plays.
+    fn rely_on(&mut self, model: &mut Model, at: Point, value: Term, what: &str) -> Proof<()>;
+
+    /// Behaviour is undefined unless the address and the size are specified, and the bytes lie in a live object.
     fn access(&mut self, model: &mut Model, access: Access) -> Proof<()>;
 
     /// As [`access`](Self::access), and gives the value.

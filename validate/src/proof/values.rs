@@ -6,11 +6,13 @@
 use std::cmp::Ordering;
 
 use firth_irgraph::{
-    CustomOp, Declarations, Domain, Mode, Node, Op, Relation, Scalar, Sign, Symbol, TypeKind,
+    CustomOp, Declarations, Domain, Mode, Node, Op, Opcode, Relation, Scalar, Sign, Symbol, TypeKind,
 };
+use rustc_hash::FxHashSet;
 
 use super::walk::Walk;
 use super::{Gap, Proof};
+use crate::Change;
 use crate::smt::{Binary, FloatOperation, Kind, MAX_BITS, Sort, Term, Terms};
 
 pub(super) fn sort_of(declarations: &Declarations, mode: Mode) -> Proof<Sort> {
@@ -40,6 +42,16 @@ fn element_modes(declarations: &Declarations, mode: Mode) -> Proof<Vec<Mode>> {
         Some(element) => Ok(element),
     };
     (0..types.element_count(ty)).map(element_mode).collect()
+}
+
+/// The numbers of the `AShr`s that a pass has removed, if it has made `LShr`s.
+pub(super) fn exchanged_shifts(change: &Change) -> FxHashSet<u32> {
+    let numbers = |opcode| {
+        [change.old.graph, change.new.graph]
+            .map(|graph| graph.nodes_of([opcode]).map(|node| graph.number(node)).collect::<FxHashSet<u32>>())
+    };
+    let ([old_logical, new_logical], [old, new]) = (numbers(Opcode::LShr), numbers(Opcode::AShr));
+    if new_logical.is_subset(&old_logical) { FxHashSet::default() } else { &old - &new }
 }
 
 impl Walk<'_, '_> {
@@ -114,6 +126,9 @@ impl Walk<'_, '_> {
                 elements[index as usize] = element;
                 join(self.model.terms(), &elements)
             }
+            (Op::AShr, &[value, amount]) if mode.is_int() && self.is_exchanged_shift(node) => {
+                shift(self.model.terms(), [Binary::AShr, Binary::LShr], value, amount)
+            }
             (Op::Bitcast, &[operand]) => operand,
             (Op::Freeze, &[operand]) => self.frozen(node, operand, sort),
             (Op::Mux, &[condition, if_true, if_false]) if first_mode == Mode::I1 => {
@@ -122,6 +137,12 @@ impl Walk<'_, '_> {
             _ if matches!(mode, Mode::Vector(_)) => self.lane_by_lane(node, operands)?,
             _ => scalar(self.model.terms(), op, [first_mode, mode], sort, operands)?,
         })
+    }
+
+    /// Only the original may choose its unspecified bits.
+    fn is_exchanged_shift(&self, node: Node) -> bool {
+        self.subject.spelling.is_original
+            && self.number(node).is_some_and(|number| self.model.exchanged_shifts.contains(&number))
     }
 
     /// A user's operation is the term of its meaning, so it is equal to its expansion without any solver.
@@ -159,13 +180,15 @@ impl Walk<'_, '_> {
 
     fn symbol(&mut self, symbol: Symbol, sort: Sort) -> Term {
         let spelling = self.subject.spelling;
-        match (symbol, spelling.declarations.layout_value(symbol)) {
+        let value = match (symbol, spelling.declarations.layout_value(symbol)) {
             (_, Some(number)) => self.model.terms().constant(sort, number.into()),
             (Symbol::Address(entity), _) => {
                 self.model.entity_address(spelling.declarations, &spelling.printer, entity)
             }
             _ => self.model.named(spelling.printer.op(&Op::SymConst(symbol)), sort),
-        }
+        };
+        self.model.note_always_specified(value);
+        value
     }
 
     /// Any operand but a constant may have unspecified bits, which each `Freeze` fixes in a way of its own. So the result
@@ -175,10 +198,12 @@ impl Walk<'_, '_> {
         if graph.as_const(graph.input(node, 0)).is_some() {
             return operand;
         }
-        match self.number(node) {
+        let value = match self.number(node) {
             Some(number) => self.model.terms().apply(&format!("freeze {number}"), sort, &[operand]),
             None => self.model.terms().variable(sort),
-        }
+        };
+        self.model.note_always_specified(value);
+        value
     }
 
     /// The original may choose its unspecified bits, and chooses those of the new version's node of the same number.
@@ -220,9 +245,9 @@ fn scalar(terms: &mut Terms, op: &Op, modes: [Mode; 2], sort: Sort, operands: &[
         (Op::And, &[left, right]) => terms.and(left, right),
         (Op::Or, &[left, right]) => terms.or(left, right),
         (Op::Xor, &[left, right]) => terms.xor(left, right),
-        (Op::Shl, &[value, amount]) => shift(terms, Binary::Shl, value, amount),
-        (Op::LShr, &[value, amount]) => shift(terms, Binary::LShr, value, amount),
-        (Op::AShr, &[value, amount]) => shift(terms, Binary::AShr, value, amount),
+        (Op::Shl, &[value, amount]) => shift(terms, [Binary::Shl; 2], value, amount),
+        (Op::LShr, &[value, amount]) => shift(terms, [Binary::LShr; 2], value, amount),
+        (Op::AShr, &[value, amount]) => shift(terms, [Binary::AShr; 2], value, amount),
         (Op::Rotr, &[value, amount]) if bits > 1 => rotate_right(terms, value, amount),
         (Op::Clz | Op::Ctz | Op::Popcount, &[operand]) => count_bits(terms, op, operand),
         (Op::ByteSwap, &[operand]) => reverse(terms, operand, 8),
@@ -239,13 +264,12 @@ fn scalar(terms: &mut Terms, op: &Op, modes: [Mode; 2], sort: Sort, operands: &[
     })
 }
 
-fn shift(terms: &mut Terms, operation: Binary, value: Term, amount: Term) -> Term {
+/// A shift that, if it is over-wide, gives the unspecified bits that `imitated` would.
+fn shift(terms: &mut Terms, [operation, imitated]: [Binary; 2], value: Term, amount: Term) -> Term {
     let width = terms.constant_like(amount, terms.bits(value).into());
     let is_defined = terms.less(Sign::Unsigned, amount, width);
     let shifted = terms.shift(operation, value, amount);
-    // A pass may exchange one kind of right shift for the other.
-    let meaning = if operation == Binary::Shl { "over-wide left shift" } else { "over-wide right shift" };
-    let unspecified = terms.apply(meaning, terms.sort(value), &[value, amount]);
+    let unspecified = terms.apply(&format!("over-wide {imitated:?}"), terms.sort(value), &[value, amount]);
     terms.ite(is_defined, shifted, unspecified)
 }
 

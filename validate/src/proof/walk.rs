@@ -154,6 +154,11 @@ impl<'a, 'm> Walk<'a, 'm> {
         }
     }
 
+    /// Notes or checks that a value has no unspecified bits: see [`Side::rely_on`].
+    pub fn rely_on(&mut self, node: Node, value: Term, what: &str) -> Proof<()> {
+        self.side.rely_on(self.model, self.point(node), value, what)
+    }
+
     fn visit_block(&mut self) -> Proof<()> {
         let (graph, flow) = (self.subject.graph, self.subject.flow);
         let Some(gate) = self.enter_block()? else { return Ok(()) };
@@ -192,6 +197,10 @@ impl<'a, 'm> Walk<'a, 'm> {
         let gate = self.model.terms().any(arrivals.iter().map(|arrival| arrival.condition));
         let above = self.visited(dominator).reach;
         let reach = self.model.terms().and(above, gate);
+        // Every branch so far has been specified, and so is the edge that they lead to.
+        if arrivals.len() > 1 && !flow.ends_mux(graph, self.block) {
+            arrivals.iter().for_each(|arrival| self.model.note_specified(above, arrival.condition));
+        }
         // What is sought here is equality on every path, so the path condition must not come into it.
         self.reach = self.model.terms().truth(true);
         self.reach = self.align(block, 0, reach);
@@ -273,6 +282,9 @@ impl<'a, 'm> Walk<'a, 'm> {
         };
         let tested = self.value(input)?;
         let tested = self.align(node, 0, tested);
+        if self.subject.flow.end_of_mux(graph, self.block).is_none() {
+            self.rely_on(node, tested, "its branch")?;
+        }
         if let Op::Switch(table) = graph.op(node) {
             self.switch(node, table, tested);
         } else {

@@ -11,8 +11,8 @@ use rustc_hash::FxHashSet;
 use super::{Kind, Sort, Term, Terms};
 
 pub(super) struct Cone {
-    /// Whether a load leads on to its memory.
-    follows_loads: bool,
+    /// Whether loads read their memory and floats follow IEEE 754. Otherwise they are unknown functions.
+    pub is_exact: bool,
     /// The terms that are spelled out.
     pub expanded: FxHashSet<Term>,
     /// Those, their operands and the roots, oldest first.
@@ -20,14 +20,14 @@ pub(super) struct Cone {
 }
 
 impl Cone {
-    pub fn new(follows_loads: bool) -> Self {
-        Self { follows_loads, expanded: FxHashSet::default(), mentioned: BTreeSet::new() }
+    pub fn new(is_exact: bool) -> Self {
+        Self { is_exact, expanded: FxHashSet::default(), mentioned: BTreeSet::new() }
     }
 
     /// The operands that a term is spelled out in.
     fn parts<'t>(&self, terms: &'t Terms, term: Term) -> &'t [Term] {
         match (terms.kind(term), terms.operands(term)) {
-            (Kind::Load, [_memory, address @ ..]) if !self.follows_loads => address,
+            (Kind::Load, [_memory, address @ ..]) if !self.is_exact => address,
             (_, operands) => operands,
         }
     }
@@ -70,11 +70,23 @@ impl Cone {
         while budget > 0
             && let Some(term) = queue.pop_front()
         {
-            let is_wanted = self.follows_loads || terms.sort(term) != Sort::Memory;
+            let is_wanted = self.is_exact || terms.sort(term) != Sort::Memory;
             if is_wanted && self.expand(terms, term) {
                 budget -= 1;
                 queue.extend(self.parts(terms, term));
             }
+        }
+    }
+
+    /// Spells out up to `budget` more conjunctions, disjunctions and negations, newest first. They tell which paths exclude
+    /// one another, and cost the solver little.
+    pub fn add_logic(&mut self, terms: &Terms, mut budget: usize) {
+        let mut newest = self.mentioned.last().copied();
+        while let Some(term) = newest.filter(|_| budget > 0) {
+            if terms.is_connective(term) && self.expand(terms, term) {
+                budget -= 1;
+            }
+            newest = self.mentioned.range(..term).next_back().copied();
         }
     }
 

@@ -25,6 +25,12 @@ impl Terms {
         }
     }
 
+    /// Whether a term is a conjunction, a disjunction or a negation of truth values.
+    pub(super) fn is_connective(&self, term: Term) -> bool {
+        matches!(self.kind(term), Kind::Not | Kind::Binary(Binary::And | Binary::Or))
+            && self.sort(term) == Sort::Bits(1)
+    }
+
     fn are_complements(&self, left: Term, right: Term) -> bool {
         let negates =
             |outer: Term, inner: Term| *self.kind(outer) == Kind::Not && self.operands(outer) == [inner];
@@ -181,7 +187,11 @@ impl Terms {
             }
             _ if self.sort(if_true) == Sort::Bits(1) && self.as_constant(if_true).is_some() => {
                 let opposite = self.not(condition);
-                self.ite(opposite, if_false, if_true)
+                if self.is_false(if_true) {
+                    self.and(opposite, if_false)
+                } else {
+                    self.or(condition, if_false)
+                }
             }
             _ => self.make(Kind::Ite, self.sort(if_true), &[condition, if_true, if_false]),
         }

@@ -2,7 +2,7 @@
 //!
 //! Every value is a bit vector, truth values too. A memory is a function from addresses to cells, so there is no
 //! need for the theory of arrays, and a copy or fill of any size is one range test. No text of the user's gets
-//! into a script: terms go by their numbers.
+//! into a script: terms go by their positions in the cone, so a query that comes up again has the same text.
 
 use std::cmp::Ordering;
 use std::fmt::Write;
@@ -15,8 +15,9 @@ use super::{Binary, FloatOperation, Kind, Sort, Tag, Term, Terms};
 
 pub(super) struct Script<'t> {
     terms: &'t Terms,
-    /// Whether loads read their memory and floats follow IEEE 754. Otherwise they are unknown functions.
     is_exact: bool,
+    /// The terms of the cone, in order.
+    mentioned: Vec<Term>,
     uses_floats: bool,
     /// The symbol of each function that has been declared, by what it stands for.
     functions: FxHashMap<String, String>,
@@ -44,10 +45,11 @@ fn float_format(mode: Mode) -> Option<&'static str> {
 
 impl<'t> Script<'t> {
     /// The script that asks whether all the assertions can hold at once.
-    pub fn of(terms: &'t Terms, cone: &Cone, assertions: &[Term], is_exact: bool) -> String {
+    pub fn of(terms: &'t Terms, cone: &Cone, assertions: &[Term]) -> String {
         let mut script = Self {
             terms,
-            is_exact,
+            is_exact: cone.is_exact,
+            mentioned: cone.mentioned.iter().copied().collect(),
             uses_floats: false,
             functions: FxHashMap::default(),
             text: String::new(),
@@ -69,7 +71,7 @@ impl<'t> Script<'t> {
     fn name(&self, term: Term) -> String {
         match self.terms.as_constant(term) {
             Some(value) => literal(self.terms.bits(term), value),
-            None => symbol(term),
+            None => symbol(self.mentioned.binary_search(&term).expect("the cone mentions it")),
         }
     }
 
@@ -79,7 +81,7 @@ impl<'t> Script<'t> {
 
     fn introduce(&mut self, term: Term, is_expanded: bool) {
         let (name, sort, address) =
-            (symbol(term), self.sort(self.terms.sort(term)), self.sort(Sort::Pointer));
+            (self.name(term), self.sort(self.terms.sort(term)), self.sort(Sort::Pointer));
         match (self.terms.sort(term), is_expanded) {
             _ if self.terms.as_constant(term).is_some() => {}
             (Sort::Memory, false) => self.command(format_args!("declare-fun {name} ({address}) {sort}")),
@@ -90,7 +92,9 @@ impl<'t> Script<'t> {
             }
             (_, true) => {
                 let value = self.value(term);
-                self.command(format_args!("define-fun {name} () {sort} {value}"));
+                // z3 reads an equation in a third of the time that it takes over a definition.
+                self.command(format_args!("declare-fun {name} () {sort}"));
+                self.command(format_args!("assert (= {name} {value})"));
             }
         }
     }
@@ -100,7 +104,14 @@ impl<'t> Script<'t> {
     }
 
     fn value(&mut self, term: Term) -> String {
-        let (terms, names) = (self.terms, self.operand_names(term));
+        let terms = self.terms;
+        if let (Kind::Load, &[memory, address], false) =
+            (terms.kind(term), terms.operands(term), self.is_exact)
+        {
+            let function = self.function(&format!("{memory:?}"), &[address], terms.sort(term));
+            return format!("({function} {})", self.name(address));
+        }
+        let names = self.operand_names(term);
         let (bits, operands) = (terms.bits(term), names.join(" "));
         match terms.kind(term) {
             Kind::Sum { factors, constant } => {
@@ -133,10 +144,6 @@ impl<'t> Script<'t> {
                 None => self.application(&format!("{operation:?} {mode}"), term),
             },
             Kind::Cell => format!("({operands})"),
-            Kind::Load if !self.is_exact => {
-                let function = self.function(&names[0], &terms.operands(term)[1..], terms.sort(term));
-                format!("({function} {})", names[1])
-            }
             Kind::Load => {
                 let byte = |offset: u16| {
                     let offset = literal(terms.pointer_bits(), offset.into());
@@ -243,15 +250,16 @@ impl<'t> Script<'t> {
         // SMT-LIB has no function from a float to its bits. A computed NaN may have any bits, and here all have the same.
         self.uses_floats = true;
         let sort = self.terms.sort(term);
-        let (bits, nan) = (self.function(&symbol(term), &[], sort), self.function("NaN", &[], sort));
+        let (bits, nan) = (self.function(&self.name(term), &[], sort), self.function("NaN", &[], sort));
         self.command(format_args!("assert (= ((_ to_fp {format}) {bits}) {result})"));
         self.command(format_args!("assert (=> (fp.isNaN {result}) (= {bits} {nan}))"));
         Some(bits)
     }
 }
 
-pub(super) fn symbol(term: Term) -> String {
-    format!("t{}", term.index())
+/// The name of the term at this position among those that the cone mentions.
+pub(super) fn symbol(position: usize) -> String {
+    format!("t{position}")
 }
 
 fn binary(operation: Binary, operands: &str) -> String {

@@ -6,9 +6,14 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread;
 use std::time::Duration;
 
+use rustc_hash::FxHashMap;
+
 /// What the solver is told to print after each answer, which may have any number of lines.
 const END_OF_ANSWER: &str = "end-of-answer";
+/// The answers to earlier scripts are forgotten once those have so many bytes.
+const MAX_REMEMBERED_BYTES: usize = 1 << 24;
 
+#[derive(Clone)]
 pub(super) enum Answer {
     Unsatisfiable,
     /// With the values that were asked for.
@@ -20,6 +25,9 @@ pub(super) enum Answer {
 pub(crate) struct Solver {
     command: Vec<String>,
     process: Option<Process>,
+    /// Earlier queries, each with its answer and the time that it was given. One pass after another raises the same.
+    remembered: FxHashMap<String, (Answer, Duration)>,
+    remembered_bytes: usize,
 }
 
 /// Threads write and read, so that a solver that does neither cannot hold up the caller beyond its time limit.
@@ -69,7 +77,7 @@ impl Drop for Process {
 impl Solver {
     /// The process is started by the first query.
     pub fn new(command: &[String]) -> Self {
-        Self { command: command.into(), process: None }
+        Self { command: command.into(), process: None, remembered: FxHashMap::default(), remembered_bytes: 0 }
     }
 
     /// Checks that the command runs, and tells a contradiction from a formula that can hold.
@@ -107,6 +115,22 @@ impl Solver {
 
     /// Whether a script's assertions can hold, and if so with which values for the `wanted` symbols.
     pub(super) fn ask(&mut self, script: &str, wanted: &[String], limit: Duration) -> Result<Answer, String> {
+        let query = format!("{script}{}", wanted.join(" "));
+        match self.remembered.get(&query) {
+            Some(&(Answer::Undecided, given)) if given < limit => {}
+            Some((answer, _)) => return Ok(answer.clone()),
+            None => {}
+        }
+        let answer = self.ask_process(script, wanted, limit)?;
+        if self.remembered_bytes > MAX_REMEMBERED_BYTES {
+            (self.remembered, self.remembered_bytes) = Default::default();
+        }
+        self.remembered_bytes += query.len();
+        self.remembered.insert(query, (answer.clone(), limit));
+        Ok(answer)
+    }
+
+    fn ask_process(&mut self, script: &str, wanted: &[String], limit: Duration) -> Result<Answer, String> {
         let Some(answer) = self.exchange(&format!("(reset)\n{script}(check-sat)\n"), limit)? else {
             return Ok(Answer::Undecided);
         };

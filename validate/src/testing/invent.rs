@@ -1,28 +1,24 @@
 //! Making up a scenario while the original runs.
 //!
-//! A call of [`PROBE`] stands before each access and each call. When it finds that a load is about to read bytes that
+//! A [probe](super::probes) stands before each access and each call. When it finds that a load is about to read bytes that
 //! nothing has written, it writes a value there. An address is to a new object, which is roomy for now, and is cut
 //! down afterwards to the bytes that were accessed.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Arc;
 
 use fastrand::Rng;
 use firth_interpreter::{Halt, Interpreter, Limit, Stop, Value};
-use firth_irgraph::{
-    CallSite, Entity, Graph, Mode, Name, Node, Op, Opcode, Output, Program, Scalar, Signature,
-};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use firth_irgraph::{Entity, Mode, Name, Node, Opcode, Scalar};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::hints::{Hints, constants_in};
+use super::choices::Choices;
+use super::hints::Hints;
+use super::probes::{Site, Sites};
 use super::replay::{arguments, interpreter_options};
 use super::scenario::{Datum, Object, Place, Question, Region, Scenario};
 use super::stage::{ANY_FUNCTION, Stage};
 use super::world::{World, with_world};
-
-/// `fn(site: i32, address: ptr, root: ptr, size: index)`.
-pub(super) const PROBE: &str = "firth.probe";
 
 /// The offsets that an object has while it is being made up.
 const ROOMY: Range<i64> = -1024..80 * 1024;
@@ -32,158 +28,6 @@ const MAX_COPY: u64 = 4096;
 /// The most nodes in a run, and in the occasional long one.
 const USUAL_STEPS: u64 = 6_000;
 const LONG_STEPS: u64 = 150_000;
-
-/// A node with a probe before it.
-enum Site {
-    /// With the mode of a load, and the size of the slot that the address is an offset from, if it is.
-    Access {
-        loaded: Option<(Mode, Hints)>,
-        slot_size: Option<u64>,
-    },
-    Call {
-        result: Option<(Mode, Hints)>,
-    },
-}
-
-pub(super) struct Sites {
-    sites: Vec<Site>,
-    parameters: Vec<Hints>,
-    constants: Vec<i64>,
-}
-
-/// A copy of the program with probes in all its graphs.
-pub(super) fn add_probes(program: &Program, function: &Name) -> (Program, Sites) {
-    let mut probed = program.clone();
-    let (types, index) = (probed.types(), probed.data_layout().index_mode());
-    let signature =
-        Signature::new([Mode::I32, Mode::Ptr, Mode::Ptr, index].map(|mode| types.of_mode(mode)), None);
-    let probe = probed.add_function(PROBE, signature);
-
-    let main = program
-        .find(function)
-        .and_then(|function| program.graph(function))
-        .expect("the stage has its function");
-    let parameter_hints =
-        |index: u32| main.find_proj(main.start(), Output::Value(index)).map(|proj| Hints::of(main, proj));
-    let parameters = (0..program.signature(main.function()).parameters.len() as u32)
-        .map(|index| parameter_hints(index).unwrap_or_default());
-    let mut sites =
-        Sites { sites: Vec::new(), parameters: parameters.collect(), constants: constants_in(main) };
-    for graph in program.graphs().iter() {
-        let mut copy = graph.clone();
-        for node in graph.nodes() {
-            for (site, address, size) in sites_of(program, graph, node) {
-                let size = size.unwrap_or_else(|bytes| copy.int(index, bytes as i64));
-                let inputs = [
-                    copy.memory_input(node),
-                    copy.address(probe),
-                    copy.int(Mode::I32, sites.sites.len() as i64),
-                    address,
-                    root_of(graph, address),
-                    size,
-                ];
-                let call = copy.pinned(
-                    copy.block_of(node),
-                    Op::Call(CallSite::new(probed.entity(probe).ty)),
-                    Mode::Tuple,
-                    &inputs,
-                );
-                let memory = copy.new_proj(call, Output::Memory, Mode::Memory);
-                copy.set_input(node, 0, memory);
-                sites.sites.push(site);
-            }
-        }
-        probed.set_graph(copy);
-    }
-    (probed, sites)
-}
-
-fn root_of(graph: &Graph, mut address: Node) -> Node {
-    while matches!(graph.opcode(address), Opcode::Offset | Opcode::Sel | Opcode::SelElement) {
-        address = graph.input(address, 0);
-    }
-    address
-}
-
-/// The probes that a node needs, each with an address and with a size: a node, or else a number.
-fn sites_of(program: &Program, graph: &Graph, node: Node) -> Vec<(Site, Node, Result<Node, u64>)> {
-    let size_of = |ty| program.types().layout(ty).map_or(0, |layout| layout.size);
-    let result =
-        || graph.find_proj(node, Output::Value(0)).map(|proj| (graph.mode(proj), Hints::of(graph, proj)));
-    let access = |address: Node, loaded, size| {
-        let slot_size = if let Op::Slot(storage) = graph.op(root_of(graph, address)) {
-            Some(size_of(storage.ty))
-        } else {
-            None
-        };
-        (Site::Access { loaded, slot_size }, address, size)
-    };
-    let bytes = |mode| {
-        Err(program
-            .data_layout()
-            .bits(mode)
-            .map_or_else(|| size_of(program.types().of_mode(mode)), |bits| bits.div_ceil(8)))
-    };
-    match (graph.op(node), graph.inputs(node)) {
-        (Op::Load(how) | Op::CompareExchange(how), &[_, address, ..]) => {
-            vec![access(address, result(), bytes(how.mode))]
-        }
-        (Op::AtomicUpdate(atomic), &[_, address, _]) => {
-            vec![access(address, result(), bytes(atomic.access.mode))]
-        }
-        (Op::Store(how), &[_, address, _]) => vec![access(address, None, bytes(how.mode))],
-        (Op::CopyMemory(_), &[_, destination, source, size]) => {
-            vec![access(source, None, Ok(size)), access(destination, None, Ok(size))]
-        }
-        (Op::FillMemory(_), &[_, destination, _, size]) => vec![access(destination, None, Ok(size))],
-        (Op::Call(_), &[_, callee, ..]) => vec![(Site::Call { result: result() }, callee, Err(0))],
-        _ => Vec::new(),
-    }
-}
-
-/// A point at which something is made up: a site, or a parameter counted from the end, and how often it has been there.
-type Decision = (u32, u32);
-
-/// What decides a scenario. Each decision has its own random numbers, so changing one leaves the others as they were.
-#[derive(Clone)]
-pub(super) struct Choices {
-    seed: u64,
-    changed: FxHashMap<Decision, u64>,
-    /// The decisions that the latest run with these choices made, in order.
-    made: Vec<Decision>,
-    arguments: Vec<Option<u128>>,
-}
-
-impl Choices {
-    pub fn new(random: &mut Rng) -> Self {
-        Self { seed: random.u64(..), changed: FxHashMap::default(), made: Vec::new(), arguments: Vec::new() }
-    }
-
-    /// The same, but for a few decisions. The last ones are likeliest to be what stopped the run.
-    pub fn varied(&self, random: &mut Rng) -> Self {
-        const RECENT: usize = 4;
-        let mut varied = Self { made: Vec::new(), ..self.clone() };
-        for _ in 0..random.usize(1..=3).min(self.made.len()) {
-            let first = if random.bool() { self.made.len().saturating_sub(RECENT) } else { 0 };
-            varied.changed.insert(self.made[random.usize(first..self.made.len())], random.u64(..));
-        }
-        varied
-    }
-
-    pub fn fix_arguments(&mut self, arguments: &[Option<u128>]) {
-        self.arguments = arguments.into();
-    }
-
-    fn random_for(&mut self, decision: Decision) -> Rng {
-        self.made.push(decision);
-        Rng::with_seed(
-            self.changed
-                .get(&decision)
-                .copied()
-                .unwrap_or_else(|| FxBuildHasher.hash_one((self.seed, decision))),
-        )
-    }
-}
 
 /// The state of a run with probes.
 pub(super) struct Inventing {
@@ -340,17 +184,22 @@ impl World {
         }
         let objects = self.scenario.objects.iter().enumerate().filter(|(_, object)| !object.is_exclusive);
         let mut regions: Vec<Region> = objects.map(|(object, _)| Region::Object(object)).collect();
-        regions.extend(self.inventing().variables.iter().take(2).cloned().map(Region::Entity));
+        regions.extend(random.choice(&self.inventing().variables).cloned().map(Region::Entity));
         match random.choice(regions).filter(|_| random.f64() < alias_share) {
             Some(region) => {
-                let offset = if matches!(region, Region::Object(_)) {
-                    [0, 0, 0, 4, 8, 16][random.usize(..6)]
-                } else {
-                    0
-                };
-                if let Region::Object(object) = region {
-                    let accessed = &mut self.inventing().accessed[object];
-                    accessed.end = accessed.end.max(offset);
+                let mut offset = [0, 0, 0, 4, 8, 16][random.usize(..6)];
+                match &region {
+                    Region::Object(object) => {
+                        let accessed = &mut self.inventing().accessed[*object];
+                        accessed.end = accessed.end.max(offset);
+                    }
+                    Region::Entity(name) => {
+                        let program = interpreter.program();
+                        let variable =
+                            program.entity(program.find(name).expect("the stage has its variables"));
+                        offset %=
+                            program.types().layout(variable.ty).expect("a variable has a size").size as i64;
+                    }
                 }
                 Ok(Datum::Address(Place { region, offset }))
             }
@@ -388,7 +237,9 @@ impl Inventing {
                 nearby(self.numbers[random.usize(..self.numbers.len())], random)
             }
             90.. if !self.sites.constants.is_empty() => {
-                nearby(self.sites.constants[random.usize(..self.sites.constants.len())], random)
+                // A loop shows what happens beyond a bound or a mask only if it gets well past it.
+                let constant = self.sites.constants[random.usize(..self.sites.constants.len())];
+                nearby(constant.wrapping_mul(random.i64(1..=2)), random)
             }
             _ if is_wild => {
                 let highest = i64::MAX >> (64 - mode.bits().unwrap_or(64).min(64));

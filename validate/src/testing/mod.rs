@@ -11,8 +11,10 @@
 
 mod behaviour;
 mod changed;
+mod choices;
 mod hints;
 mod invent;
+mod probes;
 mod replay;
 mod scenario;
 mod stage;
@@ -23,7 +25,8 @@ use firth_irgraph::{Node, Scalar};
 use rustc_hash::FxHashSet;
 
 use self::behaviour::Difference;
-use self::invent::{Choices, Inventor};
+use self::choices::Choices;
+use self::invent::Inventor;
 use self::replay::Player;
 use self::scenario::{Datum, Scenario};
 use self::stage::Stage;

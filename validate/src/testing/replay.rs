@@ -43,7 +43,7 @@ impl Setting {
 
 pub(super) fn interpreter_options() -> Options {
     let mut options = Options::default();
-    (options.record_events, options.check_alias_tags) = (true, true);
+    (options.record_events, options.check_alias_tags, options.check_no_alias) = (true, true, true);
     (options.max_call_depth, options.max_memory) = (MAX_CALL_DEPTH, MAX_MEMORY);
     options
 }

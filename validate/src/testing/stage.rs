@@ -12,7 +12,8 @@ use firth_irgraph::{
 };
 use rustc_hash::FxHashSet;
 
-use super::invent::{self, Sites};
+use super::invent;
+use super::probes::{self, Sites};
 use super::world::{self, Callee};
 use crate::{Change, Reach, Version};
 
@@ -103,7 +104,7 @@ impl Stage {
                 _ => initialised.push(name.clone()),
             }
         }
-        let (probed, sites) = invent::add_probes(old, change.old.name());
+        let (probed, sites) = probes::add_probes(old, change.old.name());
         let library = library(&programs);
         let [old_layout, new_layout] = programs.each_ref().map(|program| {
             let describe = |entity| {
@@ -255,6 +256,6 @@ fn library(programs: &[Program; 2]) -> Library {
             library.define(name.clone(), move |interpreter, _| world::answer_call(interpreter, &callee));
         }
     }
-    library.define(invent::PROBE, invent::probe);
+    library.define(probes::PROBE, invent::probe);
     library
 }

@@ -113,6 +113,92 @@ fn unspecified_bits_may_not_come() {
 }
 
 #[test]
+fn two_kinds_of_over_wide_shift_need_not_agree() {
+    let shifts = |body: &str| {
+        format!("define i32 @f(i32 %a, i32 %n) {{\n%positive = and i32 %a, 255\n{body}\nret i32 %r\n}}")
+    };
+    is_proved(&shifts("%r = <<ashr|lshr>> i32 %positive, %n"));
+    is_not_proved(&shifts(
+        "%x = lshr i32 %positive, %n\n%y = ashr i32 %positive, %n\n%r = <<and i32 %a, 0|xor i32 %x, %y>>",
+    ));
+}
+
+/// Calls `observe` with 1 whichever way the branch goes, which the original does without one.
+const NEEDLESS_BRANCH: &str = "<<|br i1 %c, label %left, label %right
+     left:
+       call void @observe(i32 1)
+       ret void
+     right:>>
+       call void @observe(i32 1)
+       ret void";
+
+#[test]
+fn nothing_new_may_depend_on_unspecified_bits() {
+    let branching =
+        |start: &str| format!("define void @f(i32 %a, ptr %p) {{\n{start}\n{NEEDLESS_BRANCH}\n}}");
+    for source in ["add i32 %a, 1", "load i32, ptr %p", "add i32 undef, 1", "shl i32 1, %a"] {
+        let test = format!("%x = {source}\n%c = icmp eq i32 %x, 0");
+        is_not_proved(&branching(&test));
+        is_proved(&branching(&format!("%any = {source}\n%x = freeze i32 %any\n%c = icmp eq i32 %x, 0")));
+    }
+    // The original divides by it, and so relies on all its bits.
+    is_proved(&branching("%quotient = udiv i32 1, %a\n%c = icmp eq i32 %a, 1"));
+    is_not_proved(
+        "define void @f(i32 %a) {\n%odd = or i32 %a, 1\n<<|%unused = udiv i32 1, %odd>>\nret void\n}",
+    );
+    is_not_proved(
+        "define i8 @f(i1 %which) {
+           %index = zext i1 %which to i32
+           %entry = getelementptr i8, ptr @primes, i32 %index
+           %r = <<select i1 %which, i8 3, i8 2|load i8, ptr %entry>>
+           ret i8 %r
+         }",
+    );
+}
+
+#[test]
+fn two_tests_may_become_one_but_one_may_not_become_two() {
+    let (two, one) =
+        ("br i1 %a, label %second, label %done\nsecond:\nbr i1 %b,", "%both = and i1 %a, %b\nbr i1 %both,");
+    let function = |before: &str, after: &str| {
+        format!(
+            "define void @f(i1 %a, i1 %b) {{
+               <<{before}|{after}>> label %call, label %done
+             call:
+               call void @observe(i32 0)
+               ret void
+             done:
+               ret void
+             }}"
+        )
+    };
+    is_proved(&function(two, one));
+    is_not_proved(&function(one, two));
+}
+
+#[test]
+fn a_choice_of_truth_values_ends() {
+    is_proved(
+        "define i1 @f(i1 %a, i1 %b) {\n%r = <<select i1 %a, i1 true, i1 %b|or i1 %a, %b>>\nret i1 %r\n}",
+    );
+}
+
+#[test]
+fn an_address_keeps_its_object() {
+    is_not_proved(
+        "define i32 @f(ptr %p, ptr %list) {
+           %q = load ptr, ptr %list
+           %from = ptrtoint ptr %p to i32
+           %to = ptrtoint ptr %q to i32
+           %distance = sub i32 %to, %from
+           %same_bits = getelementptr i8, ptr %p, i32 %distance
+           %r = load i32, ptr <<%q|%same_bits>>
+           ret i32 %r
+         }",
+    );
+}
+
+#[test]
 fn undefined_behaviour_may_not_come() {
     is_proved("define i32 @f(ptr %p) {\n<<%unused = load i32, ptr %p|>>\nret i32 0\n}");
     is_refuted(
@@ -142,14 +228,46 @@ fn objects() {
          }";
     is_proved(&indexed.replace("PARAMETER", "").replace("OTHER", "@second"));
     is_proved(&indexed.replace("PARAMETER", "noalias").replace("OTHER", "%p"));
-    is_not_proved(&indexed.replace("PARAMETER", "").replace("OTHER", "%p"));
+    is_refuted(&indexed.replace("PARAMETER", "").replace("OTHER", "%p"), "@first");
+    // The parameter may point to the global, which the original never names.
+    is_not_proved(
+        "define i32 @f(ptr noalias %p) {
+           <<|%before = load i32, ptr @first>>
+           store i32 1, ptr %p
+           <<|%after = load i32, ptr @first
+           %change = sub i32 %after, %before>>
+           ret i32 <<0|%change>>
+         }",
+    );
     is_proved(
-        "define i8 @f(i1 %which) {
+        "define i8 @f(i1 %any) {
+           %which = freeze i1 %any
            %index = zext i1 %which to i32
            %entry = getelementptr i8, ptr @primes, i32 %index
            %r = <<select i1 %which, i8 3, i8 2|load i8, ptr %entry>>
            ret i8 %r
          }",
+    );
+}
+
+#[test]
+fn a_tagged_load_is_not_hoisted_above_the_store_that_gives_its_bytes_their_type() {
+    let hoisted = "define i32 @f(ptr %p, ptr %q, i1 %c) {
+           store float 2.0, ptr %q, !tbaa !2
+           <<|%early = load i32, ptr %p, !tbaa !1>>
+           br i1 %c, label %left, label %right
+         left:
+           <<%early = load i32, ptr %p, !tbaa !1|>>
+           ret i32 %early
+         right:
+           STORE
+           <<%late = load i32, ptr %p, !tbaa !1|>>
+           ret i32 <<%late|RESULT>>
+         }";
+    is_proved(&hoisted.replace("STORE", "").replace("RESULT", "%early"));
+    is_refuted(
+        &hoisted.replace("STORE", "store i32 1, ptr %p, !tbaa !1").replace("RESULT", "1"),
+        "stored as `float`",
     );
 }
 
@@ -243,6 +361,17 @@ fn loops() {
     is_proved(&with("<<ult|ne>> i32 %i, %n", "call void @observe(i32 %i)"));
     is_refuted(&with("<<slt|ne>> i32 %i, %n", "call void @observe(i32 %i)"), "After, it calls `observe`");
     is_not_proved(&with("<<slt|ne>> i32 %i, %n", ""));
+    // The original has both variables, and only an invariant relates them.
+    let both = with("ult i32 %i, %n", &linear.replace("OFFSET", "5"));
+    is_proved(
+        &both
+            .replace(
+                "<<|%k = phi i32 [5, %entry], [%stepped, %body]>>",
+                "%k = phi i32 [5, %entry], [%stepped, %body]",
+            )
+            .replace("<<|%stepped = add i32 %k, 3>>", "%stepped = add i32 %k, 3")
+            .replace("ret i32 0", "ret i32 %k"),
+    );
     // No run gets that far.
     let late = "%is_late = icmp eq i32 %i, 2000000000\n%seen = select i1 %is_late, i32 0, i32 %i\ncall void @observe(i32 <<%i|%seen>>)";
     assert_eq!(judge(&with("ult i32 %i, %n", late), patient()).verdict, Verdict::Tested);

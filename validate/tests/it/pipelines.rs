@@ -12,23 +12,23 @@ define internal i32 @weigh(i32 %x, i32 %y) {
   %r = sub i32 %twice, %y
   ret i32 %r
 }
-define i32 @total(ptr %p, i32 %n) {
-entry:
-  br label %head
-head:
-  %i = phi i32 [0, %entry], [%next, %body]
-  %sum = phi i32 [0, %entry], [%more, %body]
-  %goes_on = icmp ult i32 %i, %n
-  br i1 %goes_on, label %body, label %done
-body:
-  %element = getelementptr i32, ptr %p, i32 %i
-  %first = load i32, ptr %element
-  %again = load i32, ptr %element
-  %weight = call i32 @weigh(i32 %first, i32 %sum)
-  %more = xor i32 %weight, %again
-  %next = add i32 %i, 1
-  br label %head
-done:
+define i32 @total(ptr %list) {
+start:
+  br label %test
+test:
+  %cell = phi ptr [%list, %start], [%rest, %visit]
+  %sum = phi i32 [0, %start], [%more, %visit]
+  %is_end = icmp eq ptr %cell, null
+  br i1 %is_end, label %end, label %visit
+visit:
+  %field = getelementptr ptr, ptr %cell, i32 1
+  %value = load i32, ptr %field
+  %rest = load ptr, ptr %cell
+  %same_value = load i32, ptr %field
+  %weight = call i32 @weigh(i32 %value, i32 %sum)
+  %more = xor i32 %weight, %same_value
+  br label %test
+end:
   ret i32 %sum
 }";
 

@@ -3,15 +3,12 @@
 //! Nothing says which addresses can be accessed, but for the sizes of globals and slots. So an access is *covered*:
 //! the original, whose behaviour is defined, accesses the same bytes with the same history. Only an event can end an
 //! object, so the bytes are there for the new version too.
-//!
-//! A load with a tag also promises something of the last store to its bytes. The original's load must have made the
-//! same promise of the same store.
 
 use firth_irgraph::Sign;
 
 use super::{Refinement, coincides, may_coincide};
-use crate::proof::memory::Read;
-use crate::proof::side::{Access, Load};
+use crate::proof::objects::{Object, Origin};
+use crate::proof::side::Access;
 use crate::proof::{Gap, Model, Proof};
 use crate::smt::{Effort, Term};
 
@@ -24,18 +21,26 @@ impl Refinement<'_> {
     pub(super) fn check_access(&self, model: &mut Model, access: Access) -> Proof<()> {
         let claims = [Self::within_object, Self::covered_at_same_base, Self::covered_elsewhere]
             .map(|claim| claim(self, model, access));
-        let is_shown = |effort| {
-            claims.iter().any(|&claim| {
-                !model.terms().is_false(claim) && model.prover.proves(access.at.reach, claim, effort)
-            })
+        let is_shown = |model: &mut Model, claim: Term, effort| {
+            !model.terms().is_false(claim) && model.prover.proves(access.at.reach, claim, effort)
         };
-        if [Effort::Brief, Effort::Full].into_iter().any(is_shown) {
-            return Ok(());
+        let [is_within, covers @ ..] = claims;
+        for effort in [Effort::Brief, Effort::Full] {
+            // An address that the original accesses is specified. Any other must be shown to be.
+            let is_specified = |model: &mut Model| {
+                [access.address, access.size].iter().all(|&value| model.is_specified(access.at.reach, value))
+            };
+            if covers.iter().any(|&claim| model.terms().is_true(claim))
+                || (is_shown(model, is_within, effort) && is_specified(model))
+                || covers.iter().any(|&claim| is_shown(model, claim, effort))
+            {
+                return Ok(());
+            }
         }
         self.unless_unreachable(model, access, "it accesses only a live object")
     }
 
-    fn unless_unreachable(&self, model: &mut Model, access: Access, what: &str) -> Proof<()> {
+    pub(super) fn unless_unreachable(&self, model: &mut Model, access: Access, what: &str) -> Proof<()> {
         let never = model.terms().truth(false);
         if model.prover.proves(access.at.reach, never, Effort::Brief) {
             Ok(())
@@ -48,7 +53,17 @@ impl Refinement<'_> {
     /// at if the original has the same access, which is the quicker reason.
     fn within_object(&self, model: &mut Model, access: Access) -> Term {
         let root = model.terms().root(access.address);
-        let size = model.objects.at(root).map_or(0, |object| object.lasting_size);
+        // A `no_alias` parameter may point into a variable, which must then not be accessed by its name.
+        let may_be_lent = |object: &Object| {
+            model.objects.has_no_alias_parameter
+                && object.origin == Origin::Global
+                && object.contents.is_none()
+        };
+        let size = model
+            .objects
+            .at(root)
+            .filter(|object| !may_be_lent(object))
+            .map_or(0, |object| object.lasting_size);
         let terms = model.terms();
         let (base, _) = terms.split_constant(access.address);
         if size == 0 || (base != root && self.original.accesses.contains_key(&base)) {
@@ -118,45 +133,6 @@ impl Refinement<'_> {
         }
         model.terms().any(claims)
     }
-
-    pub(super) fn check_load(&self, model: &mut Model, load: Load) -> Proof<Term> {
-        let Load { access, memory, sort, tag } = load;
-        let read = Read { address: access.address, sort, tag };
-        if tag == 0 {
-            return self.check_access(model, access).map(|()| model.load(memory, read));
-        }
-        let alike = self.original.loads.iter().filter(|(other, _)| (other.sort, other.tag) == (sort, tag));
-        // A load of the original's has read this memory, or has looked past all the stores that follow it.
-        if model.has_been_read(memory, read) {
-            let twins: Vec<Access> = alike
-                .clone()
-                .map(|(other, _)| other.access)
-                .filter(|other| other.address == access.address)
-                .collect();
-            let is_covered = any_coincides(model, &twins, access);
-            if model.prover.proves(access.at.reach, is_covered, Effort::Full) {
-                return Ok(model.load(memory, read));
-            }
-        }
-        let candidates = nearest(model, alike.map(|entry| (entry.0.access, entry)).collect(), access);
-        let mut arms = Vec::new();
-        for &(other, value) in candidates {
-            let claims = [meets(model, other.access, access), same_bytes(model, other, load)];
-            arms.push((model.terms().all(claims), value));
-        }
-        if let Some(&(likeliest, value)) = arms.first()
-            && model.prover.proves(access.at.reach, likeliest, Effort::Brief)
-        {
-            return Ok(value);
-        }
-        let any_twin = model.terms().any(arms.iter().map(|&(claim, _)| claim));
-        if !arms.is_empty() && model.prover.proves(access.at.reach, any_twin, Effort::Full) {
-            // Where several of the conditions hold, their values are the same.
-            return Ok(model.terms().select(&arms));
-        }
-        self.unless_unreachable(model, access, "it loads what the original loads, with that tag")?;
-        Ok(model.terms().variable(sort))
-    }
 }
 
 fn any_coincides(model: &mut Model, others: &[Access], access: Access) -> Term {
@@ -171,32 +147,17 @@ fn any_coincides(model: &mut Model, others: &[Access], access: Access) -> Term {
 }
 
 /// That the original makes an access when the new version does, at the same address.
-fn meets(model: &mut Model, old: Access, new: Access) -> Term {
-    let claims = [coincides(model, old.at, new.at), model.terms().equal(old.address, new.address)];
-    model.terms().all(claims)
-}
-
-/// That the new load finds the bytes and tags in its memory that the old one does.
-fn same_bytes(model: &mut Model, old: Load, new: Load) -> Term {
-    let untagged = Read { address: new.access.address, sort: new.sort, tag: 0 };
-    if model.last_write(old.memory, untagged) == model.last_write(new.memory, untagged) {
-        return model.terms().truth(true);
-    }
-    if old.access.address == new.access.address
-        && model.prover.proves_same(new.access.at.reach, old.memory, new.memory, Effort::Brief)
-    {
-        return model.terms().truth(true);
-    }
-    let mut claims = Vec::new();
-    for offset in 0..model.terms().bits_of(new.sort) / 8 {
-        let address = model.terms().add_constant(new.access.address, offset.into());
-        claims.push(model.prover.same_cell(old.memory, new.memory, address));
-    }
+pub(super) fn meets(model: &mut Model, old: Access, new: Access) -> Term {
+    let claims = [
+        coincides(model, old.at, new.at),
+        model.terms().equal(old.address, new.address),
+        model.keeps_origin(old.address, new.address),
+    ];
     model.terms().all(claims)
 }
 
 /// The few of the original's accesses that are likeliest to be this one, each by what it came with.
-fn nearest<T>(model: &mut Model, mut others: Vec<(Access, T)>, access: Access) -> Vec<T> {
+pub(super) fn nearest<T>(model: &mut Model, mut others: Vec<(Access, T)>, access: Access) -> Vec<T> {
     let root = model.terms().root(access.address);
     others.retain(|(other, _)| {
         let other_root = model.terms().root(other.address);

@@ -7,7 +7,7 @@ use crate::proof::memory::Read;
 use crate::proof::original::{Original, OriginalLoop};
 use crate::proof::side::{Carried, Role};
 use crate::proof::walk::State;
-use crate::smt::{Sort, Term};
+use crate::smt::{Binary, Sort, Term};
 
 /// At most so many guesses of each kind are made for a variable.
 const MAX_OF_A_KIND: usize = 4;
@@ -19,8 +19,8 @@ pub(super) enum Guess {
     Counterpart(usize),
     /// A `Phi`, cut or extended to this sort.
     Converted { variable: usize, sort: Sort, sign: Sign },
-    /// `first + factor * (variable - its first value)`, as strength reduction makes it.
-    Linear { variable: usize, variable_first: Term, factor: i128, first: Term },
+    /// `first + factor * ((variable - its first value) >> shift)`, as strength reduction makes it.
+    Linear { variable: usize, variable_first: Term, shift: u32, factor: i128, first: Term },
     /// What a part of the state has at an address, as when memory is kept in a register.
     Stored { part: usize, read: Read },
     /// The loop does not change it.
@@ -45,10 +45,12 @@ impl Guess {
                 let resized = terms.resize(old[variable], terms.bits_of(sort), sign);
                 terms.reinterpret(resized, sort)
             }
-            Self::Linear { variable, variable_first, factor, first } => {
+            Self::Linear { variable, variable_first, shift, factor, first } => {
                 let [now, then] = [old[variable], variable_first]
                     .map(|value| terms.resize(value, terms.bits(first), Sign::Signed));
                 let distance = terms.sub(now, then);
+                let amount = terms.constant_like(distance, shift.into());
+                let distance = terms.shift(Binary::AShr, distance, amount);
                 let scaled = terms.scale(distance, factor as u128);
                 terms.add(first, scaled)
             }
@@ -90,15 +92,19 @@ pub(super) fn guesses(
         } else if may_keep_step && old_sort != Sort::Pointer && sort != Sort::Pointer {
             converted.extend([Sign::Unsigned, Sign::Signed].map(converted_with));
         }
-        if let Some((step, old_step)) =
-            step.zip(old_step).filter(|&(step, old_step)| old_step != 0 && step % old_step == 0)
-        {
-            linear.push(Guess::Linear {
-                variable,
-                variable_first: carried.first,
-                factor: step / old_step,
-                first: new.first,
-            });
+        if let Some((step, old_step)) = step.zip(old_step).filter(|&(_, old_step)| old_step != 0) {
+            // A count of iterations goes up more slowly than the variable of an unrolled loop, or than an address.
+            let shift = old_step.trailing_zeros().saturating_sub(step.trailing_zeros());
+            if step % (old_step >> shift) == 0 && shift < model.terms().bits(new.first).into() {
+                let factor = step / (old_step >> shift);
+                linear.push(Guess::Linear {
+                    variable,
+                    variable_first: carried.first,
+                    shift,
+                    factor,
+                    first: new.first,
+                });
+            }
         }
     }
     alike.sort_by_key(|&(unlikeness, _)| unlikeness);

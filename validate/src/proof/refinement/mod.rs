@@ -6,6 +6,7 @@
 mod accesses;
 mod events;
 mod guesses;
+mod loads;
 mod loops;
 
 use rustc_hash::FxHashSet;
@@ -37,15 +38,24 @@ impl<'o> Refinement<'o> {
     }
 }
 
-/// Whether `new` is certain to be `old`. Addresses must not be offsets from different objects, whatever their bits.
+/// Whether `new` is certain to be `old`. An address must also have its origin, whatever its bits.
 fn is_same(model: &mut Model, reach: Term, old: Term, new: Term, effort: Effort) -> bool {
-    if model.terms().sort(old) == Sort::Pointer {
-        let roots = [old, new].map(|address| model.terms().root(address));
-        if roots[0] != roots[1] && roots.iter().all(|&root| model.objects.at(root).is_some()) {
+    if old != new && [old, new].iter().all(|&term| model.terms().sort(term) == Sort::Pointer) {
+        let same_origin = model.keeps_origin(old, new);
+        let is_hopeless = effort == Effort::Brief && model.terms().is_false(same_origin);
+        if is_hopeless || !model.prover.proves(reach, same_origin, effort) {
             return false;
         }
     }
     model.prover.proves_same(reach, old, new, effort)
+}
+
+fn check_is_specified(model: &mut Model, at: Point, value: Term, what: &str) -> Proof<()> {
+    if !model.is_specified(at.reach, value) {
+        return Err(Gap::not_shown(at, &format!("{what} is settled by values that the original relies on")));
+    }
+    model.note_specified(at.reach, value);
+    Ok(())
 }
 
 /// That the original is at a point of its own, with the same history, when the new version is at this one.
@@ -87,6 +97,10 @@ impl Side for Refinement<'_> {
         } else {
             Err(Gap::not_shown(at, what))
         }
+    }
+
+    fn rely_on(&mut self, model: &mut Model, at: Point, value: Term, what: &str) -> Proof<()> {
+        check_is_specified(model, at, value, what)
     }
 
     fn access(&mut self, model: &mut Model, access: Access) -> Proof<()> {

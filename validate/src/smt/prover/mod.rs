@@ -1,15 +1,13 @@
 //! Deciding whether a claim holds wherever a path condition does.
 //!
-//! Most claims are settled by their form: they are true, or a part of the path condition. For the rest the solver is
-//! asked with a small [cone](super::cone) first, and with larger ones only if that finds no proof.
+//! Most claims are settled by their form: they are true, or a part of the path condition. The rest become [`queries`].
+
+mod queries;
 
 use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cone::Cone;
-use super::script::{Script, symbol};
-use super::solver::Answer;
 use super::{Binary, Kind, Solver, Sort, Tag, Term, Terms};
 
 /// How hard to try.
@@ -20,31 +18,6 @@ pub(crate) enum Effort {
     /// For a claim without which there is no proof.
     Full,
 }
-
-/// How much of the formulas one query holds. Each number counts terms, conditions or facts.
-struct Breadth {
-    /// Terms that lead to only one side of the claim.
-    differing: usize,
-    /// Terms below those that the sides share.
-    shared: usize,
-    /// The latest conditions on the path, and as many again that mention something in the cone.
-    conditions: usize,
-    /// Terms below each condition or fact.
-    below_premise: usize,
-    facts: usize,
-    /// Whether loads and floats are spelled out. Otherwise they are unknown functions, which is much quicker.
-    is_exact: bool,
-}
-
-const BREADTHS: [Breadth; 4] = [
-    Breadth { differing: 80, shared: 0, conditions: 2, below_premise: 1, facts: 0, is_exact: false },
-    Breadth { differing: 200, shared: 40, conditions: 8, below_premise: 10, facts: 16, is_exact: false },
-    Breadth { differing: 1000, shared: 500, conditions: 50, below_premise: 30, facts: 80, is_exact: false },
-    Breadth { differing: 150, shared: 40, conditions: 8, below_premise: 10, facts: 16, is_exact: true },
-];
-
-/// A brief attempt gets this share of the time limit for a query.
-const BRIEF_SHARE: f64 = 0.25;
 
 /// Something that is true wherever its guard is.
 #[derive(Clone, Copy)]
@@ -159,6 +132,12 @@ impl<'s> Prover<'s> {
         self.terms.is_true(goal.claim)
     }
 
+    /// The conditions that a path condition has in so many words.
+    pub fn evident_on(&mut self, path: Term) -> FxHashSet<Term> {
+        let always = self.terms.truth(true);
+        self.conjuncts(path, |_| false).into_iter().chain([always]).collect()
+    }
+
     /// Whether `new` is certain to have the bits of `old`. A memory may also have lost tags.
     pub fn proves_same(&mut self, path: Term, old: Term, new: Term, effort: Effort) -> bool {
         if old == new {
@@ -197,9 +176,21 @@ impl<'s> Prover<'s> {
             _ => {}
         }
         let goal = self.goal(path, claim, sides);
-        let is_proved = self.terms.is_true(goal.claim) || self.ask_solver(&goal, effort);
+        let is_proved = self.terms.is_true(goal.claim)
+            || self.is_settled_by(path, &goal)
+            || self.ask_solver(&goal, effort);
         self.results.insert((path, claim), if is_proved { Ok(()) } else { Err(effort) });
         is_proved
+    }
+
+    /// Whether the goal is plainly met once the choices that the path makes have been made.
+    fn is_settled_by(&mut self, path: Term, goal: &Goal) -> bool {
+        let (left, right) = match goal.sides {
+            Some([old, new]) => (old, new),
+            None => (goal.claim, self.terms.truth(true)),
+        };
+        let [left, right] = self.terms.simplified_on(path, [left, right]);
+        left == right
     }
 
     /// A condition and all its conjuncts, latest first, without going below those for which `stops` holds.
@@ -240,94 +231,5 @@ impl<'s> Prover<'s> {
         let never_runs = self.impossible.iter().any(|guard| known.contains(guard));
         let claim = self.terms.all(open.into_iter().filter(|_| !never_runs));
         Goal { claim, sides, conditions, known }
-    }
-
-    fn ask_solver(&mut self, goal: &Goal, effort: Effort) -> bool {
-        let (breadths, limit) = match effort {
-            Effort::Brief => (&BREADTHS[..2], self.query_limit.mul_f64(BRIEF_SHARE)),
-            Effort::Full => (&BREADTHS[..], self.query_limit),
-        };
-        let mut previous_script = String::new();
-        for breadth in breadths {
-            let (cone, assertions) = self.query(goal, breadth);
-            let script = Script::of(&self.terms, &cone, &assertions, breadth.is_exact);
-            if script == previous_script {
-                continue;
-            }
-            let is_wanted = |input: &Term| effort == Effort::Full && cone.mentioned.contains(input);
-            let wanted: Vec<String> = self.inputs.iter().copied().filter(is_wanted).map(symbol).collect();
-            match self.run(&script, &wanted, limit) {
-                Answer::Unsatisfiable => return true,
-                // Only the exact cone is no larger than the one before it.
-                Answer::Undecided if breadth.differing < BREADTHS[2].differing => return false,
-                Answer::Undecided => {}
-                Answer::Satisfiable(values) if !values.is_empty() => {
-                    let mut values = values.into_iter();
-                    self.counterexample =
-                        self.inputs.iter().map(|input| is_wanted(input).then(|| values.next())?).collect();
-                }
-                Answer::Satisfiable(_) => {}
-            }
-            previous_script = script;
-        }
-        false
-    }
-
-    fn run(&mut self, script: &str, wanted: &[String], limit: Duration) -> Answer {
-        let Some(solver) = &mut self.solver else { return Answer::Undecided };
-        let left = self.deadline.saturating_duration_since(Instant::now());
-        let answer =
-            if left.is_zero() { Ok(Answer::Undecided) } else { solver.ask(script, wanted, limit.min(left)) };
-        self.ran_out_of_time |= matches!(answer, Ok(Answer::Undecided));
-        answer.unwrap_or_else(|failure| {
-            (self.solver, self.solver_failure) = (None, Some(failure));
-            Answer::Undecided
-        })
-    }
-
-    /// The terms to spell out, and the assertions that contradict one another if the goal holds.
-    fn query(&mut self, goal: &Goal, breadth: &Breadth) -> (Cone, Vec<Term>) {
-        let denial = self.terms.not(goal.claim);
-        let (nearest, further) = goal.conditions.split_at(breadth.conditions.min(goal.conditions.len()));
-        let mut cone = Cone::new(breadth.is_exact);
-        let shared = match goal.sides {
-            Some([old, new]) => {
-                let shared = cone.add_difference(&self.terms, [&[old], &[new]], breadth.differing);
-                cone.add_above(&self.terms, denial, [old, new]);
-                shared
-            }
-            None => cone.add_difference(&self.terms, [&[denial], nearest], breadth.differing),
-        };
-        cone.add_nearest(&self.terms, &shared, breadth.shared);
-
-        let related = further.iter().filter(|&&condition| cone.is_related(&self.terms, condition));
-        let mut premises: Vec<Term> =
-            nearest.iter().chain(related.take(breadth.conditions)).copied().collect();
-        premises.iter().for_each(|&premise| cone.add_nearest(&self.terms, &[premise], breadth.below_premise));
-        for fact in self.facts_for(&cone, goal, breadth.facts) {
-            cone.add_nearest(&self.terms, &[fact], breadth.below_premise);
-            premises.push(fact);
-        }
-        premises.push(denial);
-        cone.mentioned.extend(&premises);
-        (cone, premises)
-    }
-
-    /// Facts about what the cone mentions. Those whose guard is on the path come first, and need no guard.
-    fn facts_for(&mut self, cone: &Cone, goal: &Goal, most: usize) -> Vec<Term> {
-        let relevant = cone.mentioned.iter().rev().filter_map(|term| self.facts.get(term)).flatten();
-        let (certain, guarded): (Vec<Fact>, Vec<Fact>) =
-            relevant.partition(|fact| goal.known.contains(&fact.guard));
-        let mut seen = FxHashSet::default();
-        let mut chosen: Vec<Term> =
-            certain.iter().map(|fact| fact.claim).filter(|&claim| seen.insert(claim)).collect();
-        for &guard in self.impossible.iter().rev().take(most / 2) {
-            chosen.push(self.terms.not(guard));
-        }
-        for fact in guarded.iter().filter(|fact| !seen.contains(&fact.claim)).take(most) {
-            chosen.push(self.terms.implies(fact.guard, fact.claim));
-        }
-        chosen.truncate(most);
-        chosen
     }
 }
