@@ -167,3 +167,31 @@ fn an_address_is_followed_through_a_struct_of_integers() {
     );
     assert_eq!(slots(&keeps_results(CLEAN, &text, &[(7, 7)])), 0);
 }
+
+#[test]
+fn an_address_that_may_have_left_its_object_keeps_its_round_trip() {
+    let round_trips = |object: &str, bytes: i32| {
+        let text = format!(
+            "function @malloc: fn(i32) -> ptr
+            global @global: [2 x i32]
+            function @f: fn(ptr) -> ptr {{
+            block %entry
+              (memory %m0, value 0 %parameter: ptr) = Start
+              %slot = Slot(type [2 x i32], align 4)
+              (memory %m1, value 0 %allocated: ptr) = Call(signature fn(i32) -> ptr) %m0, @malloc, i32 8
+              (memory %m2, value 0 %loaded: ptr) = Load(mode ptr, align 4) %m1, %parameter
+              %address = Offset {object}, i32 {bytes}
+              %number: i32 = PtrToInt %address
+              %again = IntToPtr %number
+              Return %m2, %again
+            }}"
+        );
+        count(&after(CLEAN, &text), "f", Opcode::IntToPtr)
+    };
+    for object in ["%slot", "@global", "%allocated", "%parameter"] {
+        assert_eq!(round_trips(object, 8), 1, "{object}");
+    }
+    for object in ["%slot", "@global", "%loaded"] {
+        assert_eq!(round_trips(object, 4), 0, "{object}");
+    }
+}

@@ -10,11 +10,12 @@
 //! Store i32 %p, (Bitcast i32 %f)            =>   Store f32 %p, %f
 //! ```
 //!
-//! As in gcc and LLVM, an address that comes back unchanged from an integer has its old object. The one address for
-//! which that is in doubt is the end of an object, which may also be the start of another. So a round trip stays if
-//! its address is derived from a slot or a global, and is not known to lie within it.
+//! As in gcc and LLVM, an address that comes back unchanged from an integer has its old object. That is in doubt only
+//! for an address outside the object, such as its end, which may also be the start of another. So a round trip stays
+//! if the address is displaced from an object that alias analysis can tell from others, and is not known to lie
+//! within that.
 
-use firth_analysis::Footprint;
+use firth_analysis::{Footprint, library_callee};
 use firth_irgraph::{Access, Declarations, Graph, Mode, Node, Op, Opcode, Output, Symbol};
 use smallvec::SmallVec;
 
@@ -66,11 +67,16 @@ fn is_cast(graph: &Graph, node: Node) -> bool {
 fn may_be_an_end(declarations: &Declarations, graph: &Graph, address: Node) -> bool {
     let place = Footprint::new(graph, address, None);
     let Some(root) = place.root else { return true };
-    let ty = match *graph.op(root) {
+    let is_displaced = address != root;
+    let source = graph.skip_proj(root);
+    let ty = match *graph.op(source) {
         Op::Slot(storage) => storage.ty,
         Op::SymConst(Symbol::Address(entity)) if declarations.entity(entity).as_global().is_some() => {
             declarations.entity(entity).ty
         }
+        // The size of an allocation, or of what a parameter points to, is not known.
+        Op::Alloc(_) | Op::Start => return is_displaced,
+        Op::Call(_) => return is_displaced && library_callee(declarations, graph, source).is_some(),
         _ => return false,
     };
     let size = declarations.types().layout(ty).map_or(0, |layout| layout.size);
