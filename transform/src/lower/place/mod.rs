@@ -21,6 +21,7 @@
 //!
 //! Each node takes time logarithmic in the number of blocks, for each of its uses.
 
+mod addresses;
 mod hoisting;
 mod sinking;
 mod steps;
@@ -37,7 +38,6 @@ use self::sinking::Sinking;
 use self::sweep::sweep;
 use crate::PassContext;
 use crate::toolkit::branches::block_of_use;
-use crate::toolkit::operands::{access_through, constant_operand};
 
 /// A use of a node, and the block in which the value is needed.
 #[derive(Clone, Copy)]
@@ -215,6 +215,8 @@ impl Placer<'_> {
             demands.extend(self.demands(graph, node));
             let earliest = self.earliest[node];
 
+            self.split_off_displaced_accesses(graph, node, &mut demands);
+
             // Where a single copy would go.
             let mut latest = self.latest(demands.iter().copied());
             let mut single = hoisting.best_block(graph, node, earliest, latest);
@@ -227,8 +229,11 @@ impl Placer<'_> {
             }
 
             // Each group of demands gets a copy, and the first gets the node itself.
+            let is_free_to_copy = self.steps_past_dispatch(graph, node, latest);
             let mut end = demands.len();
-            for (number, group) in sinking.groups(&mut demands, latest, single).iter().enumerate().rev() {
+            for (number, group) in
+                sinking.groups(&mut demands, latest, single, is_free_to_copy).iter().enumerate().rev()
+            {
                 let served = &demands[group.first_demand..end];
                 let copy = if number == 0 { node } else { clone_for(graph, node, served) };
                 let block = hoisting.best_block(graph, node, earliest, group.latest);
@@ -237,45 +242,6 @@ impl Placer<'_> {
                 end = group.first_demand;
             }
         }
-    }
-
-    /// Gives the accesses in `latest` a copy of their address `base + index`, if that lets the node go somewhere rarer.
-    /// The copy costs nothing, as it becomes their addressing mode. Then it drops their demands, and returns the latest
-    /// block for the rest.
-    fn split_off_indexed_accesses(
-        &self,
-        graph: &mut Graph,
-        node: Node,
-        demands: &mut Vec<Demand>,
-        latest: BlockId,
-        sinking: &Sinking,
-    ) -> Option<BlockId> {
-        if demands.len() < 2
-            || graph.opcode(node) != Opcode::Offset
-            || constant_operand(graph, node).is_some()
-        {
-            return None;
-        }
-        let (here, rest): (Vec<Demand>, Vec<Demand>) =
-            demands.iter().partition(|demand| demand.block == latest);
-        if here.is_empty() || rest.is_empty() || !here.iter().all(|demand| self.can_index(graph, demand.edge))
-        {
-            return None;
-        }
-        let latest_for_rest = self.latest(rest.iter().copied());
-        if !sinking.is_clearly_rarer(latest_for_rest, latest) {
-            return None;
-        }
-        let copy = clone_for(graph, node, &here);
-        self.put(graph, copy, latest);
-        *demands = rest;
-        Some(latest_for_rest)
-    }
-
-    /// Whether the use is the address of an access that can add a scaled index to its base.
-    fn can_index(&self, graph: &Graph, edge: Use) -> bool {
-        access_through(graph, edge)
-            .is_some_and(|access| self.target.addressing_modes(access.mode).has_scaled_index())
     }
 }
 

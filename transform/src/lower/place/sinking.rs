@@ -10,6 +10,9 @@ use firth_analysis::{BlockId, Dominators, Frequencies};
 
 use super::Demand;
 
+/// The share that stands for equal frequencies. It allows for rounding.
+const AS_OFTEN: f32 = 1.01;
+
 /// A run of the sorted demands that one copy serves. It ends where the next begins.
 pub(super) struct Group {
     /// The last block that dominates them.
@@ -61,10 +64,17 @@ impl<'a> Sinking<'a> {
     }
 
     /// Sorts the demands and divides them among copies. `latest` dominates them all, and a single copy would
-    /// end up in `single`.
-    pub(super) fn groups(&mut self, demands: &mut [Demand], latest: BlockId, single: BlockId) -> &[Group] {
+    /// end up in `single`. The copies of a node that is `free_to_copy` may run as often as that one would.
+    pub(super) fn groups(
+        &mut self,
+        demands: &mut [Demand],
+        latest: BlockId,
+        single: BlockId,
+        free_to_copy: bool,
+    ) -> &[Group] {
         self.groups.clear();
-        if !self.try_to_divide(demands, latest, single) {
+        let share = if free_to_copy { AS_OFTEN } else { self.max_frequency };
+        if !self.try_to_divide(demands, latest, share * self.frequencies.block(single)) {
             self.groups.clear();
             self.groups.push(Group { latest, first_demand: 0 });
         }
@@ -72,15 +82,14 @@ impl<'a> Sinking<'a> {
         &self.groups
     }
 
-    /// Makes groups, and tells whether they pay.
-    fn try_to_divide(&mut self, demands: &mut [Demand], latest: BlockId, single: BlockId) -> bool {
+    /// Makes groups, and tells whether they run less often than `max_cost`.
+    fn try_to_divide(&mut self, demands: &mut [Demand], latest: BlockId, max_cost: f32) -> bool {
         if demands.iter().any(|demand| demand.block == latest) {
             // The copy that is needed there can serve all the others.
             return false;
         }
         let cost = self.divide(demands, latest);
-        cost < self.max_frequency * self.frequencies.block(single)
-            && self.cloned + self.groups.len() as u64 <= self.limit
+        cost < max_cost && self.cloned + self.groups.len() as u64 <= self.limit
     }
 
     /// Finds the best copies below `root`, and returns how often they run.

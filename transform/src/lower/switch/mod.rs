@@ -83,6 +83,7 @@ fn dispatch(e: &mut Emitter, switch: Node, limits: &SwitchLimits) -> Option<Vec<
     let Op::Switch(table) = e.graph.op(switch).clone() else { unreachable!("only switches are lowered") };
     let [original] = e.graph.operands(switch);
     let (selector, mut ranges) = keyed_cases(e, original, &table);
+    let selector = close_up_cases(e, selector, &mut ranges, limits).unwrap_or(selector);
     clusters::merge(&mut ranges);
     let clusters = limits.clusters(e.word, &ranges);
     if matches!(clusters[..], [only] if only.kind == clusters::Kind::Table)
@@ -93,6 +94,33 @@ fn dispatch(e: &mut Emitter, switch: Node, limits: &SwitchLimits) -> Option<Vec<
     let block = e.graph.block_of(switch);
     let default_weight = table.weights.first().map(|&weight| f64::from(weight) + 1.0);
     Some(Tree::new(e, selector, default_weight, *limits).build(block, &clusters))
+}
+
+/// Divides the distances between sparse cases by a power of two, if that makes them dense, and returns the selector
+/// for the new ones. It is rotated and not shifted, so that a value between two cases ends up far beyond them all.
+fn close_up_cases(
+    e: &mut Emitter,
+    selector: Node,
+    cases: &mut [Range],
+    limits: &SwitchLimits,
+) -> Option<Node> {
+    if cases.len() < limits.min_table_cases || e.graph.mode(selector) != e.word.mode() {
+        return None;
+    }
+    let first = cases.iter().map(|case| case.low).min()?;
+    let distances = cases.iter().map(|case| case.low.abs_diff(first));
+    let extent = distances.clone().max()?;
+    let shift = distances.map(u64::trailing_zeros).min()?;
+    let count = cases.len() as u64;
+    if limits.is_dense(count, extent) || !limits.is_dense(count, extent >> shift) {
+        return None;
+    }
+    for case in cases {
+        case.low = (case.low.abs_diff(first) >> shift).cast_signed();
+        case.high = case.low;
+    }
+    let distance = e.immediate(Op::Sub, selector, first);
+    Some(e.immediate(Op::Rotr, distance, i64::from(shift)))
 }
 
 /// A value of at least a word that selects as `selector` does, and each case that does not go to the default.

@@ -9,3 +9,4 @@ pub(super) mod queries;
 pub(super) mod replace_scalars;
 pub(super) mod simplify_calls;
 pub(super) mod split_memory;
+mod square_roots;

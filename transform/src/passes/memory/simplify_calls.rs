@@ -5,6 +5,7 @@
 //! strlen("abc")             =>   3
 //! strcpy(p, "abc")          =>   CopyMemory p, "abc", 4
 //! memcmp(p, q, 2) == 0      =>   (Load i16 p) ^ (Load i16 q) == 0
+//! sqrt(x * x)               =>   Math(sqrt) x * x
 //! ```
 //!
 //! A name is believed only where [`library_callee`] allows it, and only if the call has the types that C gives the
@@ -18,6 +19,7 @@ use firth_irgraph::{
 use smallvec::SmallVec;
 
 use super::checked_calls::Checked;
+use super::square_roots;
 use crate::toolkit::attributes::{has_rule, may_be_merged};
 use crate::toolkit::constant_memory::ConstantMemory;
 use crate::toolkit::memory::previous_operation;
@@ -87,6 +89,8 @@ enum Replacement {
         byte: Node,
         size: Node,
     },
+    /// The square root of this operand.
+    SquareRoot(Node),
     /// Whether two addresses point to different bytes, which are loaded in pieces of these sizes.
     Differ {
         addresses: [Node; 2],
@@ -127,6 +131,12 @@ fn replacement_for_library_call(
         }
         (b"memcmp" | b"bcmp", &[left, right, size]) if has_type(&[Ptr, Ptr, size_t], INT) => {
             replacement_for_comparison(graph, call, [left, right], size)
+        }
+        (b"sqrt" | b"sqrtf", &[operand]) => {
+            let float = if name == b"sqrt" { Mode::F64 } else { Mode::F32 };
+            // A call whose result is not used is there only for `errno`.
+            let is_used = graph.find_proj(call, Output::Value(0)).is_some_and(|value| graph.has_users(value));
+            (is_used && has_type(&[float], float)).then_some(Replacement::SquareRoot(operand))
         }
         _ => None,
     }
@@ -231,6 +241,7 @@ impl Replacement {
                 graph.insert_before(call, Op::FillMemory(bytewise), &[destination, byte, size]);
                 Some(destination)
             }
+            Self::SquareRoot(operand) => Some(square_roots::build(graph, call, operand)),
             Self::Differ { addresses, pieces } => {
                 Some(build_difference(graph, call, addresses, pieces, size_t))
             }

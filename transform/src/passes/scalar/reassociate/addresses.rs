@@ -66,7 +66,8 @@ fn is_accessed_at(graph: &Graph, base: Node, index: Node, max_users: usize) -> b
     })
 }
 
-/// Whether each user of the address is an access that holds the displacement, but not the shift of the index.
+/// Whether each user of the address can hold the displacement, and some user needs the sum of the base and the index
+/// anyway: an access that cannot shift the index, or the address of a later field.
 fn prefers_displacement(
     graph: &Graph,
     target: &TargetDescription,
@@ -76,10 +77,27 @@ fn prefers_displacement(
 ) -> bool {
     let Some(ops::Shl { amount, .. }) = graph.view(index) else { return false };
     let Some(shift) = graph.as_i64(amount).and_then(|shift| u32::try_from(shift).ok()) else { return false };
-    graph.uses(address).all(|edge| {
-        let modes = access_through(graph, edge).map(|access| target.addressing_modes(access.mode));
-        modes.is_some_and(|modes| !modes.holds_index(shift) && modes.holds_displacement(bytes))
-    })
+    let mut needs_sum = false;
+    for edge in graph.uses(address) {
+        if let Some(access) = access_through(graph, edge) {
+            let modes = target.addressing_modes(access.mode);
+            if !modes.holds_displacement(bytes) {
+                return false;
+            }
+            needs_sum |= !modes.holds_index(shift);
+        } else if is_near_field(graph, target, edge.user, bytes) {
+            needs_sum = true;
+        } else {
+            return false;
+        }
+    }
+    needs_sum
+}
+
+/// Whether the node adds a constant that any access could hold with so many more bytes.
+fn is_near_field(graph: &Graph, target: &TargetDescription, node: Node, bytes: i64) -> bool {
+    let constant = graph.view::<ops::Offset>(node).and_then(|field| graph.as_i64(field.offset));
+    constant.is_some_and(|own| own.wrapping_add(bytes).unsigned_abs() <= target.addressing.near_displacement)
 }
 
 /// An offset of a chain that is not constant.
