@@ -19,6 +19,7 @@ mod listing;
 mod locals;
 pub mod machine;
 mod must_tail;
+mod narrow_loads;
 mod node_order;
 mod object;
 mod options;

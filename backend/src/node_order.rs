@@ -67,9 +67,15 @@ impl NodeOrder {
     }
 }
 
-/// A key that puts the steps of variables last, and older nodes first otherwise.
+/// A key that puts the steps of variables last, and older nodes first otherwise. Of the steps, a `Mux` comes first, as
+/// it may choose a counter's present value.
 fn rank(graph: &Graph, node: Node) -> u64 {
-    u64::from(steps_a_variable(graph, node)) << u32::BITS | graph.index(node) as u64
+    let lateness: u64 = match steps_a_variable(graph, node) {
+        false => 0,
+        true if graph.opcode(node) == Opcode::Mux => 1,
+        true => 2,
+    };
+    lateness << u32::BITS | graph.index(node) as u64
 }
 
 /// Whether the node computes a `Phi`'s next value from its present one.

@@ -5,6 +5,7 @@ mod bad_input;
 mod built;
 mod cc;
 mod code_generation;
+mod code_quality;
 mod command_line;
 mod compile;
 mod corpus;

@@ -1,5 +1,6 @@
 // What optimised code should look like. After `has:` come texts that the next function's assembly holds, after
 // `lacks:` those that it does not, and after `first:` the start of its first instruction.
+#include <math.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -123,6 +124,45 @@ KEPT int trace_of_square(const int a[3][3]) {
 }
 // has: subs
 KEPT int last_set(int n, const short *a) { int i; for (i = n - 1; i >= 0; i--) if (a[i]) break; return i; }
+// has: vmls
+// lacks: vneg
+KEPT float negated_product(float x, float y, float z) { float product = -y * z; return x + product; }
+// has: vnmul
+KEPT float negated_factor(float x, float y) { return -x * y; }
+// lacks: vsub
+KEPT int exceeds(float x, float y) { return x - y > 0; }
+// has: vsqrt
+// lacks: sqrtf
+KEPT float length(float x, float y) { return sqrtf(x * x + y * y); }
+// has: vsqrt; sqrt\n
+KEPT double root(double x) { return sqrt(x); }
+// lacks: vstr
+KEPT void make_unit(float *vector) { vector[0] = 1, vector[1] = 0; }
+int level = 3;
+// lacks: add
+KEPT int get_level(void) { return level; }
+// has: ldrb
+// lacks: and
+KEPT unsigned low_byte(const unsigned *word) { return *word & 255; }
+// lacks: orr
+KEPT uint64_t shift_word_down(uint32_t x, int n) { return (uint64_t)x >> n; }
+KEPT uint64_t shift_word_up(uint32_t x, int n) { return (uint64_t)x << n; }
+// lacks: asr
+KEPT int has_several(const int *first, const int *end) { return end - first > 2; }
+// has: ror
+KEPT int spaced_cases(int key) {
+    switch (key) {
+    case -0x30000: return twice(1);
+    case -0x10000: return twice(2) + 1;
+    case 0: return twice(3) + 2;
+    case 0x10000: return twice(4) + 3;
+    case 0x40000: return twice(5) + 4;
+    }
+    return -1;
+}
+struct polygon { int count, kind; struct { float x, y; } corners[4]; };
+// has: , #8]
+KEPT float corner_area(const struct polygon *p, int i) { return p->corners[i].x * p->corners[i].y; }
 
 int main(void) {
     static struct large large = {.a = 3, .b = -4, .c = 100};
@@ -157,4 +197,13 @@ int main(void) {
     swap_bytes(3 + port * 0, text + 1);
     printf("\n%g %g %lld %s\n", doubles[0], doubles[1], dot(4 + port * 0, halves), text + 1);
     printf("%lld %d %d\n", days_and_seconds(-98765432109876 + port), trace_of_square(words), last_set(5 + port * 0, halves));
+    int zero = port * 0;
+    float three = 3 + zero, unit[2];
+    make_unit(unit);
+    printf("%g %g %g %g ", negated_product(1, three, 4), negated_factor(three, 2), length(three, 4), root(three * 12));
+    printf("%d %d %d %g %g\n", exceeds(three, 2), exceeds(three, 3), exceeds(INFINITY, INFINITY), unit[0], unit[1]);
+    printf("%d %u %d\n", get_level(), low_byte(&(unsigned){0x1234 + zero}), has_several(words[0], words[1] + zero));
+    for (int n = 0; n < 64; n += 21) printf("%llx %llx, ", shift_word_down(~zero, n), shift_word_up(~zero, n));
+    for (int key = -0x40000; key <= 0x50000; key += 0x8000) printf("%d ", spaced_cases(key));
+    printf("%g\n", corner_area(&(struct polygon){2, 0, {{1, 2}, {3, 4}}}, 1 + zero));
 }

@@ -5,7 +5,7 @@ use firth_irgraph::Declarations;
 
 use super::dump::Dump;
 use super::emit::FrameNote;
-use super::inst::{Condition, Inst, Kind, Label, Reg};
+use super::inst::{Condition, Inst, Kind, Label, Reg, Sym};
 use super::subtarget::Subtarget;
 use super::template::Template;
 use crate::code::{Isa, Jump, MachineInst};
@@ -129,9 +129,12 @@ impl Isa for A32 {
     type FrameNeeds = FrameNeeds;
 
     const NAME: &str = "ARM";
-    const REGISTER_NAMES: [&str; 32] = [
+    const REGISTER_NAMES: &[&str] = &[
         "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "ip", "sp", "lr", "pc",
         "d0", "d1", "d2", "d3", "d4", "d5", "d6", "d7", "d8", "d9", "d10", "d11", "d12", "d13", "d14", "d15",
+        "s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "s10", "s11", "s12", "s13", "s14", "s15",
+        "s16", "s17", "s18", "s19", "s20", "s21", "s22", "s23", "s24", "s25", "s26", "s27", "s28", "s29",
+        "s30", "s31",
     ];
     const COMMENT: &str = "@";
 
@@ -163,6 +166,14 @@ impl MachineInst for Inst {
 
     fn is_call(&self) -> bool {
         self.is_call()
+    }
+
+    fn callee(&self) -> Option<Sym> {
+        if let Kind::Call { callee } = self.kind { Some(callee) } else { None }
+    }
+
+    fn is_trap(&self) -> bool {
+        matches!(self.kind, Kind::Undefined { .. })
     }
 
     fn falls_through(&self) -> bool {

@@ -5,15 +5,16 @@ use firth_transform::Pass;
 use rustc_hash::FxHashMap;
 
 use super::inst::Offset;
-use crate::split_conditions;
+use crate::{narrow_loads, split_conditions};
 
 /// The position of the address among the inputs of a `Load` or a `Store`.
 const ADDRESS_INPUT: usize = 1;
 
 /// The passes, which only make the code better.
-pub(super) fn preparations() -> [Pass; 2] {
+pub(super) fn preparations() -> [Pass; 3] {
     [
         split_conditions::pass(),
+        narrow_loads::pass(),
         Pass::from_fn("share-bases", "Reaches far fields from one nearer base", |graph, _| {
             Ok(share_bases(graph))
         }),

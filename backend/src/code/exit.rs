@@ -4,7 +4,7 @@ use super::{Isa, Reg};
 use crate::object::{Label, Sym};
 
 /// How a block ends. Labels are block numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Exit<I: Isa> {
     Jump(Label),
     Branch {

@@ -4,8 +4,8 @@ use firth_irgraph::{CustomOp, Declarations, Entity, Location, Name};
 
 use super::{Isa, JumpTable, MachineInst};
 use crate::listing::Purpose;
-use crate::object::Label;
 use crate::object::lsda::{Handlers, Landmark};
+use crate::object::{Label, Sym};
 
 /// A function's instructions in their final order, with physical registers.
 #[derive(Clone, Debug)]
@@ -31,13 +31,22 @@ impl<I: Isa> FunctionCode<I> {
     }
 
     /// What matters in the code to the table of its landing pads.
-    pub(crate) fn landmarks(&self) -> impl Iterator<Item = Landmark> {
+    pub(crate) fn landmarks(&self, declarations: &Declarations) -> impl Iterator<Item = Landmark> {
         self.items.iter().filter_map(|item| match item {
             Item::Label(label) => Some(Landmark::Label(*label)),
+            Item::Inst(inst) if inst.callee().is_some_and(|callee| !may_throw(declarations, callee)) => None,
             Item::Inst(inst) if inst.is_call() => Some(Landmark::Call),
             Item::Assembly(_) => Some(Landmark::Call),
             _ => None,
         })
+    }
+}
+
+fn may_throw(declarations: &Declarations, callee: Sym) -> bool {
+    match callee {
+        Sym::Entity(entity) => !declarations.entity(entity).as_function().is_some_and(|it| it.no_unwind),
+        Sym::Runtime("memcpy" | "memmove" | "memset") => false,
+        _ => true,
     }
 }
 

@@ -18,18 +18,18 @@ use firth_irgraph::Declarations;
 pub(crate) use self::exit::{Exit, JumpTable};
 pub(crate) use self::finished::{FunctionCode, Item, Origin};
 pub(crate) use self::lister::listing;
-pub(crate) use self::register::{PHYSICAL_REGISTERS, Reg};
+pub(crate) use self::register::Reg;
 pub(crate) use self::selected::Selected;
-use crate::object::Label;
+use crate::object::{Label, Sym};
 
 /// The types of one instruction set, and the little that shared code must know of them.
 pub(crate) trait Isa: Copy + Debug + Ord + Hash + 'static {
     /// A real instruction.
     type Inst: MachineInst;
     /// What a conditional branch tests.
-    type Condition: Copy + Debug + Eq;
+    type Condition: Copy + Debug + Eq + Hash;
     /// The registers that a jump through a table reads.
-    type TableIndex: Copy + Debug + Eq;
+    type TableIndex: Copy + Debug + Eq + Hash;
     /// What unwinding must know of an instruction that builds the frame.
     type FrameNote: Copy + Debug;
     /// One instruction as the scheduler and the allocator count them: a real one, or a pseudo-instruction.
@@ -42,7 +42,7 @@ pub(crate) trait Isa: Copy + Debug + Ord + Hash + 'static {
     /// What messages call the target.
     const NAME: &str;
     /// The name of each physical register.
-    const REGISTER_NAMES: [&str; PHYSICAL_REGISTERS as usize];
+    const REGISTER_NAMES: &[&str];
     /// What begins a comment in assembly.
     const COMMENT: &str;
 
@@ -67,6 +67,16 @@ pub(crate) trait MachineInst: Copy + Debug + Eq + Hash {
 
     /// Whether it is a call that returns to this function.
     fn is_call(&self) -> bool;
+
+    /// What it calls, if it is a direct call and the target cares to tell. That only shortens exception tables.
+    fn callee(&self) -> Option<Sym> {
+        None
+    }
+
+    /// Whether it stops the program, and so should keep an address of its own.
+    fn is_trap(&self) -> bool {
+        false
+    }
 
     /// Whether control may go on to the next instruction.
     fn falls_through(&self) -> bool;

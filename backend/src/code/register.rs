@@ -7,7 +7,7 @@ use super::Isa;
 use crate::machine::{Register, Value};
 
 /// How many numbers are set aside for physical registers. The allocator's [`Register`]s have the same numbers.
-pub(crate) const PHYSICAL_REGISTERS: u32 = 32;
+const PHYSICAL_REGISTERS: u32 = 64;
 
 /// A physical or virtual register of an instruction set.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -18,12 +18,7 @@ use super::{Block, Body, Finishing};
 use crate::code::{Exit, Item};
 use crate::machine::Flow;
 use crate::object::Label;
-
-/// The most instructions that may be copied. An empty block counts as one.
-const MOST_COPIED: usize = 6;
-
-/// It pays only if the frame is needed on at most this share of the calls.
-const GREATEST_FRAMED_SHARE: f32 = 0.85;
+use crate::regalloc::{GREATEST_FRAMED_SHARE, MOST_SHARED};
 
 impl<I: Finishing> Block<I> {
     fn needs_frame(&self) -> bool {
@@ -92,7 +87,7 @@ impl<I: Finishing> Body<I> {
                 }
                 let code = &self.blocks[next.index()];
                 size += code.length().max(1);
-                if size > MOST_COPIED || matches!(code.exit, Exit::Table { .. } | Exit::Indirect(_)) {
+                if size > MOST_SHARED || matches!(code.exit, Exit::Table { .. } | Exit::Indirect(_)) {
                     return None;
                 }
                 shared.push(next);

@@ -1,11 +1,10 @@
 //! Tail merging, which spares bytes, and tail duplication, which spares frequent jumps.
 //!
-//! Both look at the blocks that jump to one target. *Merging* (also called cross-jumping) finds two that end with the
-//! same instructions, and has the rarer jump into the other's end. *Duplication* copies a short target into the blocks
-//! that jump to it, so that they need not.
+//! *Merging* (also called cross-jumping) finds two blocks that end with the same instructions and the same exit, and has
+//! the rarer jump into the other's end. *Duplication* copies a short block into those that jump to it, so that they
+//! need not.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::{Block, Body, Finishing, are_at_most};
 use crate::code::{Exit, Isa, Item, MachineInst};
@@ -18,14 +17,32 @@ const LONGEST_DISPATCH: usize = 6;
 /// Another block may be copied if it has at most so many instructions.
 const LONGEST_COPY: usize = 3;
 
+/// The same for one that ends in a branch.
+const LONGEST_TEST: usize = 2;
+
+/// Each instruction that the copy of such a test adds must replace so many jumps in each call of the function.
+const JUMPS_FOR_EACH_OF_TEST: f32 = 0.6;
+
 /// Each instruction that the copy of a returning block adds must spare a jump in this share of the function's calls.
 const JUMPS_FOR_EACH_INSTRUCTION: f32 = 0.2;
 
 /// The copy of a block that jumps on still needs a jump, so it must run so many times as often to pay.
 const JUMPING_COPY_FACTOR: f32 = 4.0;
 
-/// A block is compared with at most so many others that have the same last instruction, which keeps merging linear.
-const MOST_COMPARED: usize = 8;
+/// Merging a block that leaves the function adds a jump. That may run in this share of the function's calls for each
+/// instruction that is saved.
+const JUMPS_FOR_EACH_SAVED: f32 = 0.03;
+
+/// The same for a block that jumps anyway. It needs a second jump only if the shared end cannot fall through.
+const JUMPS_FOR_EACH_SHARED: f32 = 0.5;
+
+/// How a block ends. Only blocks that agree in this can share a tail.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Ending<I: Isa> {
+    last: I::Inst,
+    exit: Exit<I>,
+    has_frame: bool,
+}
 
 /// The exit of a block that ends in a jump.
 #[derive(Clone, Copy)]
@@ -39,6 +56,7 @@ struct Jump {
 struct CommonTail {
     own_start: usize,
     other_start: usize,
+    length: usize,
 }
 
 impl<I: Isa> Block<I> {
@@ -46,25 +64,30 @@ impl<I: Isa> Block<I> {
     fn tail(&self) -> impl Iterator<Item = (usize, &I::Inst)> {
         let code = self.items.iter().enumerate().rev().filter(|(_, item)| !item.is_origin());
         code.map_while(|(position, item)| match item {
-            Item::Inst(inst) => Some((position, inst)),
+            // A trap's address is all that tells which check has failed.
+            Item::Inst(inst) if !inst.is_trap() => Some((position, inst)),
             _ => None,
         })
     }
 
+    fn ending(&self) -> Option<Ending<I>> {
+        let (_, &last) = self.tail().next()?;
+        Some(Ending { last, exit: self.exit, has_frame: self.has_frame })
+    }
+
     /// The longest end that two blocks share. It reads no flags from before it, since none pass between blocks.
     fn common_tail(&self, other: &Self) -> Option<CommonTail> {
-        if self.has_frame != other.has_frame {
-            return None;
-        }
         let mut longest = None;
         let mut flags_are_live = false;
-        for ((own_start, inst), (other_start, other_inst)) in self.tail().zip(other.tail()) {
+        for (length, ((own_start, inst), (other_start, other_inst))) in
+            (1..).zip(self.tail().zip(other.tail()))
+        {
             if inst != other_inst {
                 break;
             }
             flags_are_live = inst.reads_flags() || (flags_are_live && !inst.sets_flags());
             if !flags_are_live {
-                longest = Some(CommonTail { own_start, other_start });
+                longest = Some(CommonTail { own_start, other_start, length });
             }
         }
         longest
@@ -85,6 +108,10 @@ impl<I: Isa> Block<I> {
             Exit::Return | Exit::TailCall { .. } if (1..=LONGEST_COPY).contains(&length) => Some(for_length),
             Exit::Jump(next) if length <= LONGEST_COPY && next != label => {
                 Some(for_length * JUMPING_COPY_FACTOR)
+            }
+            // The copy spares a jump whenever its branch is taken, and may need a jump of its own.
+            Exit::Branch { .. } if length <= LONGEST_TEST => {
+                Some((length + 1) as f32 * JUMPS_FOR_EACH_OF_TEST)
             }
             _ => None,
         }
@@ -109,35 +136,59 @@ impl<I: Finishing> Body<I> {
         jumps
     }
 
-    /// Of two blocks that end alike and go to the same place, the rarer jumps into the other's end instead.
+    /// Of two blocks that end alike, the rarer jumps into the other's end instead.
     pub(crate) fn merge_tails(&mut self) {
-        // The blocks of the current group that keep their ends, by their last instruction.
-        let mut keepers = FxHashMap::<I::Inst, SmallVec<[Label; 2]>>::default();
-        for group in self.jumps().chunk_by(|a, b| a.to == b.to).filter(|group| group.len() > 1) {
-            keepers.clear();
-            for &jump in group.iter().filter(|jump| jump.from != jump.to) {
-                let Some((_, &last)) = self[jump.from].tail().next() else { continue };
-                self.merge_with_one_of(jump, keepers.entry(last).or_default());
+        let mut candidates: Vec<Label> = self.labels().filter(|&label| self.may_share_tail(label)).collect();
+        candidates.sort_by(|&a, &b| self[b].frequency.total_cmp(&self[a].frequency));
+        // The blocks that keep their ends. They form a trie of instructions, last first, whose edges are jumps.
+        let mut keepers = FxHashMap::<Ending<I>, Label>::default();
+        for label in candidates {
+            // Each round takes instructions from the block, and moves one level down the trie.
+            while let Some(ending) = self[label].ending() {
+                let keeper = *keepers.entry(ending).or_insert(label);
+                let Some(common) = self.tail_to_share(label, keeper) else { break };
+                let tail = self.split_block(keeper, common.other_start);
+                if tail != keeper {
+                    keepers.insert(ending, tail);
+                    keepers.extend(self[keeper].ending().map(|ending| (ending, keeper)));
+                }
+                if let Exit::Jump(target) = ending.exit {
+                    self[target].entries -= 1;
+                }
+                self[label].items.truncate(common.own_start);
+                self[label].exit = Exit::Jump(tail);
+                self[tail].frequency += self[label].frequency;
+                self[tail].entries += 1;
             }
         }
     }
 
-    /// Has a block share the longest end that it can with one of these. If there is none, it becomes one of them.
-    fn merge_with_one_of(&mut self, jump: Jump, keepers: &mut SmallVec<[Label; 2]>) {
-        let block = &self[jump.from];
-        let candidates = keepers.iter().enumerate().take(MOST_COMPARED);
-        let matches =
-            candidates.filter_map(|(index, &keeper)| Some((index, block.common_tail(&self[keeper])?)));
-        let Some((index, common)) = matches.min_by_key(|(_, common)| common.own_start) else {
-            return keepers.push(jump.from);
+    fn may_share_tail(&self, label: Label) -> bool {
+        let has_suitable_exit = match self[label].exit {
+            // A computed goto is about to be copied into the block, which then needs no jump.
+            Exit::Jump(target) => {
+                target != label && self[target].entries > 1 && !matches!(self[target].exit, Exit::Indirect(_))
+            }
+            Exit::Return | Exit::TailCall { .. } | Exit::Unreachable => true,
+            _ => false,
         };
-        let tail = self.split_block(keepers[index], common.other_start);
-        keepers[index] = tail;
-        self[jump.from].items.truncate(common.own_start);
-        self[jump.from].exit = Exit::Jump(tail);
-        self[tail].frequency += self[jump.from].frequency;
-        self[tail].entries += 1;
-        self[jump.to].entries -= 1;
+        has_suitable_exit && self[label].entries > 0
+    }
+
+    /// The end that a block should give up for that of another which ends alike.
+    fn tail_to_share(&self, label: Label, keeper: Label) -> Option<CommonTail> {
+        if label == keeper {
+            return None;
+        }
+        let block = &self[label];
+        let common = block.common_tail(&self[keeper])?;
+        let goes_whole = block.items[..common.own_start].iter().all(Item::is_origin);
+        let pays = match block.exit {
+            Exit::Jump(_) => goes_whole || block.frequency <= JUMPS_FOR_EACH_SHARED * common.length as f32,
+            Exit::Unreachable => true,
+            _ => goes_whole || block.frequency <= JUMPS_FOR_EACH_SAVED * common.length as f32,
+        };
+        pays.then_some(common)
     }
 
     /// The block that begins at this position of another. It is new unless that has no code before it.
@@ -171,7 +222,8 @@ impl<I: Finishing> Body<I> {
                 self[from].exit = original.exit;
                 self[target].frequency = (self[target].frequency - frequency).max(0.0);
                 self[target].entries -= 1;
-                if let Exit::Jump(next) = original.exit {
+                self[from].taken_share = original.taken_share;
+                for &mut next in original.exit.clone().targets_mut() {
                     self[next].entries += 1;
                 }
             }

@@ -42,8 +42,8 @@ const SWEEPS_FOR_DISTANCES: usize = 3;
 /// A sweep carries news into one more level of a nest of loops. After so many, the loop tree does the rest at once.
 const SWEEPS_FOR_LOOPS: usize = 6;
 /// What taking an edge adds, for each time that its source is left another way for once that it is taken. An edge
-/// of an even branch so counts as eight instructions.
-const RARE_EDGE_PENALTY: f32 = 8.0;
+/// of an even branch so counts as sixteen instructions.
+const RARE_EDGE_PENALTY: f32 = 16.0;
 /// The most that an edge adds for being rare: about eight calls, and far less than leaving a loop.
 const MAX_RARE_EDGE_PENALTY: f32 = 8000.0;
 /// A guess at the values that are live into a block, for reserving memory.

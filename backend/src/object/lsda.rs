@@ -43,7 +43,7 @@ pub(crate) struct Site {
 #[derive(Clone, Copy)]
 pub(crate) enum Landmark {
     Label(Label),
-    /// A call, or inline assembly, which may hold one.
+    /// A call that may throw, or inline assembly, which may hold one.
     Call,
 }
 
@@ -184,23 +184,28 @@ impl Handlers {
         Lsda { personality, fields }
     }
 
-    /// An exception from a call that no entry covers ends the program, so the other calls get entries too.
+    /// An exception from a call that no entry covers ends the program, so the other calls get entries too. Calls in
+    /// a row that are handled alike share one.
     fn call_sites(&mut self, landmarks: impl Iterator<Item = Landmark>, actions: &mut Actions) -> Vec<Field> {
         let sites: FxHashMap<Label, Site> =
             std::mem::take(&mut self.sites).into_iter().map(|site| (site.span[0], site)).collect();
-        let mut fields = Vec::new();
+        let mut entries: Vec<Entry> = Vec::new();
         // The entries so far reach up to `covered`, and there may be calls without a landing pad since.
         let mut covered = Point::Start;
         let mut has_other_calls = false;
         for landmark in landmarks {
             match landmark {
                 Landmark::Label(label) if let Some(site) = sites.get(&label) => {
+                    let (from, pad) = (Point::At(label), Some(site.pad));
                     if has_other_calls {
-                        push_call_site(&mut fields, [covered, Point::At(label)], None, 0);
+                        entries.push(Entry { from: covered, to: from, pad: None, action: 0 });
                     }
                     covered = Point::At(site.span[1]);
                     let action = actions.first(&site.clauses, self);
-                    push_call_site(&mut fields, [Point::At(label), covered], Some(site.pad), action);
+                    match entries.last_mut() {
+                        Some(last) if (last.pad, last.action) == (pad, action) => last.to = covered,
+                        _ => entries.push(Entry { from, to: covered, pad, action }),
+                    }
                 }
                 Landmark::Label(label) if covered == Point::At(label) => has_other_calls = false,
                 Landmark::Label(_) => {}
@@ -208,13 +213,25 @@ impl Handlers {
             }
         }
         if has_other_calls {
-            push_call_site(&mut fields, [covered, Point::End], None, 0);
+            entries.push(Entry { from: covered, to: Point::End, pad: None, action: 0 });
+        }
+        let mut fields = Vec::new();
+        for entry in entries {
+            push_call_site(&mut fields, entry);
         }
         fields
     }
 }
 
-fn push_call_site(fields: &mut Vec<Field>, [from, to]: [Point; 2], pad: Option<Label>, action: i64) {
+/// A stretch of code whose calls are all handled alike.
+struct Entry {
+    from: Point,
+    to: Point,
+    pad: Option<Label>,
+    action: i64,
+}
+
+fn push_call_site(fields: &mut Vec<Field>, Entry { from, to, pad, action }: Entry) {
     fields.push(Field::Distance(Point::Start, from));
     fields.push(Field::Distance(from, to));
     // An offset of zero says that there is no landing pad.

@@ -70,6 +70,7 @@ mod slots;
 mod sparse_set;
 mod state;
 
+pub(crate) use self::assign::{GREATEST_FRAMED_SHARE, MOST_SHARED};
 pub use self::assigner::{Assigner, Choose, RegisterRequest};
 pub use self::belady::FurthestUse;
 pub(crate) use self::checker::check;

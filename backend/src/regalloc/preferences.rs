@@ -37,7 +37,7 @@ pub(super) struct Weighted<T> {
 /// What lies ahead of a value, for as long as it stays in the registers.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Preference {
-    /// The frequency of the most frequent call that it lives across, or 0. A callee-saved register then suits it.
+    /// How often it lives across a call, counting on each path only the most frequent. A callee-saved register then suits it.
     pub(super) call_frequency: f32,
     /// The register in which an instruction needs it, before any call intervenes.
     pub(super) fixed: Option<Weighted<Register>>,
@@ -58,7 +58,7 @@ fn heavier<T>(first: Option<Weighted<T>>, second: Option<Weighted<T>>) -> Option
 impl Preference {
     /// Takes in the preference of the same value along another path.
     fn merge(&mut self, other: Self) {
-        self.call_frequency = self.call_frequency.max(other.call_frequency);
+        self.call_frequency += other.call_frequency;
         self.fixed = heavier(self.fixed, other.fixed);
         self.affinity = heavier(self.affinity, other.affinity);
         self.contested |= other.contested;
@@ -230,6 +230,10 @@ impl Sweep<'_> {
                 } else {
                     // Any other join follows its predecessors, so they can aim at what comes after it.
                     preference.affinity = preference.affinity.or(at_this_join);
+                    if !flow.has_back_edge(to) {
+                        // The calls beyond are shared among the predecessors.
+                        preference.call_frequency *= flow.frequency(from) / flow.frequency(to);
+                    }
                 }
             }
             let source = self.function.source_on_edge(from, to, value);

@@ -2,6 +2,7 @@
 
 use firth_irgraph::{Node, Op, Output, SwitchTable};
 use firth_transform::PassError;
+use smallvec::SmallVec;
 
 use super::{Patterns, Selector, read};
 use crate::code::{Exit, JumpTable};
@@ -10,11 +11,14 @@ use crate::object::Label;
 /// The [`Output::Target`] that a `Switch` takes when no case matches.
 const DEFAULT_TARGET: u32 = 0;
 
-impl<'a, I: Patterns> Selector<'a, I> {
-    /// The `Phi`s that become a block's parameters.
-    pub(crate) fn data_phis(&self, block: Node) -> impl Iterator<Item = Node> + use<'a, I> {
+impl<I: Patterns> Selector<'_, I> {
+    /// The `Phi`s that become a block's parameters. One that no instruction reads is left out, such as that of an
+    /// exception which the runtime resumes by itself. A back edge asks before the readers are known.
+    pub(crate) fn data_phis(&self, block: Node) -> SmallVec<[Node; 8]> {
         let graph = self.graph;
-        graph.phis(block).filter(|&phi| graph.mode(phi).is_data() && graph.has_users(phi))
+        let is_header = || self.flow.cfg.id(block).is_some_and(|id| self.flow.has_back_edge(id));
+        let phis = graph.phis(block).filter(|&phi| graph.mode(phi).is_data() && graph.has_users(phi));
+        phis.filter(|&phi| self.is_used(phi) || is_header()).collect()
     }
 
     pub(crate) fn successor(&self, position: usize) -> Label {

@@ -223,7 +223,7 @@ impl<'a, I: Patterns> Selector<'a, I> {
         self.commit();
 
         let parameters: SmallVec<[Reg<I>; 16]> =
-            self.data_phis(block).map(|phi| self.destination(phi)).collect();
+            self.data_phis(block).into_iter().map(|phi| self.destination(phi)).collect();
         self.out.finish_block(self.block, &parameters);
         Ok(())
     }

@@ -32,9 +32,9 @@ const CHAINING_SLACK: f32 = 0.2;
 
 /// A block that a branch enters, and the condition under which it does.
 #[derive(Clone, Copy)]
-struct Arm {
-    block: Label,
-    cond: Condition,
+pub(super) struct Arm {
+    pub(super) block: Label,
+    pub(super) cond: Condition,
 }
 
 /// The arms of a branch that can be made conditional, and the block where its two sides meet.
@@ -109,7 +109,7 @@ impl Body {
     }
 
     /// Moves an arm's instructions to the end of the block that branches to it. The arm is then dead.
-    fn absorb_arm(&mut self, label: Label, arm: Arm) {
+    pub(super) fn absorb_arm(&mut self, label: Label, arm: Arm) {
         let mut items = std::mem::take(&mut self[arm.block].items);
         for item in &mut items {
             if let Item::Inst(inst) = item {
@@ -121,7 +121,7 @@ impl Body {
     }
 
     /// The block that this one jumps to, if it has one predecessor and can be made conditional.
-    fn join_after(&self, label: Label) -> Option<Label> {
+    pub(super) fn join_after(&self, label: Label) -> Option<Label> {
         let block = &self[label];
         let Exit::Jump(join) = block.exit else { return None };
         (block.entries == 1 && can_be_conditional(&block.items)).then_some(join)

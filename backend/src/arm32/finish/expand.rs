@@ -14,6 +14,11 @@ use crate::regalloc::Slot;
 
 type Expansion = crate::finish::Expansion<A32>;
 
+/// How much of a float is copied, spilled and reloaded: its whole register, whatever its own precision.
+fn size_of_register(reg: Reg) -> Precision {
+    if reg.is_single() { Precision::Single } else { Precision::Double }
+}
+
 /// Whether the instruction copies a register to itself.
 fn is_identity(inst: &Inst) -> bool {
     match inst.kind {
@@ -38,11 +43,12 @@ impl Expansion {
 }
 
 impl Expand<A32> for Frame<'_> {
-    /// A float is always moved as a whole D register, whatever its precision.
     fn copy(&self, class: Class, _: Option<Value>, rd: Reg, rm: Reg, out: &mut Expansion) {
         out.push(match class {
             Class::Integer => mov(rd, Operand2::Reg(rm)),
-            Class::Float => Kind::FloatUnary { op: FloatUnaryOp::Move, precision: Precision::Double, rd, rm },
+            Class::Float => {
+                Kind::FloatUnary { op: FloatUnaryOp::Move, precision: size_of_register(rd), rd, rm }
+            }
         });
     }
 
@@ -50,7 +56,7 @@ impl Expand<A32> for Frame<'_> {
         let offset = self.slot_offset(slot);
         let store = match class {
             Class::Integer => store_word(rt, Address::mergeable(Reg::SP, offset)),
-            Class::Float => Kind::FloatStore { precision: Precision::Double, rt, base: Reg::SP, offset },
+            Class::Float => Kind::FloatStore { precision: size_of_register(rt), rt, base: Reg::SP, offset },
         };
         self.write_access(Area::Spills, store, &mut out.items);
     }
@@ -59,7 +65,7 @@ impl Expand<A32> for Frame<'_> {
         let offset = self.slot_offset(slot);
         let load = match class {
             Class::Integer => load_word(rt, Address::mergeable(Reg::SP, offset)),
-            Class::Float => Kind::FloatLoad { precision: Precision::Double, rt, base: Reg::SP, offset },
+            Class::Float => Kind::FloatLoad { precision: size_of_register(rt), rt, base: Reg::SP, offset },
         };
         self.write_access(Area::Spills, load, &mut out.items);
     }

@@ -53,7 +53,7 @@ pub(super) struct Frame<'a> {
 impl<'a> Frame<'a> {
     pub(super) fn new(selected: &'a Selected, allocation: &Allocation) -> Result<Self, String> {
         let needs = &selected.needs;
-        let (slot_offsets, spills_size) = lay_out_spill_slots(&allocation.slots);
+        let (slot_offsets, spills_size) = lay_out_spill_slots(&allocation.slots, float_bytes(selected));
         let outgoing_size = u64::from(needs.outgoing_size).next_multiple_of(STACK_ALIGN.into());
         let mut locals_offset = outgoing_size + spills_size;
         if needs.locals_size > 0 {
@@ -87,7 +87,7 @@ impl<'a> Frame<'a> {
                 self.saved_core.insert(reg);
             } else {
                 // `vpush` takes a range, and the registers come in ascending order.
-                self.saved_doubles = reg.number() as u8 + 1 - FIRST_CALLEE_SAVED_DOUBLE;
+                self.saved_doubles = reg.enclosing_double().number() as u8 + 1 - FIRST_CALLEE_SAVED_DOUBLE;
             }
         }
         if needs.moves_stack || needs.has_frame_record {
@@ -273,14 +273,21 @@ fn write_far_access(access: Kind, scratch: Reg, base: Reg, offset: i32, items: &
     append(items, rebased(access, scratch, near));
 }
 
-/// Each slot's offset, and their total size. Doubles come first, as `vldr` reaches less far than `ldr`.
-fn lay_out_spill_slots(slots: &[Class]) -> (Vec<u32>, u64) {
-    let doubles = slots.iter().filter(|&&class| class == Class::Float).count() as u32;
-    let mut next_double = 0;
-    let mut next_word = 8 * doubles;
+/// The size of the function's float registers.
+fn float_bytes(selected: &Selected) -> u32 {
+    let has_singles = selected.machine.registers().of(Class::Float).contains(Reg::single(0).into());
+    if has_singles { 4 } else { 8 }
+}
+
+/// Each slot's offset, and their total size. Floats come first, as `vldr` reaches less far than `ldr`.
+fn lay_out_spill_slots(slots: &[Class], float_bytes: u32) -> (Vec<u32>, u64) {
+    let floats = slots.iter().filter(|&&class| class == Class::Float).count() as u32;
+    let mut next_float = 0;
+    let mut next_word = float_bytes * floats;
     let mut offsets = Vec::with_capacity(slots.len());
     for &class in slots {
-        let (next, size) = if class == Class::Float { (&mut next_double, 8) } else { (&mut next_word, 4) };
+        let (next, size) =
+            if class == Class::Float { (&mut next_float, float_bytes) } else { (&mut next_word, 4) };
         offsets.push(*next);
         *next += size;
     }

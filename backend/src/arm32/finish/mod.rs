@@ -3,6 +3,7 @@
 //! [`finish`] lists the steps in order. Those that are not ARM's own are in [`crate::finish`].
 
 mod branches;
+mod edges;
 mod expand;
 mod frame;
 mod hardening;
@@ -57,6 +58,7 @@ pub(super) fn finish(selected: &Selected, allocation: &Allocation) -> Result<Fun
         body.merge_tails();
         body.skip_empty_blocks();
         body.duplicate_tails();
+        body.predicate_edges();
     }
 
     let mut items = body.linearise(&frame, prologue_block);

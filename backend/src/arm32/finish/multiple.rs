@@ -8,14 +8,18 @@
 //!
 //! These instructions fault at an address that is no multiple of 4, so only an access that is
 //! [mergeable](Address::is_mergeable) takes part. Lower addresses must go with lower registers.
+//!
+//! Two singles in the halves of one D register are accessed as a double, which needs no more alignment than they do.
 
 use smallvec::SmallVec;
 
 use super::window::{Touched, recent};
 use crate::arm32::emit::Item;
 use crate::arm32::inst::{
-    Address, Condition, Indexing, Inst, Kind, MultipleMode, Offset, Reg, RegList, Width,
+    Address, Condition, Indexing, Inst, Kind, MultipleMode, Offset, Precision, Reg, RegList, Width,
 };
+use crate::arm32::registers::set_of;
+use crate::machine::RegisterSet;
 
 /// Consecutive words that go to or from ascending registers.
 #[derive(Clone, Copy)]
@@ -24,7 +28,7 @@ struct Run {
     base: Reg,
     /// The offset of the first word.
     start: i32,
-    regs: RegList,
+    regs: RegisterSet,
 }
 
 impl Run {
@@ -39,10 +43,16 @@ impl Run {
             Kind::LoadPair { rt, rt2, address } => Self::at(address, &[rt, rt2], true),
             Kind::StorePair { rt, rt2, address } => Self::at(address, &[rt, rt2], false),
             Kind::LoadMultiple { mode, base, regs, write_back: false } => {
-                Some(Self { is_load: true, base, start: start_of(mode, regs), regs })
+                Some(Self { is_load: true, base, start: start_of(mode, regs), regs: set_of(regs.iter()) })
             }
             Kind::StoreMultiple { mode, base, regs, write_back: false } => {
-                Some(Self { is_load: false, base, start: start_of(mode, regs), regs })
+                Some(Self { is_load: false, base, start: start_of(mode, regs), regs: set_of(regs.iter()) })
+            }
+            Kind::FloatLoad { rt, base, offset, .. } if rt.is_single() => {
+                Self::at(Address::mergeable(base, offset), &[rt], true)
+            }
+            Kind::FloatStore { rt, base, offset, .. } if rt.is_single() => {
+                Self::at(Address::mergeable(base, offset), &[rt], false)
             }
             _ => None,
         }
@@ -54,11 +64,19 @@ impl Run {
         else {
             return None;
         };
-        Some(Self { is_load, base, start, regs: regs.iter().copied().collect() })
+        Some(Self { is_load, base, start, regs: set_of(regs.iter().copied()) })
     }
 
     fn end(self) -> i32 {
-        self.start + self.regs.bytes() as i32
+        self.start + 4 * self.regs.len() as i32
+    }
+
+    fn lowest(self) -> Reg {
+        Reg::new(self.regs.0.trailing_zeros())
+    }
+
+    fn highest(self) -> Reg {
+        Reg::new(self.regs.0.ilog2())
     }
 
     /// The one instruction that does what both do, if there is one.
@@ -66,18 +84,27 @@ impl Run {
         let (lower, upper) = if self.start < other.start { (self, other) } else { (other, self) };
         let is_next =
             lower.is_load == upper.is_load && lower.base == upper.base && lower.end() == upper.start;
-        if !is_next || lower.regs.highest() >= upper.regs.lowest() {
+        if !is_next || lower.highest() >= upper.lowest() {
             return None;
         }
-        Self { regs: RegList(lower.regs.0 | upper.regs.0), ..lower }.instruction()
+        Self { regs: lower.regs | upper.regs, ..lower }.instruction()
     }
 
     fn instruction(self) -> Option<Kind> {
         let Self { is_load, base, start, regs } = self;
         let address = Address::mergeable(base, start);
-        let rt = regs.lowest();
-        let rt2 = regs.highest();
+        let rt = self.lowest();
+        let rt2 = self.highest();
         let is_pair = rt.number().is_multiple_of(2) && rt2 == rt.plus(1);
+        if rt2.is_single() {
+            let (precision, rt, offset) = (Precision::Double, rt.enclosing_double(), start);
+            let access = if is_load {
+                Kind::FloatLoad { precision, rt, base, offset }
+            } else {
+                Kind::FloatStore { precision, rt, base, offset }
+            };
+            return is_pair.then_some(access);
+        }
         if is_pair && address.offset.fits_pair() {
             return Some(if is_load {
                 Kind::LoadPair { rt, rt2, address }
@@ -86,6 +113,7 @@ impl Run {
             });
         }
         // `ldm` and `stm` have no offset, so the run must begin or end at the base, or one word from it.
+        let regs: RegList = regs.iter().map(Reg::from).collect();
         let modes = [MultipleMode::Ia, MultipleMode::Ib, MultipleMode::Da, MultipleMode::Db];
         let mode = modes.into_iter().find(|&mode| start_of(mode, regs) == start)?;
         Some(if is_load {

@@ -2,14 +2,16 @@
 //!
 //! | Before | After |
 //! |---|---|
-//! | `cmp a, b` … `cmp a, b` | The second goes |
+//! | `cmp a, b` … `cmp a, b` | The second goes, and so does a repeated `vcmp` with its `vmrs` |
 //! | `and r, a, b` … `cmp r, #0` | `ands r, a, b` |
+//! | `sub r, r, #1` … `tst a, b` … `cmp r, #0` | `tst a, b` … `subs r, r, #1` |
 //! | `sub r, a, b` … `cmp a, b` | `subs r, a, b` |
 //! | `ldr r, [p]` … `add p, p, #4` | `ldr r, [p], #4` |
 //! | `ldr r, [p, #4]` … `add p, p, #4` | `ldr r, [p, #4]!` |
 //! | `ldr r, [p]` … `ldr s, [p, #4]` … `add p, p, #8` | `ldr r, [p], #8` … `ldr s, [p, #-4]` |
 //! | `vldr d, [p]` … `add p, p, #8` | `vldmia p!, {d}` |
 //! | `add p, p, i` … `ldr r, [p]` | `ldr r, [p, i]!` |
+//! | `ldr r, =g` … `add r, pc, r` … `ldr r, [r]` | `ldr r, =g` … `ldr r, [pc, r]` |
 //! | Accesses to neighbouring words | See [`super::multiple`] |
 //!
 //! Each rewrite looks back from one instruction over a few earlier ones of its block, so the work is linear. An
@@ -22,7 +24,9 @@ use super::multiple::try_merge_accesses;
 use super::window::{Touched, recent};
 use crate::arm32::code::Exit;
 use crate::arm32::emit::Item;
-use crate::arm32::inst::{AluOp, CompareOp, Condition, Indexing, Inst, Kind, Offset, Operand2, Reg, Shift};
+use crate::arm32::inst::{
+    AluOp, CompareOp, Condition, Indexing, Inst, Kind, Offset, Operand2, Reg, Shift, Via,
+};
 
 impl Block {
     pub(super) fn run_peepholes(&mut self) {
@@ -32,14 +36,19 @@ impl Block {
             let is_absorbed = match current.kind {
                 Kind::Compare { .. } => {
                     repeats_comparison(before, *current)
-                        || absorb_zero_test(before, *current, after, &mut self.exit)
+                        || absorb_zero_test(before, current, after, &mut self.exit)
                         || absorb_comparison(before, *current)
                 }
+                Kind::FloatFlags => drop_repeated_float_comparison(before),
                 Kind::Alu { .. } => absorb_later_increment(before, *current),
                 Kind::Load { .. } | Kind::Store { .. } => {
-                    if !try_merge_accesses(before, current) {
+                    if !absorb_symbol_address(before, current) && !try_merge_accesses(before, current) {
                         absorb_earlier_increment(before, current);
                     }
+                    false
+                }
+                Kind::FloatLoad { .. } | Kind::FloatStore { .. } => {
+                    try_merge_accesses(before, current);
                     false
                 }
                 _ => false,
@@ -64,6 +73,40 @@ fn repeats_comparison(before: &mut [Item], comparison: Inst) -> bool {
     latest_change.is_some_and(|inst| *inst == comparison)
 }
 
+/// Drops the `vcmp` before a `vmrs`, if the flags already hold its outcome, and tells whether it did.
+fn drop_repeated_float_comparison(before: &mut [Item]) -> bool {
+    let mut earlier = recent(before);
+    let Some(comparison @ Inst { kind: Kind::FloatCompare { .. }, .. }) = earlier.next() else {
+        return false;
+    };
+    let compared = Touched::by(*comparison);
+    let latest_change = earlier.find(|inst| inst.sets_flags() || Touched::by(**inst).overwrites(compared));
+    let is_repeat = latest_change.is_some_and(|inst| *inst == Kind::FloatFlags.into())
+        && earlier.next().is_some_and(|inst| inst == comparison);
+    if is_repeat {
+        comparison.kind = Kind::Nop;
+    }
+    is_repeat
+}
+
+/// Has a load that overwrites the address of a symbol add `pc` itself, and tells whether it does.
+fn absorb_symbol_address(before: &mut [Item], load: &mut Inst) -> bool {
+    let Kind::Load { width, rt, address } = load.kind else { return false };
+    let Offset::Imm(offset) = address.offset else { return false };
+    if address.base != rt {
+        return false;
+    }
+    let Some(definition) = recent(before).find(|inst| Touched::by(**inst).touches(rt)) else { return false };
+    let Inst { cond: Condition::Al, kind: Kind::SymbolAddress { via: Via::Pc, symbol, addend, .. } } =
+        *definition
+    else {
+        return false;
+    };
+    definition.kind = Kind::Nop;
+    load.kind = Kind::LoadSymbol { width, rt, symbol, addend: addend.wrapping_add(offset) };
+    true
+}
+
 /// The condition to test when a result has set the flags, in place of one on its comparison with zero. The
 /// carry and overflow flags differ between the two, so a condition that needs either has none.
 fn condition_on_result(cond: Condition) -> Option<Condition> {
@@ -75,13 +118,26 @@ fn condition_on_result(cond: Condition) -> Option<Condition> {
     }
 }
 
-/// Has the instruction that computes a register set the flags in place of its comparison with zero.
-fn absorb_zero_test(before: &mut [Item], comparison: Inst, after: &mut [Item], exit: &mut Exit) -> bool {
+/// Has the instruction that computes a register set the flags in place of its comparison with zero, and tells whether
+/// the comparison can go. If other flags are needed between the two, the instruction moves down and replaces it.
+fn absorb_zero_test(before: &mut [Item], comparison: &mut Inst, after: &mut [Item], exit: &mut Exit) -> bool {
     let Kind::Compare { op: CompareOp::Cmp, rn, operand: Operand2::Imm(0) } = comparison.kind else {
         return false;
     };
-    let latest = recent(before).find(|inst| minds_flags(inst) || Touched::by(**inst).writes(rn));
-    let Some(definition) = latest.filter(|inst| !minds_flags(inst)) else { return false };
+    let mut between = Touched::default();
+    let mut must_move = false;
+    let mut definition = None;
+    for inst in recent(before) {
+        let touched = Touched::by(*inst);
+        if touched.writes(rn) {
+            let is_stuck = must_move && touched.conflicts_with(between);
+            definition = (!minds_flags(inst) && !is_stuck).then_some(inst);
+            break;
+        }
+        between = between.union(touched);
+        must_move |= minds_flags(inst);
+    }
+    let Some(definition) = definition else { return false };
     let (Kind::Alu { set_flags, .. } | Kind::Move { set_flags, .. } | Kind::Mul { set_flags, .. }) =
         &mut definition.kind
     else {
@@ -95,7 +151,10 @@ fn absorb_zero_test(before: &mut [Item], comparison: Inst, after: &mut [Item], e
         *cond = condition_on_result(*cond).expect("each has been checked");
     }
     *set_flags = true;
-    true
+    if must_move {
+        comparison.kind = std::mem::replace(&mut definition.kind, Kind::Nop);
+    }
+    !must_move
 }
 
 /// The conditions that test the present flags, unless something reads them in another way.
@@ -266,6 +325,6 @@ fn absorb_earlier_increment(before: &mut [Item], access: &mut Inst) {
             }
             return;
         }
-        between.written |= touched.written;
+        between = between.union(touched);
     }
 }

@@ -1,7 +1,7 @@
 //! Looking back over the latest instructions of a block, as the peepholes do.
 
 use crate::arm32::emit::Item;
-use crate::arm32::inst::{Inst, Kind, Reg, Role};
+use crate::arm32::inst::{Half, Inst, Kind, Reg, Role};
 use crate::machine::RegisterSet;
 
 /// How many items back a rewrite looks. The limit keeps the peepholes linear in the length of a block.
@@ -10,13 +10,14 @@ const WINDOW: usize = 16;
 /// The registers that an instruction reads and those that it writes, with a bit for each.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Touched {
-    read: u32,
-    pub(super) written: u32,
+    read: u64,
+    written: u64,
 }
 
-fn bit(reg: Reg) -> u32 {
+/// A D register counts as its two halves.
+fn bit(reg: Reg) -> u64 {
     debug_assert!(reg.virtual_index().is_none());
-    1 << reg.0
+    if reg.is_double() { 0b11 << reg.half(Half::Low).0 } else { 1 << reg.0 }
 }
 
 impl Touched {
@@ -26,8 +27,8 @@ impl Touched {
         let mut touched = match inst.kind {
             Kind::LoadMultiple { regs, .. } => Self { read: 0, written: regs.0.into() },
             Kind::StoreMultiple { regs, .. } => Self { read: regs.0.into(), written: 0 },
-            Kind::Pop { regs } => Self { read: sp, written: sp | u32::from(regs.0) },
-            Kind::Push { regs } => Self { read: sp | u32::from(regs.0), written: sp },
+            Kind::Pop { regs } => Self { read: sp, written: sp | u64::from(regs.0) },
+            Kind::Push { regs } => Self { read: sp | u64::from(regs.0), written: sp },
             _ => Self::default(),
         };
         inst.visit_regs(|&mut reg, role| {
@@ -41,7 +42,12 @@ impl Touched {
         touched
     }
 
-    fn all(self) -> u32 {
+    /// What either touches.
+    pub(super) fn union(self, other: Self) -> Self {
+        Self { read: self.read | other.read, written: self.written | other.written }
+    }
+
+    fn all(self) -> u64 {
         self.read | self.written
     }
 
@@ -55,7 +61,7 @@ impl Touched {
 
     /// Whether it touches no register outside the set.
     pub(super) fn is_within(self, registers: RegisterSet) -> bool {
-        (RegisterSet(self.all().into()) - registers).is_empty()
+        (RegisterSet(self.all()) - registers).is_empty()
     }
 
     /// Whether it writes a register that the other reads.

@@ -154,6 +154,9 @@ impl Display for Inst {
             Kind::SymbolAddress { via, rd, symbol: target, addend } => {
                 line!(f, c, "adr" => rd, format_args!("{target}{}{addend:+}", via.operator()))
             }
+            Kind::LoadSymbol { width, rt, symbol: target, addend } => {
+                line!(f, c, "ldr" => rt, format_args!("{width:?} {target}{addend:+}"))
+            }
             Kind::LabelAddress { rd, label } => line!(f, c, "adr" => rd, label),
             Kind::JumpTable { index, table } => line!(f, c, "switch" => index, format_args!("table{table}")),
         }
@@ -296,7 +299,7 @@ impl Half {
     /// The S register that is this half of a D register.
     fn view(self, reg: Reg) -> impl Display {
         fmt::from_fn(move |f| match self {
-            _ if reg.is_double() => write!(f, "s{}", 2 * reg.number() + self as u32),
+            _ if reg.is_double() => reg.half(self).fmt(f),
             Self::Low => reg.fmt(f),
             Self::High => write!(f, "{reg}[1]"),
         })

@@ -49,6 +49,7 @@ impl Inst {
             | Kind::Literal { rd, .. }
             | Kind::FloatLiteral { rd, .. }
             | Kind::SymbolAddress { rd, .. }
+            | Kind::LoadSymbol { rt: rd, .. }
             | Kind::LabelAddress { rd, .. } => visit(rd, def),
             Kind::Movt { rd, .. } | Kind::BitInsert { rd, rn: None, .. } => visit(rd, Modify),
             Kind::BitInsert { rd, rn: Some(rn), .. } => each!(rd => Modify, rn => Use),
@@ -159,6 +160,7 @@ impl Inst {
             || matches!(
                 self.kind,
                 Kind::Load { .. }
+                    | Kind::LoadSymbol { .. }
                     | Kind::LoadPair { .. }
                     | Kind::LoadMultiple { .. }
                     | Kind::Pop { .. }

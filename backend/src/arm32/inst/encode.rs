@@ -1,7 +1,7 @@
 //! Instructions as A32 machine code. Where there is a choice of encodings, it is the GNU assembler's.
 //!
 //! Each encoding is the instruction's fixed bits, in hexadecimal as the architecture manual gives them, joined with its
-//! fields. `r(reg, 12)` is a core register's number at bit 12, `d` is the same for a D register, and `bit` is one flag.
+//! fields. `r(reg, 12)` is a core register's number at bit 12, `d` is the same for a VFP register, and `bit` is one flag.
 //!
 //! An operand that does not fit is a bug in an earlier phase. It panics, and is never cut down to size.
 
@@ -214,9 +214,16 @@ fn r(reg: Reg, position: u32) -> Option<u32> {
     reg.is_core().then(|| reg.number() << position)
 }
 
-/// A D register's field.
+/// A D or S register's field. The bit that selects an odd S register lies apart from it.
 fn d(reg: Reg, position: u32) -> Option<u32> {
-    reg.is_double().then(|| reg.number() << position)
+    let double = reg.enclosing_double();
+    let is_odd = reg.is_single() && reg.number() % 2 == 1;
+    let odd_position = match position {
+        0 => 5,
+        12 => 22,
+        _ => 7,
+    };
+    double.is_double().then(|| double.number() << position | bit(is_odd, odd_position))
 }
 
 /// A value whose low bits stay where they are, while the rest move up to `position`.

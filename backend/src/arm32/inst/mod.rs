@@ -4,7 +4,7 @@
 //! and the addressing mode are data, not opcodes. Fields have the names that the architecture manual gives
 //! them: `rd` is a result, `rn` and `rm` are operands, and `rt` is transferred to or from memory.
 //!
-//! A single-precision operand is named by its D register, and means the low half.
+//! A single-precision operand is named by its S register, or else by a D register, which then means the low half.
 
 mod build;
 mod condition;
@@ -146,7 +146,7 @@ pub(crate) enum Kind {
     FloatUnary { op: FloatUnaryOp, precision: Precision, rd: Reg, rm: Reg },
     /// `vmov` of an immediate.
     FloatMoveImmediate { precision: Precision, rd: Reg, value: FloatImmediate },
-    /// `vmov.f32` from a half of `rm` to a half of `rd`: the only access to an odd single.
+    /// `vmov.f32` from a half of `rm` to a half of `rd`, which are D registers.
     MoveHalf { rd: Reg, to: Half, rm: Reg, from: Half },
     /// `vmov` from a core register to a single.
     CoreToSingle { rd: Reg, rm: Reg },
@@ -182,6 +182,9 @@ pub(crate) enum Kind {
     /// Pseudo-instruction: a symbol's address plus the addend. It is two instructions and a literal; an
     /// addend to what comes from the GOT takes further `add`s.
     SymbolAddress { via: Via, rd: Reg, symbol: Sym, addend: i32 },
+    /// Pseudo-instruction: a load from a symbol plus the addend, at a fixed distance from `pc`. It is two
+    /// instructions and a literal.
+    LoadSymbol { width: Width, rt: Reg, symbol: Sym, addend: i32 },
     /// Pseudo-instruction: a label's address.
     #[cfg_attr(not(test), expect(dead_code, reason = "only the tests of literal pools ask for one directly"))]
     LabelAddress { rd: Reg, label: Label },

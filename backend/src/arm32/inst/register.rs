@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use super::Half;
 use crate::arm32::code::A32;
-use crate::code::PHYSICAL_REGISTERS;
 
-/// A register: 0 to 15 are `r0` to `r15`, 16 to 31 are `d0` to `d15`, and the rest are virtual.
+/// A register: 0 to 15 are `r0` to `r15`, 16 to 31 are `d0` to `d15`, 32 to 63 are `s0` to `s31`, and the rest are
+/// virtual.
 pub(crate) type Reg = crate::code::Reg<A32>;
 
 impl Reg {
@@ -28,17 +29,36 @@ impl Reg {
         Self::new(16 + number)
     }
 
+    /// `s<number>`.
+    pub(crate) const fn single(number: u32) -> Self {
+        Self::new(32 + number)
+    }
+
     pub(crate) const fn is_core(self) -> bool {
         self.0 < 16
     }
 
     pub(crate) const fn is_double(self) -> bool {
-        matches!(self.0, 16..PHYSICAL_REGISTERS)
+        matches!(self.0, 16..32)
+    }
+
+    pub(crate) const fn is_single(self) -> bool {
+        matches!(self.0, 32..64)
+    }
+
+    /// The S register that is this half of a D register.
+    pub(crate) const fn half(self, half: Half) -> Self {
+        Self::single(2 * self.number() + half as u32)
+    }
+
+    /// The D register that this one is, or is a half of.
+    pub(crate) const fn enclosing_double(self) -> Self {
+        if self.is_single() { Self::double(self.number() / 2) } else { self }
     }
 
     /// A physical register's number in its bank.
     pub(crate) const fn number(self) -> u32 {
-        self.0 % 16
+        if self.is_single() { self.0 % 32 } else { self.0 % 16 }
     }
 }
 
@@ -65,17 +85,6 @@ impl RegList {
         4 * self.0.count_ones()
     }
 
-    /// The first register of a list that is not empty.
-    pub(crate) fn lowest(self) -> Reg {
-        debug_assert!(!self.is_empty());
-        Reg::core(self.0.trailing_zeros())
-    }
-
-    /// The last register of a list that is not empty.
-    pub(crate) fn highest(self) -> Reg {
-        Reg::core(self.0.ilog2())
-    }
-
     /// The registers, lowest first.
     pub(crate) fn iter(self) -> impl Iterator<Item = Reg> {
         (0..16).map(Reg::core).filter(move |&reg| self.contains(reg))
@@ -83,7 +92,7 @@ impl RegList {
 
     /// The register, if there is exactly one.
     pub(crate) fn single(self) -> Option<Reg> {
-        self.0.is_power_of_two().then(|| self.lowest())
+        self.0.is_power_of_two().then(|| Reg::core(self.0.trailing_zeros()))
     }
 }
 

@@ -97,6 +97,12 @@ impl Selector<'_> {
 
     /// The one instruction for a `Sub`.
     fn difference(&mut self, rd: Reg, left: Node, right: Node) -> Kind {
+        if let Some(value) = self.immediate(right)
+            && let (None, Some(negated)) =
+                (Operand2::immediate(value), Operand2::immediate(value.wrapping_neg()))
+        {
+            return alu(AluOp::Add, rd, self.reg(left), negated);
+        }
         match self.fold_product(right) {
             Some([rn, rm]) => Kind::MulAdd { subtract: true, rd, rn, rm, ra: self.reg(left) },
             None => self.binary(AluOp::Sub, rd, left, right),

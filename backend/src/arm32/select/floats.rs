@@ -1,6 +1,6 @@
 //! Floating point on the VFP, and in library routines where it has no instruction.
 
-use firth_irgraph::{Declarations, Graph, MathFunction, Mode, Node, Op, Sign, Types};
+use firth_irgraph::{MathFunction, Mode, Node, Op, Sign, Types};
 use firth_transform::PassError;
 
 use super::Selector;
@@ -8,20 +8,26 @@ use crate::arm32::abi::{self, Variant};
 use crate::arm32::inst::{Conversion, FloatOp, FloatUnaryOp, Kind, Precision, Reg};
 use crate::machine::Class;
 use crate::select::math_routine;
+use crate::target::LoweredFunction;
 
-/// The precision of an `f32` or an `f64`. [`check_formats`] has refused the others.
+/// The precision of an `f32` or an `f64`. [`register_size`] has refused the others.
 pub(super) fn precision(mode: Mode) -> Precision {
     debug_assert!(matches!(mode, Mode::F32 | Mode::F64));
     if mode == Mode::F32 { Precision::Single } else { Precision::Double }
 }
 
-/// Refuses a function that has a float other than `f32` and `f64`. Even a parameter or a result that is not used
+/// The size of the registers for a function's floats. There are twice as many S as D registers, but the two overlap,
+/// which the allocator cannot express. So a function has S registers only if it needs no other.
+///
+/// It refuses a function that has a float other than `f32` and `f64`. Even a parameter or a result that is not used
 /// counts, since it decides where the others go.
-pub(super) fn check_formats(declarations: &Declarations, graph: &Graph) -> Result<(), PassError> {
+pub(super) fn register_size(function: &LoweredFunction) -> Result<Precision, PassError> {
+    let &LoweredFunction { declarations, graph, .. } = function;
     let types = declarations.types();
     let own_location = declarations.entity(graph.function()).location;
+    let mut census = Census::default();
     for parameter in &declarations.signature(graph.function()).parameters {
-        check_mode(types, types.mode(parameter.ty)).map_err(|error| error.at(own_location))?;
+        census.note(types, types.mode(parameter.ty)).map_err(|error| error.at(own_location))?;
     }
     for node in graph.nodes() {
         // A result that is not used has no node to show its mode.
@@ -29,26 +35,57 @@ pub(super) fn check_formats(declarations: &Declarations, graph: &Graph) -> Resul
             Op::Call(site) => {
                 types.signature(site.signature).and_then(|callee| abi::result_mode(types, callee))
             }
-            Op::Load(access) => Some(access.mode),
+            Op::Load(access) | Op::Store(access) => {
+                // `finish` may merge any two accesses to S registers.
+                census.needs_doubles |= access.mode == Mode::F32 && !access.is_plain();
+                Some(access.mode)
+            }
+            Op::Asm(_) | Op::Custom(_) => {
+                census.needs_doubles = true;
+                Some(graph.mode(node))
+            }
             _ => Some(graph.mode(node)),
         };
-        check_mode(types, mode).map_err(|error| error.at(graph.location(node).or(own_location)))?;
+        census.note(types, mode).map_err(|error| error.at(graph.location(node).or(own_location)))?;
     }
-    Ok(())
+    let uses_singles = function.optimise && census.has_singles && !census.needs_doubles;
+    Ok(if uses_singles { Precision::Single } else { Precision::Double })
 }
 
-#[inline]
-fn check_mode(types: &Types, mode: Option<Mode>) -> Result<(), PassError> {
-    let is_foreign = |mode: &Mode| matches!(mode, Mode::F16 | Mode::F80 | Mode::F128);
-    let foreign = match mode {
-        Some(compound @ (Mode::Vector(_) | Mode::Aggregate(_))) => {
-            abi::scalars(types, compound).find(is_foreign)
+/// What the values of a function ask of the VFP.
+#[derive(Default)]
+struct Census {
+    has_singles: bool,
+    needs_doubles: bool,
+}
+
+impl Census {
+    #[inline]
+    fn note(&mut self, types: &Types, mode: Option<Mode>) -> Result<(), PassError> {
+        match mode {
+            Some(compound @ (Mode::Vector(_) | Mode::Aggregate(_))) => {
+                // A vector may be passed in D registers, whatever its lanes.
+                self.needs_doubles |= abi::members(types, compound).iter().any(|member| !member.is_scalar());
+                abi::scalars(types, compound).try_for_each(|scalar| self.note_scalar(scalar))
+            }
+            Some(scalar) => self.note_scalar(scalar),
+            None => Ok(()),
         }
-        scalar => scalar.filter(is_foreign),
-    };
-    match foreign {
-        Some(mode) => Err(PassError::new(format!("{mode} is not supported on ARM32, which has f32 and f64"))),
-        None => Ok(()),
+    }
+
+    #[inline]
+    fn note_scalar(&mut self, mode: Mode) -> Result<(), PassError> {
+        match mode {
+            Mode::F32 => self.has_singles = true,
+            Mode::F64 => self.needs_doubles = true,
+            Mode::F16 | Mode::F80 | Mode::F128 => {
+                return Err(PassError::new(format!(
+                    "{mode} is not supported on ARM32, which has f32 and f64"
+                )));
+            }
+            _ => {}
+        }
+        Ok(())
     }
 }
 
@@ -73,10 +110,18 @@ impl Selector<'_> {
     }
 
     pub(super) fn select_float_binary(&mut self, node: Node) {
-        let [left, right] = self.graph.operands(node);
+        let [mut left, mut right] = self.graph.operands(node);
         let op = match self.graph.op(node) {
             Op::FAdd => FloatOp::Add,
             Op::FSub => FloatOp::Sub,
+            Op::FMul if let Some(negated) = self.operand_of(left, &Op::FNeg) => {
+                left = negated;
+                FloatOp::NegMul
+            }
+            Op::FMul if let Some(negated) = self.operand_of(right, &Op::FNeg) => {
+                right = negated;
+                FloatOp::NegMul
+            }
             Op::FMul => FloatOp::Mul,
             Op::FDiv => FloatOp::Div,
             other => unreachable!("{other:?} is no binary operation on floats"),

@@ -104,17 +104,27 @@ impl Selector<'_> {
         packed
     }
 
+    /// The place by the name that the allocator has for it.
+    fn as_allocated(&self, place: Place) -> Place {
+        match place {
+            _ if !self.state.has_single_registers => place,
+            Place::Register(reg) if reg.is_double() => Place::Register(reg.half(Half::Low)),
+            Place::HighHalf(reg) => Place::Register(reg.half(Half::High)),
+            _ => place,
+        }
+    }
+
     /// Stores the parts that go on the stack, and adds a use for each register that is passed.
     pub(super) fn send(&mut self, assignments: &[Assignment], regs: &[Reg], operands: &mut Operands) {
         debug_assert_eq!(assignments.len(), regs.len());
         for (&Assignment { part, place }, &rm) in assignments.iter().zip(regs) {
-            match (part, place) {
+            match (part, self.as_allocated(place)) {
                 (_, Place::Stack(offset)) => {
                     let address = Address::mergeable(Reg::SP, offset as i32);
                     self.emit_in(Some(Area::Outgoing), Unit::from(part).store(rm, address));
                 }
                 (_, Place::HighHalf(double)) => {
-                    // The allocator knows only whole D registers, so the two singles become one value.
+                    // The allocator has whole D registers, so the two singles become one value.
                     let low = operands.iter_mut().find(|operand| operand.fixed == Some(double.into()));
                     let low = low.expect("a high half is taken after the low one");
                     let rd = self.new_reg(Class::Float);
@@ -149,7 +159,7 @@ impl Selector<'_> {
     ) {
         debug_assert_eq!(assignments.len(), regs.len());
         for (&Assignment { part, place }, &rd) in assignments.iter().zip(regs) {
-            let fixup = match (part, place) {
+            let fixup = match (part, self.as_allocated(place)) {
                 (_, Place::Stack(_)) => continue,
                 (_, Place::HighHalf(double)) => {
                     let mut results = operands.iter().filter(|operand| !operand.is_use());

@@ -14,11 +14,16 @@ use super::Selector;
 use super::floats::precision;
 use crate::arm32::abi::Part;
 use crate::arm32::code::Area;
-use crate::arm32::inst::{Address, Kind, Offset, Precision, Reg, Shift, Width, add_immediate, alu};
+use crate::arm32::inst::{
+    Address, Kind, Offset, Precision, Reg, Shift, Width, add_immediate, alu, move_immediate,
+};
 use crate::machine::{Effect, PairPartner};
 
 /// So many of the latest accesses are searched for the other half of a pair.
 const PAIR_SEARCH: usize = 4;
+
+/// The position of the base among the operands of a [`Kind::Load`], after `rt`.
+const LOAD_BASE: usize = 1;
 
 /// So many constant offsets in a row are added up. Only a graph that was not folded has more than one.
 const LONGEST_OFFSET_CHAIN: usize = 4;
@@ -93,6 +98,7 @@ pub(super) struct Target {
 #[derive(Clone, Copy)]
 pub(crate) struct WordAccess {
     is_load: bool,
+    is_float: bool,
     area: Option<Area>,
     base: Reg,
     offset: i32,
@@ -102,7 +108,8 @@ pub(crate) struct WordAccess {
 impl WordAccess {
     /// Whether one instruction could make both accesses, given the right registers.
     fn is_next_to(&self, other: &Self) -> bool {
-        (self.is_load, self.area, self.base) == (other.is_load, other.area, other.base)
+        (self.is_load, self.is_float) == (other.is_load, other.is_float)
+            && (self.area, self.base) == (other.area, other.base)
             && self.offset.abs_diff(other.offset) == 4
             && self.rt != other.rt
     }
@@ -126,6 +133,10 @@ impl Selector<'_> {
             let mut target = self.match_address(pointer, unit);
             self.offer_for_pairing(access, &mut target, rt, true);
             self.emit_in(target.area, unit.load(rt, target.address));
+            // A load that overwrites the address of a symbol can do half of the work of making that.
+            if matches!(unit, Unit::Core(_)) && self.is_dear_constant(target.address.base) {
+                self.prefer_in_place(LOAD_BASE);
+            }
             if !access.is_plain() {
                 self.out.latest().effect = Effect::Writes;
             }
@@ -133,19 +144,35 @@ impl Selector<'_> {
         self.fence_after(access.order);
     }
 
-    pub(super) fn select_store(&mut self, node: Node, access: Access) {
+    pub(super) fn select_store(&mut self, node: Node, mut access: Access) {
         // Only `strexd` stores two words indivisibly, and it needs an `ldrexd` before it.
         if access.mode == Mode::I64 {
             return self.select_atomic_update(node, Update::Exchange, access);
         }
         let [_memory, pointer, value] = self.graph.operands(node);
+        let rt = match self.single_as_immediate(value) {
+            Some(bits) => {
+                access.mode = Mode::I32;
+                self.word_constant(bits)
+            }
+            None => self.reg(value),
+        };
         let unit = Unit::of(access.mode, Sign::Unsigned);
-        let rt = self.reg(value);
         let mut target = self.match_address(pointer, unit);
         self.offer_for_pairing(access, &mut target, rt, false);
         self.fence_before(access.order);
         self.emit_in(target.area, unit.store(rt, target.address));
         self.fence_after(access.order);
+    }
+
+    fn is_dear_constant(&self, reg: Reg) -> bool {
+        reg.virtual_index().is_some() && self.out.info(reg).recipe.is_some_and(|recipe| !recipe.is_cheap)
+    }
+
+    /// The bits of a constant `f32` that a core register gets in one instruction, as those of 0 and 1 do.
+    fn single_as_immediate(&self, node: Node) -> Option<u32> {
+        let bits = self.graph.as_const(node).filter(|value| value.mode() == Mode::F32)?.to_u64()? as u32;
+        move_immediate(Reg::IP, bits).map(|_| bits)
     }
 
     pub(super) fn select_prefetch(&mut self, node: Node) {
@@ -260,15 +287,17 @@ impl Selector<'_> {
     /// Marks a plain access to an aligned word as one that may merge with a neighbour. If there is such a neighbour, the
     /// allocator is asked to give the two values a pair of registers, which `ldrd` and `strd` need.
     fn offer_for_pairing(&mut self, access: Access, target: &mut Target, rt: Reg, is_load: bool) {
-        let is_aligned_word = access.align.bytes() >= 4 && matches!(access.mode, Mode::I32 | Mode::Ptr);
+        let is_float = access.mode == Mode::F32 && self.state.has_single_registers;
+        let is_word = is_float || matches!(access.mode, Mode::I32 | Mode::Ptr);
+        let is_aligned_word = is_word && access.align.bytes() >= 4;
         if !self.optimise || !access.is_plain() || !is_aligned_word {
             return;
         }
         let Address { base, offset: Offset::Imm(offset), .. } = target.address else { return };
         target.address = Address::mergeable(base, offset);
 
-        let this = WordAccess { is_load, area: target.area, base, offset, rt };
-        let mut latest = self.state.iter().rev().take(PAIR_SEARCH);
+        let this = WordAccess { is_load, is_float, area: target.area, base, offset, rt };
+        let mut latest = self.state.word_accesses.iter().rev().take(PAIR_SEARCH);
         let neighbour = latest.find(|other| this.is_next_to(other) && self.is_unpaired(other.rt));
         if let Some(&other) = neighbour
             && self.is_unpaired(rt)
@@ -278,7 +307,7 @@ impl Selector<'_> {
             self.out.info_mut(other.rt).pair_partner =
                 Some(PairPartner { value: rt.value(), is_upper: !is_upper });
         }
-        self.state.push(this);
+        self.state.word_accesses.push(this);
     }
 
     fn is_unpaired(&self, reg: Reg) -> bool {

@@ -17,6 +17,7 @@ mod exceptions;
 mod extension;
 mod floats;
 mod frame_pointer;
+mod held_addresses;
 mod large_results;
 mod marshal;
 mod memory;
@@ -34,8 +35,9 @@ use firth_transform::PassError;
 
 pub(super) use self::blocks::MIN_BLOCK_BYTES;
 use self::constants::Constant;
+use self::held_addresses::HeldAddresses;
 use super::code::{A32, Code, Selected};
-use super::inst::{Inst, Kind, Reg};
+use super::inst::{Inst, Kind, Precision, Reg};
 use super::registers::{STACK_ALIGN, register_file};
 use super::subtarget::Subtarget;
 use crate::locals::Locals;
@@ -49,26 +51,39 @@ type Regs = crate::select::Regs<A32>;
 const TRAP_CODE: u16 = 0xfdee;
 
 pub(super) fn select(function: LoweredFunction, subtarget: Subtarget) -> Result<Selected, PassError> {
-    floats::check_formats(function.declarations, function.graph)?;
+    let float_size = floats::register_size(&function)?;
     let mut selector = Selector::new(&function, subtarget);
+    selector.state.has_single_registers = float_size == Precision::Single;
+    selector.state.held_addresses = HeldAddresses::new(&function);
     selector.adopt_locals(Locals::new(&function, STACK_ALIGN.into()));
     selector.select_blocks()?;
     let unavailable = selector.settle_frame_pointer()?;
-    let registers = register_file(selector.needs.has_calls, unavailable);
+    let registers = register_file(selector.needs.has_calls, unavailable, float_size);
     Ok(selector.finish(registers))
+}
+
+/// What ARM's patterns remember.
+#[derive(Default)]
+pub(crate) struct State {
+    /// Whether floats are in S registers, and not in D registers.
+    has_single_registers: bool,
+    held_addresses: HeldAddresses,
+    /// The latest accesses of the block that could be halves of one access to two words.
+    word_accesses: Vec<memory::WordAccess>,
 }
 
 impl Patterns for A32 {
     type Constant = Constant;
-    /// The latest accesses of the block that could be halves of an `ldrd` or `strd`.
-    type State = Vec<memory::WordAccess>;
+    type State = State;
 
     const WORD_BITS: u16 = 32;
     const ZERO: Constant = Constant::Word(0);
 
     fn select_terminator(selector: &mut Selector, node: Node, nodes: &[Node]) -> Result<(), PassError> {
-        selector.state.clear();
-        selector.select_terminator(node, nodes)
+        selector.state.word_accesses.clear();
+        selector.select_terminator(node, nodes)?;
+        selector.define_held_addresses();
+        Ok(())
     }
 
     fn select_node(selector: &mut Selector, node: Node) -> Result<(), PassError> {

@@ -14,9 +14,12 @@ impl Selector<'_> {
     pub(super) fn entity_address(&mut self, entity: Entity, offset: i32) -> Option<Reg> {
         let symbol = Sym::Entity(entity);
         match self.reach(entity) {
+            Reach::Direct if offset == 0 => {
+                Some(self.address_constant(entity, Constant::Symbol(symbol, Via::Pc, 0)))
+            }
             Reach::Direct => Some(self.constant(Constant::Symbol(symbol, Via::Pc, offset))),
             _ if offset != 0 => None,
-            Reach::Got => Some(self.constant(Constant::Symbol(symbol, Via::Got, 0))),
+            Reach::Got => Some(self.address_constant(entity, Constant::Symbol(symbol, Via::Got, 0))),
             Reach::InitialExec => Some(self.initial_exec_address(symbol)),
             Reach::GeneralDynamic => Some(self.general_dynamic_address(symbol)),
         }

@@ -118,7 +118,7 @@ impl Selector<'_> {
     ///
     /// A shift by a register gives zero for any amount from 32 to 255, and a negative amount reads as one of those. So
     /// the terms that are wrong for `n` vanish without a test. Only an arithmetic shift, which would give copies of the
-    /// sign, needs the flags.
+    /// sign, needs the flags. The terms of a word that is zero are left out.
     fn select_wide_shift(&mut self, op: ShiftOp, results: [Reg; 2], value: Node, amount: Node) {
         let words = self.words(value);
         let amount = self.reg(amount);
@@ -126,11 +126,20 @@ impl Selector<'_> {
         let (along, against) =
             if op == ShiftOp::Lsl { (ShiftOp::Lsl, ShiftOp::Lsr) } else { (ShiftOp::Lsr, ShiftOp::Lsl) };
         let word_bits = Operand2::Imm(32);
+        let kept = Operand2::ShiftedByReg(words[sink], along, amount);
+        if self.part_immediate(value, source) == Some(0) {
+            self.emit(mov(results[sink], kept));
+            return self.emit(mov(results[source], Operand2::Imm(0)));
+        }
 
         let shortfall = self.emit_word(|rd| alu(AluOp::Rsb, rd, amount, word_bits));
-        let kept = self.emit_word(|rd| mov(rd, Operand2::ShiftedByReg(words[sink], along, amount)));
         let crossing = Operand2::ShiftedByReg(words[source], against, shortfall);
-        let below_32 = self.emit_word(|rd| alu(AluOp::Orr, rd, kept, crossing));
+        let below_32 = if self.part_immediate(value, sink) == Some(0) {
+            self.emit_word(|rd| mov(rd, crossing))
+        } else {
+            let kept = self.emit_word(|rd| mov(rd, kept));
+            self.emit_word(|rd| alu(AluOp::Orr, rd, kept, crossing))
+        };
 
         let set_flags = op == ShiftOp::Asr;
         let excess =

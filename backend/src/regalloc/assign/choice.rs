@@ -19,6 +19,12 @@ const CALL_CROSSING_COST: f32 = 1.5;
 /// On a path that needs no frame so far, a value ignores the calls ahead of it if they run less often than this share
 /// of its own block. A callee-saved register would make that path save and restore it.
 const RARE_CALL_SHARE: f32 = 0.7;
+/// A value moves to a callee-saved register before a branch if it crosses a call on this share of the paths beyond.
+const LIKELY_CALL_SHARE: f32 = 0.6;
+/// The same for a value that meets no join, and so would never be copied back.
+const NEARLY_CERTAIN_CALL_SHARE: f32 = 0.9;
+/// It stays if it is needed in its present register on more than this share of those paths.
+const LIKELY_ARGUMENT_SHARE: f32 = 0.5;
 /// Two frequencies count as equal if one is at least this share of the other, which allows for rounding.
 const SAME_FREQUENCY: f32 = 0.99;
 
@@ -56,6 +62,7 @@ impl Walk<'_> {
             self.join_registers[affinity.choice.index()].get_or_insert(register);
         }
         self.current_preferences[value.index()] = preference;
+        self.await_partner(value, register);
         self.hold(Holding { value, register, is_stored });
         register
     }
@@ -100,10 +107,55 @@ impl Walk<'_> {
         let Some(to) = self.choose(holder.value, destinations, preference, RegisterSet::default()) else {
             return;
         };
+        self.move_now(holder, to, forbidden);
+    }
 
+    /// Before a branch, moves the values that are likely to cross a call beyond it to callee-saved registers.
+    ///
+    /// That is one copy for each. Left to the calls, it would be one on each path, and often another to get back to
+    /// where the next join expects the value.
+    pub(super) fn shelter_from_calls(&mut self) {
+        let function = self.function;
+        let is_branch = function.flow().successors(self.block).len() > 1;
+        if !is_branch || !function.optimise || self.custom.is_some() || self.is_frameless[self.block.index()]
+        {
+            return;
+        }
+        let caller_saved = function.registers().caller_saved;
+        for register in (self.state.occupied() & caller_saved).iter() {
+            let holder = self.state.holder_of(register).expect("it is occupied");
+            let preference = self.current_preferences[holder.value.index()];
+            if !self.needs_shelter(register, preference) {
+                continue;
+            }
+            let destinations = self.free_registers(holder.value) - caller_saved;
+            let Some(to) = self.choose(holder.value, destinations, preference, RegisterSet::default()) else {
+                continue;
+            };
+            self.join_registers[holder.value.index()] = Some(to);
+            self.move_now(holder, to, RegisterSet::default());
+        }
+    }
+
+    /// Whether the value in this caller-saved register had better leave it before the block's branch.
+    fn needs_shelter(&self, register: Register, preference: Preference) -> bool {
+        // An argument that is already in its place would have to be copied back, and so would what a loop carries.
+        let is_argument = preference.fixed.is_some_and(|fixed| {
+            fixed.choice == register && fixed.weight > LIKELY_ARGUMENT_SHARE * self.frequency()
+        });
+        let meets_a_join = preference.affinity.is_some();
+        if is_argument || (meets_a_join && self.loop_carried.contains(register)) {
+            return false;
+        }
+        let share = if meets_a_join { LIKELY_CALL_SHARE } else { NEARLY_CERTAIN_CALL_SHARE };
+        preference.call_frequency >= share * self.frequency()
+    }
+
+    /// Moves a value to a free register, without touching the `forbidden` ones.
+    fn move_now(&mut self, holder: Holding, to: Register, forbidden: RegisterSet) {
         self.state.remove(holder.value);
         self.hold(Holding { register: to, ..holder });
-        self.emit(Draft::Move(Move { value: holder.value, from: Some(wanted), to }));
+        self.emit(Draft::Move(Move { value: holder.value, from: Some(holder.register), to }));
         self.emit(Draft::ParallelCopy { in_use: self.state.occupied() | forbidden });
     }
 
@@ -181,15 +233,29 @@ impl Walk<'_> {
         candidates = candidates.avoiding(preference.contested);
         // 5. Two values in a pair of registers can be loaded or stored together.
         candidates = candidates.preferring(self.pairing(value, candidates));
+        candidates = candidates.avoiding(self.awaited);
         // 6. The target decides the rest.
         file.first_in_order(self.function.class(value), candidates)
+    }
+
+    /// Sets aside the other register of a pair, if the value has a partner that has yet to get one.
+    fn await_partner(&mut self, value: Value, register: Register) {
+        self.awaited.remove(register);
+        if let Some(partner) = self.function.values[value.index()].pair_partner
+            && self.join_registers[partner.value.index()].is_none()
+        {
+            let (file, own) = (self.function.registers(), RegisterSet::only(register));
+            self.awaited |=
+                if partner.is_upper { file.upper_in_pairs(own) } else { file.lower_in_pairs(own) };
+        }
     }
 
     /// The registers among `free` that would make a pair with that of the value's partner, or with a free one if the
     /// partner has none yet.
     fn pairing(&self, value: Value, free: RegisterSet) -> RegisterSet {
         let Some(partner) = self.function.values[value.index()].pair_partner else { return free };
-        let partners_registers = self.state.register_of(partner.value).map_or(free, RegisterSet::only);
+        let partners_registers =
+            self.state.register_of(partner.value).map_or(free - self.awaited, RegisterSet::only);
         let file = self.function.registers();
         if partner.is_upper {
             file.lower_in_pairs(partners_registers)

@@ -24,7 +24,7 @@
 //! # Where copies come from
 //!
 //! A value changes its register in three places only: in the parallel copy of step 3; when
-//! [`vacate`](Walk::vacate) makes such a move a little early; and on an edge into a join that has it elsewhere.
+//! [`vacate`](Walk::vacate) or [`shelter_from_calls`](Walk::shelter_from_calls) makes such a move early; and on an edge into a join that has it elsewhere.
 //! The walk records the first two as [`Draft`]s. For the third it records the states at both ends of every block, and
 //! [`resolve`](super::resolve) compares them.
 //!
@@ -70,6 +70,7 @@ use smallvec::SmallVec;
 use self::choice::Request;
 use self::custom::CustomChoice;
 use self::frameless::frameless_blocks;
+pub(crate) use self::frameless::{GREATEST_FRAMED_SHARE, MOST_SHARED};
 use self::joins::Election;
 use super::coalescer::Coalesced;
 use super::plan::TYPICAL_ENTRY_SIZE;
@@ -151,6 +152,7 @@ pub(super) fn assign<'a>(
         election: Election::default(),
         reloads_left: 0,
         loop_carried: RegisterSet::default(),
+        awaited: RegisterSet::default(),
     };
     for block in function.flow().blocks() {
         walk.assign_block(block);
@@ -200,12 +202,15 @@ struct Walk<'a> {
     reloads_left: usize,
     /// The registers that are occupied at the header of the innermost loop, and so must be filled again by its end.
     loop_carried: RegisterSet,
+    /// The registers that would complete a pair for a value which the block has yet to define.
+    awaited: RegisterSet,
 }
 
 impl Walk<'_> {
     fn assign_block(&mut self, block: BlockId) {
         self.block = block;
         self.loop_carried = RegisterSet::default();
+        self.awaited = RegisterSet::default();
         self.enter_block();
         self.result.entries.set(block, self.state.holdings().iter().copied());
         let loops = &self.function.flow().loops;
@@ -216,7 +221,13 @@ impl Walk<'_> {
 
         let mut transfers = self.plan.transfers(block);
         self.reloads_left = self.preferences.at_reloads[block].len();
-        for (position, instruction) in self.function.block(block).instructions.iter().enumerate() {
+        let instructions = self.function.block(block).instructions;
+        // The terminator may be tied to a comparison before it.
+        let branch = instructions.iter().rposition(|instruction| !instruction.reads_flags());
+        for (position, instruction) in instructions.iter().enumerate() {
+            if Some(position) == branch {
+                self.shelter_from_calls();
+            }
             let count = transfers.iter().take_while(|&&(at, _)| at as usize == position).count();
             let (here, later) = transfers.split_at(count);
             transfers = later;

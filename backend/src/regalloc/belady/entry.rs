@@ -14,13 +14,16 @@ use crate::machine::{Class, Distance, MachineFunction, NextUses, Value};
 
 /// A value that is in a register on more than this share of a block's entries stays in one.
 const NEARLY_ALWAYS_AVAILABLE: f32 = 0.9;
-/// With more than this share it stays if it is needed before the next call. The share is just below a half, so that
+/// With more than this share it stays if it is needed [`SOON`]. The share is just below a half, so that
 /// one arm of an even branch is enough.
 const OFTEN_AVAILABLE: f32 = 0.45;
+/// A use that is nearer lies beyond one even branch at most. For a later one, the reloads on the other edges would
+/// mostly be wasted, and each would need a jump too.
+const SOON: Distance = Distance(30);
 /// A loop that makes a call on more than this share of its trips can keep values only in callee-saved registers.
 const FREQUENT_CALLS: f32 = 0.3;
 /// A value that has lost its register on more than this share of the trips round a loop gets none at its header.
-const MOSTLY_EVICTED: f32 = 0.5;
+const MOSTLY_EVICTED: f32 = 0.3;
 
 /// What a loop, with those within it, asks of the registers.
 #[derive(Clone, Copy, Default)]
@@ -78,11 +81,7 @@ impl Planner<'_> {
                 _ if admitted.is_some_and(|admitted| !admitted.contains(&value)) => false,
                 _ if availability > NEARLY_ALWAYS_AVAILABLE => true,
                 _ if is_header => next_use < Distance::LOOP_EXIT,
-                _ => {
-                    availability > OFTEN_AVAILABLE
-                        && next_use < Distance::CALL
-                        && !function.is_constant(value)
-                }
+                _ => availability > OFTEN_AVAILABLE && next_use < SOON && !function.is_constant(value),
             };
             if is_wanted {
                 self.residents[function.class(value) as usize].push(Resident { value, next_use });

@@ -102,6 +102,15 @@ impl<'a, S: Sink> Layout<'a, S> {
             Kind::SymbolAddress { via, rd, symbol, addend } => {
                 self.symbol_address(cond, via, rd, symbol, addend)
             }
+            Kind::LoadSymbol { width, rt, symbol, addend } => {
+                let (via, symbol) = (Via::Pc, canonical(self.declarations, symbol));
+                self.pc_relative(cond, rt, Some(width), |anchor| Literal::Symbol {
+                    via,
+                    symbol,
+                    addend,
+                    anchor,
+                });
+            }
             Kind::LabelAddress { rd, label } => self.label_address(cond, rd, label),
             Kind::JumpTable { index, table } => {
                 self.jump_table(cond, index, &self.code.jump_tables[table as usize])
@@ -152,25 +161,27 @@ impl<'a, S: Sink> Layout<'a, S> {
         self.marks.size += 4;
     }
 
-    /// Loads a distance, and adds `pc` to it or loads from the sum.
+    /// Loads a distance, and adds `pc` to it or, given a width, loads from the sum.
     fn pc_relative(
         &mut self,
         cond: Condition,
         rd: Reg,
-        indirect: bool,
+        loaded: Option<Width>,
         distance: impl FnOnce(Label) -> Literal,
     ) {
         let anchor = self.new_label();
         self.load(cond, None, rd, distance(anchor));
         self.make_room(4);
         self.sink.label(anchor);
-        let load =
-            Kind::Load { width: Width::Word, rt: rd, address: Address::indexed(Reg::PC, rd, Shift::NONE) };
-        self.put(&if indirect { load } else { alu(AluOp::Add, rd, Reg::PC, Operand2::Reg(rd)) }.when(cond));
+        let kind = match loaded {
+            Some(width) => Kind::Load { width, rt: rd, address: Address::indexed(Reg::PC, rd, Shift::NONE) },
+            None => alu(AluOp::Add, rd, Reg::PC, Operand2::Reg(rd)),
+        };
+        self.put(&kind.when(cond));
     }
 
     fn label_address(&mut self, cond: Condition, rd: Reg, target: Label) {
-        self.pc_relative(cond, rd, false, |anchor| Literal::Distance { target, anchor });
+        self.pc_relative(cond, rd, None, |anchor| Literal::Distance { target, anchor });
     }
 
     fn symbol_address(&mut self, cond: Condition, via: Via, rd: Reg, symbol: Sym, addend: i32) {
@@ -181,7 +192,12 @@ impl<'a, S: Sink> Layout<'a, S> {
             if via == Via::Got && linkage(self.declarations, symbol).is_local() { Via::Pc } else { via };
         let indirect = matches!(via, Via::Got | Via::TlsOffset);
         let (addend, afterwards) = if indirect { (0, addend) } else { (addend, 0) };
-        self.pc_relative(cond, rd, indirect, |anchor| Literal::Symbol { via, symbol, addend, anchor });
+        self.pc_relative(cond, rd, indirect.then_some(Width::Word), |anchor| Literal::Symbol {
+            via,
+            symbol,
+            addend,
+            anchor,
+        });
         add_immediate(rd, rd, afterwards).for_each(|kind| self.put_next(cond, kind));
     }
 

@@ -102,7 +102,7 @@ pub(super) fn assemble_within(
     let has_assembly = code.items.iter().any(|item| matches!(item, Item::Assembly(_)));
     let max_bytes = if has_assembly { u64::MAX } else { marks.size };
     let lsda = personality.map(|personality| {
-        code.handlers.clone().into_lsda(personality, LSDA_DIALECT, code.landmarks(), max_bytes)
+        code.handlers.clone().into_lsda(personality, LSDA_DIALECT, code.landmarks(declarations), max_bytes)
     });
     let body = FunctionBody {
         function,

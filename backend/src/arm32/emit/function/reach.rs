@@ -60,6 +60,7 @@ pub(super) fn most_bytes(code: &FunctionCode, item: &Item) -> u64 {
             | Kind::Call { .. }
             | Kind::TailCall { .. }
             | Kind::SymbolAddress { .. }
+            | Kind::LoadSymbol { .. }
             | Kind::LabelAddress { .. } => SEQUENCE + LITERAL,
             Kind::JumpTable { table, .. } => {
                 (code.jump_tables[table as usize].targets.len() as u64 + 2) * (4 + SEQUENCE + LITERAL)

@@ -8,9 +8,8 @@ use std::cmp::Reverse;
 use super::Refusal;
 use super::constraints::Choice;
 use super::operands::Group;
-use crate::arm32::inst::Reg;
+use crate::arm32::inst::{Precision, Reg};
 use crate::arm32::registers::{FRAME_POINTER, register_file, set_of};
-use crate::code::PHYSICAL_REGISTERS;
 use crate::machine::{Class, RegisterSet};
 
 /// The core registers, cheapest first. r11 comes last, as it may turn out to be the frame pointer.
@@ -64,11 +63,11 @@ impl Group<'_> {
 
     /// The registers that it takes from `first` on, if they all exist and can hold values.
     fn span(&self, first: Reg) -> Option<RegisterSet> {
-        if first.0 as usize + self.count() > PHYSICAL_REGISTERS as usize {
+        if first.0 as usize + self.count() > Reg::single(0).0 as usize {
             return None;
         }
         let span = set_of((0..self.count()).map(|index| first.plus(index)));
-        let usable = register_file(true, RegisterSet::default()).of(self.class());
+        let usable = register_file(true, RegisterSet::default(), Precision::Double).of(self.class());
         (span - usable).is_empty().then_some(span)
     }
 }
@@ -122,7 +121,9 @@ impl Taken {
         let groups = groups.iter().filter(|group| group.class() == class);
         let inputs = groups.clone().filter(|group| group.input.is_some()).count();
         let outputs = groups.filter(|group| group.output.is_some()).count();
-        let available = register_file(true, set_of([FRAME_POINTER])).of(class) - self.on_entry - self.on_exit;
+        let available = register_file(true, set_of([FRAME_POINTER]), Precision::Double).of(class)
+            - self.on_entry
+            - self.on_exit;
         inputs + outputs <= available.len()
     }
 }
