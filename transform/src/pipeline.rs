@@ -62,6 +62,7 @@ const STEPS: &[(&str, Level)] = &[
     ("forward-loads", O2),
     ("dead-stores", O2),
     ("narrow", O2),
+    ("widen-counters", O2),
     ("dead-code", O2),
     ("reassociate", O2),
     ("rewrite", O1),

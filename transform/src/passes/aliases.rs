@@ -57,6 +57,7 @@ aliases! {
     "peel-loops": "loop-peel";
     "unroll-loops": "loop-unroll", "loop-unroll-full";
     "reduce-strength": "lsr", "loop-reduce", "indvars";
+    "widen-counters": "widen-iv";
     "inline-always": "always-inline";
     "dead-entities": "globaldce";
     "find-callees": "cha";

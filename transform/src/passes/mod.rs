@@ -97,6 +97,7 @@ pub(crate) fn built_in() -> impl Iterator<Item = Pass> {
         Pass::tunable(loops::PeelLoops::default(), Pass::graph),
         Pass::graph(UnrollLoops::default()),
         Pass::tunable(loops::UnrollAtRunTime::default(), Pass::graph),
+        Pass::tunable(loops::WidenCounters::default(), Pass::graph),
         Pass::tunable(loops::ReduceStrength::default(), Pass::graph),
         Pass::graph(loops::MarkBackedges),
         // Inlining, and the functions that it leaves unused

@@ -11,6 +11,7 @@ mod rotate;
 mod strength;
 mod unroll;
 mod unswitch;
+mod widen;
 
 use firth_analysis::Heat;
 
@@ -23,6 +24,7 @@ pub(super) use self::strength::ReduceStrength;
 pub(super) use self::unroll::UnrollAtRunTime;
 pub use self::unroll::UnrollLoops;
 pub(super) use self::unswitch::UnswitchLoops;
+pub(super) use self::widen::WidenCounters;
 use crate::loops::Loop;
 
 /// A limit on the growth of a loop, as a profile changes it. Only a hot loop is then worth any, and it is worth more.
