@@ -4,7 +4,7 @@
 //! allows. There are three steps:
 //!
 //! 1. A float is accessed as the integer with its bits. Float instructions need not be indivisible.
-//! 2. An arithmetic update that is under-aligned or too wide becomes a loop round a `CompareExchange`.
+//! 2. An arithmetic update that is under-aligned or too wide, or has no instruction, becomes a loop round a `CompareExchange`.
 //! 3. Any other access that is under-aligned or too wide calls libatomic's routine for objects of any size. Such a
 //!    routine takes and gives its values by address, so each goes through a `Slot`.
 
@@ -19,6 +19,8 @@ use firth_transform::{PassError, ProgramContext, ProgramPass};
 pub(crate) struct LowerAtomics {
     /// The size in bytes of the widest access that the target makes itself.
     pub(crate) widest: u64,
+    /// Whether it has an instruction for an update, given whether the old value is used.
+    pub(crate) has_update: fn(Update, bool) -> bool,
 }
 
 impl ProgramPass for LowerAtomics {
@@ -55,11 +57,18 @@ impl LowerAtomics {
         let accesses =
             graph.nodes_of([Opcode::Load, Opcode::Store, Opcode::AtomicUpdate, Opcode::CompareExchange]);
         accesses.filter(move |&node| {
-            atomic_access(graph.op(node)).is_some_and(|access| !self.is_legal(access, layout))
+            atomic_access(graph.op(node)).is_some_and(|access| !self.is_legal(graph, node, access, layout))
         })
     }
 
-    fn is_legal(self, access: Access, layout: DataLayout) -> bool {
+    fn is_legal(self, graph: &Graph, node: Node, access: Access, layout: DataLayout) -> bool {
+        if let Op::AtomicUpdate(atomic) = graph.op(node) {
+            let is_result_used =
+                graph.find_proj(node, Output::Value(0)).is_some_and(|old| graph.has_users(old));
+            if !(self.has_update)(atomic.update, is_result_used) {
+                return false;
+            }
+        }
         let fits = |size: u64| size <= self.widest && size <= access.align.bytes();
         !access.mode.is_float() && size_in_bytes(access.mode, layout).is_some_and(fits)
     }
@@ -75,7 +84,7 @@ impl LowerAtomics {
                 return Err(PassError::new(message).at(graph.location(node)));
             };
             match *graph.op(node) {
-                _ if self.is_legal(access, layout) => {}
+                _ if self.is_legal(graph, node, access, layout) => {}
                 _ if access.mode.is_float() => {
                     access_as_integer(graph, node, access);
                     pending.push(node);

@@ -2,12 +2,15 @@
 //!
 //! C libraries declare functions with the `error` and `warning` attributes, and call them on paths that only a faulty
 //! program keeps after optimisation. A function named `llvm.*` is an intrinsic that the reader did not know, and
-//! that no library defines.
+//! that no library defines. Only a back end with an instruction for it can take it.
 
 use std::fmt;
 
 use firth_irgraph::{CallDiagnostic, Declarations, Entity, Graph, Location, Name, Opcode};
 use firth_transform::PassError;
+
+use crate::must_tail::is_must_tail;
+use crate::target::Backend;
 
 /// A call that is left of a function with a [warning](CallDiagnostic::Warning). It displays as one line, which begins
 /// with the call's place in the source if that is known.
@@ -42,13 +45,18 @@ pub(crate) fn has_work(declarations: &Declarations) -> bool {
 }
 
 /// The warnings about a function's calls, or else the first error.
-pub(crate) fn check(declarations: &Declarations, graph: &Graph) -> Result<Vec<Warning>, PassError> {
+pub(crate) fn check<B: Backend>(
+    declarations: &Declarations,
+    graph: &Graph,
+) -> Result<Vec<Warning>, PassError> {
     let mut warnings = Vec::new();
     for call in graph.nodes_of([Opcode::Call]) {
         let Some(callee) = graph.direct_callee(call) else { continue };
         let name = declarations.name(callee);
         let location = graph.location(call);
-        if is_intrinsic(declarations, callee) {
+        // An intrinsic becomes an instruction, which can neither throw nor be jumped to.
+        let is_plain = !graph.has_exception_edge(call) && !is_must_tail(graph, call);
+        if is_intrinsic(declarations, callee) && !(is_plain && B::has_intrinsic(name.as_bytes())) {
             let message = format!("the back end does not support the intrinsic `{name}`");
             return Err(PassError::new(message).at(location));
         }
@@ -70,7 +78,7 @@ pub(crate) fn check(declarations: &Declarations, graph: &Graph) -> Result<Vec<Wa
     Ok(warnings)
 }
 
-fn is_intrinsic(declarations: &Declarations, entity: Entity) -> bool {
+pub(crate) fn is_intrinsic(declarations: &Declarations, entity: Entity) -> bool {
     declarations.name(entity).as_bytes().starts_with(b"llvm.")
 }
 

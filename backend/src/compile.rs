@@ -18,7 +18,8 @@ use crate::must_tail::{self, IsolateMustTailCalls};
 use crate::object::FileOptions;
 use crate::regalloc::{self, Allocation, Groups};
 use crate::target::{Backend, LoweredFunction};
-use crate::{EmitError, Listing, Options};
+use crate::x86_64::X86Backend;
+use crate::{Cpu, EmitError, Listing, Options};
 
 /// The nodes of a graph that takes a millisecond or so to compile.
 const LARGE_GRAPH: usize = 1000;
@@ -124,6 +125,10 @@ pub fn has_back_end(target: Target) -> bool {
 fn code_generator(target: Target, options: &Options) -> Result<Box<dyn CodeGenerator>, Error> {
     match target {
         Target::Arm32 => Ok(Box::new(Arm32::new(options.cpu))),
+        Target::X86_64 if options.cpu != Cpu::Generic => {
+            Err(Error::Unsupported(format!("the core `{}` is not one of {target}", options.cpu)))
+        }
+        Target::X86_64 => Ok(Box::new(X86Backend::default())),
         other => Err(Error::NoBackend(other)),
     }
 }
@@ -212,9 +217,13 @@ fn lower_program<'a, B: Backend>(
     options: &Options,
     driver: &Driver<'a>,
 ) -> Result<Driver<'a>, Error> {
+    let (bits, word_bits) = (program.data_layout().pointer_bits, program.target().description().word_bits);
+    if bits != word_bits {
+        return Err(Error::Unsupported(format!("addresses have {bits} bits, not {word_bits}")));
+    }
     backend.check_program(program).map_err(Error::Unsupported)?;
     let mut passes = program_lowerings();
-    let atomics = LowerAtomics { widest: B::WIDEST_ATOMIC };
+    let atomics = LowerAtomics { widest: B::WIDEST_ATOMIC, has_update: B::has_atomic_update };
     if atomics.has_work(program) {
         passes.push(Pass::program(atomics));
     }
@@ -248,7 +257,7 @@ fn graph_passes<B: Backend>(backend: &B, options: &Options, optimise: bool) -> R
     let mut lowering = LoweringOptions::default();
     lowering.optimise = optimise;
     if optimise {
-        lowering.min_block_bytes = B::MIN_BLOCK_BYTES;
+        B::tune_lowerings(&mut lowering);
     }
     let mut passes = lowerings(lowering);
     if optimise {
@@ -338,7 +347,7 @@ impl<'a, B: Backend> Phases<'a, B> {
         // The lowerings have removed the calls that a constant condition rules out, and those must not be reported.
         let mut warnings = Vec::new();
         if self.checks_calls {
-            warnings = runner.phase("check-calls", |_| call_checks::check(self.declarations, &graph))?;
+            warnings = runner.phase("check-calls", |_| call_checks::check::<B>(self.declarations, &graph))?;
         }
 
         let mut selected = self.select(graph, attributes, optimise, runner)?;

@@ -29,6 +29,8 @@ mod schedule;
 mod select;
 mod split_conditions;
 mod target;
+mod target_attributes;
+mod x86_64;
 
 pub use self::object::{EmitError, Format};
 pub use abilities::needs_assembler;

@@ -13,7 +13,7 @@ use crate::{Assigner, Coalescer, Cpu, Format, FurthestUse, ListScheduler, Schedu
 pub struct Options {
     /// What kind of file to write. The default is an object.
     pub format: Format,
-    /// The core to generate code for.
+    /// The ARM32 core to generate code for. Any other target takes only the default.
     pub cpu: Cpu,
     /// Whether to spend time on better code, as by moving it out of loops and scheduling it. The default is on. It
     /// is always off for a function that is marked [`no_optimise`](firth_irgraph::Function::no_optimise).

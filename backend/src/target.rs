@@ -13,8 +13,8 @@
 //! What the lowerings need to know of a target, such as the width of a word, is not here: they ask the program's
 //! [`TargetDescription`](firth_irgraph::TargetDescription), as every pass does.
 
-use firth_irgraph::{Declarations, Function, Graph};
-use firth_transform::{Pass, PassError};
+use firth_irgraph::{Declarations, Function, Graph, Update};
+use firth_transform::{LoweringOptions, Pass, PassError};
 
 use crate::code::{FunctionCode, Isa, Selected};
 use crate::machine::Flow;
@@ -31,10 +31,19 @@ pub(crate) trait Backend: Sync {
 
     /// The size in bytes of the widest atomic access that [`select`](Self::select) takes. Wider ones call libatomic.
     const WIDEST_ATOMIC: u64;
-    /// The least size of an aligned copy of whole words for which `select` has better code than loads and stores.
-    const MIN_BLOCK_BYTES: u64;
 
-    /// Refuses a program whose data layout or target flags ask for what the target cannot give.
+    /// Whether `select` takes an atomic update of this kind. Any other becomes a loop round a `CompareExchange`.
+    fn has_atomic_update(update: Update, is_result_used: bool) -> bool;
+
+    /// Whether `select` has an instruction for the `llvm.*` function of this name. A call of any other is refused.
+    fn has_intrinsic(_name: &[u8]) -> bool {
+        false
+    }
+
+    /// Adapts the lowerings of a function that is optimised, as by leaving it the copies that `select` has better code for.
+    fn tune_lowerings(options: &mut LoweringOptions);
+
+    /// Refuses a program whose target flags ask for what the target cannot give.
     fn check_program(&self, declarations: &Declarations) -> Result<(), String>;
 
     /// Graph passes that reshape a lowered graph for better selection. They run only when optimising, just before

@@ -47,7 +47,7 @@ impl<'a> Build<'a> {
                 build.refuse_back_end_edits()?;
                 build.optimise_with_llvm(&optimised, pipeline)?
             }
-            None if trial.experiment.native || !has_back_end(optimised.target()) => {
+            None if trial.experiment.llvm_back_end || !has_back_end(optimised.target()) => {
                 build.refuse_back_end_edits()?;
                 vec![build.generate_with_llvm(&optimised)?]
             }

@@ -77,9 +77,11 @@ pub struct Experiment {
     pub coverage: Vec<String>,
     /// Whether to count instructions under QEMU, which needs that and a cross gcc. The default is off.
     pub arm: bool,
-    /// Whether to time the programs on this machine, for which they must be. LLVM then generates all code, so this
-    /// needs clang. The default is off.
+    /// Whether to time the programs on this machine, for which they must be. Clang links them. The default is off.
     pub native: bool,
+    /// Whether LLVM generates all code, as it does for a target that Firth has no back end for. A variant of LLVM's then
+    /// differs from the others only in its passes. The default is off.
+    pub llvm_back_end: bool,
     /// How often each variant is timed on this machine. The default is ten times.
     pub runs: NonZeroU32,
     /// How often to compile. The shortest time counts. The default is once.
@@ -103,6 +105,7 @@ impl Experiment {
             coverage: Vec::new(),
             arm: false,
             native: false,
+            llvm_back_end: false,
             runs: DEFAULT_RUNS,
             repeats: NonZeroU32::MIN,
             driver: DriverOptions::default(),

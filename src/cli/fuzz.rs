@@ -30,6 +30,12 @@ pub(super) struct Fuzz {
     /// Also compile each program with the ARM32 back end at both levels, and compare under QEMU
     #[arg(long)]
     arm: bool,
+    /// Also compile each program with the target's back end at both levels, and compare [default: on for this machine's target]
+    #[arg(long, overrides_with = "no_back_end")]
+    back_end: bool,
+    /// Do not compile with the back end, even for this machine's target
+    #[arg(long, overrides_with = "back_end", conflicts_with = "arm")]
+    no_back_end: bool,
     /// Also export each program, compile it with clang -O2, and compare [default: on for a target with no back end]
     #[arg(long, overrides_with = "no_llvm")]
     llvm: bool,
@@ -106,12 +112,14 @@ impl Fuzz {
 
     fn campaign(&self, registry: &Registry) -> Result<Campaign> {
         let target = self.own.input.sources.target.unwrap_or_default();
-        if self.own.are_given() && (self.arm || self.llvm) {
-            return Err(Error::Usage("--arm and --llvm take only Firth's generated programs".into()));
+        if self.own.are_given() && (self.arm || self.back_end || self.llvm) {
+            return Err(Error::Usage(
+                "--arm, --back-end and --llvm take only Firth's generated programs".into(),
+            ));
         }
         if self.arm && target != Target::Arm32 {
             return Err(Error::Usage(format!(
-                "--arm cannot compile for {target}; use --llvm for that target"
+                "--arm cannot compile for {target}; use --back-end or --llvm for that target"
             )));
         }
         let pipeline = self.pipeline(registry)?;
@@ -120,7 +128,9 @@ impl Fuzz {
         campaign.inputs = self.own.load()?;
         campaign.features.target = target;
         campaign.random_passes = self.random_passes;
-        campaign.arm = self.arm;
+        let runs_here =
+            Target::host() == Some(target) && firth_backend::has_back_end(target) && !self.own.are_given();
+        campaign.back_end = self.arm || self.back_end || (runs_here && !self.no_back_end);
         let needs_llvm = !firth_backend::has_back_end(target) && !self.own.are_given();
         campaign.llvm = self.llvm || (needs_llvm && !self.no_llvm);
         campaign.fuel = self.passes.fuel;

@@ -105,7 +105,7 @@ class AssemblyPane {
     /** @type {Rows<CodeLine>} */
     this.rows = new Rows(byId("assembly"), (line, position) => this.makeRow(line, position));
     const isCutShort = trace.steps.some(({ kind }) => kind === "failure" || kind === "removal");
-    const excuse = isCutShort ? "The function did not get as far as code." : "There is no code. Firth makes it for ARM32.";
+    const excuse = isCutShort ? "The function did not get as far as code." : "There is no code. Firth makes it for ARM32 and x86-64.";
     this.rows.show(code.length ? code : [{ text: excuse }]);
   }
 

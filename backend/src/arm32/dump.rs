@@ -3,7 +3,7 @@
 use firth_irgraph::Declarations;
 
 use super::code::{Area, BlockSource, Code, Exit, Selected};
-use super::inst::{Inst, Kind, Label};
+use super::inst::{Inst, Kind};
 
 pub(super) struct Dump<'a> {
     pub(super) selected: &'a Selected,
@@ -54,9 +54,7 @@ impl Dump<'_> {
                 format!("b{} {taken}, else {otherwise}", cond.suffix())
             }
             Exit::Table { cond, index, table } => {
-                let table = &self.selected.jump_tables[table as usize];
-                let targets: Vec<String> = table.targets.iter().map(Label::to_string).collect();
-                format!("switch{} {index}, [{}], else {}", cond.suffix(), targets.join(", "), table.default)
+                format!("switch{} {index}, {}", cond.suffix(), self.selected.jump_tables[table as usize])
             }
             Exit::Indirect(address) => format!("bx {address}"),
             Exit::Return => "return".into(),

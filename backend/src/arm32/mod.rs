@@ -21,27 +21,28 @@ mod select;
 mod subtarget;
 mod template;
 
-use firth_irgraph::Declarations;
-use firth_transform::{Pass, PassError};
+use firth_irgraph::{Declarations, Update};
+use firth_transform::{LoweringOptions, Pass, PassError};
 
 use self::code::{A32, Selected};
 use self::cpu::Cpu;
 use self::emit::{AssembledFunction, FunctionCode};
-use self::subtarget::Subtargets;
+use self::subtarget::Subtarget;
 use crate::object::FileOptions;
 use crate::regalloc::Allocation;
 use crate::target::{Backend, LoweredFunction};
+use crate::target_attributes::Cache;
 use crate::{EmitError, Format, Listing};
 
 /// The back end for [`Target::Arm32`](firth_irgraph::Target::Arm32).
 pub(crate) struct Arm32 {
     cpu: Cpu,
-    subtargets: Subtargets,
+    subtargets: Cache<Subtarget>,
 }
 
 impl Arm32 {
     pub(crate) fn new(cpu: Cpu) -> Self {
-        Self { cpu, subtargets: Subtargets::default() }
+        Self { cpu, subtargets: Cache::default() }
     }
 }
 
@@ -51,7 +52,14 @@ impl Backend for Arm32 {
 
     /// `ldrexd` and `strexd` move two words.
     const WIDEST_ATOMIC: u64 = 8;
-    const MIN_BLOCK_BYTES: u64 = select::MIN_BLOCK_BYTES;
+
+    fn has_atomic_update(_: Update, _: bool) -> bool {
+        true
+    }
+
+    fn tune_lowerings(options: &mut LoweringOptions) {
+        options.min_block_bytes = select::MIN_BLOCK_BYTES;
+    }
 
     fn check_program(&self, declarations: &Declarations) -> Result<(), String> {
         subtarget::check_program(declarations)
@@ -63,7 +71,7 @@ impl Backend for Arm32 {
 
     fn select(&self, function: LoweredFunction) -> Result<Selected, PassError> {
         let location = function.declarations.entity(function.graph.function()).location;
-        let subtarget = self.subtargets.get(self.cpu, function.attributes);
+        let subtarget = Subtarget::new(self.cpu, function.attributes, &self.subtargets);
         select::select(function, subtarget.map_err(|message| PassError::new(message).at(location))?)
     }
 

@@ -26,27 +26,16 @@ const PAIR_STARTS: RegisterSet = RegisterSet(0x5555_5555_0000_5555);
 
 /// The caller-saved registers go first, from the top, which leaves those that carry arguments free for as long as
 /// possible. The callee-saved ones follow from the bottom, so that those which must be saved form one range.
-const CORE_ORDER: [Register; 14] = numbered(Reg::core(0), [14, 12, 3, 2, 1, 0, 4, 5, 6, 7, 8, 9, 10, 11]);
+const CORE_ORDER: [Register; 14] = Register::numbered(0, [14, 12, 3, 2, 1, 0, 4, 5, 6, 7, 8, 9, 10, 11]);
 const DOUBLE_ORDER: [Register; 16] =
-    numbered(Reg::double(0), [7, 6, 5, 4, 3, 2, 1, 0, 8, 9, 10, 11, 12, 13, 14, 15]);
-const SINGLE_ORDER: [Register; 32] = numbered(
-    Reg::single(0),
+    Register::numbered(16, [7, 6, 5, 4, 3, 2, 1, 0, 8, 9, 10, 11, 12, 13, 14, 15]);
+const SINGLE_ORDER: [Register; 32] = Register::numbered(
+    32,
     [
         15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27,
         28, 29, 30, 31,
     ],
 );
-
-/// The registers with these numbers in the bank that begins with `first`.
-const fn numbered<const N: usize>(first: Reg, numbers: [u8; N]) -> [Register; N] {
-    let mut registers = [Register(0); N];
-    let mut index = 0;
-    while index < N {
-        registers[index] = Register(first.0 as u8 + numbers[index]);
-        index += 1;
-    }
-    registers
-}
 
 /// Arguments go in r0 to r3.
 pub(super) const ARGUMENT_REGISTERS: u32 = 4;

@@ -6,14 +6,13 @@
 //! Firth's code uses the A32 instructions of ARMv7-A and VFPv3-D16. A feature that offers more than that is harmless,
 //! and one that takes any of it away is refused.
 
-use std::sync::OnceLock;
-
-use firth_irgraph::{Declarations, Function, Name};
+use firth_irgraph::{Declarations, Function};
 
 use super::cpu::Cpu;
 use super::inst::Reg;
 use super::registers::{GUARD_PAGE, set_of};
 use crate::machine::RegisterSet;
+use crate::target_attributes::{self, Cache, Reason, Rows, UNKNOWN};
 
 /// The processor and the conventions that one function is compiled for.
 #[derive(Clone, Copy, Debug)]
@@ -33,33 +32,12 @@ pub(crate) struct Subtarget {
     pub(super) expects_thumb: bool,
 }
 
-/// Remembers the first list of attributes that was asked about. Nearly all the functions of a program have the same.
-#[derive(Default)]
-pub(super) struct Subtargets(OnceLock<(Vec<(Name, Name)>, Subtarget)>);
-
-impl Subtargets {
-    pub(super) fn get(&self, cpu: Cpu, function: &Function) -> Result<Subtarget, String> {
-        let attributes = &function.target_attributes;
-        let mut subtarget = match self.0.get() {
-            Some((known, subtarget)) if known == attributes => *subtarget,
-            _ => Subtarget::new(cpu, attributes)?,
-        };
-        self.0.get_or_init(|| (attributes.clone(), subtarget));
-        subtarget.strict_align |= function.strict_align;
-        Ok(subtarget)
-    }
-}
-
-/// Why something cannot be honoured.
-type Reason = &'static str;
-
-const UNKNOWN: Reason = "Firth does not know it";
 const NEEDS_ARMV7: Reason = "Firth's code needs the A32 instructions of ARMv7 (-march=armv7-a)";
 const NEEDS_VFPV3: Reason = "Firth's code needs VFPv3-D16 with doubles (-mfpu=vfpv3-d16 -mfloat-abi=hard)";
 
 impl Subtarget {
-    fn new(cpu: Cpu, attributes: &[(Name, Name)]) -> Result<Self, String> {
-        let mut subtarget = Self {
+    pub(super) fn new(cpu: Cpu, function: &Function, cache: &Cache<Self>) -> Result<Self, String> {
+        let plain = Self {
             cpu,
             reserved: RegisterSet::default(),
             long_calls: false,
@@ -68,27 +46,22 @@ impl Subtarget {
             allows_jump_tables: true,
             expects_thumb: false,
         };
-        for (name, value) in attributes {
-            let name = String::from_utf8_lossy(name.as_bytes());
-            let value = String::from_utf8_lossy(value.as_bytes());
-            if name == "target-features" {
-                subtarget.apply_features(&value)?;
-            } else {
-                subtarget.apply_attribute(&name, &value).map_err(|reason| {
-                    format!("the attribute {name:?}={value:?} is not supported: {reason}")
-                })?;
-            }
-        }
+        let mut subtarget = cache.apply(function, plain)?;
+        subtarget.strict_align |= function.strict_align;
         Ok(subtarget)
     }
 
+    fn reserve(&mut self, number: u32) {
+        self.reserved |= set_of([Reg::core(number)]);
+    }
+}
+
+impl Rows for Subtarget {
     fn apply_attribute(&mut self, name: &str, value: &str) -> Result<(), Reason> {
         match (name, value) {
-            ("probe-stack", "inline-asm") => self.probes_stack = true,
-            ("probe-stack", _) => return Err("Firth probes the stack only in line"),
-            // The probes are close enough for any guard that is at least a page.
-            ("stack-probe-size", _) if value.parse().is_ok_and(|size: u32| size >= GUARD_PAGE) => {}
-            ("stack-probe-size", _) => return Err("Firth's probes need a guard of a whole page"),
+            ("probe-stack" | "stack-probe-size", _) => {
+                self.probes_stack |= target_attributes::asks_for_probes(name, value, GUARD_PAGE)?
+            }
             // It only bounds the instructions, which `Options::cpu` chooses.
             ("target-cpu", _) if runs_armv7(value) => {}
             ("target-cpu", _) => return Err(NEEDS_ARMV7),
@@ -112,22 +85,6 @@ impl Subtarget {
             ("use-soft-float" | "branch-target-enforcement", "false") | ("sign-return-address", "none") => {}
             ("use-soft-float", _) => return Err(NEEDS_VFPV3),
             _ => return Err(UNKNOWN),
-        }
-        Ok(())
-    }
-
-    fn apply_features(&mut self, features: &str) -> Result<(), String> {
-        for feature in features.split(',').filter(|feature| !feature.is_empty()) {
-            let outcome = match feature.split_at_checked(1) {
-                Some(("+", name)) => self.enable(name),
-                Some(("-", "thumb-mode")) => {
-                    self.expects_thumb = false;
-                    Ok(())
-                }
-                Some(("-", name)) => check_disabled(name),
-                _ => Err(UNKNOWN),
-            };
-            outcome.map_err(|reason| format!("the target feature {feature:?} is not supported: {reason}"))?;
         }
         Ok(())
     }
@@ -176,17 +133,18 @@ impl Subtarget {
         Ok(())
     }
 
-    fn reserve(&mut self, number: u32) {
-        self.reserved |= set_of([Reg::core(number)]);
-    }
-}
-
-/// Taking a feature away is harmless, unless Firth's code relies on it.
-fn check_disabled(feature: &str) -> Result<(), Reason> {
-    match feature {
-        "fp64" | "fpregs" | "fpregs64" | "vfp2" | "vfp2sp" | "vfp3d16" | "vfp3d16sp" => Err(NEEDS_VFPV3),
-        "db" | "dsp" | "v4t" | "v5t" | "v5te" | "v6" | "v6k" | "v6t2" | "v7" | "v7clrex" => Err(NEEDS_ARMV7),
-        _ => Ok(()),
+    fn disable(&mut self, feature: &str) -> Result<(), Reason> {
+        match feature {
+            "thumb-mode" => self.expects_thumb = false,
+            "fp64" | "fpregs" | "fpregs64" | "vfp2" | "vfp2sp" | "vfp3d16" | "vfp3d16sp" => {
+                return Err(NEEDS_VFPV3);
+            }
+            "db" | "dsp" | "v4t" | "v5t" | "v5te" | "v6" | "v6k" | "v6t2" | "v7" | "v7clrex" => {
+                return Err(NEEDS_ARMV7);
+            }
+            _ => {}
+        }
+        Ok(())
     }
 }
 
@@ -204,12 +162,8 @@ fn runs_armv7(cpu: &str) -> bool {
         || families.iter().any(|family| cpu.starts_with(family))
 }
 
-/// Refuses a data layout or a module flag that the back end cannot honour.
+/// Refuses a module flag that the back end cannot honour.
 pub(super) fn check_program(declarations: &Declarations) -> Result<(), String> {
-    let bits = declarations.data_layout().pointer_bits;
-    if bits != 32 {
-        return Err(format!("addresses have {bits} bits, not 32"));
-    }
     for (flag, level) in &declarations.target_flags {
         match flag.as_bytes() {
             _ if *level == 0 => {}

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::inst::{Half, Reg};
 use crate::machine::Class;
+use crate::select::assembly::{Token, scan_template};
 
 /// What an operand stands for in the text.
 #[derive(Clone, Debug)]
@@ -53,19 +54,18 @@ pub(crate) struct Template {
 
 impl Template {
     /// Reads a template in LLVM's notation. `unique` is what `${:uid}` stands for.
-    pub(super) fn new(mut rest: &[u8], fillings: &[Filling], unique: u64) -> Result<Self, String> {
+    pub(super) fn new(text: &[u8], fillings: &[Filling], unique: u64) -> Result<Self, String> {
         let mut template = Self::default();
-        while let Some(dollar) = rest.iter().position(|&byte| byte == b'$') {
-            template.push_text(&rest[..dollar]);
-            rest = &rest[dollar + 1..];
-            let length = reference_length(rest);
-            let reference = String::from_utf8_lossy(&rest[..length]);
-            template
-                .push_reference(reference.trim_matches(['{', '}']), fillings, unique)
-                .ok_or_else(|| format!("`${reference}` in the template fits no operand"))?;
-            rest = &rest[length..];
-        }
-        template.push_text(rest);
+        scan_template(text, unique, "@", |token| {
+            match token {
+                Token::Text(text) => template.push_text(text),
+                Token::Operand(position, modifier) => {
+                    template.push_operand(fillings.get(position)?, modifier)?
+                }
+                Token::Sign(_) => return None,
+            }
+            Some(())
+        })?;
         Ok(template)
     }
 
@@ -84,21 +84,6 @@ impl Template {
             self.push_register(reg, View::Whole);
         }
         self.push_text(close);
-    }
-
-    /// Adds what follows a dollar sign. It fails if there is no such operand, or the modifier does not suit it.
-    fn push_reference(&mut self, reference: &str, fillings: &[Filling], unique: u64) -> Option<()> {
-        match reference.split_once(':').unwrap_or((reference, "")) {
-            ("$", "") => self.push_text("$"),
-            ("", "uid") => self.push_text(unique.to_string()),
-            ("", "comment") => self.push_text("@"),
-            ("", "private") => self.push_text(".L"),
-            (number, modifier) => {
-                let position: usize = number.parse().ok()?;
-                self.push_operand(fillings.get(position)?, modifier)?;
-            }
-        }
-        Some(())
     }
 
     /// The modifiers are those of gcc for ARM.
@@ -159,16 +144,6 @@ impl Template {
             }
         }
         text.as_slice().into()
-    }
-}
-
-/// How many bytes after a dollar sign belong to it.
-fn reference_length(text: &[u8]) -> usize {
-    match text.first() {
-        Some(b'{') => text.iter().position(|&byte| byte == b'}').map_or(1, |end| end + 1),
-        Some(b'0'..=b'9') => text.iter().take_while(|byte| byte.is_ascii_digit()).count(),
-        Some(_) => 1,
-        None => 0,
     }
 }
 

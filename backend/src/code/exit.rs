@@ -1,5 +1,7 @@
 //! How a block ends. An exit becomes instructions only once the order of the blocks is known.
 
+use std::fmt;
+
 use super::{Isa, Reg};
 use crate::object::{Label, Sym};
 
@@ -55,5 +57,12 @@ impl JumpTable {
     /// The targets, and then the default.
     pub(crate) fn labels(&self) -> impl Iterator<Item = Label> {
         self.targets.iter().copied().chain([self.default])
+    }
+}
+
+impl fmt::Display for JumpTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let targets: Vec<String> = self.targets.iter().map(Label::to_string).collect();
+        write!(f, "[{}], else {}", targets.join(", "), self.default)
     }
 }

@@ -1,6 +1,6 @@
 //! Removing needless edges: those into an empty block, and those into a block that has no other.
 
-use super::{Body, ENTRY};
+use super::{Block, Body, ENTRY};
 use crate::code::{Exit, Isa};
 use crate::object::Label;
 
@@ -48,6 +48,29 @@ impl<I: Isa> Body<I> {
                 Exit::Table { table, .. } => pending.extend(self.jump_tables[table as usize].labels()),
                 _ => {}
             }
+        }
+    }
+
+    /// Makes the returns that have a frame, and run less often than this, jump to one block that only returns.
+    pub(crate) fn share_epilogue(&mut self, frequency: f32) {
+        let has_epilogue = |block: &Block<I>| block.exit == Exit::Return && block.has_frame;
+        let mut returns: Vec<Label> = self.labels().filter(|&label| has_epilogue(&self[label])).collect();
+        // The most frequent return joins them in any case, as the layout will make its jump free.
+        returns.sort_by(|&a, &b| self[b].frequency.total_cmp(&self[a].frequency));
+        let most_frequent = returns.first().copied();
+        returns.retain(|&label| self[label].frequency < frequency || Some(label) == most_frequent);
+        let [first, _, ..] = returns[..] else { return };
+        let frequency = returns.iter().map(|&label| self[label].frequency).sum();
+        let epilogue = self.add_block(Block { items: Vec::new(), frequency, ..self[first] });
+        for label in returns {
+            self[label].exit = Exit::Jump(epilogue);
+        }
+    }
+
+    /// Appends each block that has one predecessor, which jumps to it, to that.
+    pub(crate) fn append_successors(&mut self) {
+        for label in self.labels() {
+            while self[label].entries > 0 && self.try_append_successor(label) {}
         }
     }
 

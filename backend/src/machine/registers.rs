@@ -26,6 +26,17 @@ impl Class {
 pub struct Register(pub(crate) u8);
 
 impl Register {
+    /// The registers with these numbers in the bank that begins at `first`.
+    pub(crate) const fn numbered<const N: usize>(first: u8, numbers: [u8; N]) -> [Self; N] {
+        let mut registers = [Self(0); N];
+        let mut index = 0;
+        while index < N {
+            registers[index] = Self(first + numbers[index]);
+            index += 1;
+        }
+        registers
+    }
+
     /// A small number that no other register of any class has, for indexing tables. It need not be the one that
     /// assembly uses.
     pub fn index(self) -> usize {

@@ -10,7 +10,7 @@ use super::module::Resolution;
 use super::names::{bound_name, label_name, put, put_name, string};
 use super::sections::{Content, Piece};
 use super::symbols::{Place, SymbolData};
-use super::{FunctionBody, Module, Section, Sym, debug};
+use super::{FunctionBody, Module, Section, Sym, debug, eh_frame};
 
 const BYTES_PER_LINE: usize = 64;
 
@@ -35,6 +35,9 @@ pub(super) fn print(module: &Module<'_>) -> Vec<u8> {
     for symbol in module.symbols.all() {
         printer.symbol_without_content(symbol);
     }
+    if module.description.dwarf.has_eh_frame {
+        eh_frame::print_sections(module, &mut printer.out);
+    }
     debug::print_sections(module, &mut printer.out);
     printer.out.extend(b"\t.section .note.GNU-stack,\"\",%progbits\n");
     printer.out
@@ -53,9 +56,9 @@ pub(crate) fn print_lsda(module: &Module<'_>, function: Entity, lsda: &Lsda, out
             }
             Field::Type(None) => out.extend(b"\t.4byte 0\n"),
             Field::Type(Some(ty)) => {
-                put!(out, "\t.reloc ., {}, ", module.description.type_info.name);
+                out.extend(module.description.type_info.before.bytes());
                 put_name(out, module.name_of(Sym::Entity(ty)));
-                out.extend(b"\n\t.4byte 0\n");
+                out.extend(module.description.type_info.after.bytes());
             }
         }
     }
@@ -203,6 +206,9 @@ impl Printer<'_> {
             put!(&mut self.out, "{}:\n", point_name(function, Point::Start));
         }
         debug::print_function_start(body, &mut self.out);
+        if body.marks.unwinding.is_some() {
+            eh_frame::print_handlers(body, &mut self.out);
+        }
         self.code(body);
         debug::print_function_end(body, &mut self.out);
         if body.lsda.is_some() {

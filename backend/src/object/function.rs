@@ -6,7 +6,7 @@ use firth_irgraph::{Declarations, Entity, Linkage, Name};
 use object::elf::RelocationType;
 use rustc_hash::FxHashMap;
 
-use super::debug::Description;
+use super::debug::{Description, Event};
 use super::lsda::Lsda;
 use super::names::{put_name, symbol_name};
 use super::{Format, Label, Sym};
@@ -85,6 +85,8 @@ pub(crate) struct Marks {
     pub(crate) labels: FxHashMap<Label, u32>,
     /// Its lines and frames, if it has source locations.
     pub(crate) description: Option<Description>,
+    /// Its frames for `.eh_frame`, if it is to have an entry there. The description then has only lines.
+    pub(crate) unwinding: Option<Vec<(u32, Event)>>,
 }
 
 /// A field of a function's code that depends on a symbol.

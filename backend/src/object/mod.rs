@@ -16,6 +16,7 @@
 
 mod assembly;
 pub(crate) mod debug;
+mod eh_frame;
 mod elf;
 mod error;
 mod function;
@@ -42,6 +43,7 @@ pub(crate) use self::names::{Label, Sym};
 pub(crate) use self::sections::Section;
 pub(crate) use self::target::{
     DwarfDescription, ElfDescription, MappingSymbols, NamedRelocation, ObjectTarget, RelocationClass,
+    TypeReference,
 };
 
 /// What kind of file to write.
@@ -50,7 +52,7 @@ pub(crate) use self::target::{
 pub enum Format {
     /// Text for the GNU assembler.
     Assembly,
-    /// A relocatable object, which for ARM32 is ELF.
+    /// A relocatable object in ELF.
     Object,
 }
 

@@ -21,7 +21,7 @@ pub(crate) struct ElfDescription {
     pub(crate) distance_32: NamedRelocation,
     /// Stores the distance from the field to a word that holds a symbol's address, in 32 bits. An LSDA refers to
     /// type information with it.
-    pub(crate) type_info: NamedRelocation,
+    pub(crate) type_info: TypeReference,
     /// The local symbols that mark where instructions and data begin within code, if the target has such.
     pub(crate) mapping_symbols: Option<MappingSymbols>,
     /// The least alignment of a function.
@@ -41,6 +41,14 @@ pub(crate) struct NamedRelocation {
     pub(crate) name: &'static str,
 }
 
+/// A relocation, with what assembly has before and after the symbol's name to make a field that has it.
+#[derive(Clone, Copy)]
+pub(crate) struct TypeReference {
+    pub(crate) kind: RelocationType,
+    pub(crate) before: &'static str,
+    pub(crate) after: &'static str,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct MappingSymbols {
     pub(crate) code: &'static str,
@@ -56,6 +64,8 @@ pub(crate) struct DwarfDescription {
     pub(crate) return_address: Register,
     /// How many bytes a call pushes: the return address, or nothing where that goes to a register.
     pub(crate) pushed_by_call: i32,
+    /// Whether programs unwind by DWARF too. The frames are then in `.eh_frame`, which serves a debugger as well.
+    pub(crate) has_eh_frame: bool,
 }
 
 /// What a relocation computes, as far as the writer must know to resolve it or to name another symbol in it.
@@ -81,8 +91,8 @@ pub(crate) trait ObjectTarget {
     /// Returns `None` if the sum does not fit.
     fn add_to_field(&self, kind: RelocationType, bytes: &mut [u8], amount: i64) -> Option<()>;
 
-    /// Adds the unwinding tables for the functions in a section, which is at this position in the image.
-    fn add_unwind_sections(&self, image: &mut Image<'_>, position: usize, section: &Section);
+    /// Adds the target's own unwinding tables for the functions in a section, which is at this position in the image.
+    fn add_unwind_sections(&self, _image: &mut Image<'_>, _position: usize, _section: &Section) {}
 
     /// Adds the sections that describe the file as a whole.
     fn add_attribute_sections(&self, image: &mut Image<'_>);
@@ -94,8 +104,8 @@ pub(crate) trait ObjectTarget {
     fn print_reset(&self, out: &mut Vec<u8>);
 
     /// Prints the directives between a function's label and its code.
-    fn print_function_start(&self, out: &mut Vec<u8>);
+    fn print_function_start(&self, _out: &mut Vec<u8>) {}
 
     /// Prints the directives after a function's code, with its unwinding tables.
-    fn print_function_end(&self, module: &Module<'_>, function: &FunctionBody, out: &mut Vec<u8>);
+    fn print_function_end(&self, _module: &Module<'_>, _function: &FunctionBody, _out: &mut Vec<u8>) {}
 }

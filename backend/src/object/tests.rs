@@ -19,7 +19,7 @@ static DESCRIPTION: ElfDescription = ElfDescription {
     absolute: elf::R_X86_64_64,
     absolute_32: elf::R_X86_64_32,
     distance_32: NamedRelocation { kind: elf::R_X86_64_PC32, name: "R_X86_64_PC32" },
-    type_info: NamedRelocation { kind: elf::R_X86_64_GOTPCREL, name: "R_X86_64_GOTPCREL" },
+    type_info: TypeReference { kind: elf::R_X86_64_GOTPCREL, before: "\t.long ", after: "@GOTPCREL\n" },
     mapping_symbols: None,
     function_align: 16,
     max_text_bytes: u64::MAX,
@@ -29,6 +29,7 @@ static DESCRIPTION: ElfDescription = ElfDescription {
         stack_pointer: gimli::X86_64::RSP,
         return_address: gimli::X86_64::RA,
         pushed_by_call: 8,
+        has_eh_frame: false,
     },
 };
 

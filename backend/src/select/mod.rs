@@ -17,6 +17,7 @@
 //! constants are shared (`constants`), and how instructions are collected (`output`). A target adds its [`Patterns`], as
 //! further methods of its own kind of [`Selector`].
 
+pub(crate) mod assembly;
 mod calls;
 mod constants;
 mod control;
@@ -46,7 +47,7 @@ pub(crate) use self::symbols::Reach;
 pub(crate) use self::tail_calls::TailCallRules;
 pub(crate) use self::values::{Regs, Source};
 use crate::code::{Isa, JumpTable, Origin, Reg, Selected};
-use crate::locals::LocalSlot;
+use crate::locals::{LocalSlot, Locals};
 use crate::machine::{Flow, MachineFunction, RegisterFile};
 use crate::node_order::NodeOrder;
 use crate::object::Label;
@@ -154,6 +155,12 @@ impl<'a, I: Patterns> Selector<'a, I> {
             operations: Vec::new(),
             symbol_labels: Vec::new(),
             returns_twice: false,
+        }
+    }
+
+    pub(crate) fn place_slots(&mut self, locals: Locals) {
+        for (node, slot) in locals.slots {
+            self.slots[node] = slot;
         }
     }
 

@@ -9,6 +9,7 @@ use firth_irgraph::{CallRules, CallSite, Extension, Linkage, Node, Op, Output, S
 use firth_transform::PassError;
 
 use super::{Patterns, Selector};
+use crate::call_checks::is_intrinsic;
 use crate::must_tail;
 
 /// What decides, in a calling convention, whether a call can be a tail call.
@@ -21,6 +22,11 @@ pub(crate) trait TailCallRules {
 
     /// Whether the two results come back in the same places.
     fn return_alike(types: &Types, first: &Signature, second: &Signature) -> bool;
+
+    /// Whether the convention leaves a function something to do after a last call, although its graph does not.
+    fn has_work_after(_types: &Types, _own: &Signature, _callee: &Signature) -> bool {
+        false
+    }
 }
 
 impl<'a, I: Patterns> Selector<'a, I> {
@@ -38,7 +44,11 @@ impl<'a, I: Patterns> Selector<'a, I> {
             self.check_must_tail(exit, site).map_err(|obstacle| must_tail::refusal(graph, call, obstacle))?;
             found = Some((call, site));
         } else if *graph.op(exit) == Op::Return {
-            found = self.last_call(exit).filter(|&(call, site)| self.is_sibling_call(exit, call, site));
+            found = self.last_call(exit).filter(|&(call, site)| {
+                let callee = graph.direct_callee(call);
+                !callee.is_some_and(|callee| is_intrinsic(self.declarations, callee))
+                    && self.is_sibling_call(exit, call, site)
+            });
         }
         if let Some((call, _)) = found {
             self.out.origin = self.origin_of(call);
@@ -84,7 +94,8 @@ impl<'a, I: Patterns> Selector<'a, I> {
         let passes_result_on = self.returned_value(exit).is_none_or(|value| {
             self.graph.find_proj(call, Output::Value(0)) == Some(value) && self.returns_alike(callee)
         });
-        passes_result_on && self.uses_only_registers(callee)
+        let has_work_after = I::has_work_after(self.declarations.types(), self.own_signature(), callee);
+        passes_result_on && !has_work_after && self.uses_only_registers(callee)
     }
 
     /// Whether the callee is weak. If nothing defines it, the linker makes a `nop` of a call. It does the same to a

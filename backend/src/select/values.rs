@@ -199,6 +199,12 @@ impl<I: Patterns> Selector<'_, I> {
         self.graph.block(node) == Some(self.flow.cfg.node(self.block))
     }
 
+    /// Whether the node is computed outside the current block's loop.
+    pub(crate) fn is_hoisted(&self, node: Node) -> bool {
+        let block = self.graph.block(node).and_then(|block| self.flow.cfg.id(block));
+        block.is_some_and(|block| self.flow.loops.depth(block) < self.flow.loops.depth(self.block))
+    }
+
     /// Whether `next`, which is computed from `variable`, flows back into it, as a loop's `i + 1` does into its `Phi`.
     pub(crate) fn steps(&self, next: Node, variable: Node) -> bool {
         self.graph.users(next).take(USERS_SEARCHED).any(|user| user == variable)

@@ -11,7 +11,7 @@ mod syntax;
 
 use std::ops::Range;
 
-use firth::irgraph::ReadError;
+use firth::irgraph::{ReadError, Target};
 use firth::prelude::Program;
 
 use crate::declarations::Classes;
@@ -41,18 +41,18 @@ struct Mistake {
 
 type Result<T> = std::result::Result<T, Mistake>;
 
-/// The program in `source`, with a C `main` that runs it, or its first error. `file` names it in errors.
-pub fn translate(file: &str, source: &str) -> std::result::Result<Program, ReadError> {
-    build(source).map_err(|mistake| ReadError::new(file, source, mistake.span, mistake.cause))
+/// The program in `source` for a target, with a C `main` that runs it, or its first error. `file` names it in errors.
+pub fn translate(file: &str, source: &str, target: Target) -> std::result::Result<Program, ReadError> {
+    build(source, target).map_err(|mistake| ReadError::new(file, source, mistake.span, mistake.cause))
 }
 
-fn build(source: &str) -> Result<Program> {
+fn build(source: &str, target: Target) -> Result<Program> {
     let tokens = lexer::tokens(source)?;
     let literals = tokens.iter().filter(|(token, _)| *token == Token::Text);
     let literals: Vec<&str> = literals.map(|(_, word)| word.text.trim_matches('"')).collect();
     let mut syntax = lexer::tokens(LIBRARY).and_then(parser::parse).expect("the library is valid");
     syntax.extend(parser::parse(tokens)?);
-    let mut program = Program::default();
+    let mut program = Program::new(target);
     let classes = Classes::declare(&mut program, &syntax)?;
     generate::define(&mut program, &classes, &literals)?;
     Ok(program)

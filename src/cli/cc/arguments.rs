@@ -72,13 +72,15 @@ pub(super) struct Arguments {
     pub other_inputs: Vec<PathBuf>,
     pub for_clang: Vec<String>,
     pub for_firth: Vec<String>,
-    /// For clang as the code generator of a target that has no back end.
+    /// For clang, where it is the code generator.
     pub for_generator: Vec<String>,
     pub for_assembler: Vec<String>,
     /// The `-mcpu`, `-march` and `-mfpu` that hold on ARM32.
     pub processor: Vec<String>,
     /// The last `-O`.
     level: Option<String>,
+    /// LLVM is to generate the code, although Firth has a back end for the target.
+    pub llvm_back_end: bool,
     pub function_sections: bool,
     pub data_sections: bool,
     pub dependencies: Dependencies,
@@ -233,6 +235,7 @@ impl Arguments {
             ("-x", Some(language)) => self.language = Some(Language::named(language)?),
             ("-Xfirth", Some(word)) => self.for_firth.push(word.into()),
             ("-emit-llvm", _) => self.emit_llvm = true,
+            ("--llvm-back-end", _) => self.llvm_back_end = true,
             ("-v", _) => self.verbose = true,
             ("-rpath" | "-export-dynamic", _) => {
                 self.add_linker_options(flag.words().flat_map(|word| ["-Xlinker".into(), word]));

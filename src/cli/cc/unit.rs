@@ -244,7 +244,7 @@ impl Work<'_> {
                 driver
                     .run(pipeline, &mut program)
                     .map_err(|failure| Error::in_file(job.input.name(), failure))?;
-                if firth_backend::has_back_end(program.target()) {
+                if firth_backend::has_back_end(program.target()) && !self.arguments.llvm_back_end {
                     return self.generate(program, &job, pipeline, driver);
                 }
                 refuse_back_end_edits(pipeline)?;

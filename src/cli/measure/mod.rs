@@ -48,9 +48,12 @@ pub(super) struct Measure {
     /// Also count the instructions executed under QEMU
     #[arg(long)]
     arm: bool,
-    /// Time each variant on this machine, with LLVM as the code generator; implies --target host and --no-interpreter
+    /// Time each variant on this machine; implies --target host and --no-interpreter
     #[arg(long, conflicts_with = "arm")]
     native: bool,
+    /// Have LLVM generate the code, in place of Firth's back end
+    #[arg(long)]
+    llvm_back_end: bool,
     /// Time each variant so often [default: 10]
     #[arg(long, value_name = "N", requires = "native")]
     runs: Option<NonZeroU32>,
@@ -201,6 +204,7 @@ impl Measure {
         // A program that runs long enough to be timed would take minutes in the interpreter.
         experiment.interpret = !self.no_interpreter && !self.native;
         (experiment.arm, experiment.native, experiment.repeats) = (self.arm, self.native, self.repeat);
+        experiment.llvm_back_end = self.llvm_back_end;
         experiment.runs = self.runs.unwrap_or(experiment.runs);
         (experiment.arguments, experiment.command) = (self.arguments.clone(), quoted(&self.command_line));
         experiment.max_steps = self.max_steps.unwrap_or(experiment.max_steps);

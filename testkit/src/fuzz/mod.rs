@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use firth_corpus::{Error, Toolchain};
-use firth_irgraph::{Opcode, Target};
+use firth_irgraph::Opcode;
 use firth_transform::{Pass, Pipeline};
 use rayon::prelude::*;
 
@@ -58,10 +58,10 @@ pub struct Campaign {
     pub random_passes: bool,
     /// How many optional changes the passes may make to each program. The default is no limit.
     pub fuel: Option<u64>,
-    /// Also compiles each program with the ARM32 back end at both levels, and runs it under QEMU. The default is off.
-    pub arm: bool,
-    /// Also exports each program, compiles it with LLVM's -O2, and runs it: directly if this machine is the target,
-    /// and otherwise under QEMU. The default is off.
+    /// Also compiles each program with Firth's back end at both levels, and runs it: directly if this machine is the
+    /// target, and otherwise under QEMU. The default is off.
+    pub back_end: bool,
+    /// Also exports each program, compiles it with LLVM's -O2, and runs that in the same way. The default is off.
     pub llvm: bool,
     /// Your own programs, generator and library. Those programs run only in the interpreter.
     pub inputs: Inputs,
@@ -103,7 +103,7 @@ impl Campaign {
             pipeline,
             random_passes: false,
             fuel: None,
-            arm: false,
+            back_end: false,
             llvm: false,
             inputs: Inputs::default(),
             features,
@@ -142,13 +142,13 @@ impl Campaign {
     }
 
     fn compiles(&self) -> bool {
-        self.arm || self.llvm
+        self.back_end || self.llvm
     }
 
     fn check_tools(&self) -> firth_corpus::Result<()> {
         let target = self.features.target;
-        if self.arm && target != Target::Arm32 {
-            let message = format!("the ARM32 back end cannot compile programs for {target}");
+        if self.back_end && !firth_backend::has_back_end(target) {
+            let message = format!("Firth has no back end for {target}");
             return Err(Error::Unexpected(message));
         }
         if self.compiles() && !self.inputs.are_built_in() {
@@ -209,7 +209,7 @@ impl Run<'_> {
             report.summary.absorb(summary);
             self.progress.advance(1);
         }
-        if self.campaign.arm {
+        if self.campaign.back_end {
             let jobs: Vec<Job> = to_compile.iter().flat_map(Job::for_back_end).collect();
             self.compare_compiled(&jobs, &mut report)?;
         }

@@ -54,7 +54,7 @@ fn what_goes_wrong_only_on_arm_is_found_and_reduced() {
         Ok(graph.stamp() != before)
     });
     let mut campaign = Campaign::new(Pipeline::from_iter([variadic]));
-    (campaign.arm, campaign.max_findings, campaign.features) = (true, 1, Features::none());
+    (campaign.back_end, campaign.max_findings, campaign.features) = (true, 1, Features::none());
     (campaign.features.floats, campaign.features.size) = (true, 40);
     let report = campaign.run(0..20, &()).unwrap();
     let [found] = &report.findings[..] else { panic!("{report}") };

@@ -11,7 +11,7 @@ use super::{AssembledFunction, ehabi};
 use crate::arm32::inst::Inst;
 use crate::object::{
     DwarfDescription, ElfDescription, FileOptions, FunctionBody, Image, MappingSymbols, Module,
-    NamedRelocation, ObjectTarget, RelocationClass, Section, SectionImage, Unwritable,
+    NamedRelocation, ObjectTarget, RelocationClass, Section, SectionImage, TypeReference, Unwritable,
 };
 
 /// How far ahead of an instruction `pc` reads.
@@ -25,7 +25,11 @@ static DESCRIPTION: ElfDescription = ElfDescription {
     absolute: elf::R_ARM_ABS32,
     absolute_32: elf::R_ARM_ABS32,
     distance_32: NamedRelocation { kind: elf::R_ARM_REL32, name: "R_ARM_REL32" },
-    type_info: NamedRelocation { kind: elf::R_ARM_TARGET2, name: "R_ARM_TARGET2" },
+    type_info: TypeReference {
+        kind: elf::R_ARM_TARGET2,
+        before: "\t.reloc ., R_ARM_TARGET2, ",
+        after: "\n\t.4byte 0\n",
+    },
     mapping_symbols: Some(MappingSymbols { code: "$a", data: "$d" }),
     function_align: 4,
     max_text_bytes: BRANCH_REACH / 2,
@@ -35,6 +39,7 @@ static DESCRIPTION: ElfDescription = ElfDescription {
         stack_pointer: gimli::Arm::SP,
         return_address: gimli::Arm::LR,
         pushed_by_call: 0,
+        has_eh_frame: false,
     },
 };
 

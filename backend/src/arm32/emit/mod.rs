@@ -19,4 +19,3 @@ pub(crate) use elf::write;
 pub(crate) use function::{AssembledFunction, assemble, list};
 
 pub(crate) use crate::code::{JumpTable, Origin};
-pub(super) use crate::object::names::spell_symbol;

@@ -7,7 +7,7 @@ use firth_irgraph::Sign;
 
 use super::{
     Address, AluOp, CompareOp, Condition, Conversion, FloatOp, FloatUnaryOp, Half, Indexing, Inst, Kind,
-    Label, MultipleMode, Offset, Operand2, Precision, Reg, Shift, ShiftOp, Sym, UnaryOp, Via, Width,
+    MultipleMode, Offset, Operand2, Precision, Reg, Shift, ShiftOp, Sym, UnaryOp, Via, Width,
 };
 
 /// Writes `mnemonic parts; suffix => operands`, with the condition after the mnemonic.
@@ -234,12 +234,6 @@ impl Display for Sym {
             Self::Entity(entity) => write!(f, "{entity:?}"),
             Self::Label(function, number) => write!(f, "{function:?}.label{number}"),
         }
-    }
-}
-
-impl Display for Label {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, ".L{}", self.0)
     }
 }
 

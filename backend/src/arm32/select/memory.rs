@@ -267,12 +267,6 @@ impl Selector<'_> {
         Some(Address { offset: Offset::Reg { index, subtract, shift }, ..Address::at(base, 0) })
     }
 
-    /// Whether the node is computed outside the current block's loop.
-    fn is_hoisted(&self, node: Node) -> bool {
-        let block = self.graph.block(node).and_then(|block| self.flow.cfg.id(block));
-        block.is_some_and(|block| self.flow.loops.depth(block) < self.flow.loops.depth(self.block))
-    }
-
     /// An address at any distance from a register. What the addressing mode cannot hold is added first.
     pub(super) fn displaced(&mut self, mut base: Reg, offset: i32, unit: Unit) -> Address {
         let near = Offset::nearest(offset, |near| unit.allows(Offset::Imm(near)));

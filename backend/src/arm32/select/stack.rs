@@ -21,9 +21,7 @@ impl Selector<'_> {
     pub(super) fn adopt_locals(&mut self, locals: Locals) {
         self.needs.locals_size = locals.size;
         self.needs.guard = locals.guard.map(|offset| offset as i32);
-        for (node, slot) in locals.slots {
-            self.slots[node] = slot;
-        }
+        self.place_slots(locals);
     }
 
     /// The offset of so many new bytes among the locals, aligned as the stack is.

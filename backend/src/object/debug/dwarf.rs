@@ -70,6 +70,8 @@ pub(super) fn sections(
         describe_function(&mut dwarf.unit, declarations, position, subprogram, &files);
         if tables {
             add_lines(&mut lines, position, subprogram, &files);
+        }
+        if tables && !target.dwarf.has_eh_frame {
             add_frame(&mut frames, target, position, subprogram);
         }
     }
@@ -172,10 +174,10 @@ fn add_lines(lines: &mut LineProgram, position: usize, subprogram: &Subprogram, 
     lines.end_sequence(subprogram.size.into());
 }
 
-/// The frame at a function's entry, which all functions share.
-fn common_frame(target: &ElfDescription) -> CommonInformationEntry {
+/// The frame at a function's entry, which all functions share. Entries that refer to it are aligned to `address_size`.
+pub(in crate::object) fn common_frame(target: &ElfDescription, address_size: u8) -> CommonInformationEntry {
     let dwarf = &target.dwarf;
-    let encoding = Encoding { version: 1, ..encoding(target) };
+    let encoding = Encoding { version: 1, address_size, ..encoding(target) };
     // Registers are saved in words below the CFA.
     let data_alignment = -target.address_bytes.cast_signed();
     let mut common =
@@ -190,14 +192,11 @@ fn common_frame(target: &ElfDescription) -> CommonInformationEntry {
 fn add_frame(frames: &mut FrameTable, target: &ElfDescription, position: usize, subprogram: &Subprogram) {
     let mut entry = FrameDescriptionEntry::new(bounds(position)[0], subprogram.size);
     for &(offset, event) in &subprogram.description.events {
-        let instruction = match event {
-            Event::Line(_) => continue,
-            Event::FrameBase(reg, bytes) => CallFrameInstruction::Cfa(reg, bytes),
-            Event::Saved(reg, bytes) => CallFrameInstruction::Offset(reg, bytes),
-        };
-        entry.add_instruction(offset, instruction);
+        if let Some(instruction) = event.instruction() {
+            entry.add_instruction(offset, instruction);
+        }
     }
-    let common = frames.add_cie(common_frame(target));
+    let common = frames.add_cie(common_frame(target, target.address_bytes));
     frames.add_fde(common, entry);
 }
 

@@ -11,7 +11,9 @@ use std::fmt;
 
 use firth_irgraph::Location;
 use gimli::Register;
+use gimli::write::CallFrameInstruction;
 
+pub(super) use self::dwarf::common_frame;
 pub(super) use self::output::{
     add_sections, print_function_end, print_function_start, print_header, print_sections,
 };
@@ -31,8 +33,25 @@ pub(crate) enum Event {
     Line(Location),
     /// The canonical frame address (CFA), which is the caller's stack pointer, is so many bytes above this register.
     FrameBase(Register, i32),
+    /// The same, above the register that it was found from so far.
+    FrameOffset(i32),
     /// The caller's value of this register is at this offset from the CFA.
     Saved(Register, i32),
+    /// It is in the register itself.
+    Restored(Register),
+}
+
+impl Event {
+    /// What it is in call frame information, unless it is a line.
+    pub(super) fn instruction(self) -> Option<CallFrameInstruction> {
+        match self {
+            Self::Line(_) => None,
+            Self::FrameBase(register, bytes) => Some(CallFrameInstruction::Cfa(register, bytes)),
+            Self::FrameOffset(bytes) => Some(CallFrameInstruction::CfaOffset(bytes)),
+            Self::Saved(register, bytes) => Some(CallFrameInstruction::Offset(register, bytes)),
+            Self::Restored(register) => Some(CallFrameInstruction::Restore(register)),
+        }
+    }
 }
 
 /// The assembler's directive.
@@ -41,6 +60,8 @@ impl fmt::Display for Event {
         match *self {
             Self::Line(at) => write!(f, ".loc {} {} {}", at.file().index() + 1, at.line(), at.column()),
             Self::FrameBase(Register(number), offset) => write!(f, ".cfi_def_cfa {number}, {offset}"),
+            Self::FrameOffset(offset) => write!(f, ".cfi_def_cfa_offset {offset}"),
+            Self::Restored(Register(number)) => write!(f, ".cfi_restore {number}"),
             Self::Saved(Register(number), offset) => write!(f, ".cfi_offset {number}, {offset}"),
         }
     }

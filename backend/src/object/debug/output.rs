@@ -68,7 +68,9 @@ fn within(module: &Module<'_>, subprogram: &Subprogram, offset: u32) -> Position
 /// Numbers the source files, before any code.
 pub(in crate::object) fn print_header(module: &Module<'_>, out: &mut Vec<u8>) {
     if subprograms(module).next().is_some() {
-        put!(out, "\t.cfi_sections {FRAME_TABLE}\n");
+        if !module.description.dwarf.has_eh_frame {
+            put!(out, "\t.cfi_sections {FRAME_TABLE}\n");
+        }
         for (path, number) in dwarf::file_paths(module.declarations).zip(1..) {
             put!(out, "\t.file {number} {}\n", string(&path));
         }
@@ -77,14 +79,14 @@ pub(in crate::object) fn print_header(module: &Module<'_>, out: &mut Vec<u8>) {
 
 /// Prints the marks that a function's description needs before its code.
 pub(in crate::object) fn print_function_start(body: &FunctionBody, out: &mut Vec<u8>) {
-    if body.marks.description.is_some() {
+    if body.marks.description.is_some() || body.marks.unwinding.is_some() {
         put!(out, "{}:\n\t.cfi_startproc\n", bound_name(body.function, "low"));
     }
 }
 
 /// Prints the marks that a function's description needs after its code.
 pub(in crate::object) fn print_function_end(body: &FunctionBody, out: &mut Vec<u8>) {
-    if body.marks.description.is_some() {
+    if body.marks.description.is_some() || body.marks.unwinding.is_some() {
         put!(out, "\t.cfi_endproc\n{}:\n", bound_name(body.function, "high"));
     }
 }

@@ -11,7 +11,7 @@ use crate::object::module::Resolution;
 use crate::object::sections::{Content, Piece, Position};
 use crate::object::symbols::SymbolData;
 use crate::object::{
-    FunctionBody, Marks, Module, Relocation, RelocationClass, Section, Sym, Unwritable, debug,
+    FunctionBody, Marks, Module, Relocation, RelocationClass, Section, Sym, Unwritable, debug, eh_frame,
 };
 
 pub(crate) struct Image<'a> {
@@ -75,6 +75,9 @@ impl<'a> Image<'a> {
         for (index, section) in sections.iter().enumerate() {
             image.fill(index, section)?;
             module.target.add_unwind_sections(&mut image, index, section);
+        }
+        if module.description.dwarf.has_eh_frame {
+            eh_frame::add_sections(&mut image);
         }
         debug::add_sections(&mut image);
         // Without this note, the linker would make the stack executable.

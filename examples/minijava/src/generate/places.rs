@@ -1,9 +1,9 @@
 //! Variables, fields and elements: what can be read and assigned.
 //!
-//! An array is one word with its length, and then its elements. A place is checked for null and for its bounds
+//! An array has its length, in the room of one element or of four `boolean`s, and then its elements. A place is checked for null and for its bounds
 //! only when it is accessed, because Java evaluates the right side of an assignment before that.
 
-use firth::irgraph::{Storage, Variable};
+use firth::irgraph::{Sign, Storage, Variable};
 use firth::prelude::{Entity, Mode, Node, Relation};
 
 use super::Body;
@@ -84,21 +84,28 @@ impl<'s> Body<'_, 's> {
             Place::Element { array, index } => {
                 let length = self.read(Place::Length { array }, Ty::INT);
                 self.require(index, Relation::ULT, length, "ArrayIndexOutOfBoundsException");
-                let (types, one) = (self.b.declarations().types(), self.int(1));
-                let elements = self.b.sel_element(types.int(32), array, one);
-                self.b.sel_element(types.of_mode(ty.mode()), elements, index)
+                let element = self.b.declarations().types().of_mode(ty.mode());
+                let position = self.after_length(ty, index);
+                self.b.sel_element(element, array, position)
             }
             Place::Local(_) | Place::Length { .. } => unreachable!("only fields and elements need this"),
         }
+    }
+
+    /// A number of elements, plus those whose room the length takes, as an integer that is as wide as an address.
+    fn after_length(&mut self, element: Ty, count: Node) -> Node {
+        let mode = self.b.declarations().data_layout().index_mode();
+        let count = self.b.resize(count, mode, Sign::Unsigned);
+        let header = self.b.int(mode, if element == Ty::BOOLEAN { 4 } else { 1 });
+        self.b.add(count, header)
     }
 
     pub(super) fn new_array(&mut self, element: Ty, length: Node) -> Node {
         let zero = self.int(0);
         self.require(length, Relation::SGE, zero, "NegativeArraySizeException");
         let types = self.b.declarations().types();
-        let word = types.data_layout().of(Mode::I32).expect("an integer has a layout");
-        let elements_in_word = self.int(if element == Ty::BOOLEAN { 4 } else { 1 });
-        let count = self.b.add(length, elements_in_word);
+        let word = types.data_layout().of(Mode::Ptr).expect("an address has a layout");
+        let count = self.after_length(element, length);
         let array = self.b.alloc(Storage::heap(types.of_mode(element.mode()), word.align), count);
         self.or_throw(array, OUT_OF_MEMORY);
         self.b.store_value(array, length);

@@ -1,7 +1,8 @@
 //! Bad programs. In each, `§` marks where the error must point.
 
 fn assert_refused(marked: &str, cause: &str) {
-    let error = minijava::translate("A.java", &marked.replace('§', "")).expect_err(marked);
+    let error =
+        minijava::translate("A.java", &marked.replace('§', ""), Default::default()).expect_err(marked);
     assert_eq!((error.cause(), error.column()), (cause, marked.find('§').unwrap() + 1), "{marked}");
 }
 
@@ -81,6 +82,9 @@ fn deep_nesting_is_refused() {
         [("", "{"), ("", "if (a) "), ("a = ", "("), ("a = ", "!"), ("a = ", "1+"), ("", "a.")]
     {
         let source = format!("class A {{ void f() {{ {start}{}", piece.repeat(10_000));
-        assert_eq!(minijava::translate("A.java", &source).unwrap_err().cause(), "this is nested too deeply");
+        assert_eq!(
+            minijava::translate("A.java", &source, Default::default()).unwrap_err().cause(),
+            "this is nested too deeply"
+        );
     }
 }

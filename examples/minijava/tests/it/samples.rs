@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use firth::irgraph::Target;
 use firth::prelude::{Program, verify_program};
 use firth_corpus::{Error, Toolchain, output};
 
@@ -16,27 +17,32 @@ fn samples() -> Vec<PathBuf> {
     samples
 }
 
-fn minijava(source: &Path, level: &str, out: &Path) -> Result<String, Error> {
-    output(Command::new(env!("CARGO_BIN_EXE_minijava")).arg(source).args([level, "-o"]).arg(out))
+fn minijava(source: &Path, target: Target, level: &str, out: &Path) -> Result<String, Error> {
+    output(
+        Command::new(env!("CARGO_BIN_EXE_minijava"))
+            .arg(source)
+            .args(["--target", target.name(), level, "-o"])
+            .arg(out),
+    )
 }
 
-/// What the program prints on ARM, when it is compiled to the file `a.s` or `a.o`.
-fn run_on_arm(source: &Path, level: &str, file: &str) -> Result<String, Error> {
+/// What the program prints, when it is compiled to the file `a.s` or `a.o`.
+fn run_on(target: Target, source: &Path, level: &str, file: &str) -> Result<String, Error> {
     let folder = tempfile::tempdir().unwrap();
     let [out, object, executable] = [file, "a.o", "a"].map(|name| folder.path().join(name));
-    minijava(source, level, &out).unwrap();
+    minijava(source, target, level, &out).unwrap();
     if out != object {
-        Toolchain::ARM32.assemble(&out, &object).unwrap();
+        Toolchain::new(target).assemble(&out, &object).unwrap();
     }
-    Toolchain::ARM32.link(&[object], &executable).unwrap();
-    Toolchain::ARM32.run(&executable)
+    Toolchain::new(target).link(&[object], &executable).unwrap();
+    Toolchain::new(target).run(&executable)
 }
 
 fn run_main(statements: &str) -> Result<String, Error> {
     let source = tempfile::NamedTempFile::new().unwrap();
     fs::write(&source, format!("class A {{ public static void main(String[] args) {{ {statements} }} }}"))
         .unwrap();
-    run_on_arm(source.path(), "-O2", "a.o")
+    run_on(Target::Arm32, source.path(), "-O2", "a.o")
 }
 
 #[test]
@@ -44,10 +50,12 @@ fn samples_verify_and_round_trip() {
     let folder = tempfile::tempdir().unwrap();
     let stored = folder.path().join("a.fir");
     for sample in samples() {
-        verify_program(&minijava::translate("a.java", &fs::read_to_string(&sample).unwrap()).unwrap())
-            .unwrap();
+        verify_program(
+            &minijava::translate("a.java", &fs::read_to_string(&sample).unwrap(), Target::Arm32).unwrap(),
+        )
+        .unwrap();
         for level in ["-O0", "-O2"] {
-            minijava(&sample, level, &stored).unwrap();
+            minijava(&sample, Target::Arm32, level, &stored).unwrap();
             let text = fs::read_to_string(&stored).unwrap();
             let program = Program::from_text("a.fir", &text).unwrap();
             verify_program(&program).unwrap();
@@ -60,11 +68,14 @@ fn samples_verify_and_round_trip() {
 fn samples_print_what_java_prints() {
     for sample in samples() {
         let expected = fs::read_to_string(sample.with_extension("out")).unwrap();
-        for (level, file) in [("-O0", "a.o"), ("-O2", "a.o"), ("-O2", "a.s")] {
+        let builds = [("-O0", "a.o"), ("-O2", "a.o"), ("-O2", "a.s")];
+        for (target, (level, file)) in
+            [Target::Arm32, Target::X86_64].into_iter().flat_map(|target| builds.map(|build| (target, build)))
+        {
             assert_eq!(
-                run_on_arm(&sample, level, file).unwrap(),
+                run_on(target, &sample, level, file).unwrap(),
                 expected,
-                "{sample:?} at {level} to {file}"
+                "{sample:?} for {target} at {level} to {file}"
             );
         }
     }
@@ -75,7 +86,8 @@ fn samples_print_the_same_by_way_of_llvm() {
     let folder = tempfile::tempdir().unwrap();
     let [exported, object, executable] = ["a.ll", "a.o", "a"].map(|name| folder.path().join(name));
     for sample in samples() {
-        let program = minijava::translate("a.java", &fs::read_to_string(&sample).unwrap()).unwrap();
+        let program =
+            minijava::translate("a.java", &fs::read_to_string(&sample).unwrap(), Target::Arm32).unwrap();
         fs::write(&exported, firth::llvm::write(&program).unwrap()).unwrap();
         let mut clang = Toolchain::ARM32.ir_compiler();
         output(clang.args(["-O2", "-fverify-intermediate-code"]).arg(&exported).arg("-o").arg(&object))
@@ -103,7 +115,8 @@ fn an_array_larger_than_memory_is_an_error_that_can_be_caught() {
 fn a_byte_order_mark_and_carriage_returns_change_nothing() {
     let source = fs::read_to_string(&samples()[0]).unwrap();
     let saved = format!("\u{feff}{}", source.replace('\n', "\r\n"));
-    let [clean, saved] = [source, saved].map(|text| minijava::translate("a.java", &text).unwrap().to_text());
+    let [clean, saved] =
+        [source, saved].map(|text| minijava::translate("a.java", &text, Target::Arm32).unwrap().to_text());
     assert_eq!(clean, saved);
 }
 
@@ -113,7 +126,7 @@ fn a_bad_program_is_located_and_leaves_the_output_alone() {
     let [source, out] = ["Bad.java", "a.o"].map(|name| folder.path().join(name));
     fs::write(&source, "class A {\n  B b;\n}\n").unwrap();
     fs::write(&out, "earlier").unwrap();
-    let Err(Error::Failed(_, status, message)) = minijava(&source, "-O2", &out) else {
+    let Err(Error::Failed(_, status, message)) = minijava(&source, Target::Arm32, "-O2", &out) else {
         panic!("it must fail")
     };
     assert_eq!(status.code(), Some(1));

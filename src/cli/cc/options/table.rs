@@ -9,7 +9,7 @@ const ALL: &[Target] = Target::ALL;
 const ARM32: &[Target] = &[Target::Arm32];
 const X86_64: &[Target] = &[Target::X86_64];
 const AARCH64: &[Target] = &[Target::AArch64];
-/// The targets for which LLVM generates the code.
+/// The targets for which LLVM can generate the code.
 const BY_LLVM: &[Target] = &[Target::X86_64, Target::AArch64];
 
 const fn row(
@@ -137,18 +137,19 @@ pub(super) static TABLE: &[Row] = &[
     row(ARM32, Refused, "-mexecute-only -mpure-code -mslow-flash-data",
         "Firth keeps constants and jump tables among the code"),
 
-    // The targets without a back end.
+    // The 64-bit targets.
+    row(BY_LLVM, Driver, "--llvm-back-end", "LLVM generates the code, as it does in any case for AArch64"),
     row(BY_LLVM, FrontEndAndGenerator,
-        "-march=* -mcpu=* -mtune=* -mcmodel=* -fno-pic -fno-PIC -fno-pie -fno-PIE -f[no-]plt \
-         -f[no-]zero-initialized-in-bss -fzero-call-used-regs=* -mgeneral-regs-only",
-        "LLVM's code generator obeys them"),
+        "-march=* -mcpu=* -mtune=* -mcmodel=* -fno-pic -fno-PIC -fno-pie -fno-PIE -f[no-]plt -fzero-call-used-regs=* \
+         -mgeneral-regs-only",
+        "they become attributes, which the code generator obeys, or else refuses by name"),
     row(X86_64, FrontEndAndGenerator,
         "-m64 -fcf-protection* -m[no-]red-zone -mfpmath=sse -m[no-]mmx -m[no-]sse* -m[no-]ssse3 -m[no-]avx* \
          -m[no-]fma -m[no-]f16c -m[no-]bmi* -m[no-]popcnt -m[no-]lzcnt -m[no-]movbe -m[no-]cx16 -m[no-]aes \
          -m[no-]pclmul -m[no-]sha -m[no-]crc32 -m[no-]adx",
-        "LLVM's code generator obeys them"),
+        "the same holds for these, and Firth's own code keeps to the baseline instructions"),
     row(AARCH64, FrontEndAndGenerator,
-        "-mbranch-protection=* -m[no-]outline-atomics -m[no-]unaligned-access -mstrict-align -ffixed-x* \
+        "-f[no-]zero-initialized-in-bss -mbranch-protection=* -m[no-]outline-atomics -m[no-]unaligned-access -mstrict-align -ffixed-x* \
          -mlittle-endian -m[no-]fix-cortex-a53-835769",
         "LLVM's code generator obeys them"),
 

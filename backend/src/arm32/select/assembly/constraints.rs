@@ -1,9 +1,9 @@
-//! Reading LLVM's constraint strings. The alternatives of an operand are pooled: any of them will do.
+//! The letters and register names of constraints on ARM.
 
-use super::Refusal;
 use crate::arm32::inst::Reg;
 use crate::arm32::registers::set_of;
 use crate::machine::{Class, RegisterSet};
+use crate::select::assembly::{self, Codes, Refusal, braced};
 
 /// r8-r12 and lr.
 const HIGH: RegisterSet = RegisterSet(0x5f00);
@@ -34,95 +34,34 @@ impl Choice {
     }
 }
 
-/// What one output or input allows.
-#[derive(Debug, Default)]
-pub(super) struct Constraint<'a> {
-    pub(super) text: &'a str,
-    pub(super) is_output: bool,
-    /// An output that is written before all inputs are read.
-    pub(super) is_early: bool,
-    /// Its argument is the operand's address.
-    pub(super) is_indirect: bool,
-    /// The output whose place this input shares.
-    pub(super) tie: Option<usize>,
-    pub(super) choices: Vec<Choice>,
-    pub(super) allows_memory: bool,
-    /// The letters that allow constants.
-    pub(super) constants: Vec<char>,
-}
+pub(super) type Constraint<'a> = assembly::Constraint<'a, Choice>;
 
-/// The operands' constraints, in the order in which the template numbers them, and the clobbered registers.
-pub(super) fn parse(text: &str) -> Result<(Vec<Constraint<'_>>, RegisterSet), Refusal> {
-    let mut operands = Vec::new();
-    let mut clobbers = RegisterSet::default();
-    for entry in text.split_terminator(',') {
-        match entry.strip_prefix('~').and_then(braced) {
-            Some(name) => clobbers |= clobbered(&name)?,
-            None => operands.push(operand(entry)?),
-        }
-    }
-    Ok((operands, clobbers))
-}
-
-fn operand(text: &str) -> Result<Constraint<'_>, Refusal> {
-    let mut constraint = Constraint { text, is_output: text.starts_with('='), ..Constraint::default() };
-    let mut rest = text.strip_prefix('=').unwrap_or(text);
-    while !rest.is_empty() {
-        let (code, after) = split_code(rest).ok_or_else(|| constraint.unknown())?;
-        constraint.add(code)?;
-        rest = after;
-    }
-    Ok(constraint)
-}
-
-/// Splits off the first code: a letter, `^` and two letters, a number, or a register in braces.
-fn split_code(text: &str) -> Option<(&str, &str)> {
-    let length = match text.chars().next()? {
-        '{' => text.find('}')? + 1,
-        '^' => 3,
-        '0'..='9' => text.bytes().take_while(u8::is_ascii_digit).count(),
-        _ => 1,
-    };
-    text.split_at_checked(length)
-}
-
-impl Constraint<'_> {
-    fn add(&mut self, code: &str) -> Result<(), Refusal> {
+impl Codes for Choice {
+    fn add(constraint: &mut Constraint, code: &str) -> Result<bool, Refusal> {
         match code {
-            // The bar between alternatives, and the mark of operands that may be exchanged.
-            "|" | "%" => {}
-            "&" => self.is_early = true,
-            "*" => self.is_indirect = true,
             // In A32 every core register is a low one.
-            "r" | "l" | "p" => self.choices.push(Choice::Any(Class::Integer)),
-            "h" => self.choices.push(Choice::Among(Class::Integer, HIGH)),
-            "^Te" => self.choices.push(Choice::Among(Class::Integer, EVEN)),
-            "^To" => self.choices.push(Choice::Among(Class::Integer, ODD)),
-            "w" | "t" => self.choices.push(Choice::Any(Class::Float)),
-            "x" => self.choices.push(Choice::Among(Class::Float, LOW_DOUBLES)),
-            "m" | "o" | "V" | "Q" | "<" | ">" => self.allows_memory = true,
-            "i" | "n" | "s" | "j" | "I" | "J" | "K" | "L" | "M" => self.constants.extend(code.chars()),
-            "X" => {
-                self.choices.extend(Class::ALL.map(Choice::Any));
-                self.constants.push('i');
-                self.allows_memory = true;
-            }
-            _ if code.starts_with("^U") => self.allows_memory = true,
-            _ if let Some(name) = braced(code) => self.choices.push(named(&name)?),
-            _ if let (Ok(output), false) = (code.parse(), self.is_output) => self.tie = Some(output),
-            _ => return Err(self.unknown()),
+            "r" | "l" | "p" => constraint.choices.push(Choice::Any(Class::Integer)),
+            "h" => constraint.choices.push(Choice::Among(Class::Integer, HIGH)),
+            "^Te" => constraint.choices.push(Choice::Among(Class::Integer, EVEN)),
+            "^To" => constraint.choices.push(Choice::Among(Class::Integer, ODD)),
+            "w" | "t" => constraint.choices.push(Choice::Any(Class::Float)),
+            "x" => constraint.choices.push(Choice::Among(Class::Float, LOW_DOUBLES)),
+            "Q" => constraint.allows_memory = true,
+            "j" | "I" | "J" | "K" | "L" | "M" => constraint.constants.extend(code.chars()),
+            _ if code.starts_with("^U") => constraint.allows_memory = true,
+            _ if let Some(name) = braced(code) => constraint.choices.push(named(&name)?),
+            _ => return Ok(false),
         }
-        Ok(())
+        Ok(true)
     }
 
-    fn unknown(&self) -> Refusal {
-        format!("the constraint {:?} is unknown", self.text)
+    fn any(class: Class) -> Self {
+        Self::Any(class)
     }
-}
 
-/// The name between braces, in lower case.
-fn braced(code: &str) -> Option<String> {
-    Some(code.strip_prefix('{')?.strip_suffix('}')?.to_ascii_lowercase())
+    fn clobbered(name: &str) -> Result<RegisterSet, Refusal> {
+        clobbered(name)
+    }
 }
 
 /// A register's name as the letter of its bank and its number there.

@@ -23,18 +23,12 @@ use crate::arm32::inst::{Address, Half, Kind, Reg, ShiftOp, Width, mov, shifted}
 use crate::arm32::template::{Filling, Template};
 use crate::machine::{Class, Effect, Operand, Role};
 use crate::object::names::is_mentioned;
-
-/// Why a piece of assembly cannot be compiled.
-type Refusal = String;
+use crate::select::assembly::{Refusal, is_empty, parse};
 
 /// The virtual registers that a group starts and ends as.
 struct Contents {
     before: Regs,
     after: Regs,
-}
-
-fn is_empty(assembly: &InlineAssembly) -> bool {
-    assembly.template.as_bytes().trim_ascii().is_empty()
 }
 
 /// The words by which a template reads `pc`, holds encoded instructions, or chooses the instruction set. Any other
@@ -100,10 +94,7 @@ fn is_use_of(operand: &Operand, physical: Reg) -> bool {
 
 impl Selector<'_> {
     pub(super) fn select_assembly(&mut self, node: Node, assembly: &InlineAssembly) -> Result<(), PassError> {
-        self.emit_assembly(node, assembly).map_err(|cause| {
-            let message = format!("in the inline assembly {:?}: {cause}", assembly.template);
-            PassError::new(message).at(self.graph.location(node))
-        })
+        self.emit_assembly(node, assembly).map_err(|cause| self.assembly_error(node, assembly, &cause))
     }
 
     fn emit_assembly(&mut self, node: Node, assembly: &InlineAssembly) -> Result<(), Refusal> {
@@ -117,7 +108,7 @@ impl Selector<'_> {
         }
         self.needs.aligns_stack |= assembly.align_stack;
         let text = assembly.constraints.to_string();
-        let (constraints, clobbers) = constraints::parse(&text)?;
+        let (constraints, clobbers) = parse(&text)?;
         let Plan { places, mut groups, computed, .. } = self.plan_operands(node, assembly, &constraints)?;
         pinning::pin(&mut groups, clobbers, self.subtarget.reserved)?;
 
@@ -145,14 +136,6 @@ impl Selector<'_> {
             self.deliver_output(node, group, &contents.after);
         }
         Ok(())
-    }
-
-    /// A number that no other instruction of the program has: Cantor's pairing of function and position.
-    fn unique_number(&self) -> u64 {
-        let function = self.graph.function().index() as u64;
-        let position = self.out.codes.len() as u64;
-        let sum = function + position;
-        sum * (sum + 1) / 2 + position
     }
 
     /// Emits what fills a group, and makes the registers that it leaves its output in.

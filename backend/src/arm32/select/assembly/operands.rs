@@ -1,17 +1,16 @@
 //! Matching constraints with arguments and results, and choosing among their alternatives: a constant if one
 //! fits, else registers, else memory.
 
-use firth_irgraph::{InlineAssembly, Mode, Node, Op, Symbol};
+use firth_irgraph::{InlineAssembly, Mode, Node};
 
-use super::Refusal;
 use super::constraints::{Choice, Constraint};
-use crate::arm32::emit::spell_symbol;
-use crate::arm32::inst::{Half, Operand2, Reg, Sym};
+use crate::arm32::inst::{Half, Operand2, Reg};
 use crate::arm32::select::Regs;
 use crate::arm32::select::Selector;
 use crate::arm32::select::packing::Packing;
 use crate::arm32::template::Filling;
 use crate::machine::Class;
+use crate::select::assembly::{Refusal, Subject, is_empty, subjects, tied_inputs};
 
 /// An input of more words goes in memory if it may.
 const MOST_WORDS_IN_REGISTERS: usize = 4;
@@ -63,13 +62,6 @@ pub(super) enum Input {
 pub(super) enum Sink {
     Result { number: u32, mode: Mode, packing: Packing },
     Memory { address: Node, bytes: usize },
-}
-
-/// What a constraint applies to.
-#[derive(Clone, Copy)]
-enum Subject {
-    Argument(Node),
-    Result(u32, Mode),
 }
 
 impl<'a> Group<'a> {
@@ -130,42 +122,6 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn unmet(constraint: &Constraint) -> Refusal {
-    format!("an operand does not fit its constraint {:?}", constraint.text)
-}
-
-/// What each constraint applies to, if their numbers agree. A direct output is a result, and all else an argument.
-fn subjects(constraints: &[Constraint], arguments: &[Node], results: &[Mode]) -> Option<Vec<Subject>> {
-    let mut arguments = arguments.iter();
-    let mut results = (0..).zip(results);
-    let mut subjects = Vec::new();
-    for constraint in constraints {
-        if constraint.is_output && !constraint.is_indirect {
-            let (number, &mode) = results.next()?;
-            subjects.push(Subject::Result(number, mode));
-        } else {
-            subjects.push(Subject::Argument(*arguments.next()?));
-        }
-    }
-    let are_all_taken = arguments.next().is_none() && results.next().is_none();
-    are_all_taken.then_some(subjects)
-}
-
-/// For each output, the argument that starts in its place.
-fn tied_inputs(constraints: &[Constraint], subjects: &[Subject]) -> Result<Vec<Option<Node>>, Refusal> {
-    let mut tied = vec![None; constraints.len()];
-    for (index, (constraint, &subject)) in constraints.iter().zip(subjects).enumerate() {
-        let (Some(output), Subject::Argument(argument)) = (constraint.tie, subject) else { continue };
-        if output >= index || !constraints[output].is_output || tied[output].is_some() {
-            return Err(format!("the constraint {:?} names no output of its own", constraint.text));
-        }
-        if !constraint.is_indirect {
-            tied[output] = Some(argument);
-        }
-    }
-    Ok(tied)
-}
-
 /// Whether one of gcc's letters for constants allows this value.
 fn fits(letter: char, value: i64) -> bool {
     let is_word = i32::try_from(value).is_ok();
@@ -192,18 +148,16 @@ impl Selector<'_> {
         assembly: &InlineAssembly,
         constraints: &[Constraint<'c>],
     ) -> Result<Plan<'c>, Refusal> {
-        let (_memory, arguments) = self.graph.inputs(node).split_first().expect("an Asm takes memory");
-        let subjects = subjects(constraints, arguments, &assembly.results)
-            .ok_or("the constraints do not match the arguments and results in number")?;
+        let subjects = subjects(constraints, self.graph, node, assembly)?;
         let tied = tied_inputs(constraints, &subjects)?;
-        let mut plan = Plan { is_empty: super::is_empty(assembly), ..Plan::default() };
+        let mut plan = Plan { is_empty: is_empty(assembly), ..Plan::default() };
         for (index, constraint) in constraints.iter().enumerate() {
             let place = match (constraint.tie, subjects[index]) {
                 (Some(output), _) => plan.places[output].clone(),
                 (None, Subject::Result(number, mode)) => {
                     let packing = self.packing_of(mode)?;
                     let mut group =
-                        Group::for_value(constraint, &packing).ok_or_else(|| unmet(constraint))?;
+                        Group::for_value(constraint, &packing).ok_or_else(|| constraint.unmet())?;
                     group.input = tied[index].map(|input| self.value_input(input)).transpose()?;
                     group.output = Some(Sink::Result { number, mode, packing });
                     group.is_early = constraint.is_early;
@@ -237,12 +191,12 @@ impl Selector<'_> {
         tied_input: Option<Node>,
     ) -> Result<Place, Refusal> {
         if self.graph.mode(address) != Mode::Ptr {
-            return Err(unmet(constraint));
+            return Err(constraint.unmet());
         }
         match tied_input {
             Some(input) => {
                 let packing = self.packing_of(self.graph.mode(input))?;
-                let mut group = Group::for_value(constraint, &packing).ok_or_else(|| unmet(constraint))?;
+                let mut group = Group::for_value(constraint, &packing).ok_or_else(|| constraint.unmet())?;
                 group.output = Some(Sink::Memory { address, bytes: packing.bytes() });
                 group.input = Some(Input::Value(input, packing));
                 group.is_early = constraint.is_early;
@@ -250,7 +204,7 @@ impl Selector<'_> {
             }
             None if plan.is_empty => Ok(Place::Unseen),
             None if constraint.allows_memory => Ok(plan.add_address(constraint, self.value_input(address)?)),
-            None => Err(unmet(constraint)),
+            None => Err(constraint.unmet()),
         }
     }
 
@@ -276,7 +230,7 @@ impl Selector<'_> {
             _ if constraint.allows_memory => {
                 Ok(plan.add_address(constraint, Input::AddressOfCopy(value, packing)))
             }
-            _ => Err(unmet(constraint)),
+            _ => Err(constraint.unmet()),
         }
     }
 
@@ -300,15 +254,6 @@ impl Selector<'_> {
     fn symbol_filling(&self, node: Node) -> Option<Filling> {
         let address = self.source_node(node, 0)?;
         let (base, offset) = self.as_constant_offset(address).unwrap_or((address, 0));
-        let symbol = match *self.graph.op(base) {
-            Op::SymConst(Symbol::Address(entity)) => Sym::Entity(entity),
-            Op::SymConst(Symbol::Label(function, label)) => Sym::Label(function, label),
-            _ => return None,
-        };
-        let mut text = spell_symbol(self.declarations, symbol);
-        if offset != 0 {
-            text.extend(format!("{offset:+}").bytes());
-        }
-        Some(Filling::Symbol(text))
+        self.spelled_address(base, offset.into()).map(Filling::Symbol)
     }
 }
