@@ -9,7 +9,7 @@ use firth_corpus::{Toolchain, output};
 
 use crate::support::{Scratch, must};
 
-const FRAMES: &str = "#include <stdarg.h>
+pub const FRAMES: &str = "#include <stdarg.h>
 volatile int sink;
 #define APART __attribute__((noinline))
 APART static int leaf(int x) {

@@ -39,3 +39,4 @@ mod tables;
 mod trace;
 mod validate;
 mod views;
+mod x86_64;

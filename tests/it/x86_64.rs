@@ -1,0 +1,141 @@
+//! The back end for x86-64. Programs print what gcc's build of them prints, and work with gdb and the dynamic linker.
+//!
+//! A `NAME.peer.c` is compiled by gcc and linked in. A program with a comment that begins `Needs an assembler:` is
+//! compiled only to assembly, and one with `Only for ARM:` is left out.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use firth::irgraph::Target;
+use firth_corpus::{Error, IrKind, Result, Source, Toolchain, output};
+use rayon::prelude::*;
+
+use crate::support::{Scratch, cache, must};
+
+const X86_64: Toolchain = Toolchain::new(Target::X86_64);
+
+fn programs() -> Vec<PathBuf> {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+    let files = ["programs", "targets", "x86-64"].map(|folder| fs::read_dir(tests.join(folder)).unwrap());
+    let is_program = |path: &PathBuf| {
+        let name = path.to_str().unwrap();
+        (name.ends_with(".c") || name.ends_with(".cpp")) && !name.ends_with(".peer.c")
+    };
+    let all = files.into_iter().flatten().map(|entry| entry.unwrap().path()).filter(is_program);
+    all.filter(|path| !says(path, "Only for ARM:")).collect()
+}
+
+fn says(path: &Path, words: &str) -> bool {
+    fs::read_to_string(path).unwrap().contains(words)
+}
+
+fn by_gcc(source: &Path) -> Result<PathBuf> {
+    cache().compiled(X86_64.gcc().args(["-O1", "-w", "-Wno-psabi", "-c"]), source, "o")
+}
+
+/// What the program prints when it is made of this object and its peer.
+fn printed(scratch: &Scratch, source: &Path, object: PathBuf) -> Result<String> {
+    let peer = Some(source.with_extension("peer.c")).filter(|peer| peer.exists());
+    let objects: Vec<PathBuf> =
+        [object].into_iter().chain(peer.map(|peer| by_gcc(&peer)).transpose()?).collect();
+    X86_64.link(&objects, &scratch.path("executable"))?;
+    X86_64.run(&scratch.path("executable"))
+}
+
+fn check(source: &Path) -> Result<()> {
+    let scratch = Scratch::new();
+    let expected = printed(&scratch, source, by_gcc(source)?)?;
+    let direct = if says(source, "Needs an assembler:") { "s" } else { "o" };
+    let builds =
+        [(IrKind::Debug, "-O0", direct), (IrKind::Raw, "-O2", direct), (IrKind::Optimised, "-O2", "s")];
+    for (kind, level, extension) in builds {
+        let ir = Source::new(source).ir_for(X86_64, kind, &cache())?;
+        let compiled = scratch.compile(&ir, &[level, "--verify-each"], extension)?;
+        let found = printed(&scratch, source, compiled)?;
+        if found != expected {
+            return Err(Error::Unexpected(format!("{kind:?} {level} prints\n{found}\nand not\n{expected}")));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn programs_print_what_gccs_build_prints() {
+    let failure =
+        |source: &PathBuf| check(source).err().map(|error| format!("{}: {error}", source.display()));
+    let failures: Vec<String> = programs().par_iter().filter_map(failure).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[track_caller]
+fn cc(scratch: &Scratch, arguments: &str) {
+    must(output(&mut scratch.command(&format!("cc --target=x86-64 {arguments}"))));
+}
+
+#[test]
+fn an_object_cannot_have_assembly_that_needs_an_assembler() {
+    let scratch = Scratch::with("a.c", "void spin(void) { __asm__(\"1: jmp 1b\"); }");
+    let ended = scratch.with_tools("compile a.c --target x86-64 -o a.o");
+    assert!(ended.code == Some(1) && ended.said.contains("\"spin\" has inline assembly"), "{ended:?}");
+    cc(&scratch, "-c a.c");
+}
+
+#[test]
+fn a_shared_library_has_thread_locals_throws_and_can_be_interposed() {
+    let library = "thread_local int calls = 40;\nint shared = 1;\nint hook() { return 0; }\n\
+                   struct Note { ~Note() { shared *= 2; } };\n\
+                   int work(int x) { Note note; static thread_local int own; calls += ++own; if (x) throw calls + hook(); return 0; }";
+    let main = "#include <cstdio>\n#include <thread>\nextern thread_local int calls;\nextern int shared;\nint work(int);\n\
+                int hook() { return 100; }\n\
+                int main() { std::thread([] { work(0); }).join(); work(0);\n\
+                try { work(1); } catch (int thrown) { printf(\"%d %d %d\\n\", thrown, calls, shared); } }";
+    let scratch = Scratch::with_files(&[("library.cpp", library), ("main.cpp", main)]);
+    for level in ["-O0", "-O2"] {
+        cc(
+            &scratch,
+            &format!("{level} -fPIC -fsemantic-interposition -shared library.cpp -Wl,-z,text -o libwork.so"),
+        );
+        cc(&scratch, &format!("{level} main.cpp -L. -lwork -Wl,-rpath,$ORIGIN"));
+        assert_eq!(must(X86_64.run(&scratch.path("a.out"))), "143 43 8\n");
+    }
+}
+
+#[test]
+fn the_stack_is_protected_when_that_is_asked_for() {
+    let overrun = "#include <string.h>\nvolatile int size = 24;\n\
+                   __attribute__((noinline)) int fill(void) { char bytes[16]; memset(bytes, 1, size + 16); return bytes[size / 8]; }\n\
+                   int main(void) { return fill() - 1; }";
+    let large =
+        "void use(char *);\nvoid large(long n) { char fixed[100000], dynamic[n]; use(fixed); use(dynamic); }";
+    let scratch = Scratch::with_files(&[("overrun.c", overrun), ("large.c", large)]);
+    cc(&scratch, "-O2 -fstack-protector-strong overrun.c");
+    let error = X86_64.run(&scratch.path("a.out")).unwrap_err().to_string();
+    assert!(error.contains("stack smashing detected"), "{error}");
+
+    cc(&scratch, "-O2 -S large.c -o plain.s");
+    cc(&scratch, "-O2 -S -fstack-clash-protection -fcf-protection large.c -o hardened.s");
+    let counts = |name| ["$4096, %rsp", "endbr64"].map(|text| scratch.read(name).matches(text).count());
+    assert_eq!(counts("plain.s"), [0, 0]);
+    assert_eq!(counts("hardened.s"), [2, 1], "{}", scratch.read("hardened.s"));
+}
+
+#[test]
+fn gdb_shows_a_backtrace_with_lines() {
+    if !X86_64.is_native() {
+        return;
+    }
+    let scratch = Scratch::with("frames.c", crate::debugging::FRAMES);
+    for options in ["-O0", "-O2", "-O2 -Wa,--fatal-warnings"] {
+        cc(&scratch, &format!("-g {options} frames.c"));
+        let mut gdb = Command::new("gdb-multiarch");
+        gdb.args(["-nx", "-batch", "-ex", "break frames.c:6", "-ex", "run", "-ex", "backtrace", "a.out"]);
+        let shown = must(output(gdb.current_dir(scratch.path(""))));
+        let frames: Vec<&str> = shown.lines().filter(|line| line.starts_with('#')).collect();
+        let expected = [("leaf", 6), ("variadic", 12), ("framed", 19), ("main", 23)];
+        assert_eq!(frames.len(), expected.len(), "{shown}");
+        for (frame, (function, line)) in frames.iter().zip(expected) {
+            assert!(frame.contains(function) && frame.ends_with(&format!("frames.c:{line}")), "{shown}");
+        }
+    }
+}

@@ -1,0 +1,3 @@
+#define OWN peer_
+#define OTHER ours_
+#include "calls.h"
