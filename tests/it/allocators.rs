@@ -9,7 +9,9 @@ use firth::backend::{
     Assigner, Choose, Coalescer, Error, Format, FurthestUse, Groups, Options, RegisterRequest, SpillPlan,
     Spiller, compile,
 };
+use firth::irgraph::Target;
 use firth::prelude::*;
+use firth_corpus::Toolchain;
 
 use crate::support::{Scratch, from_c, must};
 
@@ -81,6 +83,16 @@ fn checked_assembly(program: &Program, options: &Options) -> Result<String, Erro
     compile(program.clone(), options, &Driver::new(checks)).map(|text| String::from_utf8(text).unwrap())
 }
 
+fn unusual_options() -> [Options; 5] {
+    [
+        with_live_set_limit(0),
+        with_live_set_limit(4),
+        options(Some(ByRule(round_robin)), None),
+        options(None, Some(Merging(false))),
+        options(Some(ByRule(saving_copies)), Some(Merging(true))),
+    ]
+}
+
 #[test]
 fn any_choice_of_free_registers_groups_and_limits_gives_a_right_program() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs");
@@ -89,15 +101,29 @@ fn any_choice_of_free_registers_groups_and_limits_gives_a_right_program() {
         let optimised = scratch.with_tools(&format!("opt {name}")).printed;
         let program = Program::from_text(name, &optimised).unwrap();
         let expected = fs::read_to_string(folder.join(name).with_extension("out")).unwrap();
-        for options in [
-            with_live_set_limit(0),
-            with_live_set_limit(4),
-            options(Some(ByRule(round_robin)), None),
-            options(None, Some(Merging(false))),
-            options(Some(ByRule(saving_copies)), Some(Merging(true))),
-        ] {
+        for options in unusual_options() {
             fs::write(scratch.path("code.s"), checked_assembly(&program, &options).unwrap()).unwrap();
             assert_eq!(must(scratch.link_and_run(&[scratch.path("code.s")])), expected, "{name}");
+        }
+    }
+}
+
+#[test]
+fn the_same_choices_give_a_right_program_on_x86_64() {
+    let toolchain = Toolchain::new(Target::X86_64);
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs");
+    for name in ["register-pressure.c", "narrow-and-float.c", "wide-arithmetic.c", "exceptions.cpp"] {
+        let scratch = Scratch::with(name, fs::read(folder.join(name)).unwrap());
+        let optimised = scratch.with_tools(&format!("opt {name} --target x86-64")).printed;
+        let program = Program::from_text(name, &optimised).unwrap();
+        let printed = |options: &Options| {
+            fs::write(scratch.path("code.s"), checked_assembly(&program, options).unwrap()).unwrap();
+            must(toolchain.link(&[scratch.path("code.s")], &scratch.path("executable")));
+            must(toolchain.run(&scratch.path("executable")))
+        };
+        let expected = printed(&options(None, None));
+        for options in unusual_options() {
+            assert_eq!(printed(&options), expected, "{name}");
         }
     }
 }

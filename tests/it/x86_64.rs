@@ -1,7 +1,7 @@
-//! The back end for x86-64. Programs print what gcc's build of them prints, and work with gdb and the dynamic linker.
+//! The back end for x86-64. Programs print what clang's build of them prints, and work with gdb and the dynamic linker.
 //!
 //! A `NAME.peer.c` is compiled by gcc and linked in. A program with a comment that begins `Needs an assembler:` is
-//! compiled only to assembly, and one with `Only for ARM:` is left out.
+//! compiled only to assembly, and one with `Only for ARM:` is left out. One with `Not for LLVM:` must print its `NAME.out`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -45,7 +45,11 @@ fn printed(scratch: &Scratch, source: &Path, object: PathBuf) -> Result<String> 
 
 fn check(source: &Path) -> Result<()> {
     let scratch = Scratch::new();
-    let expected = printed(&scratch, source, by_gcc(source)?)?;
+    let expected = if says(source, "Not for LLVM:") {
+        fs::read_to_string(source.with_extension("out"))?
+    } else {
+        printed(&scratch, source, cache().compiled(X86_64.clang().args(["-O1", "-w", "-c"]), source, "o")?)?
+    };
     let direct = if says(source, "Needs an assembler:") { "s" } else { "o" };
     let builds =
         [(IrKind::Debug, "-O0", direct), (IrKind::Raw, "-O2", direct), (IrKind::Optimised, "-O2", "s")];
@@ -61,7 +65,7 @@ fn check(source: &Path) -> Result<()> {
 }
 
 #[test]
-fn programs_print_what_gccs_build_prints() {
+fn programs_print_what_clangs_build_prints() {
     let failure =
         |source: &PathBuf| check(source).err().map(|error| format!("{}: {error}", source.display()));
     let failures: Vec<String> = programs().par_iter().filter_map(failure).collect();

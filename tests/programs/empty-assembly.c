@@ -1,4 +1,5 @@
 // Inline assembly with empty templates: every value comes back as it went in, whatever is clobbered.
+// Only for ARM: it names its registers.
 // Not for LLVM: it takes no integer or vector in a VFP register, as gcc does.
 #include <stdio.h>
 

@@ -30,8 +30,8 @@ typedef __float128 Quad;
     X(Aligned, ((Aligned){n, 7}), v.a + 3 * v.b) \
     X(Vector, ((Vector){n, 1, 2, -n}), v[0] + v[1] + 3 * v[2] + 5 * v[3]) \
     X(Shorts, ((Shorts){n, -1, 2, -n}), v[0] + v[1] + 3 * v[2] + 5 * v[3]) \
-    X(Complex, CMPLX(n, -2), creal(v) + 3 * cimag(v)) \
-    X(LongComplex, CMPLXL(n, -2), creall(v) + 3 * cimagl(v)) \
+    X(Complex, n - 2.0 * I, creal(v) + 3 * cimag(v)) \
+    X(LongComplex, n - 2.0L * I, creall(v) + 3 * cimagl(v)) \
     X(Wide, ((Wide)n << 70 | 9), (long)(v >> 68) + (long)v) \
     X(Long, n / 16.0L, v) \
     X(Quad, (Quad)n / 2, v)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firth_backend::machine::{Distance, Instruction, Liveness, MachineFunction, NextUses, Value};
 use firth_backend::{Error, Format, Options, Scheduler, SpillPlan, Spiller, Transfer, compile};
-use firth_irgraph::{Builder, Mode, Program, Relation, Signature};
+use firth_irgraph::{Builder, Mode, Program, Relation, Signature, Target};
 use firth_transform::{Driver, DriverOptions};
 
 /// Keeps no value in a register from one instruction to the next.
@@ -51,8 +51,8 @@ impl Scheduler for Backwards {
 }
 
 /// `do { (a, b) = (b, a + b); } while (--n != 0); return a;`
-fn fibonacci() -> Program {
-    let mut program = Program::default();
+fn fibonacci(target: Target) -> Program {
+    let mut program = Program::new(target);
     let int = program.types().int(32);
     let function = program.add_function("fibonacci", Signature::new([int; 3], Some(int)));
     let mut b = Builder::new(&program, function);
@@ -76,22 +76,27 @@ fn fibonacci() -> Program {
     program
 }
 
-fn checked_assembly(adjust: impl FnOnce(&mut Options)) -> Result<String, Error> {
+fn checked_assembly(target: Target, adjust: impl FnOnce(&mut Options)) -> Result<String, Error> {
     let (mut options, mut checks) = (Options::default(), DriverOptions::default());
     (options.format, checks.verify_each) = (Format::Assembly, true);
     adjust(&mut options);
-    compile(fibonacci(), &options, &Driver::new(checks)).map(|text| String::from_utf8(text).unwrap())
+    compile(fibonacci(target), &options, &Driver::new(checks)).map(|text| String::from_utf8(text).unwrap())
 }
 
 #[test]
 fn a_users_spiller_is_followed_and_passes_the_checker() {
-    assert!(!checked_assembly(|_| {}).unwrap().contains("[sp"));
-    let spilled = checked_assembly(|options| options.spiller = Arc::new(SpillEverywhere)).unwrap();
-    assert!(spilled.matches("[sp").count() >= 6, "{spilled}");
+    for (target, in_frame) in [(Target::Arm32, "[sp"), (Target::X86_64, "(%rsp")] {
+        assert!(!checked_assembly(target, |_| {}).unwrap().contains(in_frame));
+        let spilled =
+            checked_assembly(target, |options| options.spiller = Arc::new(SpillEverywhere)).unwrap();
+        assert!(spilled.matches(in_frame).count() >= 6, "{spilled}");
+    }
 }
 
 #[test]
 fn a_wrong_schedule_is_an_error_that_names_the_function() {
-    let error = checked_assembly(|options| options.scheduler = Arc::new(Backwards)).unwrap_err();
-    assert!(error.to_string().contains("`fibonacci`"), "{error}");
+    for target in [Target::Arm32, Target::X86_64] {
+        let error = checked_assembly(target, |options| options.scheduler = Arc::new(Backwards)).unwrap_err();
+        assert!(error.to_string().contains("`fibonacci`"), "{error}");
+    }
 }
