@@ -1,4 +1,4 @@
-//! A framework for research on Firm-style graph-based SSA, from LLVM IR to ARM32.
+//! A framework for research on Firm-style graph-based SSA, from LLVM IR to ARM32 and x86-64.
 //!
 //! This crate gathers the others, and holds the [command line](cli). The [`prelude`] is enough to write a pass:
 //!

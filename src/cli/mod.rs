@@ -42,14 +42,14 @@ use self::error::{Error, Result};
 use self::files::Files;
 use self::temporary::TemporaryFiles;
 
-/// Research on Firm-style graph-based SSA, from LLVM IR to ARM32.
+/// Research on Firm-style graph-based SSA, from LLVM IR to ARM32 and x86-64.
 #[derive(Debug, Parser)]
 #[command(name = "firth", version, defer = true)]
 enum Command {
     /// Take a small bundled program to a listing, a graph, a trace, assembly and an object file
     #[command(after_help = "Example: firth demo -o demo")]
     Demo(demo::Demo),
-    /// Compile a program to an ARM32 object file or to assembly
+    /// Compile a program to an object file or to assembly
     #[command(after_help = "Example: firth compile prog.ll -O2 -o prog.o")]
     Compile(compile::Compile),
     /// Compile and link C and C++ as gcc does, with clang as the front end

@@ -1,4 +1,4 @@
-//! The writer with a 64-bit target that has explicit addends. The tests of each back end cover its own target.
+//! The writer alone, with a made-up 64-bit target that has explicit addends. The tests of each back end cover its own.
 
 use std::sync::Arc;
 
