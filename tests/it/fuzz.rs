@@ -78,7 +78,7 @@ fn bad_ranges_and_missing_tools_are_refused() {
     scratch.fails("fuzz --seeds 0..x", 2, "`x`");
     scratch.fails("fuzz --seeds 0..1 --passes fould", 2, "did you mean `fold`");
     scratch.fails("fuzz --seeds 0..1 --arm", 1, "cannot find arm-linux-gnueabihf-gcc");
-    scratch.fails("fuzz --seeds 0..1 --arm --target x86-64", 2, "use --llvm");
+    scratch.fails("fuzz --seeds 0..1 --arm --target x86-64", 2, "use --back-end or --llvm");
     scratch.fails("fuzz --seeds 0..1 --target aarch64", 1, "cannot find clang");
     scratch.succeeds("fuzz --seeds 0..1 --target aarch64 --no-llvm");
 }

@@ -30,25 +30,26 @@ fn says(path: &Path, words: &str) -> bool {
     fs::read_to_string(path).unwrap().contains(words)
 }
 
-fn by_gcc(source: &Path) -> Result<PathBuf> {
-    cache().compiled(X86_64.gcc().args(["-O1", "-w", "-Wno-psabi", "-c"]), source, "o")
-}
-
-/// What the program prints when it is made of this object and its peer.
-fn printed(scratch: &Scratch, source: &Path, object: PathBuf) -> Result<String> {
-    let peer = Some(source.with_extension("peer.c")).filter(|peer| peer.exists());
-    let objects: Vec<PathBuf> =
-        [object].into_iter().chain(peer.map(|peer| by_gcc(&peer)).transpose()?).collect();
-    X86_64.link(&objects, &scratch.path("executable"))?;
-    X86_64.run(&scratch.path("executable"))
+/// The object that another compiler makes of a source file.
+fn by_other(mut compiler: Command, scratch: &Scratch, source: &Path) -> Result<PathBuf> {
+    let object = scratch.path(source.file_name().unwrap()).with_extension("other.o");
+    output(compiler.args(["-O1", "-w", "-Wno-psabi", "-c"]).arg(source).arg("-o").arg(&object))
+        .map(|_| object)
 }
 
 fn check(source: &Path) -> Result<()> {
     let scratch = Scratch::new();
+    let peer = Some(source.with_extension("peer.c")).filter(|peer| peer.exists());
+    let peer = peer.map(|peer| by_other(X86_64.gcc(), &scratch, &peer)).transpose()?;
+    let printed = |object: PathBuf| {
+        let objects: Vec<PathBuf> = [object].into_iter().chain(peer.clone()).collect();
+        X86_64.link(&objects, &scratch.path("executable"))?;
+        X86_64.run(&scratch.path("executable"))
+    };
     let expected = if says(source, "Not for LLVM:") {
         fs::read_to_string(source.with_extension("out"))?
     } else {
-        printed(&scratch, source, cache().compiled(X86_64.clang().args(["-O1", "-w", "-c"]), source, "o")?)?
+        printed(by_other(X86_64.clang(), &scratch, source)?)?
     };
     let direct = if says(source, "Needs an assembler:") { "s" } else { "o" };
     let builds =
@@ -56,7 +57,7 @@ fn check(source: &Path) -> Result<()> {
     for (kind, level, extension) in builds {
         let ir = Source::new(source).ir_for(X86_64, kind, &cache())?;
         let compiled = scratch.compile(&ir, &[level, "--verify-each"], extension)?;
-        let found = printed(&scratch, source, compiled)?;
+        let found = printed(compiled)?;
         if found != expected {
             return Err(Error::Unexpected(format!("{kind:?} {level} prints\n{found}\nand not\n{expected}")));
         }
@@ -119,7 +120,7 @@ fn the_stack_is_protected_when_that_is_asked_for() {
 
     cc(&scratch, "-O2 -S large.c -o plain.s");
     cc(&scratch, "-O2 -S -fstack-clash-protection -fcf-protection large.c -o hardened.s");
-    let counts = |name| ["$4096, %rsp", "endbr64"].map(|text| scratch.read(name).matches(text).count());
+    let counts = |name| ["testb $0, (%r11)", "endbr64"].map(|text| scratch.read(name).matches(text).count());
     assert_eq!(counts("plain.s"), [0, 0]);
     assert_eq!(counts("hardened.s"), [2, 1], "{}", scratch.read("hardened.s"));
 }
