@@ -1,5 +1,6 @@
 //! Runs one reproduction on the corpus, prints its tables, and saves them with a chart.
 
+mod clock;
 mod combined;
 mod dominators;
 mod motion;
@@ -26,7 +27,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 /// A reproduction's name, its question, and what answers that. The first of its tables is charted.
 type Paper = (&'static str, &'static str, fn(&Setting) -> Result<Vec<Table>>);
 
-const PAPERS: [Paper; 8] = [
+const PAPERS: [Paper; 9] = [
     ("ssa", "Braun et al. 2013: SSA construction, against Cytron et al. and mem2reg", ssa::run),
     ("combined", "Click and Cooper 1995: one combined analysis, against its parts in turn", combined::run),
     ("motion", "Click 1995: global code motion, against earliest and latest placement", motion::run),
@@ -41,6 +42,7 @@ const PAPERS: [Paper; 8] = [
         registers::run,
     ),
     ("passes", "What each pass of -O2 and the list scheduler gain, and what they cost", passes::run),
+    ("clock", "Code motion, spilling, the scheduler and each pass, by run time on x86-64", clock::run),
     ("pgo", "What a profile gives, trained and measured on different inputs", pgo::run),
     (
         "validation",

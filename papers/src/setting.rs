@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use firth::irgraph::Target;
 use firth::measure::{Experiment, Results, Variant};
 use firth::prelude::*;
-use firth_corpus::{Cache, IrKind};
+use firth_corpus::{Cache, IrKind, Toolchain};
 
 use crate::Result;
 
@@ -38,14 +39,26 @@ impl Setting {
 
     /// Each program's name, and its files of unoptimised LLVM IR.
     pub fn files(&self) -> Result<Vec<(&'static str, Vec<PathBuf>)>> {
-        let programs =
-            firth_corpus::Program::LIBRARIES.into_iter().filter(|it| !self.is_quick || it.name == "zlib");
+        let programs = firth_corpus::Program::LIBRARIES.into_iter().filter(|it| self.takes(it));
         programs.map(|program| Ok((program.name, program.ir(IrKind::Raw, &self.cache)?))).collect()
     }
 
     /// Each program, linked but not optimised.
     pub fn programs(&self, options: &firth::llvm::Options) -> Result<Vec<(String, Program)>> {
         self.files()?.into_iter().map(|(name, files)| Ok((name.to_owned(), link(&files, options)?))).collect()
+    }
+
+    /// Each program of the corpus for x86-64, those in C++ too, linked but not optimised.
+    pub fn native_programs(&self) -> Result<Vec<(String, Program)>> {
+        let linked = |program: &firth_corpus::Program| {
+            let files = program.ir_for(Toolchain::new(Target::X86_64), IrKind::Raw, &self.cache)?;
+            Ok((program.name.to_owned(), link(&files, &Default::default())?))
+        };
+        firth_corpus::Program::ALL.into_iter().filter(|it| self.takes(it)).map(linked).collect()
+    }
+
+    fn takes(&self, program: &firth_corpus::Program) -> bool {
+        !self.is_quick || program.name == "zlib"
     }
 
     /// One program, linked but not optimised.

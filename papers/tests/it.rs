@@ -40,7 +40,7 @@ fn all_are_listed() {
     let names: Vec<&str> = listed.lines().filter_map(|line| line.split(' ').next()).collect();
     assert_eq!(
         names,
-        ["ssa", "combined", "motion", "dominators", "registers", "passes", "pgo", "validation"]
+        ["ssa", "combined", "motion", "dominators", "registers", "passes", "clock", "pgo", "validation"]
     );
 }
 
@@ -77,6 +77,13 @@ fn registers() {
 fn passes() {
     let [stretches, share, ..] = rows("passes", "zlib")[0][..] else { panic!() };
     assert!(stretches > 10.0 && share > 10.0 && share < 100.0);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn clock() {
+    let [mean, zlib] = rows("clock", "no scheduler")[0][..] else { panic!() };
+    assert!(mean == zlib && mean > 0.0);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use firth::measure::{Metric, Table, Variant};
 use firth::prelude::Pipeline;
 
-use self::placement::Placement;
+pub use self::placement::Placement;
 use crate::Result;
 use crate::setting::Setting;
 

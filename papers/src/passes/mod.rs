@@ -21,7 +21,7 @@ const TIMED_RUNS: usize = 3;
 const BASELINE: &str = "-O2";
 
 /// Leaves the instructions in the order in which they were selected.
-struct Unscheduled;
+pub struct Unscheduled;
 
 impl Scheduler for Unscheduled {
     fn schedule(&self, function: &MachineFunction, _: &Liveness) -> Vec<Instruction> {
@@ -61,13 +61,18 @@ fn row(results: &Results, variant: &str, share: f64) -> Vec<Cell> {
     vec![mean(Metric::Instructions), worst, mean(Metric::CodeBytes), share]
 }
 
+/// The baseline without each of its passes in turn.
+pub fn ablations(baseline: &Variant, setting: &Setting) -> Vec<Variant> {
+    let count = if setting.is_quick { QUICK_PASSES } else { usize::MAX };
+    baseline.ablations().into_iter().take(count).collect()
+}
+
 pub fn run(setting: &Setting) -> Result<Vec<Table>> {
     let (programs, baseline) = (setting.programs(&Default::default())?, Variant::new(BASELINE, standard()));
     let shares = shares(&programs)?;
     let mut unscheduled = Variant::new(format!("without {SCHEDULING}"), standard());
     unscheduled.backend.scheduler = Arc::new(Unscheduled);
-    let ablations =
-        baseline.ablations().into_iter().take(if setting.is_quick { QUICK_PASSES } else { usize::MAX });
+    let ablations = ablations(&baseline, setting);
     let variants: Vec<Variant> = [baseline].into_iter().chain(ablations).chain([unscheduled]).collect();
     let results = setting.emulate(programs, variants)?;
     let columns = ["instructions", "on the worst program", "code bytes", "share of the compile time"];

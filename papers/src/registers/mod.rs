@@ -13,7 +13,7 @@ use firth::measure::{Cell, Metric, Table, Variant};
 use firth::prelude::{Driver, DriverOptions, Pipeline, Program};
 use rayon::prelude::*;
 
-use self::everywhere::SpillEverywhere;
+pub use self::everywhere::SpillEverywhere;
 use self::interference::Interference;
 use crate::Result;
 use crate::profile::Profile;
