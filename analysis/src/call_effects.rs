@@ -27,10 +27,10 @@ impl CallEffects {
     /// What is certain of a `Call` of which Firth has found this much by itself.
     #[inline]
     pub fn refine(&self, declarations: &Declarations, graph: &Graph, call: Node, found: Effects) -> Effects {
-        let Op::Call(site) = graph.op(call) else { return found };
         if self.oracles.is_empty() {
             return found;
         }
+        let Op::Call(site) = graph.op(call) else { return found };
         let own = if self.oracles.replaces() { Effects::default() } else { found };
         let advised = self.oracles.ask(declarations, graph, |oracle, query| oracle.effects(query, call));
         advised.fold(own, Effects::both).with_those_of_site(declarations, site)

@@ -3,7 +3,10 @@
 //! The components come from petgraph's Kosaraju, which does not recurse. Every list is in the order of the
 //! program's entities.
 
-use firth_irgraph::{Constant, ConstantKind, Entity, EntityKind, Graph, Node, Op, Opcode, Program, Symbol};
+use std::sync::Arc;
+
+use firth_irgraph::{Constant, ConstantKind, Entity, EntityKind, Graph, Node, Program, References, Symbol};
+use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -45,8 +48,8 @@ pub struct CallGraph {
     indices: FxHashMap<Entity, usize>,
     callees: Lists<Entity>,
     callers: Lists<Entity>,
-    calls: Vec<Vec<Node>>,
-    sites: Vec<Vec<(Entity, Node)>>,
+    calls: Lists<Node>,
+    sites: Lists<(Entity, Node)>,
     facts: Vec<Facts>,
     /// The strongly connected components, bottom-up.
     components: Lists<Entity>,
@@ -59,22 +62,11 @@ struct Facts {
     component: usize,
 }
 
-/// The position among a `Call`'s inputs of the address that it goes to.
-const CALLEE_ADDRESS: usize = 1;
-
-/// What one graph does with functions, which are given by their positions.
-#[derive(Default)]
-struct Scan {
-    /// Every `Call`.
-    calls: Vec<Node>,
-    direct_calls: Vec<DirectCall>,
-    /// The functions whose addresses are used other than to call them.
-    escaping: Vec<usize>,
-}
-
-struct DirectCall {
+/// The positions of a function and of one that it calls.
+#[derive(Clone, Copy)]
+struct Edge {
+    caller: usize,
     callee: usize,
-    call: Node,
 }
 
 impl CallGraph {
@@ -88,79 +80,69 @@ impl CallGraph {
             functions,
             callees: Lists::with_capacity(count),
             callers: Lists::with_capacity(0),
-            calls: Vec::with_capacity(count),
-            sites: vec![Vec::new(); count],
+            calls: Lists::with_capacity(count),
+            sites: Lists::with_capacity(0),
             facts: vec![Facts::default(); count],
             components: Lists::with_capacity(count),
         };
-        this.scan_graphs(program);
+        let edges = this.scan_graphs(program);
         this.scan_declarations(program);
-        this.find_components();
+        this.find_components(&edges);
         this
     }
 
     /// Scans the graphs in parallel, and then records what was found in the order of the functions.
-    fn scan_graphs(&mut self, program: &Program) {
+    fn scan_graphs(&mut self, program: &Program) -> Vec<Edge> {
         let graphs = self.functions.par_iter().map(|&function| program.graph(function));
-        let scans: Vec<Scan> =
-            graphs.map(|graph| graph.map(|graph| self.scan(graph)).unwrap_or_default()).collect();
-        // Each edge is the position of a callee, and its caller.
+        let all_references: Vec<Option<Arc<References>>> =
+            graphs.map(|graph| graph.map(Graph::references)).collect();
         let mut edges = Vec::new();
-        for (index, scan) in scans.into_iter().enumerate() {
-            let caller = self.functions[index];
-            let callees = self.record(index, scan);
-            self.callees.push(callees.iter().map(|&callee| self.functions[callee]));
-            edges.extend(callees.into_iter().map(|callee| (callee, caller)));
-        }
-        self.callers = Lists::grouped(self.functions.len(), edges.iter().copied());
-    }
-
-    fn find_components(&mut self) {
-        for mut component in petgraph::algo::kosaraju_scc(&*self) {
-            component.sort_unstable_by_key(|&function| self.index(function));
-            for function in &component {
-                self.facts[self.indices[function]].component = self.components.len();
+        let mut sites = Vec::with_capacity(all_references.iter().flatten().map(|it| it.calls.len()).sum());
+        let mut callees = Vec::new();
+        let none = References::default();
+        for (caller, references) in all_references.iter().enumerate() {
+            let References { calls, taken, .. } = references.as_deref().unwrap_or(&none);
+            for &function in taken.iter().filter_map(|entity| self.indices.get(entity)) {
+                self.facts[function].escapes = true;
             }
-            self.components.push(component);
-        }
-    }
-
-    fn scan(&self, graph: &Graph) -> Scan {
-        let mut scan = Scan::default();
-        for node in graph.nodes_of([Opcode::Call, Opcode::SymConst]) {
-            match graph.op(node) {
-                Op::Call(_) => scan.calls.push(node),
-                Op::SymConst(Symbol::Address(entity)) => {
-                    let Some(&function) = self.indices.get(entity) else { continue };
-                    for edge in graph.uses(node) {
-                        if edge.position == CALLEE_ADDRESS && matches!(graph.op(edge.user), Op::Call(_)) {
-                            scan.direct_calls.push(DirectCall { callee: function, call: edge.user });
-                        } else {
-                            scan.escaping.push(function);
-                        }
-                    }
+            self.calls.push(calls.iter().map(|&(call, _)| call));
+            for &(call, callee) in calls {
+                if let Some(&callee) = callee.and_then(|entity| self.indices.get(&entity)) {
+                    sites.push((callee, (self.functions[caller], call)));
+                    callees.push(callee);
+                } else {
+                    self.facts[caller].calls_indirectly = true;
                 }
-                _ => {}
             }
+            callees.sort_unstable();
+            callees.dedup();
+            self.callees.push(callees.iter().map(|&callee| self.functions[callee]));
+            edges.extend(callees.drain(..).map(|callee| Edge { caller, callee }));
         }
-        scan
+        let count = self.functions.len();
+        self.sites = Lists::grouped(count, sites.iter().copied());
+        self.callers =
+            Lists::grouped(count, edges.iter().map(|edge| (edge.callee, self.functions[edge.caller])));
+        edges
     }
 
-    /// Notes what the next function's graph does, and returns the positions of its callees.
-    fn record(&mut self, caller: usize, Scan { calls, direct_calls, escaping }: Scan) -> Vec<usize> {
-        for function in escaping {
-            self.facts[function].escapes = true;
+    fn find_components(&mut self, edges: &[Edge]) {
+        // Vertices that are numbers spare the search a hash for each edge.
+        let mut numbered = DiGraph::<(), ()>::with_capacity(self.functions.len(), edges.len());
+        for _ in &self.functions {
+            numbered.add_node(());
         }
-        self.facts[caller].calls_indirectly = calls.len() > direct_calls.len();
-        self.calls.push(calls);
-        let mut callees = Vec::with_capacity(direct_calls.len());
-        for DirectCall { callee, call } in direct_calls {
-            self.sites[callee].push((self.functions[caller], call));
-            callees.push(callee);
+        // petgraph follows the edges that were added last first.
+        for edge in edges.iter().rev() {
+            numbered.add_edge(NodeIndex::new(edge.caller), NodeIndex::new(edge.callee), ());
         }
-        callees.sort_unstable();
-        callees.dedup();
-        callees
+        for mut component in petgraph::algo::kosaraju_scc(&numbered) {
+            component.sort_unstable();
+            for member in &component {
+                self.facts[member.index()].component = self.components.len();
+            }
+            self.components.push(component.iter().map(|member| self.functions[member.index()]));
+        }
     }
 
     /// Notes the addresses that initialisers, aliases, methods, hooks and attributes hold.

@@ -1,16 +1,19 @@
 //! Function effects: what a call may do besides giving its result. These are LLVM's `memory(...)`, `nounwind`,
 //! `willreturn` and `noreturn`.
 //!
-//! 1. Each graph is summarised on its own, in parallel, as if its calls did nothing.
-//! 2. The summaries are joined bottom-up over the call graph's strongly connected components. The members of a
-//!    component can all reach one another, so they share their effects, and no iteration is needed.
+//! Effects are found bottom-up over the call graph's strongly connected components. The members of a component can all
+//! reach one another, so they share their effects, and no iteration is needed. The search of a component begins with its
+//! calls, and ends once it can promise no more than the attributes do. For most functions that is at their first call.
 //!
 //! A function's attributes are believed. They are all that is known of one that asks not to be optimised, or whose
 //! definition the linker may exchange: even an equivalent body may have been refined otherwise.
 
-use firth_irgraph::{CallSite, Clause, Declarations, Entity, Graph, MemoryEffect, Node, Op, Program, Region};
-use rayon::prelude::*;
+use firth_irgraph::{
+    CallSite, Clause, Declarations, Entity, Graph, MemoryEffect, Node, Op, Opcode, Program, Region,
+};
+
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::alias::is_read_only;
 use crate::{Advice, Analyses, Analysis, CallEffects, CallGraph, Cfg, Footprint, Inductions, Loops};
@@ -147,12 +150,10 @@ impl FunctionEffects {
     /// As [`new`](Self::new), with what oracles say of the calls in each function.
     pub fn with_advice(program: &Program, call_graph: &CallGraph, advice: &Advice) -> Self {
         let functions = call_graph.functions();
-        let summaries: Vec<Option<Summary>> =
-            functions.par_iter().map(|&function| Summary::of(program, function, advice)).collect();
         let declared = functions.iter().map(|&function| (function, Effects::declared(program, function)));
         let mut this = Self { effects: declared.collect() };
         for component in call_graph.sccs() {
-            this.add_component(program, call_graph, &summaries, component);
+            this.add_component(program, call_graph, advice, component);
         }
         this
     }
@@ -162,26 +163,32 @@ impl FunctionEffects {
         &mut self,
         program: &Program,
         call_graph: &CallGraph,
-        summaries: &[Option<Summary>],
+        advice: &Advice,
         component: &[Entity],
     ) {
-        let members = component.iter().filter_map(|&function| summaries[call_graph.index(function)].as_ref());
-        let mut shared = Effects::HARMLESS;
-        for member in members.clone() {
-            let effects = member.with_calls(program, |callee| {
-                // A callee may also be an alias, which the call graph does not have.
-                let is_member = self.effects.contains_key(&callee)
-                    && call_graph.scc_index(callee) == call_graph.scc_index(component[0])
-                    && summaries[call_graph.index(callee)].is_some();
-                // A call of a member adds nothing to that member's own summary, except that recursion may not end.
-                if is_member { Effects { will_return: false, ..Effects::HARMLESS } } else { self.of(callee) }
-            });
-            shared = shared.either(effects);
+        let members: SmallVec<[&Graph; 2]> =
+            component.iter().filter_map(|&function| studied_body(program, function)).collect();
+        let declared = members.iter().map(|graph| self.of(graph.function()));
+        let Some(declared) = declared.reduce(Effects::either) else { return };
+        let of_callee = |callee| {
+            // A callee may also be an alias, which the call graph does not have.
+            let is_member = self.effects.contains_key(&callee)
+                && call_graph.scc_index(callee) == call_graph.scc_index(component[0])
+                && studied_body(program, callee).is_some();
+            // A call of a member adds nothing to that member's own effects, except that recursion may not end.
+            if is_member { Effects { will_return: false, ..Effects::HARMLESS } } else { self.of(callee) }
+        };
+
+        let mut search = Search { declarations: program, declared, found: Effects::HARMLESS };
+        for graph in &members {
+            search.add_calls(graph, call_graph.calls(graph.function()), advice, of_callee);
         }
-        for member in members {
-            let function = member.graph.function();
-            let found = Effects { no_return: self.never_returns(member.graph), ..shared };
-            self.effects.insert(function, self.of(function).both(found));
+        for graph in &members {
+            search.add_other_nodes(graph);
+        }
+        for graph in members {
+            let found = Effects { no_return: self.never_returns(graph), ..search.found };
+            self.effects.insert(graph.function(), self.of(graph.function()).both(found));
         }
     }
 
@@ -201,53 +208,87 @@ impl FunctionEffects {
     }
 }
 
-/// What a graph does apart from its calls, and those.
-struct Summary<'a> {
-    graph: &'a Graph,
-    own: Effects,
-    calls: Vec<Node>,
-    call_effects: CallEffects,
+/// A function's graph, if facts may be taken from it.
+fn studied_body(program: &Program, function: Entity) -> Option<&Graph> {
+    let data = program.entity(function);
+    if !data.is_exact() || data.as_function()?.no_optimise { None } else { program.graph(function) }
 }
 
-impl<'a> Summary<'a> {
-    /// The summary of a function, if it has a body that facts may be taken from.
-    fn of(program: &'a Program, function: Entity, advice: &Advice) -> Option<Self> {
-        let data = program.entity(function);
-        if !data.is_exact() || data.as_function()?.no_optimise {
-            return None;
-        }
-        let graph = program.graph(function)?;
-        let mut own = Effects::HARMLESS;
-        let mut calls = Vec::new();
-        for node in graph.nodes() {
-            match graph.op(node) {
-                Op::Call(_) => calls.push(node),
-                Op::Raise | Op::Resume => own.no_unwind = false,
-                Op::Trap | Op::DebugTrap | Op::Asm(_) => own.will_return = false,
-                // A volatile access may be to a device that stops the machine.
-                Op::Load(access) | Op::Store(access) if access.volatile => own.will_return = false,
-                Op::CopyMemory(access) | Op::FillMemory(access) if access.volatile => own.will_return = false,
-                _ => {}
-            }
-            if own.memory < MemoryEffect::Write {
-                own.memory = own.memory.max(memory_effect(program, graph, node));
-            }
-        }
-        own.will_return = own.will_return && loops_end(program, graph, own.memory);
-        let call_effects = CallEffects::compute(program, graph, &Analyses::with_advice(advice.clone()));
-        Some(Self { graph, own, calls, call_effects })
+/// The search for the effects that the members of a component share.
+struct Search<'a> {
+    declarations: &'a Declarations,
+    /// What the attributes of every member promise.
+    declared: Effects,
+    /// What holds of all that has been looked at. Where it promises no more than `declared`, the rest need not be.
+    found: Effects,
+}
+
+impl Search<'_> {
+    fn may_limit_memory(&self) -> bool {
+        self.found.memory < self.declared.memory
     }
 
-    /// The effects of the whole function, where `of` gives those of each function that it may call.
-    fn with_calls(&self, declarations: &Declarations, of: impl Fn(Entity) -> Effects + Copy) -> Effects {
-        let mut total = self.own;
-        for &call in &self.calls {
-            let found = Effects::at_site(declarations, self.graph, call, of);
-            let mut effects = self.call_effects.refine(declarations, self.graph, call, found);
-            effects.no_unwind = effects.no_unwind || catches_everything(self.graph, call);
-            total = total.either(effects);
+    fn may_prove_return(&self) -> bool {
+        self.found.will_return && !self.declared.will_return
+    }
+
+    fn may_prove_no_unwind(&self) -> bool {
+        self.found.no_unwind && !self.declared.no_unwind
+    }
+
+    /// `of_callee` gives the effects of each function that the graph may call.
+    fn add_calls(
+        &mut self,
+        graph: &Graph,
+        calls: &[Node],
+        advice: &Advice,
+        of_callee: impl Fn(Entity) -> Effects + Copy,
+    ) {
+        let call_effects =
+            CallEffects::compute(self.declarations, graph, &Analyses::with_advice(advice.clone()));
+        for &call in calls {
+            if !self.may_limit_memory() && !self.may_prove_return() && !self.may_prove_no_unwind() {
+                return;
+            }
+            let found = Effects::at_site(self.declarations, graph, call, of_callee);
+            let mut effects = call_effects.refine(self.declarations, graph, call, found);
+            effects.no_unwind = effects.no_unwind || catches_everything(graph, call);
+            self.found = self.found.either(effects);
         }
-        total
+    }
+
+    fn add_other_nodes(&mut self, graph: &Graph) {
+        let mut exits = graph.inputs(graph.end_block()).iter();
+        if exits.any(|&exit| matches!(graph.opcode(exit), Opcode::Raise | Opcode::Resume)) {
+            self.found.no_unwind = false;
+        }
+        let mut own_memory = MemoryEffect::None;
+        for node in graph.nodes() {
+            if !self.may_limit_memory() && !self.may_prove_return() {
+                return;
+            }
+            if may_stop(graph.op(node)) {
+                self.found.will_return = false;
+            }
+            if own_memory < MemoryEffect::Write {
+                own_memory = own_memory.max(memory_effect(self.declarations, graph, node));
+                self.found.memory = self.found.memory.max(own_memory);
+            }
+        }
+        if self.may_prove_return() {
+            self.found.will_return = loops_end(self.declarations, graph, own_memory);
+        }
+    }
+}
+
+/// Whether an operation other than a call may keep its function from returning or throwing.
+fn may_stop(op: &Op) -> bool {
+    match op {
+        Op::Trap | Op::DebugTrap | Op::Asm(_) => true,
+        // A volatile access may be to a device that stops the machine.
+        Op::Load(access) | Op::Store(access) => access.volatile,
+        Op::CopyMemory(access) | Op::FillMemory(access) => access.volatile,
+        _ => false,
     }
 }
 
@@ -260,6 +301,9 @@ fn catches_everything(graph: &Graph, call: Node) -> bool {
 
 /// Whether every loop is certain to end, as one with a trip count is.
 fn loops_end(declarations: &Declarations, graph: &Graph, memory: MemoryEffect) -> bool {
+    if graph.terminator(graph.start_block()).is_some_and(|exit| graph.opcode(exit).leaves_function()) {
+        return true;
+    }
     let analyses = Analyses::default();
     let cfg = analyses.get::<Cfg>(declarations, graph);
     // Blocks are numbered in reverse postorder, so an edge is a backedge unless it leads to a higher number.

@@ -79,7 +79,17 @@ struct Ratios {
 
 impl Ratios {
     /// The block's frequency as a multiple of its root's. The blocks on the way are linked straight to the root.
+    #[inline]
     fn relative(&mut self, block: BlockId) -> f64 {
+        let Link { base, ratio } = self.links[block.index()];
+        if self.links[base.index()].base == base {
+            ratio.clamp(1.0 / RATIO_LIMIT, RATIO_LIMIT)
+        } else {
+            self.compress(block)
+        }
+    }
+
+    fn compress(&mut self, block: BlockId) -> f64 {
         let mut root = block;
         while self.links[root.index()].base != root {
             self.path.push(root);
@@ -118,7 +128,7 @@ fn advised_frequency(
     oracles: &Panel<dyn FrequencyOracle>,
     block: BlockId,
 ) -> Option<f64> {
-    if block == BlockId::START {
+    if oracles.is_empty() || block == BlockId::START {
         return None;
     }
     let node = cfg.node(block);

@@ -88,9 +88,9 @@ pub struct Loops {
 
 /// The forward edges, listed under the nearest common ancestor of their ends in the search tree.
 fn forward_edges(cfg: &Cfg) -> Lists<(BlockId, BlockId)> {
-    let mut edges = Vec::new();
+    let mut edges = Vec::with_capacity(2 * cfg.len());
     // The path in the search tree from the start block to the target. Its numbers rise.
-    let mut ancestors: Vec<BlockId> = Vec::new();
+    let mut ancestors: Vec<BlockId> = Vec::with_capacity(cfg.len());
     for target in cfg.ids().filter(|&block| block != cfg.end()) {
         while ancestors.last().is_some_and(|&top| !cfg.descends_from(target, top)) {
             ancestors.pop();
@@ -145,7 +145,7 @@ fn enclosing_headers(cfg: &Cfg) -> (Vec<Option<BlockId>>, Vec<SideEntry>) {
     let (mut enclosing, mut side_entries) = (vec![None; cfg.len()], Vec::new());
     let edges = forward_edges(cfg);
     let mut leaders: Vec<BlockId> = cfg.ids().collect();
-    let mut entries = EntryLists { heads: vec![None; cfg.len()], cells: Vec::new() };
+    let mut entries = EntryLists { heads: vec![None; cfg.len()], cells: Vec::with_capacity(2 * cfg.len()) };
     let mut pending = Vec::new();
     for header in cfg.ids().rev() {
         // 1. Bring in the forward edges that a loop with this header is the first to be able to hold.

@@ -4,7 +4,7 @@
 //! manner of Ball and Larus (1993), and the weights are scaled to sum to 1. An oracle's answers come between
 //! the two, or in place of both.
 
-use firth_irgraph::{Declarations, Graph, Mode, Node, Op, Opcode, Output, Relation, ops};
+use firth_irgraph::{Declarations, Graph, Mode, Node, Op, Opcode, Output, Relation, Symbol, ops};
 
 use crate::lists::Lists;
 use crate::oracle::Panel;
@@ -40,6 +40,10 @@ pub(crate) fn estimate(
     let mut of_exits = Lists::with_capacity(cfg.len());
     let mut weights = Vec::new();
     for block in cfg.ids() {
+        if cfg.exits(block).len() == 1 {
+            of_exits.push([1.0]);
+            continue;
+        }
         weights.clear();
         for (&exit, &target) in cfg.exits(block).iter().zip(cfg.successors(block)) {
             weights.push(if oracles.replaces() {
@@ -122,9 +126,17 @@ fn is_coincidence(graph: &Graph, exit: Node) -> bool {
 
 /// For each block, whether every path from it calls a cold function or ends other than by `Return`.
 fn cold_blocks(declarations: &Declarations, graph: &Graph, cfg: &Cfg) -> Vec<bool> {
-    let is_cold = |callee| declarations.entity(callee).as_function().is_some_and(|function| function.cold);
-    let calls_cold = |node| graph.direct_callee(node).is_some_and(is_cold);
     let mut cold = vec![false; cfg.len()];
+    for address in graph.nodes_of([Opcode::SymConst]) {
+        if let Op::SymConst(Symbol::Address(callee)) = *graph.op(address)
+            && declarations.entity(callee).as_function().is_some_and(|function| function.cold)
+        {
+            let calls = graph.users(address).filter(|&user| graph.direct_callee(user) == Some(callee));
+            for block in calls.filter_map(|call| cfg.id(graph.block_of(call))) {
+                cold[block.index()] = true;
+            }
+        }
+    }
     // The end block is skipped. It is not cold, and nor is the target of a backedge, which has not been looked at yet.
     for block in cfg.ids().rev().skip(1) {
         let mut exits = cfg.exits(block).iter().zip(cfg.successors(block));
@@ -132,7 +144,7 @@ fn cold_blocks(declarations: &Declarations, graph: &Graph, cfg: &Cfg) -> Vec<boo
             cold[target.index()]
                 || matches!(graph.opcode(exit), Opcode::Unreachable | Opcode::Resume | Opcode::Raise)
         });
-        cold[block.index()] = leads_to_cold || graph.body(cfg.node(block)).any(calls_cold);
+        cold[block.index()] |= leads_to_cold;
     }
     cold
 }

@@ -25,7 +25,9 @@ pub use builder::{Builder, Variable};
 pub use diagnostic::ReadError;
 pub use fold::evaluate;
 pub use form::{Line, Places, Printer};
-pub use graph::{Copies, Diamond, Edit, Graph, Node, NodeMap, NodeSet, Split, SsaVariables, Stamp, Use};
+pub use graph::{
+    Copies, Diamond, Edit, Graph, Node, NodeMap, NodeSet, References, Split, SsaVariables, Stamp, Use,
+};
 pub use idioms::FloatClass;
 pub use location::{Location, SourceFile};
 pub use mode::{Mode, VectorMode};

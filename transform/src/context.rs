@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use firth_analysis::{Advice, Analyses, Analysis, Effects};
-use firth_irgraph::{Declarations, Entity, Graph, Graphs, Node, TargetDescription};
+use firth_irgraph::{Declarations, Entity, Graph, Node, TargetDescription};
 
 use crate::CostModel;
+use crate::inlining::Finished;
 
 /// The fuel that is left, and what the running pass has counted.
 #[derive(Debug, Default)]
@@ -38,7 +39,7 @@ impl Meter {
 pub struct PassContext<'a> {
     declarations: &'a Declarations,
     analyses: Analyses,
-    pub(crate) finished: Option<&'a Graphs>,
+    pub(crate) finished: Option<&'a Finished>,
     pub(crate) meter: Meter,
 }
 
@@ -102,7 +103,7 @@ impl<'a> PassContext<'a> {
     /// that this one calls directly and that does not lead back to it. A cycle of calls is cut at its largest
     /// functions, so the smaller callees in it are included too.
     pub fn callee(&self, function: Entity) -> Option<&'a Graph> {
-        self.finished?.get(function)
+        self.finished?.graph(function)
     }
 
     /// Adds to one of the pass's counters.

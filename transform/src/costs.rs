@@ -3,7 +3,7 @@
 //! Every pass that trades size against speed asks here, so all of them agree, and none holds a fact about a
 //! target. The unit is one simple instruction, such as an integer addition.
 
-use firth_irgraph::{CustomOp, Graph, Mode, Node, Op, Scalar, TargetDescription};
+use firth_irgraph::{CustomOp, Graph, Mode, Node, Op, Opcode, Scalar, TargetDescription};
 
 /// The kind of register that holds a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +77,14 @@ impl CostModel {
 
     /// The [`size`](Self::size) of all a function's nodes.
     pub fn function_size(self, graph: &Graph) -> u32 {
-        graph.nodes().map(|node| self.size(graph, node)).sum()
+        // Half of all nodes are of these kinds, and their opcodes tell without reading them.
+        let is_free = |node| {
+            matches!(
+                graph.opcode(node),
+                Opcode::Proj | Opcode::Block | Opcode::Jmp | Opcode::Const | Opcode::Phi
+            )
+        };
+        graph.nodes().filter(|&node| !is_free(node)).map(|node| self.size(graph, node)).sum()
     }
 
     /// What it costs to compute a floating node once, given its operands.

@@ -6,7 +6,7 @@
 //! Load(mode i32) %m, %cell        offset: 8, size: 4
 //! ```
 
-use firth_irgraph::{AliasTag, Declarations, Graph, Mode, Node, Op};
+use firth_irgraph::{AliasTag, Declarations, Graph, Mode, Node, Op, Opcode};
 
 use super::objects::is_read_only;
 
@@ -33,13 +33,14 @@ pub struct Footprint {
 }
 
 /// Whether the operation gives an address within the object of its first input.
-pub(super) fn is_displacement(op: &Op) -> bool {
-    matches!(op, Op::Offset | Op::Sel(_) | Op::SelElement(_))
+#[inline]
+pub(super) fn is_displacement(opcode: Opcode) -> bool {
+    matches!(opcode, Opcode::Offset | Opcode::Sel | Opcode::SelElement)
 }
 
 /// The number of bytes that an `Offset` adds, if that is a constant.
 fn constant_displacement(graph: &Graph, node: Node) -> Option<i64> {
-    if *graph.op(node) != Op::Offset {
+    if graph.opcode(node) != Opcode::Offset {
         return None;
     }
     let [_base, offset] = graph.operands(node);
@@ -60,7 +61,7 @@ impl Footprint {
         let mut footprint = Self { base: address, offset: 0, size, root: None, tag: None };
         let mut node = address;
         for _ in 0..MAX_DISPLACEMENTS {
-            if !is_displacement(graph.op(node)) {
+            if !is_displacement(graph.opcode(node)) {
                 footprint.root = Some(node);
                 break;
             }

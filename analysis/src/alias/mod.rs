@@ -30,7 +30,7 @@ mod footprint;
 mod objects;
 mod tags;
 
-use firth_irgraph::{Declarations, Graph, MemoryEffect, Node, NodeSet, Op};
+use firth_irgraph::{Declarations, Graph, MemoryEffect, Node, NodeSet, Op, Opcode};
 
 pub use self::footprint::{Footprint, LoadedBytes};
 pub(crate) use self::objects::is_read_only;
@@ -81,9 +81,9 @@ pub struct Aliases {
 impl Analysis for Aliases {
     fn compute(declarations: &Declarations, graph: &Graph, analyses: &Analyses) -> Self {
         let mut private_slots = NodeSet::default();
-        for node in graph.body(graph.start_block()) {
-            if matches!(graph.op(node), Op::Slot(_)) && !escapes(graph, node) {
-                private_slots.insert(node);
+        for slot in graph.nodes_of([Opcode::Slot]) {
+            if !escapes(graph, slot) {
+                private_slots.insert(slot);
             }
         }
         Self {

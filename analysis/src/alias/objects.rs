@@ -1,6 +1,7 @@
 //! What can be told of an object from the root of an address in it.
 
 use firth_irgraph::{Declarations, EntityKind, Graph, Node, Op, Output, Symbol, Use};
+use smallvec::{SmallVec, smallvec};
 
 use super::footprint::is_displacement;
 use crate::library_callee;
@@ -10,11 +11,11 @@ const STORE_ADDRESS: usize = 1;
 
 /// Whether a slot's address is used other than to be displaced, compared or accessed through.
 pub(super) fn escapes(graph: &Graph, slot: Node) -> bool {
-    let mut addresses = vec![slot];
+    let mut addresses: SmallVec<[Node; 16]> = smallvec![slot];
     while let Some(address) = addresses.pop() {
         for Use { user, position } in graph.uses(address) {
             match graph.op(user) {
-                op if is_displacement(op) => addresses.push(user),
+                op if is_displacement(op.opcode()) => addresses.push(user),
                 Op::Load(_)
                 | Op::CopyMemory(_)
                 | Op::FillMemory(_)

@@ -42,7 +42,9 @@ impl Analysis for DemandedBits {
     fn compute(_: &Declarations, graph: &Graph, _: &Analyses) -> Self {
         let mut masks = NodeMap::<u64>::new(graph);
         let passes_demand_on = |node| graph.opcode(node).is_floating() || graph.opcode(node) == Opcode::Phi;
-        let mut pending: Vec<Node> = graph.nodes().filter(|&node| !passes_demand_on(node)).collect();
+        let takes_no_data = |node| matches!(graph.opcode(node), Opcode::Proj | Opcode::Block | Opcode::Jmp);
+        let mut pending: Vec<Node> =
+            graph.nodes().filter(|&node| !passes_demand_on(node) && !takes_no_data(node)).collect();
         while let Some(node) = pending.pop() {
             let demand = masks[node];
             for (position, &input) in graph.inputs(node).iter().enumerate() {

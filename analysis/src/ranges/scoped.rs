@@ -5,7 +5,7 @@
 
 use std::hash::Hash;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 /// From this position on, until the next change, a key has this value.
@@ -32,8 +32,8 @@ pub(super) struct Scoped<K, V> {
 }
 
 impl<K: Copy + Eq + Hash, V: Copy> Scoped<K, V> {
-    pub(super) fn new() -> Self {
-        Self { histories: FxHashMap::default(), open: Vec::new() }
+    pub(super) fn with_capacity(keys: usize) -> Self {
+        Self { histories: FxHashMap::with_capacity_and_hasher(keys, FxBuildHasher), open: Vec::new() }
     }
 
     /// The value at a position that the walk has got to.

@@ -242,10 +242,10 @@ impl Analysis for ValueRanges {
         let mut ranges = Self {
             cfg: cfg.clone(),
             dominators: dominators.clone(),
-            implied: Vec::new(),
+            implied: Vec::with_capacity(2 * cfg.len()),
             implied_by: NodeMap::new(graph),
-            ranges: Scoped::new(),
-            orders: Scoped::new(),
+            ranges: Scoped::with_capacity(cfg.len() / 2),
+            orders: Scoped::with_capacity(0),
             phis: FxHashMap::default(),
             advised: AdvisedRanges::compute(declarations, graph, analyses),
         };

@@ -2,20 +2,39 @@
 //!
 //! A handle is a position plus the handle of the first place. Compaction starts a new arena above the old one's last
 //! handle, so no handle ever names a second node. What scans and rare readers want lies in arrays of its own, which
-//! leaves a node exactly one cache line.
+//! keeps a node small.
 
 use std::num::NonZeroU32;
 
 use super::{Node, NodeData};
-use crate::{Location, Opcode};
+use crate::{Location, Op, Opcode, Output};
 
 /// What a scan needs to know of a place.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tag {
     /// `None` once the node is killed.
     pub(super) opcode: Option<Opcode>,
-    /// The value table has the node under its present operation and inputs.
-    pub(super) is_numbered: bool,
+    pub(super) marks: Marks,
+}
+
+bitflags::bitflags! {
+    /// What has been done for a node since it was last edited.
+    #[derive(Clone, Copy, Debug)]
+    pub(super) struct Marks: u8 {
+        /// The value table has the node under its present operation and inputs.
+        const NUMBERED = 1;
+        /// See [`Graph::settle`](super::Graph::settle).
+        const SETTLED = 2;
+    }
+}
+
+/// A bit for each opcode.
+type OpcodeSet = u128;
+const _: () = assert!(Opcode::ALL.len() <= OpcodeSet::BITS as usize);
+
+#[inline]
+fn bit(opcode: Opcode) -> OpcodeSet {
+    1 << opcode as u32
 }
 
 #[derive(Clone, Debug)]
@@ -26,6 +45,10 @@ pub(super) struct Arena {
     /// It ends after the last node that has a location.
     locations: Vec<Option<Location>>,
     count: usize,
+    /// The opcodes that any node has had. A scan for another ends at once.
+    opcodes: OpcodeSet,
+    /// Whether any node has been an exception edge. In C none has.
+    has_had_exception_edge: bool,
 }
 
 #[cold]
@@ -33,9 +56,41 @@ fn stale(node: Node) -> ! {
     panic!("{node:?} was killed, or belongs to another graph")
 }
 
+#[inline]
+fn handle(first: u32, index: usize) -> Option<Node> {
+    NonZeroU32::new(first + index as u32).map(Node)
+}
+
+/// Which tags are wanted is hard to predict, so they are tested a word's worth at a time, without a branch.
+#[inline]
+fn select_among(tags: &[Tag], first: u32, is_wanted: impl Fn(Tag) -> bool) -> impl Iterator<Item = Node> {
+    const CHUNK: usize = u64::BITS as usize;
+    let mut chunks = tags.chunks(CHUNK).enumerate();
+    // A bit for each wanted node of the latest chunk that is still to come, and where that chunk begins.
+    let (mut wanted, mut start) = (0u64, 0);
+    std::iter::from_fn(move || {
+        while wanted == 0 {
+            let (number, chunk) = chunks.next()?;
+            start = number * CHUNK;
+            wanted = chunk.iter().rev().fold(0, |bits, &tag| bits << 1 | u64::from(is_wanted(tag)));
+        }
+        let index = start + wanted.trailing_zeros() as usize;
+        wanted &= wanted - 1;
+        handle(first, index)
+    })
+}
+
 impl Arena {
     pub(super) fn new() -> Self {
-        Self { first: 1, nodes: Vec::new(), tags: Vec::new(), locations: Vec::new(), count: 0 }
+        Self {
+            first: 1,
+            nodes: Vec::new(),
+            tags: Vec::new(),
+            locations: Vec::new(),
+            count: 0,
+            opcodes: 0,
+            has_had_exception_edge: false,
+        }
     }
 
     /// An empty arena whose handles follow this one's.
@@ -46,6 +101,19 @@ impl Arena {
     pub(super) fn reserve(&mut self, more: usize) {
         self.nodes.reserve(more);
         self.tags.reserve(more);
+    }
+
+    #[inline]
+    pub(super) fn has_had_exception_edge(&self) -> bool {
+        self.has_had_exception_edge
+    }
+
+    /// Notes that a node is about to have this operation, and returns its tag.
+    #[inline]
+    pub(super) fn admit(&mut self, op: &Op) -> Tag {
+        self.opcodes |= bit(op.opcode());
+        self.has_had_exception_edge |= matches!(op, Op::Proj(Output::Exception));
+        Tag { opcode: Some(op.opcode()), marks: Marks::empty() }
     }
 
     #[inline]
@@ -72,7 +140,8 @@ impl Arena {
     #[inline]
     pub(super) fn push(&mut self, data: NodeData, location: Option<Location>) -> Node {
         let node = self.next_handle();
-        self.tags.push(Tag { opcode: Some(data.op.opcode()), is_numbered: false });
+        let tag = self.admit(data.op());
+        self.tags.push(tag);
         self.nodes.push(Some(data));
         self.count += 1;
         self.set_location(node, location);
@@ -133,18 +202,32 @@ impl Arena {
         }
     }
 
-    /// The nodes with a wanted opcode, oldest first.
+    /// Every node, oldest first.
     #[inline]
-    pub(super) fn select(&self, is_wanted: impl Fn(Opcode) -> bool) -> impl Iterator<Item = Node> {
-        let handle = move |(tag, handle): (&Tag, u32)| {
-            NonZeroU32::new(handle).filter(|_| tag.opcode.is_some_and(&is_wanted))
-        };
-        self.tags.iter().zip(self.first..u32::MAX).filter_map(handle).map(Node)
+    pub(super) fn all(&self) -> impl DoubleEndedIterator<Item = Node> {
+        let first = self.first;
+        self.tags.iter().enumerate().filter_map(move |(index, tag)| tag.opcode.and(handle(first, index)))
     }
 
-    /// Every node's data, and every location, for an edit that leaves no node numbered and no opcode changed.
+    /// The nodes with a wanted tag, oldest first.
+    #[inline]
+    pub(super) fn select(&self, is_wanted: impl Fn(Tag) -> bool) -> impl Iterator<Item = Node> {
+        select_among(&self.tags, self.first, is_wanted)
+    }
+
+    /// The nodes with one of these opcodes, oldest first.
+    #[inline]
+    pub(super) fn with_opcodes<const N: usize>(&self, opcodes: [Opcode; N]) -> impl Iterator<Item = Node> {
+        let may_have_any = opcodes.iter().any(|&opcode| self.opcodes & bit(opcode) != 0);
+        let tags = if may_have_any { &self.tags[..] } else { &[] };
+        select_among(tags, self.first, move |tag| {
+            opcodes.iter().fold(false, |is_one, &it| is_one | (tag.opcode == Some(it)))
+        })
+    }
+
+    /// Every node's data, and every location, for an edit that leaves no node marked and no opcode changed.
     pub(super) fn contents_mut(&mut self) -> (impl Iterator<Item = &mut NodeData>, &mut [Option<Location>]) {
-        self.tags.iter_mut().for_each(|tag| tag.is_numbered = false);
+        self.tags.iter_mut().for_each(|tag| tag.marks = Marks::empty());
         (self.nodes.iter_mut().flatten(), &mut self.locations)
     }
 }

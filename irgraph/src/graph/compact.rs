@@ -1,7 +1,8 @@
 //! Packing a much-edited graph into dense, ordered storage.
 
-use super::edges::{List, NO_EDGE};
-use super::{Graph, Node, NodeData, NodeMap};
+use super::arena::Marks;
+use super::edges::List;
+use super::{Graph, Node, NodeMap};
 
 impl Graph {
     /// Stores the nodes densely, oldest first, and returns the new handle of each.
@@ -16,10 +17,13 @@ impl Graph {
         self.reserve(order.len() + order.len() / 4);
         let mut moved = Vec::with_capacity(order.len());
         for old in order {
-            let (location, data) = (old_nodes.location(old), old_nodes.remove(old));
+            let marks = old_nodes.tag_mut(old).marks & Marks::SETTLED;
+            let (location, mut data) = (old_nodes.location(old), old_nodes.remove(old));
             let (old_first_edge, arity) = (data.first_edge, data.arity);
-            let new = self.nodes.push(NodeData { capacity: arity, lists: [NO_EDGE; 4], ..data }, location);
+            data.clear_lists();
+            let new = self.nodes.push(data, location);
             self.data_mut(new).first_edge = self.edges.allocate(new, arity as usize + 1);
+            self.nodes.tag_mut(new).marks = marks;
             renamed[old] = Some(new);
             moved.push((new, old_first_edge));
         }

@@ -4,18 +4,22 @@
 //! a link in a doubly linked list that hangs off the node it points to. So a node costs no allocation, its
 //! inputs are a slice, and an edge is added or removed in O(1).
 
-use super::{Graph, Node, NodeData, Use};
-use crate::{Mode, Op};
+use super::arena::Marks;
+use super::{Graph, Node, Use};
 
 pub(super) const NO_EDGE: u32 = u32::MAX;
 
-/// The lists that hang off a node. Only blocks have the last three.
+/// The lists that hang off a node. Only blocks have the first three.
 #[derive(Clone, Copy)]
 pub(super) enum List {
-    Uses,
     Phis,
     Body,
     Exits,
+    Uses,
+}
+
+impl List {
+    const ALL: [Self; 4] = [Self::Phis, Self::Body, Self::Exits, Self::Uses];
 }
 
 /// The first edge of a list has this plus the list's number as its `previous`.
@@ -57,28 +61,10 @@ impl EdgePool {
     }
 }
 
-impl NodeData {
-    #[inline]
-    pub(super) fn input_edge(&self, position: usize) -> u32 {
-        assert!(position < self.arity as usize, "{} has no input {position}", self.op.opcode());
-        self.first_edge + 1 + position as u32
-    }
-
-    /// Which of its block's lists the node is in.
-    #[inline]
-    pub(super) fn list_in_block(&self) -> List {
-        match (&self.op, self.mode) {
-            (Op::Phi, _) => List::Phis,
-            (_, Mode::Control) => List::Exits,
-            _ => List::Body,
-        }
-    }
-}
-
 impl Graph {
     #[inline]
     pub(super) fn link(&mut self, edge: u32, target: Node, list: List) {
-        let next = std::mem::replace(&mut self.data_mut(target).lists[list as usize], edge);
+        let next = std::mem::replace(self.data_mut(target).head_mut(list), edge);
         if next != NO_EDGE {
             self.edges.links[next as usize].previous = edge;
         }
@@ -92,9 +78,10 @@ impl Graph {
     pub(super) fn unlink(&mut self, edge: u32) -> Node {
         let target = std::mem::take(&mut self.edges.targets[edge as usize]);
         if target != Node::NONE {
+            self.nodes.tag_mut(target).marks.remove(Marks::SETTLED);
             let Link { previous, next, .. } = self.edges.links[edge as usize];
             match previous.checked_sub(HEAD) {
-                Some(list) => self.data_mut(target).lists[list as usize] = next,
+                Some(list) => *self.data_mut(target).head_mut(List::ALL[list as usize]) = next,
                 None => self.edges.links[previous as usize].next = next,
             }
             if next != NO_EDGE {
@@ -112,11 +99,17 @@ impl Graph {
     }
 
     /// Moves the node's edges to a longer run if that is needed to hold `arity` inputs.
+    #[inline]
     pub(super) fn reserve_inputs(&mut self, node: Node, arity: usize) {
-        let data = self.data(node);
-        if arity <= data.capacity as usize {
-            return;
+        // Room that the node has not filled yet is already marked as its own.
+        let last = self.edges.links.get(self.data(node).first_edge as usize + arity);
+        if last.is_none_or(|link| link.user != node) {
+            self.move_edges(node, arity);
         }
+    }
+
+    fn move_edges(&mut self, node: Node, arity: usize) {
+        let data = self.data(node);
         let (old, old_arity, list) = (data.first_edge, data.arity, data.list_in_block());
         let capacity = arity.max(2 * old_arity as usize).max(2);
         let new = self.edges.allocate(node, capacity + 1);
@@ -126,14 +119,13 @@ impl Graph {
                 self.link(new + offset, target, if offset == 0 { list } else { List::Uses });
             }
         }
-        let data = self.data_mut(node);
-        (data.first_edge, data.capacity) = (new, capacity as u32);
+        self.data_mut(node).first_edge = new;
     }
 
     /// The edges in one of a node's lists, each with the node that owns it.
     #[inline]
     pub(super) fn list(&self, node: Node, list: List) -> impl Iterator<Item = (u32, Node)> + Clone + '_ {
-        let mut edge = self.data(node).lists[list as usize];
+        let mut edge = self.data(node).head(list);
         std::iter::from_fn(move || {
             let link = self.edges.links.get(edge as usize)?;
             Some((std::mem::replace(&mut edge, link.next), link.user))
@@ -156,7 +148,7 @@ impl Graph {
     /// Whether the node is an input of any.
     #[inline]
     pub fn has_users(&self, node: Node) -> bool {
-        self.data(node).lists[List::Uses as usize] != NO_EDGE
+        self.data(node).uses != NO_EDGE
     }
 
     /// The node's user, if it has exactly one out-edge.

@@ -2,14 +2,15 @@
 
 use smallvec::SmallVec;
 
-use super::edges::{List, NO_EDGE};
+use super::arena::Marks;
+use super::edges::List;
 use super::{Graph, Node, NodeData};
 use crate::{Location, Mode, Op};
 
 impl Graph {
     #[inline]
     fn count_edit(&mut self, node: Node) {
-        self.nodes.tag_mut(node).is_numbered = false;
+        self.nodes.tag_mut(node).marks = Marks::empty();
         match self.data(node).mode {
             Mode::Block | Mode::Control => self.stamp.control += 1,
             _ => self.stamp.data += 1,
@@ -31,10 +32,9 @@ impl Graph {
         inputs: &[Node],
         room: usize,
     ) -> Node {
-        let (number, arity, capacity) = (self.next_number, inputs.len() as u32, room as u32);
-        self.next_number += 1;
         let first_edge = self.edges.targets.len() as u32;
-        let data = NodeData { op, mode, number, first_edge, arity, capacity, lists: [NO_EDGE; 4] };
+        let data = NodeData::new(op, mode, self.next_number, first_edge, inputs.len() as u32);
+        self.next_number += 1;
         let list = data.list_in_block();
         let node = self.nodes.push(data, self.current_location);
         self.edges.allocate(node, room + 1);
@@ -53,7 +53,9 @@ impl Graph {
     pub fn set_input(&mut self, node: Node, position: usize, input: Node) {
         let data = self.data_mut(node);
         let edge = data.input_edge(position);
-        data.op.forget_input(position);
+        if let Some(op) = data.op_mut() {
+            op.forget_input(position);
+        }
         self.unlink(edge);
         self.link(edge, input, List::Uses);
         self.count_edit(node);
@@ -61,10 +63,18 @@ impl Graph {
 
     /// Adds an input after the others.
     pub fn push_input(&mut self, node: Node, input: Node) {
-        let position = self.inputs(node).len();
-        self.reserve_inputs(node, position + 1);
-        self.data_mut(node).arity += 1;
-        self.link(self.data(node).input_edge(position), input, List::Uses);
+        self.append_inputs(node, &[input]);
+    }
+
+    #[inline]
+    pub(super) fn append_inputs(&mut self, node: Node, inputs: &[Node]) {
+        self.reserve_inputs(node, self.inputs(node).len() + inputs.len());
+        let data = self.data_mut(node);
+        let first_edge = data.first_edge + 1 + data.arity;
+        data.arity += inputs.len() as u32;
+        for (edge, &input) in (first_edge..).zip(inputs) {
+            self.link(edge, input, List::Uses);
+        }
         self.count_edit(node);
     }
 
@@ -86,13 +96,14 @@ impl Graph {
         for last in (inputs.len()..self.inputs(node).len()).rev() {
             self.swap_remove_input(node, last);
         }
-        self.reserve_inputs(node, inputs.len());
-        for (position, &input) in inputs.iter().enumerate() {
-            match self.inputs(node).get(position) {
-                Some(&old) if old == input => {}
-                Some(_) => self.set_input(node, position, input),
-                None => self.push_input(node, input),
+        let (common, further) = inputs.split_at(self.inputs(node).len());
+        for (position, &input) in common.iter().enumerate() {
+            if self.input(node, position) != input {
+                self.set_input(node, position, input);
             }
+        }
+        if !further.is_empty() {
+            self.append_inputs(node, further);
         }
     }
 
@@ -101,9 +112,10 @@ impl Graph {
         self.count_edit(node);
         // Branch probabilities and switch tables are part of what control-flow analyses read.
         self.stamp.control += u64::from(op.opcode().is_terminator());
-        self.nodes.tag_mut(node).opcode = Some(op.opcode());
+        *self.nodes.tag_mut(node) = self.nodes.admit(&op);
         let data = self.data_mut(node);
-        (data.op, data.mode) = (op, mode);
+        data.set_op(op);
+        data.mode = mode;
         self.move_to(node, self.block(node));
     }
 
@@ -116,7 +128,7 @@ impl Graph {
         }
     }
 
-    fn move_to(&mut self, node: Node, block: Option<Node>) {
+    pub(super) fn move_to(&mut self, node: Node, block: Option<Node>) {
         let data = self.data(node);
         let (edge, list) = (data.first_edge, data.list_in_block());
         self.unlink(edge);
@@ -143,12 +155,14 @@ impl Graph {
         }
         self.note_replacement(old, new);
         self.inherit_source_name(None, old, new);
+        if self.has_users(old) {
+            self.count_edit(old);
+        }
         while self.has_users(old) {
-            let edge = self.data(old).lists[List::Uses as usize];
+            let edge = self.data(old).uses;
             self.unlink(edge);
             self.link(edge, new, List::Uses);
-            self.nodes.tag_mut(self.edges.user(edge)).is_numbered = false;
-            self.count_edit(old);
+            self.nodes.tag_mut(self.edges.user(edge)).marks = Marks::empty();
         }
     }
 
@@ -170,7 +184,7 @@ impl Graph {
     pub fn kill_all(&mut self, nodes: &[Node]) {
         nodes.iter().for_each(|&node| self.unlink_all(node));
         for &node in nodes {
-            if self.data(node).lists != [NO_EDGE; 4] {
+            if self.has_users(node) || self.data(node).has_members() {
                 self.release_members(node);
             }
             self.count_edit(node);

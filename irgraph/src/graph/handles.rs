@@ -1,6 +1,6 @@
 //! Replacing the program's handles throughout a graph.
 
-use super::{Graph, Node, NodeData};
+use super::{Graph, Node};
 use crate::Entity;
 use crate::program::rewrite::{Handles, Rewrite};
 
@@ -19,9 +19,11 @@ impl Rewrite for Graph {
         self.current_location.rewrite(handles);
         let (nodes, locations) = self.nodes.contents_mut();
         locations.iter_mut().for_each(|location| location.rewrite(handles));
-        for NodeData { op, mode, .. } in nodes {
-            op.rewrite(handles);
-            mode.rewrite(handles);
+        for data in nodes {
+            if let Some(op) = data.op_mut() {
+                op.rewrite(handles);
+            }
+            data.mode.rewrite(handles);
         }
         // The handles are part of each node's hash.
         self.values = Default::default();

@@ -1,16 +1,23 @@
 //! Keeping endless loops reachable from `End`.
 
 use super::{Graph, Node, NodeSet};
-use crate::Mode;
+use crate::{Mode, Opcode};
 
 impl Graph {
     /// Gives `End` the inputs that make every reachable block, and all its memory, reachable from `End`.
     ///
     /// Only endless loops need any. The builder and the pass driver call this, so a pass need not.
     pub fn update_keep_alives(&mut self) {
-        let (blocks, _) = self.reachable_blocks();
+        if self.all_reach_end_at == Some(self.stamp.control) {
+            return self.set_inputs(self.end, &[]);
+        }
         let mut reaches_end = NodeSet::new(self);
         self.mark_predecessors(self.end_block(), &mut reaches_end);
+        if self.nodes_of([Opcode::Block]).all(|block| reaches_end.contains(block)) {
+            self.all_reach_end_at = Some(self.stamp.control);
+            return self.set_inputs(self.end, &[]);
+        }
+        let (blocks, _) = self.reachable_blocks();
         let mut kept = Vec::new();
         for &block in blocks.iter().rev() {
             if !reaches_end.contains(block) {

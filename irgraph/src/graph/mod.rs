@@ -12,11 +12,14 @@ mod handles;
 mod journal;
 mod keep_alive;
 mod named_inputs;
+mod node_data;
 mod numbering;
 mod reachable;
+mod references;
 mod repair;
 mod restore;
 mod rewire;
+mod settled;
 mod source_names;
 mod split;
 mod ssa_variables;
@@ -30,7 +33,10 @@ pub use self::copy::Copies;
 pub use self::diamond::Diamond;
 use self::edges::EdgePool;
 pub use self::journal::Edit;
+use self::node_data::NodeData;
 use self::numbering::ValueTable;
+use self::references::LatestReferences;
+pub use self::references::References;
 pub use self::split::Split;
 pub use self::ssa_variables::SsaVariables;
 pub use self::tables::{Node, NodeMap, NodeSet};
@@ -64,6 +70,8 @@ pub struct Graph {
     end: Node,
     /// The count of control edits at which every block was last known to be reachable.
     all_reachable_at: Option<u64>,
+    /// The same for when every block was last known to reach the end block.
+    all_reach_end_at: Option<u64>,
     next_number: u32,
     stamp: Stamp,
     backedges: Option<Backedges>,
@@ -72,17 +80,7 @@ pub struct Graph {
     current_location: Option<Location>,
     source_names: FxHashMap<Node, Name>,
     journal: Option<Vec<Edit>>,
-}
-
-#[derive(Clone, Debug)]
-struct NodeData {
-    op: Op,
-    mode: Mode,
-    number: u32,
-    first_edge: u32,
-    arity: u32,
-    capacity: u32,
-    lists: [u32; 4],
+    references: LatestReferences,
 }
 
 /// How often a graph has been edited. Facts computed at one stamp hold while the graph still has it.
@@ -120,6 +118,7 @@ impl Graph {
             start: Node::NONE,
             end: Node::NONE,
             all_reachable_at: None,
+            all_reach_end_at: None,
             next_number: 0,
             stamp: Stamp::default(),
             backedges: None,
@@ -128,6 +127,7 @@ impl Graph {
             current_location: None,
             source_names: FxHashMap::default(),
             journal: None,
+            references: LatestReferences::default(),
         };
         graph.reserve(nodes);
         let start_block = graph.new_block(&[]);
@@ -203,14 +203,14 @@ impl Graph {
 
     /// Every node that has not been killed, used or not, oldest first.
     #[inline]
-    pub fn nodes(&self) -> impl Iterator<Item = Node> + '_ {
-        self.nodes.select(|_| true)
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node> + '_ {
+        self.nodes.all()
     }
 
     /// Those of the [`nodes`](Self::nodes) that have one of these opcodes. It does not touch the others.
     #[inline]
     pub fn nodes_of<const N: usize>(&self, opcodes: [Opcode; N]) -> impl Iterator<Item = Node> + '_ {
-        self.nodes.select(move |opcode| opcodes.contains(&opcode))
+        self.nodes.with_opcodes(opcodes)
     }
 
     /// Whether the node has not been killed.
@@ -222,7 +222,7 @@ impl Graph {
     /// The node's operation and attribute. Where the [`opcode`](Self::opcode) will do, that reads less memory.
     #[inline]
     pub fn op(&self, node: Node) -> &Op {
-        &self.data(node).op
+        self.data(node).op()
     }
 
     /// The node's operation.
@@ -320,8 +320,9 @@ impl Graph {
     /// Whether the node is an operation that ends its block with a regular and an exception edge.
     #[inline]
     pub fn has_exception_edge(&self, node: Node) -> bool {
-        // The first two tests spare a walk over the users of a value, or over the targets of a large switch.
-        self.mode(node) == Mode::Tuple
+        // The first three tests spare a walk over the users of a value, or over the targets of a large switch.
+        self.nodes.has_had_exception_edge()
+            && self.mode(node) == Mode::Tuple
             && !matches!(self.opcode(node), Opcode::Start | Opcode::Switch | Opcode::IJmp)
             && self.find_proj(node, Output::Exception).is_some()
     }
@@ -376,15 +377,5 @@ impl Graph {
     /// Declares that every floating node now has a block that its inputs dominate and that dominates its uses.
     pub fn mark_placed(&mut self) {
         self.placed_at = Some(self.stamp);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn nodes_stay_small() {
-        assert_eq!(size_of::<Option<NodeData>>(), 64);
     }
 }

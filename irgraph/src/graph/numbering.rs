@@ -8,6 +8,7 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
+use super::arena::Marks;
 use super::{Graph, Node};
 use crate::{Mode, Op};
 
@@ -35,7 +36,7 @@ impl Graph {
     fn lookup(&self, hash: u32, op: &Op, mode: Mode, inputs: &[Node]) -> Option<Node> {
         let is_twin = |&(entry_hash, node): &(u32, Node)| {
             entry_hash == hash
-                && self.nodes.find(node).is_some_and(|data| data.op == *op && data.mode == mode)
+                && self.nodes.find(node).is_some_and(|data| data.op() == op && data.mode == mode)
                 && self.inputs(node) == inputs
         };
         self.values.0.find(spread(hash), is_twin).map(|&(_, node)| node)
@@ -47,14 +48,14 @@ impl Graph {
                 && self
                     .nodes
                     .find(other)
-                    .is_none_or(|data| self::hash(&data.op, data.mode, self.inputs(other)) != hash)
+                    .is_none_or(|data| self::hash(data.op(), data.mode, self.inputs(other)) != hash)
         };
         // An expression that is made and rewritten again and again must not pile up entries.
         match self.values.0.find_bucket_index(spread(hash), is_outdated) {
             Some(index) => self.values.0.get_bucket_mut(index).expect("it was just found").1 = node,
             None => _ = self.values.0.insert_unique(spread(hash), (hash, node), |&(hash, _)| spread(hash)),
         }
-        self.nodes.tag_mut(node).is_numbered = true;
+        self.nodes.tag_mut(node).marks.insert(Marks::NUMBERED);
     }
 
     /// The floating node with these parts, made if there is none.
@@ -72,7 +73,9 @@ impl Graph {
     #[inline]
     pub fn find_twin(&mut self, node: Node) -> Option<Node> {
         let opcode = self.opcode(node);
-        let is_due = opcode.is_floating() && !opcode.is_distinct() && !self.nodes.tag_mut(node).is_numbered;
+        let is_due = opcode.is_floating()
+            && !opcode.is_distinct()
+            && !self.nodes.tag_mut(node).marks.contains(Marks::NUMBERED);
         if is_due { self.number_again(node) } else { None }
     }
 
@@ -82,7 +85,7 @@ impl Graph {
         let found = self.lookup(hash, op, mode, inputs);
         match found {
             None => self.record(hash, node),
-            Some(twin) => self.nodes.tag_mut(twin).is_numbered = true,
+            Some(twin) => self.nodes.tag_mut(twin).marks.insert(Marks::NUMBERED),
         }
         found.filter(|&twin| twin != node)
     }

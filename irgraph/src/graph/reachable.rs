@@ -11,7 +11,11 @@ impl Graph {
         reached.insert(self.start_block());
         let mut next = 0;
         while let Some(&block) = blocks.get(next) {
-            blocks.extend(self.successors(block).filter(|&successor| reached.insert(successor)));
+            for successor in self.successors(block) {
+                if reached.insert(successor) {
+                    blocks.push(successor);
+                }
+            }
             next += 1;
         }
         (blocks, reached)
@@ -33,6 +37,7 @@ impl Graph {
         if dead.is_empty() {
             return false;
         }
+        let had_keep_alives = !self.inputs(self.end).is_empty();
         self.set_inputs(self.end, &[]);
         let exits: Vec<Node> = dead.iter().flat_map(|&block| self.exits(block)).collect();
         for exit in exits {
@@ -49,7 +54,9 @@ impl Graph {
             next += 1;
         }
         self.kill_all(&dead);
-        self.update_keep_alives();
+        if had_keep_alives {
+            self.update_keep_alives();
+        }
         true
     }
 }

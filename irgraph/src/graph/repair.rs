@@ -12,6 +12,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::copy::Images;
 use super::{Graph, Node, Use};
 use crate::builder::variables::Variables;
 use crate::{Mode, Op, Opcode, Variable};
@@ -61,10 +62,10 @@ impl Graph {
         let (mut repair, definitions) = Repair::new(self, pairs);
         repair.witnesses = are_copies.then(|| repair.witnesses(self, pairs)).flatten();
         let mut uses = repair.pinned_uses(self, definitions);
-        uses.sort_by_key(|(place, _)| (self.number(place.block), place.at_end));
+        uses.sort_by_key(|(place, _)| (place.block, place.at_end));
         let mut results = Vec::new();
         for group in uses.chunk_by(|a, b| a.0 == b.0) {
-            let mut images = FxHashMap::default();
+            let mut images = Images::default();
             for &(place, Use { user, position }) in group {
                 let old = self.input(user, position);
                 let new = self.rebuild(None, old, &mut images, |graph, node| repair.leaf(graph, node, place));
@@ -112,7 +113,9 @@ impl Repair {
             defining_blocks: FxHashSet::default(),
             dependants: FxHashSet::default(),
         };
-        let mut definitions = Vec::new();
+        repair.variable_of.reserve(2 * pairs.len());
+        repair.defining_blocks.reserve(2 * pairs.len());
+        let mut definitions = Vec::with_capacity(2 * pairs.len());
         for &(original, other) in pairs {
             let mode = graph.mode(original);
             if !mode.is_data() && mode != Mode::Memory {
@@ -190,6 +193,8 @@ impl Repair {
                         Some(block) => uses.push((Place { block, at_end: false }, edge)),
                         None => pending.extend(self.dependants.insert(user).then_some(user)),
                     },
+                    // Within its own block a definition keeps its users.
+                    _ if !graph.opcode(value).is_floating() && graph.block(user) == graph.block(value) => {}
                     _ => uses.push((Place { block: graph.block_of(user), at_end: false }, edge)),
                 }
             }

@@ -101,8 +101,7 @@ impl Graph {
         for node in members {
             match self.op(node) {
                 Op::Phi => self.replace(node, self.input(node, 0)),
-                Op::Proj(_) => {}
-                _ => self.set_block(node, Some(predecessor)),
+                _ => self.move_to(node, Some(predecessor)),
             }
         }
         self.replace(block, predecessor);

@@ -3,13 +3,14 @@
 //! A block has no order but its dependences, so there are two ways to split it at a node: move what must come
 //! before to a new block, or move what must come after. Both sets are sought under a budget that doubles, and
 //! the first to be complete is moved. A split therefore costs only as much as its smaller side, counting the
-//! floating nodes through which that side is found.
+//! floating nodes through which that side is found. Where the memory chain orders the whole block, it never costs more
+//! than the length of that.
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Graph, Node};
-use crate::{Mode, Op, Opcode};
+use crate::{Mode, Op, Opcode, Output};
 
 /// The halves of a split block. One of them, either, is the block that was split.
 #[derive(Clone, Copy, Debug)]
@@ -117,35 +118,53 @@ impl Graph {
         let fixed = matches!(opcode, Opcode::Phi | Opcode::Slot | Opcode::Start | Opcode::End);
         assert!(!fixed && !opcode.is_floating(), "a block cannot be split before {opcode}");
         let above: SmallVec<[Node; 8]> = self.inputs(node).iter().copied().chain(needed_above).collect();
-        if let Some(moved) = self.rest_of_short_block(node) {
+        if let Some(moved) = self.rest_along_memory(node, SHORT_BLOCK) {
             let lower = self.new_block(&[]);
             return self.separate(self.block_of(node), lower, lower, &moved);
         }
-        self.split_block(self.block_of(node), &above, |search| search.downwards([node].into_iter()))
+        self.split_block(self.block_of(node), &above, |search| {
+            search
+                .graph
+                .rest_along_memory(node, search.budget)
+                .or_else(|| search.downwards([node].into_iter()))
+        })
     }
 
-    /// The node and those after it, if its block is short and the memory chain alone orders it. That spares
-    /// following expressions, which may be long on both sides.
-    fn rest_of_short_block(&self, node: Node) -> Option<Vec<Node>> {
+    /// The node and those after it, if its block has at most so many nodes and the memory chain alone orders them. That
+    /// spares following expressions, which may be long on both sides.
+    fn rest_along_memory(&self, node: Node, max_nodes: usize) -> Option<Vec<Node>> {
         let block = self.block_of(node);
-        let members: SmallVec<[Node; SHORT_BLOCK]> = self.body(block).take(SHORT_BLOCK).collect();
-        let terminator = self.terminator(block).filter(|_| members.len() < SHORT_BLOCK);
-        let is_inside = |&it: &Node| self.block(it) == Some(block) && self.opcode(it) != Opcode::Phi;
+        let terminator = self.terminator(block)?;
+        if self.body(block).nth(max_nodes).is_some() {
+            return None;
+        }
+        let is_operation = |&it: &Node| {
+            let opcode = self.opcode(it);
+            let is_ordered = !matches!(opcode, Opcode::Proj | Opcode::Slot | Opcode::Start | Opcode::Phi);
+            is_ordered && !opcode.is_floating() && it != terminator && self.block(it) == Some(block)
+        };
         let earlier = |it: &Node| {
             let memory = self.inputs(*it).first().filter(|&&memory| self.mode(memory) == Mode::Memory)?;
-            Some(self.skip_proj(*memory)).filter(is_inside)
+            Some(self.skip_proj(*memory)).filter(is_operation)
         };
-        let (mut below, mut above) = (vec![terminator?], SmallVec::<[Node; SHORT_BLOCK]>::new());
-        for member in members.into_iter().filter(|&member| Some(member) != terminator) {
-            match self.opcode(member) {
-                Opcode::Proj | Opcode::Slot | Opcode::Start => {}
-                opcode if opcode.is_floating() => {}
-                _ if std::iter::successors(Some(member), earlier).any(|it| it == node) => below.push(member),
-                _ => above.push(member),
-            }
+        let above = std::iter::successors(earlier(&node), earlier).count();
+
+        let mut below = Vec::from_iter(Some(node).filter(is_operation));
+        let mut next = 0;
+        while let Some(&operation) = below.get(next) {
+            let memory = if self.mode(operation) == Mode::Memory {
+                Some(operation)
+            } else {
+                self.find_proj(operation, Output::Memory)
+            };
+            let followers =
+                memory.into_iter().flat_map(|memory| self.uses(memory)).filter(|edge| edge.position == 0);
+            below.extend(followers.map(|edge| edge.user).filter(is_operation));
+            next += 1;
         }
-        let on_chain = std::iter::successors(earlier(&node), earlier).filter(|it| above.contains(it));
-        (on_chain.count() == above.len()).then_some(below)
+        let is_complete = above + below.len() == self.body(block).filter(is_operation).count();
+        below.push(terminator);
+        is_complete.then_some(below)
     }
 
     fn split_block(

@@ -71,6 +71,11 @@ impl<T: Clone> NodeMap<T> {
         Self { first: graph.nodes.first(), entries: vec![default.clone(); graph.index_bound()], default }
     }
 
+    /// Gives this value to every node that the map has room for. Nodes that are made later still have the default.
+    pub fn fill(&mut self, value: T) {
+        self.entries.fill(value);
+    }
+
     /// A map with room for the graph's nodes.
     pub fn new(graph: &Graph) -> Self
     where

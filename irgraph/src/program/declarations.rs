@@ -59,11 +59,13 @@ impl Declarations {
     }
 
     /// How the target lays out data.
+    #[inline]
     pub fn data_layout(&self) -> DataLayout {
         self.types.data_layout()
     }
 
     /// The types.
+    #[inline]
     pub fn types(&self) -> &Types {
         &self.types
     }
@@ -162,6 +164,7 @@ impl Declarations {
     }
 
     /// A function's signature. Panics unless the entity has a function type.
+    #[inline]
     pub fn signature(&self, function: Entity) -> &Signature {
         self.types.signature(self.entity(function).ty).expect("the entity is not a function")
     }

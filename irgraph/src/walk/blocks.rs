@@ -1,5 +1,7 @@
 //! Walks that follow the control flow from the start block.
 
+use smallvec::SmallVec;
+
 use super::{Search, Step, Successors, Walk, exits_in_order};
 use crate::{Graph, Node, NodeSet, Op, Opcode};
 
@@ -67,15 +69,20 @@ impl Graph {
     /// where nothing else decides.
     fn push_roots(&self, block: Node, roots: &mut Vec<Node>) {
         let terminator = self.terminator(block);
-        roots.extend(self.members(block).filter(|&node| self.belongs(node)));
-        roots.sort_by_cached_key(|&node| {
-            (self.opcode(node) != Opcode::Phi, Some(self.skip_proj(node)) == terminator, self.number(node))
+        let members = self.members(block).filter(|&node| self.belongs(node));
+        let mut keyed = SmallVec::<[(u8, Node); 32]>::new();
+        members.for_each(|node| {
+            let is_last = Some(self.skip_proj(node)) == terminator;
+            let part = if self.opcode(node) == Opcode::Phi { 0 } else { 1 + u8::from(is_last) };
+            keyed.push((part, node));
         });
-        roots.insert(0, block);
+        keyed.sort_unstable();
+        roots.push(block);
+        roots.extend(keyed.iter().map(|&(_, node)| node));
         for entry in exits_in_order(self, block).into_iter().filter_map(|exit| self.destination(exit)) {
             let first = roots.len();
             roots.extend(self.phis(entry.user).map(|phi| self.input(phi, entry.position)));
-            roots[first..].sort_unstable_by_key(|&value| self.number(value));
+            roots[first..].sort_unstable();
         }
     }
 }

@@ -91,6 +91,7 @@ fn chain(number: usize, rule: &Rule, order: u64) -> String {
     let mut chain =
         Chain { rule, order, nodes: vec![None; rule.root + 1], first: Vec::new(), later: Vec::new() };
     chain.visit(rule.root, "n".into());
+    chain.test_relations();
     let nodes: Vec<String> = chain.nodes.into_iter().map(|node| node.unwrap_or_else(|| "n".into())).collect();
     let accepts = format!("s.accepts(&RULES[{number}], {order}, &[{}])", nodes.join(", "));
     let tests = [chain.first, chain.later, vec![accepts]].concat().join(" && ");
@@ -130,6 +131,18 @@ impl Chain<'_> {
             self.later.push(format!("s.is_used_once({node})"));
         }
         self.nodes[id] = Some(node);
+    }
+
+    /// Repeats the conditions that only ask what kind a relation is. They rule out most tries, and cost little here.
+    fn test_relations(&mut self) {
+        for &condition in self.rule.conditions.iter() {
+            let term = self.rule.terms[condition];
+            if let Some(operator @ (Operator::IsEquality | Operator::IsSigned)) = term.operator()
+                && let Some(Some(comparison)) = self.nodes.get(term.operand(0))
+            {
+                self.later.push(format!("s.{}({comparison})", operator.name()));
+            }
+        }
     }
 
     fn require_opcode(&mut self, node: &str, opcode: &str) {

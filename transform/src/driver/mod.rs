@@ -22,7 +22,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use firth_analysis::{Advice, Oracle, Oracles, verify};
-use firth_irgraph::{Declarations, Entity, Graph, Graphs, Program};
+use firth_irgraph::{Declarations, Entity, Graph, Program};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use rustc_hash::FxHashMap;
 
@@ -32,6 +32,7 @@ pub use self::observer::{Observer, Outcome};
 pub use self::report::Report;
 pub use self::runner::FunctionRunner;
 use self::waves::bottom_up_waves;
+use crate::inlining::Finished;
 use crate::{Failure, FailureKind, GraphPass, Pass, Pipeline, ProgramContext, ProgramPass};
 
 /// The name under which the oracles' study of a program is timed and blamed.
@@ -225,7 +226,7 @@ impl<'a> Driver<'a> {
             vec![program.graphs().iter().map(Graph::function).collect()]
         };
         let (declarations, graphs) = program.split_mut();
-        let mut finished = Graphs::default();
+        let mut finished = Finished::default();
         let mut result = Ok(());
         // After a failure the remaining waves are only moved, so that the program keeps all its graphs.
         for wave in waves {
@@ -238,7 +239,7 @@ impl<'a> Driver<'a> {
                 finished.insert(graph);
             }
         }
-        *graphs = finished;
+        *graphs = finished.into_graphs();
         result
     }
 
@@ -246,7 +247,7 @@ impl<'a> Driver<'a> {
         &self,
         passes: &[&dyn GraphPass],
         declarations: &Declarations,
-        finished: &Graphs,
+        finished: &Finished,
         graphs: &mut [Graph],
         fuel: &mut Option<u64>,
     ) -> Result<(), Failure> {

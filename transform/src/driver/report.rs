@@ -33,18 +33,21 @@ impl Report {
     ) {
         if options.timing || (options.statistics && !counters.is_empty()) {
             let counters = counters.iter().filter(|_| options.statistics).cloned().collect();
-            self.add(pass.to_owned(), Totals { time: options.timing.then_some(time), counters });
+            self.add(pass, Totals { time: options.timing.then_some(time), counters });
         }
     }
 
     pub(super) fn absorb(&mut self, other: Self) {
         for (pass, totals) in other.totals {
-            self.add(pass, totals);
+            self.add(&pass, totals);
         }
     }
 
-    fn add(&mut self, pass: String, more: Totals) {
-        let totals = self.totals.entry(pass).or_default();
+    fn add(&mut self, pass: &str, more: Totals) {
+        let Some(totals) = self.totals.get_mut(pass) else {
+            self.totals.insert(pass.to_owned(), more);
+            return;
+        };
         if let Some(time) = more.time {
             totals.time = Some(totals.time.unwrap_or_default().saturating_add(time));
         }

@@ -3,12 +3,14 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use firth_analysis::{Analyses, Cfg};
-use firth_irgraph::{Declarations, Entity, Graph, Graphs};
+use firth_analysis::{Analyses, BlockId, Cfg};
+use firth_irgraph::{Declarations, Entity, Graph};
 
 use super::fault::{Fault, catching_panics};
 use super::{Driver, Outcome, Report};
+use crate::inlining::Finished;
 use crate::toolkit::attributes::may_optimise;
+use crate::toolkit::branches::is_straight_line;
 use crate::{Failure, FailureKind, GraphPass, PassContext, PassError};
 
 /// Runs passes and phases on one function, on the calling thread, and keeps its analyses between them.
@@ -60,7 +62,7 @@ impl<'a> FunctionRunner<'a> {
         mut self,
         passes: &[&dyn GraphPass],
         graph: &mut Graph,
-        finished: &'a Graphs,
+        finished: &'a Finished,
         fuel: &mut Option<u64>,
     ) -> Result<(), Failure> {
         self.context.finished = Some(finished);
@@ -92,14 +94,14 @@ impl<'a> FunctionRunner<'a> {
             observer.before_pass(pass.name(), declarations, graph);
         }
         let before = graph.stamp();
-        let began = Instant::now();
+        let began = self.start_clock();
         let changed =
             pass.run(graph, &mut self.context).map_err(|error| Fault::of_error(declarations, &error))?;
         graph.set_current_location(None);
         if graph.stamp().control != before.control && self.may_need_keep_alives(graph) {
             graph.update_keep_alives();
         }
-        let outcome = Outcome { changed, time: began.elapsed() };
+        let outcome = Outcome { changed, time: time_since(began) };
         self.record(pass.name(), outcome.time);
         for observer in &self.driver.observers {
             observer.after_pass(pass.name(), declarations, graph, outcome);
@@ -116,15 +118,22 @@ impl<'a> FunctionRunner<'a> {
     /// No path leads from such a loop to `End`, so it would look dead. A *keep-alive* is an input of `End` that
     /// holds it.
     fn may_need_keep_alives(&self, graph: &Graph) -> bool {
+        if !graph.inputs(graph.end()).is_empty() {
+            return true;
+        }
+        if is_straight_line(graph) {
+            return false;
+        }
         let cfg = self.context.analysis::<Cfg>(graph);
         let mut reaches_end = vec![false; cfg.len()];
         reaches_end[cfg.end().index()] = true;
         // Going backwards finds the paths without a backedge, and then forwards those with one.
-        for block in cfg.ids().rev().chain(cfg.ids()) {
+        let mut spread_to = |block: BlockId| {
             reaches_end[block.index()] |= cfg.successors(block).iter().any(|next| reaches_end[next.index()]);
-        }
-        let has_keep_alives = !graph.inputs(graph.end()).is_empty();
-        has_keep_alives || reaches_end.contains(&false)
+            reaches_end[block.index()]
+        };
+        let unsure: Vec<BlockId> = cfg.ids().rev().filter(|&block| !spread_to(block)).collect();
+        !unsure.into_iter().rev().all(spread_to)
     }
 
     /// Runs and times work that is not a graph pass. The context gives it analyses and counters.
@@ -134,11 +143,11 @@ impl<'a> FunctionRunner<'a> {
         work: impl FnOnce(&mut PassContext<'a>) -> Result<T, PassError>,
     ) -> Result<T, Failure> {
         let declarations = self.context.declarations();
-        let began = Instant::now();
+        let began = self.start_clock();
         let result = catching_panics(|| {
             work(&mut self.context).map_err(|error| Fault::of_error(declarations, &error))
         });
-        self.record(name, began.elapsed());
+        self.record(name, time_since(began));
         result.map_err(|fault| self.failure(name, fault))
     }
 
@@ -147,6 +156,11 @@ impl<'a> FunctionRunner<'a> {
         for observer in &self.driver.observers {
             observer.after_phase(phase, self.context.declarations(), self.function, dump, self.last_time);
         }
+    }
+
+    /// The time now, if anything will ask how long a pass took. Reading the clock costs as much as many a pass does.
+    fn start_clock(&self) -> Option<Instant> {
+        (self.driver.options.timing || !self.driver.observers.is_empty()).then(Instant::now)
     }
 
     fn record(&mut self, name: &str, time: Duration) {
@@ -158,6 +172,10 @@ impl<'a> FunctionRunner<'a> {
     fn failure(&self, name: &str, fault: Fault) -> Failure {
         fault.blame(name, self.context.declarations(), Some(self.function))
     }
+}
+
+fn time_since(began: Option<Instant>) -> Duration {
+    began.map_or(Duration::ZERO, |began| began.elapsed())
 }
 
 impl Drop for FunctionRunner<'_> {

@@ -145,10 +145,10 @@ fn common_personality(
     // Lowering gives a function that catches a `Raise` the routine of C++.
     let has_other_routine =
         caller.personality.is_some_and(|own| declarations.name(own).as_bytes() != CXX_PERSONALITY);
-    if callee.catches_raise && has_other_routine {
+    if callee.contents.catches_raise && has_other_routine {
         return Err(Declined::MixedExceptions);
     }
-    let is_used = callee.has_clauses || callee.resumes;
+    let is_used = callee.contents.has_clauses || callee.contents.resumes;
     let needed = attributes_of(declarations, callee.graph).personality.filter(|_| is_used);
     let (Some(own), Some(needed)) = (caller.personality, needed) else {
         return Ok(caller.personality.or(needed));

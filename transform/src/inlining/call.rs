@@ -183,7 +183,7 @@ impl<'a> InlinableCall<'a> {
         let mut with_selectors = None;
         if needs_handler {
             exceptions::check(site, &callee)?;
-            if callee.resumes {
+            if callee.contents.resumes {
                 with_selectors = Some(selectors::add_to_resumes(declarations, callee.graph)?);
             }
         }
@@ -199,7 +199,7 @@ impl<'a> InlinableCall<'a> {
     ///
     /// Once you have inlined all that you want, call [`Graph::remove_unreachable_blocks`].
     pub fn inline(&self, declarations: &Declarations, graph: &mut Graph) -> Vec<Node> {
-        splice::splice(declarations, graph, self)
+        splice::splice(declarations, graph, self).calls
     }
 }
 

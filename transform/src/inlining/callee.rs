@@ -4,8 +4,8 @@ use firth_irgraph::{CallRules, Declarations, Function, Graph, Op, Opcode, Region
 
 use super::Declined;
 use super::attributes::are_compiled_alike;
-use super::estimate::size_of_reached;
-use super::reached::{Evaluator, Reached};
+use super::estimate::Estimate;
+use super::reached::Evaluator;
 use crate::CostModel;
 use crate::toolkit::attributes::attributes_of;
 
@@ -13,6 +13,12 @@ use crate::toolkit::attributes::attributes_of;
 #[derive(Clone, Copy, Debug)]
 pub struct Callee<'a> {
     pub(super) graph: &'a Graph,
+    pub(super) contents: Contents,
+}
+
+/// What the scan finds.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Contents {
     /// It has an `Alloc` on the stack, which its return would give back.
     pub(super) allocates_on_stack: bool,
     /// It has a `FrameAddress` or a `ReturnAddress`.
@@ -37,41 +43,28 @@ impl<'a> Callee<'a> {
     /// Scans a function's graph.
     pub fn new(graph: &'a Graph) -> Self {
         use Opcode::{Alloc, Call, FrameAddress, IJmp, ReturnAddress, SymConst, VaStart};
-        let mut callee = Self {
-            graph,
-            allocates_on_stack: false,
-            asks_for_its_frame: false,
-            calls_itself: false,
-            has_must_tail_call: false,
-            has_clauses: false,
-            resumes: false,
-            raises: false,
-            catches_raise: false,
-            has_labels: false,
-            reads_variadic_arguments: false,
-            has_call_that_returns_twice: false,
-        };
+        let mut contents = Contents::default();
         for node in graph.nodes_of([IJmp, SymConst, VaStart, FrameAddress, ReturnAddress, Call, Alloc]) {
             match graph.op(node) {
-                Op::IJmp | Op::SymConst(Symbol::Label(..)) => callee.has_labels = true,
-                Op::VaStart => callee.reads_variadic_arguments = true,
-                Op::FrameAddress | Op::ReturnAddress => callee.asks_for_its_frame = true,
-                Op::Alloc(storage) => callee.allocates_on_stack |= storage.region == Region::Stack,
+                Op::IJmp | Op::SymConst(Symbol::Label(..)) => contents.has_labels = true,
+                Op::VaStart => contents.reads_variadic_arguments = true,
+                Op::FrameAddress | Op::ReturnAddress => contents.asks_for_its_frame = true,
+                Op::Alloc(storage) => contents.allocates_on_stack |= storage.region == Region::Stack,
                 Op::Call(site) => {
-                    callee.calls_itself |= graph.direct_callee(node) == Some(graph.function());
-                    callee.has_call_that_returns_twice |= site.returns_twice;
-                    callee.has_must_tail_call |= site.rules.contains(CallRules::MUST_TAIL);
-                    callee.has_clauses |= site.clauses.is_some();
-                    callee.catches_raise |= site.clauses.is_none() && graph.has_exception_edge(node);
+                    contents.calls_itself |= graph.direct_callee(node) == Some(graph.function());
+                    contents.has_call_that_returns_twice |= site.returns_twice;
+                    contents.has_must_tail_call |= site.rules.contains(CallRules::MUST_TAIL);
+                    contents.has_clauses |= site.clauses.is_some();
+                    contents.catches_raise |= site.clauses.is_none() && graph.has_exception_edge(node);
                 }
                 _ => {}
             }
         }
         for &exit in graph.inputs(graph.end_block()) {
-            callee.resumes |= graph.opcode(exit) == Opcode::Resume;
-            callee.raises |= graph.opcode(exit) == Opcode::Raise;
+            contents.resumes |= graph.opcode(exit) == Opcode::Resume;
+            contents.raises |= graph.opcode(exit) == Opcode::Raise;
         }
-        callee
+        Self { graph, contents }
     }
 
     /// The size of what is left of the body if the arguments that are `Some` are those constants.
@@ -80,14 +73,13 @@ impl<'a> Callee<'a> {
         costs: CostModel,
         arguments: impl IntoIterator<Item = Option<&'a Scalar>>,
     ) -> u32 {
-        let evaluator = Evaluator::with(self.graph, arguments);
-        size_of_reached(costs, self.graph, &evaluator, &Reached::by(&evaluator))
+        Estimate::new(costs, self.graph, Evaluator::with(self.graph, arguments)).size_of_reached(u32::MAX)
     }
 
     /// The bytes that a caller's frame gains, for the slots and for copies of by-value arguments.
     pub fn stack_bytes(&self, declarations: &Declarations) -> u64 {
         let graph = self.graph;
-        let slots = graph.body(graph.start_block()).filter_map(|node| match graph.op(node) {
+        let slots = graph.nodes_of([Opcode::Slot]).filter_map(|node| match graph.op(node) {
             Op::Slot(storage) => Some(storage.ty),
             _ => None,
         });
@@ -106,9 +98,9 @@ impl<'a> Callee<'a> {
         declarations: &Declarations,
         caller: &Function,
     ) -> Result<(), Declined> {
-        if self.asks_for_its_frame {
+        if self.contents.asks_for_its_frame {
             Err(Declined::AsksForItsFrame)
-        } else if self.allocates_on_stack {
+        } else if self.contents.allocates_on_stack {
             Err(Declined::AllocatesOnStack)
         } else if !are_compiled_alike(caller, attributes_of(declarations, self.graph)) {
             Err(Declined::CompiledOtherwise)
@@ -119,12 +111,12 @@ impl<'a> Callee<'a> {
 
     /// Whether the body can do without being a function of its own.
     pub(super) fn check_is_movable(&self) -> Result<(), Declined> {
-        if self.has_labels {
+        if self.contents.has_labels {
             // A label names its function, and a function has only one `IJmp`.
             Err(Declined::HasLabels)
-        } else if self.reads_variadic_arguments {
+        } else if self.contents.reads_variadic_arguments {
             Err(Declined::ReadsVariadicArguments)
-        } else if self.has_call_that_returns_twice {
+        } else if self.contents.has_call_that_returns_twice {
             // The caller's variables would be exposed to a `longjmp`, and its author has not made them volatile.
             Err(Declined::ReturnsTwice)
         } else {

@@ -1,31 +1,12 @@
 //! What a policy is shown of a call.
 
-use std::cell::OnceCell;
-
 use firth_analysis::{BlockId, Cfg, Frequencies, Heat, Loops};
 use firth_irgraph::{Function, Graph, Node};
 
-use super::{Callee, estimate};
+use super::estimate::Estimate;
+use super::finished::Body;
 use crate::PassContext;
 use crate::toolkit::attributes::attributes_of;
-
-/// A callee's graph, with what is found out about it once for all its calls in one caller.
-#[derive(Debug)]
-pub(super) struct Body<'a> {
-    graph: &'a Graph,
-    callee: OnceCell<Callee<'a>>,
-    size: OnceCell<u32>,
-}
-
-impl<'a> Body<'a> {
-    pub(super) fn new(graph: &'a Graph) -> Self {
-        Self { graph, callee: OnceCell::new(), size: OnceCell::new() }
-    }
-
-    pub(super) fn callee(&self) -> Callee<'a> {
-        *self.callee.get_or_init(|| Callee::new(self.graph))
-    }
-}
 
 /// A direct call that an [`Inliner`](super::Inliner) offers to its policy.
 ///
@@ -35,7 +16,7 @@ pub struct Candidate<'c, 'a> {
     pub(super) graph: &'c Graph,
     pub(super) context: &'c PassContext<'a>,
     pub(super) call: Node,
-    pub(super) body: &'c Body<'a>,
+    pub(super) body: Body<'a>,
     pub(super) depth: u32,
     pub(super) call_overhead: u32,
 }
@@ -73,7 +54,7 @@ impl<'c, 'a> Candidate<'c, 'a> {
 
     /// The size of the whole callee.
     pub fn size(&self) -> u32 {
-        *self.body.size.get_or_init(|| self.context.costs().function_size(self.body.graph))
+        self.body.size()
     }
 
     /// The size of the call, which inlining saves.
@@ -86,23 +67,31 @@ impl<'c, 'a> Candidate<'c, 'a> {
     /// This leaves out the call itself, what its constant arguments fold or make unreachable, and the accesses
     /// through an argument that points into a slot, which are likely to become values.
     pub fn growth(&self) -> u32 {
-        let costs = self.context.costs();
-        let size = estimate::size_at(costs, self.graph, self.call, self.body.graph);
-        size.unwrap_or_else(|| self.size()).saturating_sub(self.call_size())
+        self.growth_within(u32::MAX).expect("no growth exceeds that")
+    }
+
+    /// The [`growth`](Self::growth), unless it exceeds the limit. That is quicker for a large callee.
+    pub fn growth_within(&self, limit: u32) -> Option<u32> {
+        let estimate = Estimate::of_call(self.context.costs(), self.graph, self.call, self.body.graph);
+        let size = estimate.size(self.size(), limit.saturating_add(self.call_size()));
+        Some(size.saturating_sub(self.call_size())).filter(|&growth| growth <= limit)
     }
 
     /// The bytes that the caller's frame gains, for the callee's slots and for copies of by-value arguments.
     pub fn stack_bytes(&self) -> u64 {
-        self.body.callee().stack_bytes(self.context.declarations())
+        self.body.stack_bytes()
     }
 
     /// Whether the callee calls itself, so that inlining would only peel one level of the recursion.
     pub fn is_recursive(&self) -> bool {
-        self.body.callee().calls_itself
+        self.body.callee().contents.calls_itself
     }
 
     /// How often the call runs for each run of the caller.
     pub fn frequency(&self) -> f32 {
+        if self.graph.block_of(self.call) == self.graph.start_block() {
+            return 1.0;
+        }
         self.context.analysis::<Frequencies>(self.graph).block(self.block())
     }
 

@@ -40,8 +40,8 @@ use crate::toolkit::attributes::edit_call_site;
 /// An edge either has clauses, or has none and catches what `Raise` throws. No edge can do both.
 pub(super) fn check(outer: &CallSite, callee: &Callee) -> Result<(), Declined> {
     let is_mixed = match outer.clauses {
-        Some(_) => callee.raises || callee.catches_raise,
-        None => callee.has_clauses || callee.resumes,
+        Some(_) => callee.contents.raises || callee.contents.catches_raise,
+        None => callee.contents.has_clauses || callee.contents.resumes,
     };
     if is_mixed { Err(Declined::MixedExceptions) } else { Ok(()) }
 }

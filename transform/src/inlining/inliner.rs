@@ -6,11 +6,9 @@
 
 use std::sync::Arc;
 
-use firth_analysis::Cfg;
-use firth_irgraph::{Entity, Graph, Node, Opcode};
-use rustc_hash::FxHashMap;
+use firth_irgraph::{Graph, Node};
 
-use super::candidate::Body;
+use super::splice::splice;
 use super::{Candidate, InlinableCall};
 use crate::toolkit::attributes::attributes_of;
 use crate::{GraphPass, Parameters, Pass, PassContext, PassError};
@@ -78,24 +76,35 @@ impl Inliner {
         mut policy: impl FnMut(&Candidate) -> bool,
     ) -> bool {
         let before = graph.stamp();
-        let mut bodies = FxHashMap::default();
-        let mut calls: Vec<Node> = graph.nodes_of([Opcode::Call]).collect();
+        let mut calls = Vec::new();
+        for &(call, callee) in &graph.references().calls {
+            if callee.and_then(|callee| context.callee(callee)).is_some() {
+                calls.push(call);
+            }
+        }
+        if calls.is_empty() {
+            return false;
+        }
+        graph.remove_unreachable_blocks();
+        calls.retain(|&call| graph.contains(call));
         for depth in 0..=self.max_depth {
-            let accepted =
-                choose(graph, context, &mut bodies, &calls, depth, self.call_overhead, &mut policy);
+            let accepted = choose(graph, context, &calls, depth, self.call_overhead, &mut policy);
             if accepted.is_empty() {
                 break;
             }
             calls.clear();
+            let mut has_cut_paths = false;
             for call in accepted {
                 if graph.node_count() < self.max_caller_nodes && context.permit("calls") {
-                    calls.extend(call.inline(context.declarations(), graph));
+                    let spliced = splice(context.declarations(), graph, &call);
+                    calls.extend(spliced.calls);
+                    has_cut_paths |= spliced.has_cut_paths;
                 }
             }
-            if graph.stamp() != before {
+            if has_cut_paths {
                 graph.remove_unreachable_blocks();
+                calls.retain(|&call| graph.contains(call));
             }
-            calls.retain(|&call| graph.contains(call));
         }
         graph.stamp() != before
     }
@@ -105,7 +114,7 @@ impl Inliner {
 fn choose<'a>(
     graph: &Graph,
     context: &mut PassContext<'a>,
-    bodies: &mut FxHashMap<Entity, Body<'a>>,
+
     calls: &[Node],
     depth: u32,
     call_overhead: u32,
@@ -114,12 +123,12 @@ fn choose<'a>(
     let declarations = context.declarations();
     let mut accepted = Vec::new();
     for &call in calls {
-        let Some(callee) = graph.direct_callee(call).and_then(|function| context.callee(function)) else {
+        let Some(body) =
+            graph.direct_callee(call).and_then(|callee| context.finished?.body(declarations, callee))
+        else {
             continue;
         };
-        let is_reachable = context.analysis::<Cfg>(graph).id(graph.block_of(call)).is_some();
-        let body = bodies.entry(callee.function()).or_insert_with(|| Body::new(callee));
-        if !is_reachable || !policy(&Candidate { graph, context, call, body, depth, call_overhead }) {
+        if !policy(&Candidate { graph, context, call, body, depth, call_overhead }) {
             continue;
         }
         let callee = body.callee();

@@ -60,8 +60,15 @@ impl<'a> Evaluator<'a> {
         Self { callee, arguments: arguments.into_iter().collect() }
     }
 
-    pub(super) fn has_constants(&self) -> bool {
+    fn has_constants(&self) -> bool {
         self.arguments.iter().any(Option::is_some)
+    }
+
+    /// The callee's parameters that become constants.
+    pub(super) fn constant_parameters(&self) -> impl Iterator<Item = Node> {
+        let is_constant = |output| matches!(output, Output::Value(index) if matches!(self.arguments.get(index as usize), Some(Some(_))));
+        let projs = self.has_constants().then(|| self.callee.projs(self.callee.start()));
+        projs.into_iter().flatten().filter_map(move |(output, proj)| is_constant(output).then_some(proj))
     }
 
     /// Whether a node of the callee becomes a constant.
@@ -69,7 +76,7 @@ impl<'a> Evaluator<'a> {
         self.value(node, MAX_DEPTH).is_some()
     }
 
-    fn decided_exit(&self, block: Node) -> Option<Node> {
+    pub(super) fn decided_exit(&self, block: Node) -> Option<Node> {
         let branch = branch(self.callee, block)?;
         let [condition] = self.callee.operands(branch);
         let value = self.value(condition, MAX_DEPTH)?;

@@ -3,10 +3,13 @@
 //! The copy is entered by a jump from where the call was. It has up to two ways out: its `Return`s become jumps to
 //! the code after the call, and what it throws goes to the handler of the call's exception edge. At each of the two,
 //! `Phi`s merge what the call's `Proj`s stood for.
+//!
+//! Most small bodies are one block, and need none of that: their nodes simply join the block of the call.
 
 use firth_analysis::Effects;
 use firth_irgraph::{
-    Align, BulkAccess, CallRules, CallSite, Declarations, Graph, Mode, Node, Op, Opcode, Output, Storage,
+    Align, BulkAccess, CallRules, CallSite, Copies, Declarations, Graph, Mode, Node, Op, Opcode, Output,
+    Storage,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -50,23 +53,35 @@ pub(super) struct CopiedBody {
     pub(super) calls: Vec<Node>,
 }
 
-/// Replaces the call, and returns the calls that came with the body. It may leave unreachable blocks.
-pub(super) fn splice(declarations: &Declarations, graph: &mut Graph, inlinable: &InlinableCall) -> Vec<Node> {
+/// What has come of inlining a call.
+pub(super) struct Spliced {
+    /// The calls that came with the body.
+    pub(super) calls: Vec<Node>,
+    /// Whether blocks may have become unreachable, because the body does not return or does not throw.
+    pub(super) has_cut_paths: bool,
+}
+
+/// Replaces the call.
+pub(super) fn splice(declarations: &Declarations, graph: &mut Graph, inlinable: &InlinableCall) -> Spliced {
     let InlinableCall { call, ref callee, .. } = *inlinable;
     let site = graph.call_site(call).expect("the node is a call").clone();
     let body = inlinable.with_selectors.as_ref().unwrap_or(callee.graph);
     // If both calls must be tail calls, the callee's has to stay directly before a `Return`. The caller would return
     // at once anyway, so the copied `Return`s can simply be its own.
-    let keeps_returns = callee.has_must_tail_call && site.rules.contains(CallRules::MUST_TAIL);
+    let keeps_returns = callee.contents.has_must_tail_call && site.rules.contains(CallRules::MUST_TAIL);
+    let had_exception_edge = graph.has_exception_edge(call);
     graph.set_current_location(graph.location(call));
 
     // 1. Do what entering the callee would have done.
     copy_by_value_arguments(declarations, graph, call, body);
-    let stack_mark = callee.allocates_on_stack.then(|| save_stack(graph, call));
+    if !keeps_returns && let Some(exit) = straight_return(declarations, inlinable) {
+        let calls = splice_straight_line(declarations, graph, call, &site, callee.graph, exit);
+        return Spliced { calls, has_cut_paths: had_exception_edge };
+    }
+    let stack_mark = callee.contents.allocates_on_stack.then(|| save_stack(graph, call));
 
     // 2. Open the caller at the call, and copy the body into the gap.
-    let gap =
-        if graph.has_exception_edge(call) { open_at_edges(graph, call) } else { open_block(graph, call) };
+    let gap = if had_exception_edge { open_at_edges(graph, call) } else { open_block(graph, call) };
     let mut copy = copy_body(graph, call, body, gap.entry);
     for &inner in &copy.calls {
         adjust_call(declarations, graph, inner, &site, body, keeps_returns);
@@ -93,7 +108,45 @@ pub(super) fn splice(declarations: &Declarations, graph: &mut Graph, inlinable: 
         on_exception.connect(graph, &throws, stack_mark);
     }
     graph.kill(call);
-    copy.calls
+    Spliced { calls: copy.calls, has_cut_paths: had_exception_edge || returns.is_empty() }
+}
+
+/// The callee's `Return`, if that ends its first block and nothing before it needs a handler or a stack to be restored.
+fn straight_return(declarations: &Declarations, inlinable: &InlinableCall) -> Option<Node> {
+    let body = inlinable.callee.graph;
+    let exit = body.terminator(body.start_block()).filter(|&exit| body.opcode(exit) == Opcode::Return)?;
+    let may_throw = |call| !Effects::of_call(declarations, body, call).no_unwind;
+    let needs_handler = inlinable.needs_handler && body.nodes_of([Opcode::Call]).any(may_throw);
+    (!needs_handler && !inlinable.callee.contents.allocates_on_stack).then_some(exit)
+}
+
+/// Puts the nodes of a body's only block into the block of the call, and returns the calls among them.
+fn splice_straight_line(
+    declarations: &Declarations,
+    graph: &mut Graph,
+    call: Node,
+    site: &CallSite,
+    body: &Graph,
+    exit: Node,
+) -> Vec<Node> {
+    if let Some(regular) = graph.find_proj(call, Output::Regular) {
+        graph.make_unconditional(regular);
+    }
+    let copies = graph.copy_straight_line_from(body, graph.block_of(call), &bindings(graph, call, body));
+    for (output, proj) in graph.projs(call).collect::<SmallVec<[_; 2]>>() {
+        let returned = match (output, body.inputs(exit)) {
+            (Output::Memory, &[memory, ..]) => memory,
+            (_, &[_memory, result]) => result,
+            _ => unreachable!("the callee returns each output that the call has"),
+        };
+        graph.replace(proj, copies.get(returned).expect("what is returned is copied"));
+    }
+    graph.kill(call);
+    let calls = copied_calls(body, &copies);
+    for &inner in &calls {
+        adjust_call(declarations, graph, inner, site, body, false);
+    }
+    calls
 }
 
 /// Gives the callee its own copy of each object that is passed by value, in a new slot.
@@ -160,26 +213,30 @@ fn open_at_edges(graph: &mut Graph, call: Node) -> Gap {
     Gap { entry, on_return, on_exception: Some(on_exception) }
 }
 
-/// Copies the blocks that the call can reach, with the call's memory and arguments for the callee's own.
+/// The call's memory and arguments, each after the callee's own that it stands for.
+fn bindings(graph: &Graph, call: Node, body: &Graph) -> SmallVec<[(Node, Node); 8]> {
+    let passed = |output| match output {
+        Output::Value(index) => graph.call_arguments(call)[index as usize],
+        _ => graph.memory_input(call),
+    };
+    body.projs(body.start()).map(|(output, proj)| (proj, passed(output))).collect()
+}
+
+fn copied_calls(body: &Graph, copies: &Copies) -> Vec<Node> {
+    body.nodes_of([Opcode::Call]).filter_map(|call| copies.get(call)).collect()
+}
+
+/// Copies the blocks that the call can reach.
 fn copy_body(graph: &mut Graph, call: Node, body: &Graph, entry: Node) -> CopiedBody {
-    let mut bindings = Vec::new();
-    for (output, proj) in body.projs(body.start()) {
-        let passed = match output {
-            Output::Value(index) => graph.call_arguments(call)[index as usize],
-            _ => graph.memory_input(call),
-        };
-        bindings.push((proj, passed));
-    }
     let reached = Reached::by(&Evaluator::new(graph, call, body));
-    let copies = graph.copy_region_from(body, &reached.blocks, &bindings);
+    let copies = graph.copy_region_from(body, &reached.blocks, &bindings(graph, call, body));
     for edge in reached.decided_edges {
         graph.make_unconditional(copies.get(edge).expect("what is reached is copied"));
     }
     graph.push_input(copies.get(body.start_block()).expect("the start is reached"), entry);
 
     let terminators = body.inputs(body.end_block()).iter().filter_map(|&exit| copies.get(exit)).collect();
-    let copied_calls = copies.pairs().iter().filter(|&&(original, _)| body.opcode(original) == Opcode::Call);
-    CopiedBody { terminators, calls: copied_calls.map(|&(_, copy)| copy).collect() }
+    CopiedBody { terminators, calls: copied_calls(body, &copies) }
 }
 
 /// Brings the attribute of a copied call up to date with where it now stands.

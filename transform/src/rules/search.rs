@@ -7,7 +7,7 @@ use firth_analysis::KnownBits;
 use firth_irgraph::{
     CustomOp, Domain, Graph, Mode, Node, Op, Opcode, Output, Relation, Scalar, TargetDescription, evaluate,
 };
-use firth_rules::{Kind, MAX_OPEN_SORTS, MAX_OPERANDS, Operator, Rule, Sort, TermId};
+use firth_rules::{Kind, MAX_OPEN_SORTS, Operator, Rule, Sort, TermId};
 use smallvec::SmallVec;
 
 use super::plan::{Plan, Step};
@@ -106,6 +106,16 @@ impl<'a> Search<'a> {
     #[inline(never)]
     pub(super) fn has_relation(&self, node: Node, number: u8, swapped: bool) -> bool {
         self.relation_of(node, swapped) == Some(meaning::relation(number))
+    }
+
+    #[inline(never)]
+    pub(super) fn is_equality(&self, node: Node) -> bool {
+        self.relation_of(node, false).is_some_and(Relation::is_equality)
+    }
+
+    #[inline(never)]
+    pub(super) fn is_signed(&self, node: Node) -> bool {
+        self.relation_of(node, false).is_some_and(|relation| relation.domain() == Domain::Signed)
     }
 
     fn relation_of(&self, node: Node, swapped: bool) -> Option<Relation> {
@@ -262,13 +272,23 @@ impl<'a> Search<'a> {
             _ => {
                 let operation = self.operation(found, id, operator)?;
                 let Operation::Apply(op) = operation else { return self.constant(found, first) };
-                let mut values = SmallVec::<[Scalar; MAX_OPERANDS]>::new();
-                for input in term.inputs(false) {
-                    values.push(self.constant(found, input)?);
-                }
-                evaluate(&op, mode, &SmallVec::<[&Scalar; MAX_OPERANDS]>::from_iter(&values))
+                self.apply(found, id, &op, mode)
             }
         }
+    }
+
+    /// The value of an operation on the constant operands of a term. Nearly all have one or two, and need no list.
+    fn apply(&mut self, found: &Match, id: TermId, op: &Op, mode: Mode) -> Option<Scalar> {
+        let mut operands = found.rule.terms[id].inputs(false);
+        let first = self.constant(found, operands.next()?)?;
+        let Some(second) = operands.next() else { return evaluate(op, mode, &[&first]) };
+        let second = self.constant(found, second)?;
+        let Some(third) = operands.next() else { return evaluate(op, mode, &[&first, &second]) };
+        let mut values = vec![first, second];
+        for operand in [third].into_iter().chain(operands) {
+            values.push(self.constant(found, operand)?);
+        }
+        evaluate(op, mode, &values.iter().collect::<Vec<_>>())
     }
 
     /// Appends the steps that leave a term's value on the stack. It fails if a part of the term has no value.

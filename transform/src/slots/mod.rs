@@ -75,10 +75,7 @@ impl Default for Limits {
 
 /// The `Slot`s of a graph, oldest first.
 pub fn slots_of(graph: &Graph) -> Vec<Node> {
-    let mut slots: Vec<Node> =
-        graph.body(graph.start_block()).filter(|&node| graph.opcode(node) == Opcode::Slot).collect();
-    slots.sort_by_key(|&slot| graph.number(slot));
-    slots
+    graph.nodes_of([Opcode::Slot]).collect()
 }
 
 /// Turns one slot into values, or changes nothing and says why. For many slots, a [`Promotion`] is faster.

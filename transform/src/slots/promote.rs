@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::toolkit::memory::{address_of, stored_value};
+use crate::toolkit::orders::with_earlier_in_block;
 
 /// A load or a store of a slot that is being promoted.
 struct SlotAccess {
@@ -82,8 +83,10 @@ fn accesses_in_order(graph: &Graph, ssa: &mut SsaVariables, slots: &[(Node, Mode
     for &(slot, mode) in slots {
         variables[slot] = Some(ssa.declare(mode));
     }
-    let mut accesses = Vec::new();
-    for node in graph.topological_order() {
+    let mut users: Vec<Node> = slots.iter().flat_map(|&(slot, _)| graph.users(slot)).collect();
+    users.sort_unstable();
+    let mut accesses = Vec::with_capacity(users.len());
+    for node in with_earlier_in_block(graph, users) {
         if matches!(graph.op(node), Op::Load(_) | Op::Store(_))
             && let Some(variable) = variables[address_of(graph, node)]
         {

@@ -1,8 +1,23 @@
 //! The questions about blocks and edges, and the small edits of them, that several passes share.
 
+use firth_analysis::Cfg;
 use firth_irgraph::{Graph, Node, Op, Opcode, Output, Scalar, Use};
 
 use super::operands::selector;
+use crate::PassContext;
+
+/// Whether the start block leaves the function, so that no other block can run.
+pub(crate) fn is_straight_line(graph: &Graph) -> bool {
+    graph.terminator(graph.start_block()).is_some_and(|exit| graph.opcode(exit).leaves_function())
+}
+
+/// As [`Graph::remove_unreachable_blocks`], but without a search if the control-flow graph is at hand and has them all.
+pub(crate) fn remove_unreachable_blocks(graph: &mut Graph, context: &PassContext) {
+    let cfg = context.analyses().cached::<Cfg>(graph);
+    if cfg.is_none_or(|cfg| cfg.len() < graph.nodes_of([Opcode::Block]).count()) {
+        graph.remove_unreachable_blocks();
+    }
+}
 
 /// The `Cond` or `Switch` that ends the block.
 pub(crate) fn branch(graph: &Graph, block: Node) -> Option<Node> {

@@ -9,5 +9,6 @@ pub(crate) mod copying;
 pub mod loops;
 pub(crate) mod memory;
 pub(crate) mod operands;
+pub(crate) mod orders;
 pub(crate) mod weights;
 pub(crate) mod worklist;

@@ -75,6 +75,16 @@ impl Worklist {
         Self { queue, path: Vec::with_capacity(32), states: NodeMap::new(graph), is_wanted }
     }
 
+    /// A walk over these nodes alone, as if all the others had been visited. Changes still bring in users and new nodes.
+    pub fn of_nodes(graph: &Graph, nodes: Vec<Node>, is_wanted: fn(Opcode) -> bool) -> Self {
+        let mut states = NodeMap::new(graph);
+        states.fill(State::Visited);
+        for &node in &nodes {
+            states[node] = State::Due;
+        }
+        Self { queue: nodes.into(), path: Vec::new(), states, is_wanted }
+    }
+
     /// The next node to visit. Its operands have been visited, unless it is a `Phi`.
     pub fn next(&mut self, graph: &Graph) -> Option<Node> {
         loop {

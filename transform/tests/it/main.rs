@@ -5,6 +5,7 @@ mod attributes;
 mod driver;
 mod editing;
 mod formats;
+mod incremental;
 mod inlining;
 mod inlining_policies;
 mod large_flow;

@@ -3,7 +3,7 @@
 //! It marks from those that other modules or the loader see, and sweeps the rest. The linker keeps or drops a comdat
 //! group whole, and so does this pass: another object file may count on this one's copy of any member.
 
-use firth_irgraph::{Clause, Constant, ConstantKind, Entity, EntityKind, Name, Op, Opcode, Program, Symbol};
+use firth_irgraph::{Constant, ConstantKind, Entity, EntityKind, Name, Program, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{PassError, ProgramContext, ProgramPass};
@@ -95,9 +95,10 @@ impl References {
             _ => {}
         }
         if let Some(graph) = program.graph(entity) {
-            for node in graph.nodes_of([Opcode::SymConst, Opcode::Call]) {
-                self.scan_op(graph.op(node));
-            }
+            let references = graph.references();
+            self.entities.extend(references.callees());
+            self.entities.extend(&references.taken);
+            self.entities.extend(&references.named);
         }
     }
 
@@ -113,23 +114,6 @@ impl References {
                 }
                 _ => {}
             }
-        }
-    }
-
-    fn scan_op(&mut self, op: &Op) {
-        match op {
-            Op::SymConst(symbol) => self.scan_symbol(*symbol),
-            Op::Call(site) => {
-                self.entities.extend(site.callees.as_deref().into_iter().flatten());
-                for clause in site.clauses.as_deref().into_iter().flatten() {
-                    match clause {
-                        Clause::Catch(caught) => self.entities.extend(caught),
-                        Clause::Filter(allowed) => self.entities.extend(allowed),
-                        _ => {}
-                    }
-                }
-            }
-            _ => {}
         }
     }
 

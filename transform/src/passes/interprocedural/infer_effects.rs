@@ -10,7 +10,7 @@ use firth_irgraph::{
 };
 use rayon::prelude::*;
 
-use crate::toolkit::attributes::may_optimise;
+use crate::toolkit::attributes::{has_rule, may_optimise};
 use crate::toolkit::memory::has_forks;
 use crate::{PassContext, PassError, ProgramContext, ProgramPass};
 
@@ -55,9 +55,7 @@ impl ProgramPass for InferEffects {
         let shared = &*context;
         let work: Vec<(Entity, Vec<DeadPath>)> = graphs
             .into_par_iter()
-            .map(|graph| {
-                (graph.function(), dead_paths(graph, &shared.for_graph(program), &call_graph, &found))
-            })
+            .map(|graph| (graph.function(), dead_paths(graph, &shared.for_graph(program), &found)))
             .collect();
         let (_, graphs) = program.split_mut();
         for (function, mut paths) in work {
@@ -126,16 +124,11 @@ enum DeadPath {
     ReturnFrom(Node),
 }
 
-fn dead_paths(
-    graph: &Graph,
-    context: &PassContext,
-    call_graph: &CallGraph,
-    found: &FunctionEffects,
-) -> Vec<DeadPath> {
+fn dead_paths(graph: &Graph, context: &PassContext, found: &FunctionEffects) -> Vec<DeadPath> {
     let call_effects = context.analysis::<CallEffects>(graph);
     let mut paths = Vec::new();
-    for &call in call_graph.calls(graph.function()) {
-        let of_callee = graph.direct_callee(call).map(|callee| found.of(callee)).unwrap_or_default();
+    for &(call, callee) in &graph.references().calls {
+        let of_callee = callee.map(|callee| found.of(callee)).unwrap_or_default();
         let effects = call_effects.refine(context.declarations(), graph, call, of_callee);
         paths.extend(DeadPath::after(graph, call, effects));
     }
@@ -148,12 +141,12 @@ fn dead_paths(
 
 impl DeadPath {
     fn after(graph: &Graph, call: Node, effects: Effects) -> Option<Self> {
-        let site = graph.call_site(call)?;
         if graph.has_exception_edge(call) {
-            return (effects.no_unwind || site.no_unwind).then_some(Self::ExceptionFrom(call));
+            return (effects.no_unwind || graph.call_site(call)?.no_unwind)
+                .then_some(Self::ExceptionFrom(call));
         }
         // A call that must be a tail call needs its `Return`, whether or not that is reached.
-        if !effects.no_return || site.rules.contains(CallRules::MUST_TAIL) {
+        if !effects.no_return || has_rule(graph, call, CallRules::MUST_TAIL) {
             return None;
         }
         let terminator = graph.terminator(graph.block_of(call))?;

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use crate::loops::{entries, join_edges};
 use crate::passes::{Fold, SimplifyCfg};
-use crate::toolkit::branches::{CondBranch, entry, is_phi_of};
+use crate::toolkit::branches::{CondBranch, entry, is_phi_of, remove_unreachable_blocks};
 use crate::toolkit::copying::{has_choices, splits_a_choice};
 use crate::{CostModel, GraphPass, PassContext, PassError};
 
@@ -41,7 +41,7 @@ impl GraphPass for RotateLoops {
             return Ok(false);
         }
         let before = graph.stamp();
-        graph.remove_unreachable_blocks();
+        remove_unreachable_blocks(graph, context);
         let (cfg, loops) = (context.analysis::<Cfg>(graph), context.analysis::<Loops>(graph));
         let mut any_choices = None;
         let top_tested: Vec<LoopId> =

@@ -14,6 +14,10 @@ use firth_irgraph::{Declarations, Graph, Mode, Node, NodeSet, Op, Opcode, Output
 
 use crate::{GraphPass, PassContext, PassError};
 
+/// The graph is compacted once less than this percentage of its places have a node. Doing so sooner costs more time than
+/// the smaller graph saves.
+const LEAST_OCCUPANCY: usize = 60;
+
 /// The pass `dead-code`. It may compact the graph, and then every handle is stale.
 #[derive(Clone, Copy, Debug)]
 #[expect(clippy::exhaustive_structs, reason = "a clean-up that other passes call, which has no options")]
@@ -31,21 +35,19 @@ impl GraphPass for DeadCode {
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let effects = context.analysis::<CallEffects>(graph);
         let calls = &Calls { declarations: context.declarations(), effects: &effects };
-        let needed = mark(calls, graph);
-        let dead: Vec<Node> = graph.nodes().filter(|&node| is_dead(calls, graph, &needed, node)).collect();
+        let Marks { needed, dead_links } = mark(calls, graph);
+        let dead: Vec<Node> = graph.nodes().filter(|&node| !needed.contains(node)).collect();
         if dead.is_empty() || !context.permit("sweeps") {
             return Ok(false);
         }
         context.count("nodes", dead.len() as u64);
-        // They are oldest first, so the users at the end of a chain of dead links move only once.
-        for &node in &dead {
-            if owner(calls, graph, node).is_some() {
-                graph.replace_uses(node, memory_before(graph, node));
-            }
+        // Oldest first, so that the users at the end of a chain of dead links move only once.
+        for &link in dead_links.iter().rev() {
+            graph.replace_uses(link, memory_before(graph, link));
         }
         graph.kill_all(&dead);
-        // Side tables have an entry for each index, so they waste time once most indices are unused.
-        if graph.index_bound() > 2 * graph.node_count() {
+        // The places of killed nodes take memory, and an entry in each side table.
+        if 100 * graph.node_count() < LEAST_OCCUPANCY * graph.index_bound() {
             graph.compact();
         }
         Ok(true)
@@ -58,15 +60,8 @@ struct Calls<'a> {
     effects: &'a CallEffects,
 }
 
-#[inline]
-fn is_dead(calls: &Calls, graph: &Graph, needed: &NodeSet, node: Node) -> bool {
-    let may_have_owner =
-        matches!(graph.opcode(node), Opcode::Proj | Opcode::LifetimeStart | Opcode::LifetimeEnd);
-    let deciding = if may_have_owner { owner(calls, graph, node).unwrap_or(node) } else { node };
-    !needed.contains(deciding)
-}
-
 /// The node that a link of the memory chain stays or goes with.
+#[inline]
 fn owner(calls: &Calls, graph: &Graph, node: Node) -> Option<Node> {
     match graph.op(node) {
         Op::Proj(Output::Memory) => {
@@ -81,6 +76,7 @@ fn owner(calls: &Calls, graph: &Graph, node: Node) -> Option<Node> {
     }
 }
 
+#[inline]
 fn has_effect(calls: &Calls, graph: &Graph, node: Node) -> bool {
     match graph.op(node) {
         Op::Call(_) => !calls.effects.of(calls.declarations, graph, node).is_removable(),
@@ -99,29 +95,47 @@ fn is_root(calls: &Calls, graph: &Graph, node: Node) -> bool {
         || has_effect(calls, graph, node)
 }
 
+struct Marks {
+    needed: NodeSet,
+    /// The links of the memory chain whose owners are not needed, newest first.
+    dead_links: Vec<Node>,
+}
+
 /// Most inputs are older than their users. A scan from the newest node to the oldest therefore finds most of them
 /// marked when it gets to them, and reads the graph in order, which a search does not. Only an input that the scan has
 /// passed already needs a search.
-fn mark(calls: &Calls, graph: &Graph) -> NodeSet {
+fn mark(calls: &Calls, graph: &Graph) -> Marks {
     let mut needed = NodeSet::new(graph);
-    let mut pending = Vec::new();
-    let nodes: Vec<Node> = graph.nodes().collect();
-    for &scanned in nodes.iter().rev() {
-        if needed.contains(scanned) || is_root(calls, graph, scanned) {
-            needed.insert(scanned);
-            pending.push(scanned);
+    let mut owned_links = Vec::new();
+    let mut passed = Vec::new();
+    for scanned in graph.nodes().rev() {
+        if !needed.contains(scanned) && !is_root(calls, graph, scanned) {
+            continue;
         }
-        while let Some(node) = pending.pop() {
-            let inputs = match owner(calls, graph, node) {
-                Some(_) => &[memory_before(graph, node)],
-                None => graph.inputs(node),
-            };
+        needed.insert(scanned);
+        let mut inputs = graph.inputs(scanned);
+        // A link is a root, so the scan finds each one, and no search does.
+        if let Some(owner) = owner(calls, graph, scanned) {
+            owned_links.push((scanned, owner));
+            inputs = &graph.inputs(graph.skip_proj(scanned))[..1];
+        }
+        loop {
             for &input in inputs {
-                if needed.insert(input) && graph.index(input) > graph.index(scanned) {
-                    pending.push(input);
+                let is_new = needed.insert(input);
+                if input > scanned && is_new {
+                    passed.push(input);
                 }
             }
+            let Some(node) = passed.pop() else { break };
+            inputs = graph.inputs(node);
         }
     }
-    needed
+    let mut dead_links = Vec::new();
+    for (link, owner) in owned_links {
+        if !needed.contains(owner) {
+            needed.remove(link);
+            dead_links.push(link);
+        }
+    }
+    Marks { needed, dead_links }
 }

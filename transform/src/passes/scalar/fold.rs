@@ -1,13 +1,19 @@
 //! Constant folding and the basic identities, again after edits, until nothing more folds.
 //!
+//! The graph remembers the nodes that `rewrite` has [settled](Graph::settle), so a run begins with those that have been
+//! made or edited since, and with the nodes near enough to see them.
+//!
 //! An `Unknown` is left alone: a `Phi` that merges one with another value would choose its bits for that one
 //! user, and all its users must see the same.
 
 use firth_analysis::Cfg;
-use firth_irgraph::{Declarations, Graph, Node, Op, Opcode, Output, Scalar, evaluate};
+use firth_irgraph::{Graph, Node, NodeSet, Op, Opcode, Output, Scalar, evaluate};
 
 use crate::toolkit::worklist::Worklist;
 use crate::{GraphPass, PassContext, PassError};
+
+/// How many levels of users may simplify once a node has changed. Few patterns look deeper.
+const SEEN_FROM_LEVELS: usize = 2;
 
 /// The pass `fold`: constants, the basic identities, and `Phi`s that merge one value.
 #[derive(Clone, Copy, Debug)]
@@ -25,24 +31,53 @@ impl GraphPass for Fold {
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let before = graph.stamp();
-        fold_with(graph, context, |_, _, _, _| Ok(()))?;
+        fold_with(graph, context, unsettled_nodes(graph), |_, _, _, _| Ok(()))?;
         Ok(graph.stamp() != before)
     }
 }
 
-/// Folds until nothing changes, and hands each node that does not fold to `further`.
+/// The nodes that may fold and are not settled, and then the settled ones that can see them.
+pub(super) fn unsettled_nodes(graph: &Graph) -> Vec<Node> {
+    let mut nodes: Vec<Node> = graph.unsettled_nodes(may_fold).collect();
+    if !graph.nodes().any(|node| graph.is_settled(node)) {
+        return nodes;
+    }
+    let mut added = NodeSet::new(graph);
+    let mut level = 0..nodes.len();
+    for _ in 0..SEEN_FROM_LEVELS {
+        for position in level.clone() {
+            // An address never changes, and may have very many users.
+            if graph.opcode(nodes[position]) == Opcode::SymConst {
+                continue;
+            }
+            for user in graph.users(nodes[position]) {
+                if graph.is_settled(user) && added.insert(user) {
+                    nodes.push(user);
+                }
+            }
+        }
+        level = level.end..nodes.len();
+    }
+    nodes
+}
+
+/// Folds these nodes and what their changes affect, and hands each node that does not fold to `further`.
 pub(super) fn fold_with(
     graph: &mut Graph,
     context: &mut PassContext,
+    nodes: Vec<Node>,
     mut further: impl FnMut(&mut Graph, &mut PassContext, &mut Worklist, Node) -> Result<(), PassError>,
 ) -> Result<(), PassError> {
-    let cfg = context.analysis::<Cfg>(graph);
-    let mut worklist = Worklist::of_some(graph, cfg.blocks().iter().copied(), may_fold);
+    let mut worklist = Worklist::of_nodes(graph, nodes, may_fold);
     let mut with_exception_edges = Vec::new();
     while let Some(node) = worklist.next(graph) {
-        if let Some(result) = division_result(graph, node)
-            && context.permit("divisions")
-        {
+        if graph.opcode(node).is_floating() && !graph.has_users(node) {
+            continue;
+        }
+        if let Some(result) = division_result(graph, node) {
+            if !context.permit("divisions") {
+                continue;
+            }
             if let Some(value) = graph.find_proj(node, Output::Value(0)) {
                 let constant = graph.constant(result);
                 worklist.replace_in_depth(graph, value, constant);
@@ -52,10 +87,10 @@ pub(super) fn fold_with(
                 Some(_) => with_exception_edges.push(node),
                 None => worklist.remove_memory_operation(graph, node),
             }
-        } else if let Some(simpler) = simpler(context.declarations(), graph, node)
-            && context.permit("nodes")
-        {
-            worklist.replace_in_depth(graph, node, simpler);
+        } else if let Some(simpler) = simpler(context, graph, node) {
+            if context.permit("nodes") {
+                worklist.replace_in_depth(graph, node, simpler);
+            }
         } else {
             further(graph, context, &mut worklist, node)?;
         }
@@ -64,7 +99,7 @@ pub(super) fn fold_with(
     Ok(())
 }
 
-fn may_fold(opcode: Opcode) -> bool {
+pub(super) fn may_fold(opcode: Opcode) -> bool {
     match opcode {
         Opcode::Const => false,
         Opcode::Phi | Opcode::Div | Opcode::Mod => true,
@@ -84,9 +119,14 @@ fn remove_with_exception_edges(graph: &mut Graph, divisions: Vec<Node>) {
     graph.remove_unreachable_blocks();
 }
 
-fn simpler(declarations: &Declarations, graph: &mut Graph, node: Node) -> Option<Node> {
+fn simpler(context: &PassContext, graph: &mut Graph, node: Node) -> Option<Node> {
+    let declarations = context.declarations();
     match *graph.op(node) {
-        Op::Phi => graph.trivial_phi_value(node),
+        Op::Phi => {
+            let value = graph.trivial_phi_value(node)?;
+            // In a loop that is never entered, the value may be computed from the `Phi` itself.
+            context.analysis::<Cfg>(graph).id(graph.block_of(node)).map(|_| value)
+        }
         Op::SymConst(symbol) => match declarations.layout_value(symbol) {
             Some(bytes) => Some(graph.constant(Scalar::from_bits(graph.mode(node), bytes))),
             None => graph.find_twin(node),

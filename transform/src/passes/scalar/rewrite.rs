@@ -6,9 +6,9 @@
 
 use std::collections::BTreeSet;
 
-use firth_irgraph::{Graph, Node, Opcode, Output};
+use firth_irgraph::{Graph, Node, Op, Opcode, Output, Symbol};
 
-use super::fold::fold_with;
+use super::fold::{fold_with, may_fold, unsettled_nodes};
 use crate::rules::{Plan, RuleSet, Search};
 use crate::toolkit::worklist::Worklist;
 use crate::{GraphPass, PassContext, PassError};
@@ -71,11 +71,23 @@ impl GraphPass for Rewrite {
         remove_unused(graph, context);
         let index_mode = context.declarations().data_layout().index_mode();
         let (mut plan, mut watch) = (Plan::default(), LoopWatch::new(graph));
-        fold_with(graph, context, |graph, context, worklist, node| {
-            let Some(node) = value_to_match(graph, node) else { return Ok(()) };
+        // Being settled says nothing of a user's rules.
+        let nodes = if self.extra.is_empty() {
+            unsettled_nodes(graph)
+        } else {
+            graph.nodes().filter(|&node| may_fold(graph.opcode(node))).collect()
+        };
+        fold_with(graph, context, nodes, |graph, context, worklist, visited| {
+            let Some(node) = value_to_match(graph, visited) else {
+                settle(graph, visited);
+                return Ok(());
+            };
             let mut search = Search::new(graph, context.target(), index_mode, &mut plan);
             let extra = self.extra.iter().find_map(|rules| rules.find(&mut search, node));
-            let Some(rule) = extra.or_else(|| search.find_built_in(node)) else { return Ok(()) };
+            let Some(rule) = extra.or_else(|| search.find_built_in(node)) else {
+                settle(graph, visited);
+                return Ok(());
+            };
             if !context.permit(rule.name.clone()) {
                 return Ok(());
             }
@@ -89,6 +101,13 @@ impl GraphPass for Rewrite {
             Ok(())
         })?;
         Ok(graph.stamp() != before)
+    }
+}
+
+/// A size or an offset is never settled, since it folds once its type is laid out, and that edits no graph.
+fn settle(graph: &mut Graph, node: Node) {
+    if !matches!(graph.op(node), Op::SymConst(symbol) if !matches!(symbol, Symbol::Address(_))) {
+        graph.settle(node);
     }
 }
 
@@ -118,10 +137,9 @@ fn remove_or_visit(graph: &mut Graph, worklist: &mut Worklist, division: Node) {
 
 /// Other passes and the builder leave unused expressions, which would count against `once`.
 fn remove_unused(graph: &mut Graph, context: &mut PassContext) {
-    let is_unused = |&node: &Node| {
-        graph.opcode(node).is_floating() && !graph.has_users(node) && !graph.inputs(node).is_empty()
-    };
-    let unused: Vec<Node> = graph.nodes().filter(is_unused).collect();
+    let is_unused = |&node: &Node| !graph.has_users(node) && !graph.inputs(node).is_empty();
+    let unused: Vec<Node> =
+        graph.unsettled_nodes(|opcode| opcode.is_floating() && may_fold(opcode)).filter(is_unused).collect();
     for node in unused {
         if context.permit("unused") {
             graph.kill_if_unused(node);

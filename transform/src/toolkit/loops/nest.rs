@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::{Declined, Loop};
 use crate::toolkit::attributes::attributes_of;
+use crate::toolkit::branches::remove_unreachable_blocks;
 use crate::toolkit::copying::has_choices;
 use crate::{CostModel, PassContext};
 
@@ -39,7 +40,7 @@ impl<'a> LoopNest<'a> {
         if context.analysis::<Loops>(graph).is_empty() {
             return None;
         }
-        graph.remove_unreachable_blocks();
+        remove_unreachable_blocks(graph, context);
         let (cfg, loops) = (context.analysis::<Cfg>(graph), context.analysis::<Loops>(graph));
         for id in loops.ids().filter(|&id| loops.is_reducible(id) && loops.blocks(id).len() <= max_blocks) {
             let entries = entries(&cfg, &loops, id);

@@ -13,7 +13,9 @@ use firth_analysis::Cfg;
 use firth_irgraph::{Graph, Node, Opcode};
 
 use super::thread_jumps::thread_empty_blocks;
-use crate::toolkit::branches::{are_equivalent, branch, decided_edge};
+use crate::toolkit::branches::{
+    are_equivalent, branch, decided_edge, is_straight_line, remove_unreachable_blocks,
+};
 use crate::{GraphPass, PassContext, PassError};
 
 /// The pass `simplify-cfg`: removes decided and needless branches, and unreachable, empty and chained blocks.
@@ -31,6 +33,9 @@ impl GraphPass for SimplifyCfg {
     }
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
+        if is_straight_line(graph) {
+            return Ok(graph.remove_unreachable_blocks());
+        }
         let before = graph.stamp();
         for &block in context.analysis::<Cfg>(graph).blocks() {
             if let Some(edge) = decided_edge(graph, block)
@@ -39,7 +44,7 @@ impl GraphPass for SimplifyCfg {
                 graph.make_unconditional(edge);
             }
         }
-        graph.remove_unreachable_blocks();
+        remove_unreachable_blocks(graph, context);
 
         thread_empty_blocks(graph, context);
 

@@ -23,7 +23,7 @@ use firth_irgraph::{Graph, Node, Scalar, Use};
 
 use self::decisions::{add_branch_copies, decided_detours, fold_through_phis, tests_own_result};
 use self::detour::Detour;
-use crate::toolkit::branches::{branch, is_empty};
+use crate::toolkit::branches::{branch, is_empty, remove_unreachable_blocks};
 use crate::toolkit::copying::{is_choice, may_be_copied, splits_a_choice};
 use crate::toolkit::operands::selector;
 use crate::{CostModel, GraphPass, PassContext, PassError};
@@ -58,7 +58,7 @@ impl GraphPass for ThreadJumps {
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let before = graph.stamp();
-        graph.remove_unreachable_blocks();
+        remove_unreachable_blocks(graph, context);
         for _ in 0..self.max_rounds {
             let detours = plan(graph, context, self);
             if !detour::build_all(graph, &detours, context) {

@@ -18,9 +18,10 @@ use firth_irgraph::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{calls, remove_unused_addresses};
+use super::{calls, divide_long_blocks, remove_unused_addresses};
 use crate::inlining::{Callee, Declined, InlinableCall};
 use crate::toolkit::attributes::{attributes_of, edit_call_site, has_rule};
+use crate::toolkit::branches::is_straight_line;
 use crate::{PassError, ProgramContext, ProgramPass};
 
 /// The pass `inline-always`.
@@ -177,6 +178,10 @@ impl<'a> Expander<'a> {
         let mut frames = vec![Frame { function, parent: None }];
         // Each call goes with the position of the frame that it belongs to.
         let mut pending: VecDeque<(Node, usize)> = calls(&graph).into_iter().map(|call| (call, 0)).collect();
+        let is_demanded =
+            |&call: &Node| self.demanded_body(original, call).is_some_and(|body| !is_straight_line(body));
+        let branching: Vec<Node> = calls(original).into_iter().filter(is_demanded).collect();
+        divide_long_blocks(&mut graph, &branching);
         let mut declined = Vec::new();
 
         while let Some((call, frame)) = pending.pop_front() {

@@ -10,11 +10,16 @@ mod always;
 mod policy;
 mod single;
 
+use std::cmp::Reverse;
+
 use firth_irgraph::{Graph, Node, Opcode};
 
 pub(crate) use self::always::InlineAlways;
 pub(crate) use self::policy::Inline;
 pub(crate) use self::single::InlineSingleCalls;
+
+/// A block is divided if it has more calls than this that are to be inlined.
+const CALLS_IN_A_BLOCK: usize = 32;
 
 fn calls(graph: &Graph) -> Vec<Node> {
     graph.nodes_of([Opcode::Call]).collect()
@@ -25,4 +30,15 @@ fn remove_unused_addresses(graph: &mut Graph) {
     let unused: Vec<Node> =
         graph.nodes_of([Opcode::SymConst]).filter(|&node| !graph.has_users(node)).collect();
     graph.kill_all(&unused);
+}
+
+/// Inlining a body with branches splits the call's block, which may take time for all of that. So a block with very many
+/// such calls is first cut in halves, then in quarters, and so on.
+fn divide_long_blocks(graph: &mut Graph, calls: &[Node]) {
+    let mut cuts: Vec<usize> = (CALLS_IN_A_BLOCK..calls.len()).step_by(CALLS_IN_A_BLOCK).collect();
+    cuts.retain(|&cut| graph.block(calls[cut - CALLS_IN_A_BLOCK]) == graph.block(calls[cut]));
+    cuts.sort_by_key(|cut| Reverse(cut.trailing_zeros()));
+    for cut in cuts {
+        graph.split_block_before(calls[cut]);
+    }
 }

@@ -44,18 +44,23 @@ impl Inline {
         {
             return false;
         }
-        let growth = call.growth();
-        growth == 0 || growth as f32 <= self.threshold as f32 * self.factor(call)
+        // Most calls are too large however often they run, and then the caller's frequencies are not needed.
+        let Some(growth) = call.growth_within(self.allowed_growth(call, f32::INFINITY)) else { return false };
+        growth == 0 || growth <= self.allowed_growth(call, call.frequency())
+    }
+
+    fn allowed_growth(&self, call: &Candidate, frequency: f32) -> u32 {
+        (self.threshold as f32 * self.factor(call, frequency)) as u32
     }
 
     /// What the time that a call saves is worth, beside that of an ordinary call.
-    fn factor(&self, call: &Candidate) -> f32 {
+    fn factor(&self, call: &Candidate, frequency: f32) -> f32 {
         match call.heat() {
             Some(Heat::Cold) => 0.0,
             Some(Heat::Warm) => 1.0,
             Some(Heat::Hot) => 1.0 + self.hot_bonus,
-            None if call.frequency() < self.rare_below => 0.0,
-            None if call.frequency() < self.frequent_from => 1.0 + self.bonus_for_callee(call),
+            None if frequency < self.rare_below => 0.0,
+            None if frequency < self.frequent_from => 1.0 + self.bonus_for_callee(call),
             None => 1.0 + self.bonus_for_callee(call) + self.frequent_bonus,
         }
     }

@@ -9,11 +9,11 @@
 
 use firth_analysis::CallGraph;
 use firth_irgraph::{
-    Declarations, Entity, EntityKind, Function, Graph, Graphs, Linkage, Name, Op, Opcode, Program, Symbol,
+    Declarations, Entity, EntityKind, Function, Graph, Graphs, Linkage, Name, Node, Program,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{calls, remove_unused_addresses};
+use super::remove_unused_addresses;
 use crate::inlining::{Callee, InlinableCall, Inliner};
 use crate::toolkit::attributes::{attributes_of, may_optimise};
 use crate::{PassError, ProgramContext, ProgramPass};
@@ -83,7 +83,12 @@ impl Mover<'_> {
         let mut graph = self.graphs.remove(function)?;
         let mut new_attributes = None;
         let moved_before = self.moved.len();
-        let mut pending = calls(&graph);
+        let references = graph.references();
+        let single_calls = references
+            .calls
+            .iter()
+            .filter(|(_, callee)| callee.is_none_or(|it| self.called_once.contains(&it)));
+        let mut pending: Vec<Node> = single_calls.map(|&(call, _)| call).collect();
         while graph.node_count() < self.limits.max_caller_nodes
             && let Some(call) = pending.pop()
         {
@@ -143,21 +148,13 @@ fn functions_called_once(program: &Program, call_graph: &CallGraph) -> FxHashSet
 /// Counts how often a graph names each entity. Any count above one only means "several times".
 fn count_mentions(graph: &Graph, mentions: &mut FxHashMap<Entity, usize>) {
     const SEVERAL: usize = 2;
-    for node in graph.nodes_of([Opcode::SymConst, Opcode::Call]) {
-        match graph.op(node) {
-            &Op::SymConst(Symbol::Address(entity)) => {
-                let uses = graph.users(node).take(SEVERAL).count();
-                // An unused address counts too, as it would outlive the function.
-                *mentions.entry(entity).or_default() += uses.max(1);
-            }
-            // So would a list of possible callees.
-            Op::Call(site) => {
-                for &entity in site.callees.as_deref().into_iter().flatten() {
-                    *mentions.entry(entity).or_default() += SEVERAL;
-                }
-            }
-            _ => {}
-        }
+    let references = graph.references();
+    for callee in references.callees() {
+        *mentions.entry(callee).or_default() += 1;
+    }
+    // Even an unused address, or a list of possible callees, would outlive the function.
+    for &entity in references.taken.iter().chain(&references.named) {
+        *mentions.entry(entity).or_default() += SEVERAL;
     }
 }
 

@@ -66,7 +66,10 @@ impl ProgramPass for Specialise {
         copies.take_new();
         while let Some(caller) = pending.pop() {
             let graph = program.graph(caller).expect("only defined functions are listed");
-            let calls = graph.nodes_of([Opcode::Call]).filter(|_| may_optimise(program, caller));
+            if !may_optimise(program, caller) || !self.may_pass_a_function(program, graph) {
+                continue;
+            }
+            let calls = graph.nodes_of([Opcode::Call]);
             let wanted =
                 calls.filter_map(|call| Some((call, self.for_passed_functions(program, graph, call)?)));
             for (call, wanted) in wanted.collect::<Vec<_>>() {
@@ -79,12 +82,20 @@ impl ProgramPass for Specialise {
 }
 
 impl Specialise {
+    fn is_small(&self, program: &Program, passed: Entity) -> bool {
+        program.graph(passed).is_some_and(|body| body.node_count() <= self.max_passed_nodes)
+    }
+
+    /// Whether a graph uses the address of a small function other than to call it. Few do.
+    fn may_pass_a_function(&self, program: &Program, graph: &Graph) -> bool {
+        graph.references().taken.iter().any(|&entity| self.is_small(program, entity))
+    }
+
     /// The specialisation for those of a call's arguments that are small functions, and that the callee calls.
     fn for_passed_functions(&self, program: &Program, graph: &Graph, call: Node) -> Option<Specialisation> {
         let function = graph.direct_callee(call)?;
         program.graph(function).filter(|body| body.node_count() <= self.max_copied_nodes)?;
-        let is_small =
-            |passed| program.graph(passed).is_some_and(|body| body.node_count() <= self.max_passed_nodes);
+        let is_small = |passed| self.is_small(program, passed);
         let arguments: Vec<KnownArgument> = (0..graph.call_arguments(call).len())
             .filter_map(|index| KnownArgument::of(graph, call, index, self.max_argument_nodes))
             .filter(|known| known.entities().any(is_small))

@@ -23,8 +23,7 @@ pub(super) struct Choice {
 }
 
 impl Choice {
-    pub(super) fn find(facts: &Facts, graph: &Graph, load: Node) -> Option<Self> {
-        let loaded = LoadedBytes::of(facts.declarations, graph, load)?;
+    pub(super) fn find(facts: &Facts, graph: &Graph, load: Node, loaded: LoadedBytes) -> Option<Self> {
         let merge = loaded.footprint().base;
         let value_at = |address, memory| {
             search::find_value_at(facts, graph, load, loaded.rebased(graph, address)?, memory)

@@ -61,15 +61,17 @@ mod choices;
 mod motion;
 mod search;
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
-use firth_analysis::{Aliases, BlockId, Cfg, Dominators, Frequencies};
+use firth_analysis::{Aliases, Analyses, BlockId, Cfg, Dominators, Frequencies, LoadedBytes};
 use firth_irgraph::{Constant, Declarations, Graph, Node, Op, Opcode, Output};
 
 use self::choices::Choice;
+use crate::toolkit::branches::remove_unreachable_blocks;
 use crate::toolkit::constant_memory::ConstantMemory;
 use crate::toolkit::memory::address_of;
-use crate::toolkit::worklist::Worklist;
+use crate::toolkit::orders::loads_in_order;
 use crate::{GraphPass, PassContext, PassError};
 
 crate::parameters! {
@@ -100,26 +102,37 @@ impl GraphPass for ForwardLoads {
             return Ok(false);
         }
         let before = graph.stamp();
-        graph.remove_unreachable_blocks();
+        remove_unreachable_blocks(graph, context);
         let facts = Facts::new(graph, context, *self);
-        // Operands come before their users, so in `**p` the inner load is replaced before the outer is looked at.
-        let mut worklist = Worklist::new(graph, facts.cfg.blocks().iter().copied());
-        while let Some(node) = worklist.next(graph) {
-            if graph.opcode(node).is_floating() {
-                // Replacing a load can make two addresses equal, but the search sees that only once they are one node.
-                if let Some(twin) = graph.find_twin(node)
-                    && context.permit("expressions")
-                {
-                    worklist.replace(graph, node, twin);
-                }
-            } else if let Some(old) = replaceable_value(graph, node)
-                && let Some(new) = known_value(&facts, graph, context, node)
+        let mut edited: Vec<Node> =
+            graph.unsettled_nodes(|opcode| opcode.is_floating() && opcode != Opcode::Const).collect();
+        merge_twins(graph, context, &mut edited);
+        // In this order, the inner load of `**p` is replaced before the outer is looked at.
+        for load in loads_in_order(graph, &facts.cfg) {
+            if let Some(old) = replaceable_value(graph, load)
+                && let Some(new) = known_value(&facts, graph, context, load)
             {
-                worklist.replace(graph, old, new);
-                graph.remove_memory_operation(node);
+                edited.extend(graph.users(old));
+                graph.replace(old, new);
+                graph.remove_memory_operation(load);
+                merge_twins(graph, context, &mut edited);
             }
         }
         Ok(graph.stamp() != before)
+    }
+}
+
+/// Replaces each edited expression that has become equal to another, and so on for its users. Replacing a load can make
+/// two addresses equal, but the search sees that only once they are one node.
+fn merge_twins(graph: &mut Graph, context: &mut PassContext, edited: &mut Vec<Node>) {
+    while let Some(node) = edited.pop() {
+        if graph.contains(node)
+            && let Some(twin) = graph.find_twin(node)
+            && context.permit("expressions")
+        {
+            edited.extend(graph.users(node));
+            graph.replace(node, twin);
+        }
     }
 }
 
@@ -134,16 +147,19 @@ fn replaceable_value(graph: &Graph, node: Node) -> Option<Node> {
 
 /// Finds or makes a node that can stand for the load's value.
 fn known_value(facts: &Facts, graph: &mut Graph, context: &mut PassContext, load: Node) -> Option<Node> {
-    if let Some(constant) = loaded_constant(facts.declarations, graph, load)
+    let loaded = LoadedBytes::of(facts.declarations, graph, load)?;
+    let is_in_global = loaded.footprint().root.is_some_and(|root| graph.opcode(root) == Opcode::SymConst);
+    if is_in_global
+        && let Some(constant) = loaded_constant(facts.declarations, graph, load)
         && context.permit("constants")
     {
         let value = graph.materialise(facts.declarations, constant);
         return Some(value.expect("only a constant with a union in it has no node, and a load gives none"));
     }
-    if let Some(available) = search::find_value(facts, graph, load) {
+    if let Some(available) = search::find_value(facts, context.analyses(), graph, load, loaded) {
         return context.permit("loads").then(|| build::build_value(graph, &available));
     }
-    let choice = Choice::find(facts, graph, load)?;
+    let choice = Choice::find(facts, graph, load, loaded)?;
     context.permit("choices").then(|| choice.build(graph))
 }
 
@@ -163,7 +179,8 @@ struct Facts<'a> {
     aliases: Arc<Aliases>,
     cfg: Arc<Cfg>,
     dominators: Arc<Dominators>,
-    frequencies: Arc<Frequencies>,
+    /// They are computed when a load may first move, and so before any has.
+    frequencies: OnceCell<Arc<Frequencies>>,
 }
 
 impl<'a> Facts<'a> {
@@ -174,7 +191,7 @@ impl<'a> Facts<'a> {
             aliases: context.analysis(graph),
             cfg: context.analysis(graph),
             dominators: context.analysis(graph),
-            frequencies: context.analysis(graph),
+            frequencies: OnceCell::new(),
         }
     }
 
@@ -183,8 +200,12 @@ impl<'a> Facts<'a> {
         self.cfg.id(block).or_else(|| self.cfg.id(graph.predecessors(block).next()?))
     }
 
+    fn frequencies(&self, analyses: &Analyses, graph: &Graph) -> &Frequencies {
+        self.frequencies.get_or_init(|| analyses.get(self.declarations, graph))
+    }
+
     /// How often an edge is taken for each call of the function.
-    fn edge_frequency(&self, graph: &Graph, mut edge: Node) -> Option<f32> {
+    fn edge_frequency(&self, frequencies: &Frequencies, graph: &Graph, mut edge: Node) -> Option<f32> {
         let block = graph.block_of(edge);
         if self.cfg.id(block).is_none() {
             // The block is new, and is entered by the edge that the analyses know.
@@ -192,6 +213,6 @@ impl<'a> Facts<'a> {
         }
         let from = self.cfg.id(graph.block_of(edge))?;
         let position = self.cfg.exits(from).iter().position(|&exit| exit == edge)?;
-        Some(self.frequencies.block(from) * self.frequencies.probabilities(from)[position])
+        Some(frequencies.block(from) * frequencies.probabilities(from)[position])
     }
 }

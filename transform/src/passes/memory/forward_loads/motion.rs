@@ -1,6 +1,6 @@
 //! Whether a load may move to the one edge into a join that lacks its value, and whether that pays.
 
-use firth_analysis::Footprint;
+use firth_analysis::{Analyses, Footprint};
 use firth_irgraph::{Declarations, Graph, Node, Op, Symbol};
 
 use super::Facts;
@@ -14,14 +14,28 @@ pub(super) struct Motion {
     pub(super) is_speculative: bool,
 }
 
-/// Whether to make the move. `join` is the block of the nearest join.
-pub(super) fn is_safe_and_pays(facts: &Facts, graph: &Graph, load: Node, join: Node, motion: Motion) -> bool {
-    if motion.is_speculative && !cannot_fault(facts.declarations, graph, load) {
-        return false;
+impl Motion {
+    /// Whether the new load cannot fault where the old one would not have.
+    pub(super) fn is_safe(self, declarations: &Declarations, graph: &Graph, load: Node) -> bool {
+        !self.is_speculative || cannot_fault(declarations, graph, load)
     }
-    let Some(on_edge) = facts.edge_frequency(graph, graph.input(join, motion.position)) else { return false };
-    let Some(block) = facts.cfg.id(graph.block_of(load)) else { return false };
-    on_edge < facts.parameters.max_relative_frequency * facts.frequencies.block(block)
+
+    /// Whether the edge is rarer than the load. `join` is the block of the nearest join.
+    pub(super) fn pays(
+        self,
+        facts: &Facts,
+        analyses: &Analyses,
+        graph: &Graph,
+        load: Node,
+        join: Node,
+    ) -> bool {
+        let frequencies = facts.frequencies(analyses, graph);
+        let Some(on_edge) = facts.edge_frequency(frequencies, graph, graph.input(join, self.position)) else {
+            return false;
+        };
+        let Some(block) = facts.cfg.id(graph.block_of(load)) else { return false };
+        on_edge < facts.parameters.max_relative_frequency * frequencies.block(block)
+    }
 }
 
 /// Whether the load's bytes lie, as aligned as it says, within a global that is certain to exist.

@@ -1,19 +1,19 @@
 //! The search back along the memory chain for the value of one load. Nothing here edits the graph.
 //!
 //! 1. Walk back from the load. If the walk ends at an operation that provides the bytes, that is the answer.
-//! 2. If it ends at a `Phi` of memory, that is the *nearest join*. Walk back from each of its inputs, and from those
-//!    of every further `Phi` that a walk ends at.
-//! 3. Assume that the value is available at each join. Then take that back for every join with an input that lacks
-//!    it, until nothing changes.
-//! 4. Look at the inputs of the nearest join. If all have the value, the load is redundant. If all but one do, it is
-//!    partially redundant, and may move to that edge.
+//! 2. If it ends at a `Phi` of memory, that is the *nearest join*. Take its inputs one at a time.
+//! 3. Walk back from the input, and from the inputs of every further `Phi` that a walk ends at. The value is assumed to
+//!    be available at each join that has been met. The first walk that fails shows that the input lacks the value.
+//! 4. If all the inputs have the value, the load is redundant. If all but one do, it is partially redundant, and may
+//!    move to that edge. The search stops as soon as neither is possible.
 
-use firth_analysis::{BlockId, Footprint, LoadedBytes};
-use firth_irgraph::{Access, Graph, Mode, Node, Op, ops};
+use firth_analysis::{Analyses, BlockId, Footprint, LoadedBytes};
+use firth_irgraph::{Access, Graph, Mode, Node, Op, Opcode, ops};
 use smallvec::{SmallVec, smallvec};
 
 use super::Facts;
-use super::motion::{self, Motion};
+use super::motion::Motion;
+use crate::toolkit::memory::ADDRESS;
 
 /// The index of the nearest join in the list of joins. It is the first that the search meets.
 pub(super) const NEAREST: usize = 0;
@@ -36,8 +36,6 @@ pub(super) struct Join {
     pub(super) memory_phi: Node,
     /// The source for each of its inputs.
     pub(super) sources: SmallVec<[Source; 2]>,
-    /// Whether every input has the value, as far as is known so far.
-    is_available: bool,
 }
 
 /// How the value of a load can be had. No source that can be reached from the first is `Unavailable`.
@@ -52,9 +50,24 @@ pub(super) struct AvailableValue {
 }
 
 /// Searches for the value of a plain load.
-pub(super) fn find_value(facts: &Facts, graph: &Graph, load: Node) -> Option<AvailableValue> {
-    let loaded = LoadedBytes::of(facts.declarations, graph, load)?;
-    search(facts, graph, load, loaded, graph.memory_input(load), true)
+pub(super) fn find_value(
+    facts: &Facts,
+    analyses: &Analyses,
+    graph: &Graph,
+    load: Node,
+    loaded: LoadedBytes,
+) -> Option<AvailableValue> {
+    let available = search(facts, graph, load, loaded, graph.memory_input(load), true)?;
+    if let Some(nearest) = available.joins.get(NEAREST) {
+        for source in &nearest.sources {
+            if let Source::NewLoad(motion) = source
+                && !motion.pays(facts, analyses, graph, load, graph.block_of(nearest.memory_phi))
+            {
+                return None;
+            }
+        }
+    }
+    Some(available)
 }
 
 /// Searches for what a load would give if it read other bytes, or in another memory. It cannot move there.
@@ -87,21 +100,15 @@ fn search(
         address_block: None,
         may_move,
         may_stop_before_load: false,
-        joins: Vec::new(),
+        joins: SmallVec::new(),
     };
     let source = search.walk_back(memory);
-    match source {
-        Source::Access { .. } => {}
-        Source::Join(_) => {
-            search.walk_back_from_joins();
-            search.find_unavailable_joins();
-            if !search.complete_nearest_join() {
-                return None;
-            }
-        }
-        Source::NewLoad(_) | Source::Unavailable => return None,
-    }
-    Some(AvailableValue { load, access, loaded, source, joins: search.joins })
+    let is_available = match source {
+        Source::Access { .. } => true,
+        Source::Join(_) => search.complete_nearest_join(),
+        Source::NewLoad(_) | Source::Unavailable => false,
+    };
+    is_available.then(|| AvailableValue { load, access, loaded, source, joins: search.joins.into_vec() })
 }
 
 struct Search<'a> {
@@ -117,7 +124,7 @@ struct Search<'a> {
     may_move: bool,
     /// Whether something that may not come back, such as a call, lies between the nearest join and the load.
     may_stop_before_load: bool,
-    joins: Vec<Join>,
+    joins: SmallVec<[Join; 4]>,
 }
 
 impl Search<'_> {
@@ -188,13 +195,23 @@ impl Search<'_> {
             }
             _ => false,
         };
-        if !can_provide {
+        if !can_provide || !self.may_have_same_base(graph.input(operation, ADDRESS)) {
             return None;
         }
         let offset =
             Footprint::of(self.facts.declarations, graph, operation)?.covers(self.loaded.footprint())?;
         // On its exception edge, an access has yielded its memory but has moved nothing.
         (!graph.has_exception_edge(operation)).then_some(offset)
+    }
+
+    /// A quick test that rules out most addresses, before their footprints are worked out.
+    fn may_have_same_base(&self, address: Node) -> bool {
+        let (graph, base) = (self.graph, self.loaded.footprint().base);
+        if address == base || graph.opcode(address) != Opcode::Offset {
+            return address == base;
+        }
+        let [inner] = graph.operands(address);
+        inner == base || graph.opcode(inner) == Opcode::Offset
     }
 
     /// Notes a `Phi` of memory as a join, whose inputs are followed later.
@@ -214,7 +231,7 @@ impl Search<'_> {
         if !address_is_known_before {
             return Source::Unavailable;
         }
-        self.joins.push(Join { memory_phi, sources: SmallVec::new(), is_available: true });
+        self.joins.push(Join { memory_phi, sources: SmallVec::new() });
         Source::Join(self.joins.len() - 1)
     }
 
@@ -245,60 +262,46 @@ impl Search<'_> {
         self.address_block
     }
 
-    /// Finds the source for each input of each join. The list of joins grows meanwhile.
-    fn walk_back_from_joins(&mut self) {
-        let graph = self.graph;
-        let mut next = 0;
-        while let Some(join) = self.joins.get(next) {
-            let memories = graph.inputs(join.memory_phi);
-            self.joins[next].sources = memories.iter().map(|&memory| self.walk_back(memory)).collect();
-            next += 1;
-        }
-    }
-
-    fn lacks_value(&self, source: Source) -> bool {
-        match source {
-            Source::Join(index) => !self.joins[index].is_available,
-            Source::Unavailable => true,
-            Source::Access { .. } | Source::NewLoad(_) => false,
-        }
-    }
-
-    /// Marks the joins to which some path does not bring the value.
-    ///
-    /// The nearest join is left out. Either it will have the value on every edge, or the search fails as a whole, so
-    /// a path that leads round to it may count on that.
-    fn find_unavailable_joins(&mut self) {
-        let mut has_changed = true;
-        while has_changed {
-            has_changed = false;
-            // Later joins mostly feed earlier ones, so this order settles quickly.
-            for index in (NEAREST + 1..self.joins.len()).rev() {
-                let join = &self.joins[index];
-                if join.is_available && join.sources.iter().any(|&source| self.lacks_value(source)) {
-                    self.joins[index].is_available = false;
-                    has_changed = true;
-                }
-            }
-        }
-    }
-
     /// Tells whether every edge into the nearest join has the value, if need be after planning a new load on one.
     fn complete_nearest_join(&mut self) -> bool {
-        let Join { memory_phi, ref sources, .. } = self.joins[NEAREST];
-        let mut lacking = (0..sources.len()).filter(|&position| self.lacks_value(sources[position]));
-        let Some(position) = lacking.next() else { return true };
-        if !self.may_move || lacking.next().is_some() {
-            // Loads on several edges would make the code larger.
-            return false;
+        let (graph, memory_phi) = (self.graph, self.joins[NEAREST].memory_phi);
+        let is_speculative =
+            self.may_stop_before_load || graph.block_of(memory_phi) != graph.block_of(self.load);
+        for (position, &memory) in graph.inputs(memory_phi).iter().enumerate() {
+            let (budget, known_joins) = (self.budget, self.joins.len());
+            let mut source = self.walk_back(memory);
+            if source == Source::Unavailable || !self.complete_joins_from(known_joins) {
+                let motion = Motion { position, is_speculative };
+                if !self.may_move || !motion.is_safe(self.facts.declarations, graph, self.load) {
+                    return false;
+                }
+                // Loads on several edges would make the code larger.
+                self.may_move = false;
+                // This edge needs nothing that was found for it, and must not starve the others.
+                self.joins.truncate(known_joins);
+                self.budget = budget;
+                source = Source::NewLoad(motion);
+            }
+            self.joins[NEAREST].sources.push(source);
         }
-        let join_block = self.graph.block_of(memory_phi);
-        let is_speculative = self.may_stop_before_load || join_block != self.graph.block_of(self.load);
-        let motion = Motion { position, is_speculative };
-        if !motion::is_safe_and_pays(self.facts, self.graph, self.load, join_block, motion) {
-            return false;
+        true
+    }
+
+    /// Finds the source for each input of the joins from this index on, unless one has none. The list grows meanwhile.
+    ///
+    /// A path may lead round to the nearest join and count on it: either that will have the value on every edge, or
+    /// the search fails as a whole.
+    fn complete_joins_from(&mut self, mut next: usize) -> bool {
+        let graph = self.graph;
+        while let Some(join) = self.joins.get(next) {
+            for &memory in graph.inputs(join.memory_phi) {
+                match self.walk_back(memory) {
+                    Source::Unavailable => return false,
+                    source => self.joins[next].sources.push(source),
+                }
+            }
+            next += 1;
         }
-        self.joins[NEAREST].sources[position] = Source::NewLoad(motion);
         true
     }
 

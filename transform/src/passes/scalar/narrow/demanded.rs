@@ -9,7 +9,7 @@ use super::{before_truncation, low_bits, replace, width};
 use crate::PassContext;
 
 pub(super) fn simplify(graph: &mut Graph, candidates: &[Node], context: &mut PassContext) {
-    if !candidates.iter().any(|&node| may_gain(graph, node)) {
+    if !candidates.iter().any(|&node| may_gain(graph, node) && !is_read_whole(graph, node)) {
         return;
     }
     let word = Word::of(context.target());
@@ -39,6 +39,15 @@ pub(super) fn simplify(graph: &mut Graph, candidates: &[Node], context: &mut Pas
 /// Comparisons and divisions read every bit of their operands, whatever is demanded of them.
 fn may_gain(graph: &Graph, node: Node) -> bool {
     graph.contains(node) && !matches!(graph.opcode(node), Opcode::Cmp | Opcode::Div | Opcode::Mod)
+}
+
+/// Whether a user plainly demands all the node's bits. That holds for most, and then the analysis is not needed.
+fn is_read_whole(graph: &Graph, node: Node) -> bool {
+    let is_pinned = |opcode: Opcode| !opcode.is_floating() && opcode != Opcode::Phi;
+    graph
+        .users(node)
+        .map(|user| graph.opcode(user))
+        .any(|opcode| is_pinned(opcode) || matches!(opcode, Opcode::Cmp | Opcode::Offset))
 }
 
 fn demands_only_low_bits(demand: u64, count: u16) -> bool {

@@ -77,7 +77,11 @@ fn low_bits(count: u16) -> u64 {
 
 /// The nodes that some step may improve. Without any, no analysis is computed.
 fn find_candidates(graph: &Graph, word: Word) -> Vec<Node> {
-    graph.nodes().filter(|&node| is_candidate(graph, word, node)).collect()
+    let may_be_one = |&node: &Node| {
+        let opcode = graph.opcode(node);
+        opcode.is_floating() || matches!(opcode, Opcode::Phi | Opcode::Div | Opcode::Mod)
+    };
+    graph.nodes().filter(may_be_one).filter(|&node| is_candidate(graph, word, node)).collect()
 }
 
 fn is_candidate(graph: &Graph, word: Word, node: Node) -> bool {

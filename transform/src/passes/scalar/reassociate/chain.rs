@@ -34,7 +34,7 @@ pub(super) struct Chain {
 impl Chain {
     /// The chain that ends in this root, if building it again would improve it.
     pub(super) fn if_improvable(graph: &Graph, ranks: &Ranks, root: Node) -> Option<Self> {
-        let (op, mode, rank) = (family(graph, root)?, graph.mode(root), ranks.of(root));
+        let (op, mode, rank) = (family(graph, root)?.clone(), graph.mode(root), ranks.of(root));
         let mut chain = Self { op, mode, rank, terms: SmallVec::new(), constant: None };
         let has_buried_constant = chain.flatten(graph, ranks, root);
         let written_terms = chain.terms.len();

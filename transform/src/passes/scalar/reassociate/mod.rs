@@ -15,11 +15,24 @@ mod addresses;
 mod chain;
 
 use firth_analysis::{Cfg, Loops};
-use firth_irgraph::{Graph, Mode, Node, NodeMap, Op, TargetDescription, ops};
+use firth_irgraph::{Graph, Mode, Node, NodeMap, Op, Opcode, TargetDescription, ops};
 
 use self::addresses::{Address, DisplacedIndex};
 use self::chain::Chain;
+use crate::toolkit::orders::with_subexpressions;
 use crate::{GraphPass, PassContext, PassError};
+
+/// The operations that have a [`family`].
+const CHAINED: [Opcode; 8] = [
+    Opcode::Add,
+    Opcode::Sub,
+    Opcode::Neg,
+    Opcode::Mul,
+    Opcode::And,
+    Opcode::Or,
+    Opcode::Xor,
+    Opcode::Offset,
+];
 
 crate::parameters! {
     /// The pass `reassociate`.
@@ -40,11 +53,13 @@ impl GraphPass for Reassociate {
 
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let target = context.target();
-        if !graph.nodes().any(|node| may_have_work(graph, target, node)) {
+        let is_candidate = |&node: &Node| graph.has_users(node) && may_have_work(graph, target, node);
+        let candidates: Vec<Node> = graph.nodes_of(CHAINED).filter(is_candidate).collect();
+        if candidates.is_empty() {
             return Ok(false);
         }
         let before = graph.stamp();
-        let order = graph.topological_order();
+        let order = with_subexpressions(graph, candidates);
         let mut ranks = Ranks::new(graph, &order, context);
         for node in order {
             if !graph.contains(node) || !may_have_work(graph, target, node) || ranks.is_inner(graph, node) {
@@ -84,11 +99,11 @@ fn rebuild(
 }
 
 /// The associative operation that the node is, or is a form of.
-fn family(graph: &Graph, node: Node) -> Option<Op> {
+fn family(graph: &Graph, node: Node) -> Option<&Op> {
     match (graph.op(node), graph.mode(node)) {
-        (Op::Add | Op::Sub | Op::Neg, Mode::Int(_)) => Some(Op::Add),
+        (Op::Add | Op::Sub | Op::Neg, Mode::Int(_)) => Some(&Op::Add),
         (op @ (Op::Mul | Op::And | Op::Or | Op::Xor), Mode::Int(_)) | (op @ Op::Offset, Mode::Ptr) => {
-            Some(op.clone())
+            Some(op)
         }
         _ => None,
     }
@@ -97,7 +112,7 @@ fn family(graph: &Graph, node: Node) -> Option<Op> {
 /// Whether the node could be the root of a chain that is more than itself.
 fn may_have_work(graph: &Graph, target: &TargetDescription, node: Node) -> bool {
     let Some(own) = family(graph, node) else { return false };
-    if graph.inputs(node).iter().any(|&input| family(graph, input).as_ref() == Some(&own)) {
+    if graph.inputs(node).iter().any(|&input| family(graph, input) == Some(own)) {
         return true;
     }
     graph
