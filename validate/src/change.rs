@@ -1,6 +1,6 @@
 //! The two versions of a function that are compared.
 
-use firth_irgraph::{Entity, Function, Graph, Name, Node, Opcode, Program};
+use firth_irgraph::{Entity, Function, Graph, Name, Node, Op, Opcode, Program, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A function's graph, and the program in which its handles mean something. That program's own graph for the function
@@ -28,6 +28,17 @@ pub(crate) struct Change<'a> {
     pub keeps_numbers: bool,
 }
 
+/// The position of a `Call`'s callee, after its memory.
+const CALLEE: usize = 1;
+
+/// Each node that is the address of an entity, with that entity.
+fn addresses_in(graph: &Graph) -> impl Iterator<Item = (Node, Entity)> + '_ {
+    graph.nodes_of([Opcode::SymConst]).filter_map(|node| match *graph.op(node) {
+        Op::SymConst(Symbol::Address(entity)) => Some((node, entity)),
+        _ => None,
+    })
+}
+
 impl<'a> Change<'a> {
     pub fn new(old: Version<'a>, new: Version<'a>, reach: Reach) -> Self {
         let opcodes: FxHashMap<u32, Opcode> =
@@ -39,6 +50,38 @@ impl<'a> Change<'a> {
             .filter_map(|node| Some(*opcodes.get(&new.graph.number(node))? == new.graph.opcode(node)));
         let (same, different): (Vec<bool>, Vec<bool>) = agreements.partition(|&agrees| agrees);
         Self { old, new, reach, keeps_numbers: 8 * different.len() <= same.len() }
+    }
+
+    /// Every defined function whose body the new version may hold a copy of. A run must not answer for one of these.
+    ///
+    /// A callee may be inlined at one call and kept at another, and so may all that it names or is passed. So this has
+    /// more than [`Version::callees_gone_from`], which only guesses.
+    pub fn possibly_inlined(&self) -> FxHashSet<Entity> {
+        let (old, new) = (self.old, self.new);
+        let kept: FxHashSet<u32> =
+            new.graph.nodes_of([Opcode::Call]).map(|call| new.graph.number(call)).collect();
+        let is_lost = |call: &Node| self.keeps_numbers && !kept.contains(&old.graph.number(*call));
+        let lost_calls = old.graph.nodes_of([Opcode::Call]).filter(is_lost);
+        let mut pending = old.callees_gone_from(new);
+        pending.extend(lost_calls.filter_map(|call| old.graph.direct_callee(call)));
+        if !pending.is_empty() {
+            let is_passed = |node: Node| {
+                old.graph
+                    .uses(node)
+                    .any(|edge| old.graph.opcode(edge.user) != Opcode::Call || edge.position != CALLEE)
+            };
+            pending.extend(
+                addresses_in(old.graph).filter(|&(node, _)| is_passed(node)).map(|(_, entity)| entity),
+            );
+        }
+        let mut found = FxHashSet::default();
+        while let Some(callee) = pending.pop() {
+            let is_fixed = callee != old.graph.function() && !old.program.entity(callee).is_replaceable();
+            if let Some(graph) = old.program.graph(callee).filter(|_| is_fixed && found.insert(callee)) {
+                pending.extend(addresses_in(graph).map(|(_, entity)| entity));
+            }
+        }
+        found
     }
 }
 

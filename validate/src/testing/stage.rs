@@ -67,8 +67,7 @@ impl Stage {
         }
         let running: FxHashSet<Name> = match change.reach {
             Reach::Function => change
-                .old
-                .callees_gone_from(change.new)
+                .possibly_inlined()
                 .into_iter()
                 .map(|callee| change.old.program.name(callee).clone())
                 .collect(),

@@ -68,6 +68,26 @@ fn a_wrong_pass_is_named_even_if_it_claims_to_have_changed_nothing() {
 }
 
 #[test]
+fn a_callee_that_is_inlined_at_one_call_and_kept_at_another_really_runs() {
+    let with_body = |body: &str| {
+        read(&format!(
+            "define void @inner(i32 %x) {{\ncall void @observe(i32 %x)\nret void\n}}
+             define void @outer() {{\ncall void @inner(i32 1)\nret void\n}}
+             define void @f() {{\n{body}\ncall void @inner(i32 2)\nret void\n}}"
+        ))
+    };
+    let mut options = patient();
+    options.function = Some("f".into());
+    let verdict = |body: &str| {
+        let report =
+            Validator::new(options.clone()).compare(&with_body("call void @outer()"), &with_body(body));
+        report.records[0].verdict
+    };
+    assert!(matches!(verdict("call void @observe(i32 1)"), Verdict::Proved | Verdict::Tested));
+    assert_eq!(verdict("call void @observe(i32 3)"), Verdict::Refuted);
+}
+
+#[test]
 fn names_stay_text_in_both_forms() {
     let program = read("define i32 @\"=a,\\22b\"(i32 %x) {\n%r = add i32 %x, 0\nret i32 %r\n}");
     let pipeline: Pipeline = [Pass::from_fn("subtract", "Makes sums differences", |graph, _| {
