@@ -53,6 +53,7 @@ pub(super) static DESCRIPTION: TargetDescription = TargetDescription {
         slow_float: 3,
         branch: 2,
         predictable_branch: 1,
+        speculation: 0,
         jump_table: 3,
         has_shifted_operands: true,
         has_flag_setting_arithmetic: true,

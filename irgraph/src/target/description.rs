@@ -53,6 +53,9 @@ pub struct InstructionCosts {
     pub branch: u32,
     /// A conditional branch that is known to go mostly one way.
     pub predictable_branch: u32,
+    /// How many instructions, conditional moves included, are worth running in place of a branch that the processor may
+    /// mispredict. It is 0 where the back end can make a short arm conditional instead.
+    pub speculation: u32,
     /// The bounds check and the jump of a jump table.
     pub jump_table: u32,
     /// Whether an addition can shift one operand left by a constant at no cost.

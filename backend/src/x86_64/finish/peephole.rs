@@ -9,6 +9,7 @@
 //! | `mov a, b` … `mov b, a` | The second goes |
 //! | `cmp a, b` … `cmp a, b` | The second goes |
 //! | `and a, b` … `test b, b` | The test goes |
+//! | `add $1, b`; `add $8, a`; `test b, b` | `add $8, a`; `add $1, b` |
 //! | `mov $0, a` and `add $1, a`, where the flags allow | `xor a, a` and `inc a`, which are shorter |
 //!
 //! A block is rewritten from its end, since that is how liveness is known. Each rewrite looks back over a few
@@ -70,6 +71,9 @@ impl Block {
                     || are_flags_set(inst, &self.items, flags)
                 {
                     continue;
+                }
+                if let Some(step) = take_tested_step(inst, &mut self.items, flags) {
+                    *inst = step;
                 }
                 while let Some(position) = self.items.iter().rposition(|item| !item.is_origin())
                     && let Item::Inst(previous) = self.items[position]
@@ -147,6 +151,23 @@ fn are_flags_set(inst: &Inst, before: &[Item], flags: FlagsUse) -> bool {
         }
         _ => false,
     }
+}
+
+/// Removes a recent addition of a constant to the register that is tested, if it can take the place of the test.
+fn take_tested_step(test: &Inst, before: &mut Vec<Item>, flags: FlagsUse) -> Option<Inst> {
+    if test.op != Op::Test || test.source != test.destination || flags > FlagsUse::OfResult {
+        return None;
+    }
+    let is_obstacle =
+        |inst: &&Inst| inst.reads_flags() || overlap(inst.reads() | inst.writes(), test.reads());
+    let step = *recent(before).find(is_obstacle)?;
+    let adds_constant = step.op == Op::Add && matches!(step.source, Operand::Immediate(_));
+    if !adds_constant || (step.destination, step.size) != (test.destination, test.size) {
+        return None;
+    }
+    let position = before.iter().rposition(|item| matches!(item, Item::Inst(inst) if *inst == step))?;
+    before.remove(position);
+    Some(step)
 }
 
 /// One instruction that does what two do, if the first only fills a register for the second.

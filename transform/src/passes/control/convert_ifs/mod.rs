@@ -1,4 +1,4 @@
-//! If-conversion: fewer branches, where that costs no instructions.
+//! If-conversion: fewer branches, where that costs few instructions or none.
 //!
 //! From the first block to the last, chains of equality tests become [`switches`]. From the last to the first,
 //! so that nests collapse from the inside, two [`conditions`] that lead to one place become one, and a branch that
@@ -23,6 +23,8 @@ crate::parameters! {
         min_cases: usize = 4, within 2..=1000000;
         /// A branch that goes one way with at least this probability is priced as predictable. LLVM's threshold is the same.
         predictable_from: f64 = 0.99, within 0.5..=1.0;
+        /// The percentage of the target's budget for speculation that a branch may use.
+        speculation_share: u32 = 100, within 0..=10000;
     }
 }
 
@@ -47,7 +49,7 @@ impl GraphPass for ConvertIfs {
         for &block in cfg.blocks().iter().rev() {
             if graph.contains(block) {
                 while conditions::merge(graph, block, context) {}
-                muxes::convert(graph, block, context, self.predictable_from);
+                muxes::convert(graph, block, context, self);
             }
         }
         Ok(graph.stamp() != before)

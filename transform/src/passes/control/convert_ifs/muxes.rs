@@ -4,16 +4,20 @@
 //! if (a < b) least = a; else least = b;        =>        least = Mux(a < b, a, b);
 //! ```
 //!
-//! The operands of a `Mux` are computed on both paths, while a back end can make a short arm conditional. So a
-//! branch is converted only if the values are available anyway, or for an absolute value or a clamp. The arm that is not chosen
-//! may be unspecified, as a `Mux` ignores it.
+//! The operands of a `Mux` are computed on both paths. That is free if the values are available anyway, and next to free
+//! for an absolute value or a clamp. Where the back end can make a short arm conditional, only those are converted.
+//! Elsewhere a few more instructions are *speculated*, since a mispredicted branch costs far more. The arm that is not
+//! chosen may be unspecified, as a `Mux` ignores it.
 
-use firth_irgraph::{Graph, Node, Op, Opcode, Relation, Sign, Use, ops};
+use firth_irgraph::{Graph, Mode, Node, Op, Opcode, Relation, Sign, Use, ops};
 use smallvec::SmallVec;
 
-use super::private_block;
+use super::{ConvertIfs, private_block};
 use crate::toolkit::branches::{CondBranch, entry, remove_edge};
 use crate::{Clamp, CostModel, PassContext};
+
+/// For each instruction that may be speculated, so many nodes are looked at: itself, its operands, and a free conversion.
+const NODES_PER_INSTRUCTION: usize = 4;
 
 /// One of the two ways from the branch to the join.
 #[derive(Clone, Copy)]
@@ -46,11 +50,15 @@ struct Diamond {
     join: Node,
 }
 
-pub(super) fn convert(graph: &mut Graph, block: Node, context: &mut PassContext, predictable_from: f64) {
-    if let Some(diamond) = Diamond::below(graph, block)
-        && diamond.is_profitable(graph, context.costs(), predictable_from)
-        && context.permit("branches")
-    {
+pub(super) fn convert(graph: &mut Graph, block: Node, context: &mut PassContext, pass: &ConvertIfs) {
+    let Some(diamond) = Diamond::below(graph, block) else { return };
+    let costs = context.costs();
+    let is_predictable = diamond.branch.is_predictable(graph, pass.predictable_from);
+    let budget =
+        if is_predictable { 0 } else { costs.target().costs.speculation * pass.speculation_share / 100 };
+    let is_profitable =
+        diamond.is_free(graph, costs, is_predictable) || diamond.can_speculate(graph, costs, budget);
+    if is_profitable && context.permit("branches") {
         diamond.flatten(graph, block);
     }
 }
@@ -65,7 +73,7 @@ impl Diamond {
     }
 
     /// Whether the conditional moves cost no more than the branch.
-    fn is_profitable(&self, graph: &Graph, costs: CostModel, predictable_from: f64) -> bool {
+    fn is_free(&self, graph: &Graph, costs: CostModel, is_predictable: bool) -> bool {
         let mut cost = 0;
         for phi in graph.phis(self.join) {
             let (first, second) = (self.if_true.value(graph, phi), self.if_false.value(graph, phi));
@@ -80,7 +88,42 @@ impl Diamond {
             }
             cost += costs.select(graph.mode(phi));
         }
-        cost <= costs.branch(self.branch.is_predictable(graph, predictable_from))
+        cost <= costs.branch(is_predictable)
+    }
+
+    /// Whether both arms and the conditional moves take at most so many instructions.
+    fn can_speculate(&self, graph: &Graph, costs: CostModel, budget: u32) -> bool {
+        let condition = self.branch.condition;
+        let mut cost = 0;
+        let mut needed = SmallVec::<[Node; 16]>::new();
+        for phi in graph.phis(self.join) {
+            let values = [self.if_true.value(graph, phi), self.if_false.value(graph, phi)];
+            if values[0] == values[1] {
+                continue;
+            }
+            // In a larger join, a constant may yet decide a branch on its edge.
+            let may_decide =
+                graph.inputs(self.join).len() > 2 && values.iter().any(|&it| graph.as_const(it).is_some());
+            if may_decide || !can_choose_without_branch(graph, condition, graph.mode(phi)) {
+                return false;
+            }
+            cost += costs.select(graph.mode(phi));
+            needed.extend(values);
+        }
+
+        // The list grows by the operands of what is in it. Its length is bounded, since some operations cost nothing.
+        let mut next = 0;
+        while let Some(&node) = needed.get(next)
+            && cost <= budget
+            && next < NODES_PER_INSTRUCTION * budget as usize
+        {
+            if !needed[..next].contains(&node) && !is_available(graph, condition, node) {
+                cost += costs.time(graph, node);
+                needed.extend_from_slice(graph.inputs(node));
+            }
+            next += 1;
+        }
+        next == needed.len() && cost <= budget
     }
 
     /// Whether it costs next to nothing to have a value on the path that chooses the other.
@@ -118,6 +161,13 @@ impl Diamond {
             }
         }
     }
+}
+
+/// A float is chosen by a mask, which only a comparison of such floats makes.
+fn can_choose_without_branch(graph: &Graph, condition: Node, mode: Mode) -> bool {
+    let compares_alike =
+        matches!(graph.op(condition), Op::Cmp(_)) && graph.mode(graph.input(condition, 0)) == mode;
+    mode.is_scalar() && (!mode.is_float() || compares_alike)
 }
 
 /// Whether a value has been computed by the time that the condition has.

@@ -14,14 +14,23 @@ use crate::toolkit::memory::{address_of, stored_value};
 
 pub(super) fn split(graph: &mut Graph, context: &mut PassContext, max_bytes: u64, max_elements: u64) {
     let declarations = context.declarations();
-    let is_aggregate = |&node: &Node| matches!(access_of(graph, node).mode, Mode::Aggregate(_));
-    let mut pending: Vec<Node> = graph.nodes_of([Opcode::Load, Opcode::Store]).filter(is_aggregate).collect();
+    let accesses = graph.nodes_of([Opcode::Load, Opcode::Store]);
+    let mut pending: Vec<Node> =
+        accesses.filter(|&node| may_be_struct(access_of(graph, node).mode)).collect();
     while let Some(operation) = pending.pop() {
         if let Some(ty) = splittable_type(declarations, graph, operation, max_bytes, max_elements)
             && context.permit("aggregates")
         {
             pending.extend(split_one(declarations, graph, operation, ty));
         }
+    }
+}
+
+/// On x86-64 a front end passes two `float`s of a struct as a vector. Other vectors are the program's own, and stay whole.
+fn may_be_struct(mode: Mode) -> bool {
+    match mode {
+        Mode::Vector(vector) => vector.lane() == Mode::F32 && vector.lanes() == 2,
+        _ => matches!(mode, Mode::Aggregate(_)),
     }
 }
 
@@ -40,12 +49,12 @@ fn splittable_type(
     max_elements: u64,
 ) -> Option<Type> {
     let access = access_of(graph, operation);
-    let Mode::Aggregate(ty) = access.mode else { return None };
     let types = declarations.types();
+    let ty = may_be_struct(access.mode).then(|| types.of_mode(access.mode))?;
     let is_small =
         (1..=max_bytes).contains(&types.layout(ty)?.size) && types.element_count(ty) <= max_elements;
-    let has_elements =
-        matches!(types.kind(ty), TypeKind::Array(..) | TypeKind::Struct(_) | TypeKind::PackedStruct(_));
+    let has_elements = matches!(access.mode, Mode::Vector(_))
+        || matches!(types.kind(ty), TypeKind::Array(..) | TypeKind::Struct(_) | TypeKind::PackedStruct(_));
     (is_small && has_elements && access.is_plain() && !graph.has_exception_edge(operation)).then_some(ty)
 }
 
