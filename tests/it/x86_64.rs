@@ -144,3 +144,32 @@ fn gdb_shows_a_backtrace_with_lines() {
         }
     }
 }
+
+/// How often each text occurs in the optimised code of this C.
+fn counts<const N: usize>(source: &str, texts: [&str; N]) -> [usize; N] {
+    let scratch = Scratch::with("a.c", source);
+    cc(&scratch, "-O2 -S a.c");
+    texts.map(|text| scratch.read("a.s").matches(text).count())
+}
+
+#[test]
+fn a_short_arm_is_speculated_unless_its_branch_is_predictable() {
+    let source = "unsigned f(unsigned x) { return TEST ? x << 1 ^ 0x1021 : x << 1; }";
+    assert_eq!(counts(&source.replace("TEST", "x & 0x8000"), ["\tcmov", "\tj"]), [1, 0]);
+    assert_eq!(counts(&source.replace("TEST", "__builtin_expect(x & 0x8000, 0)"), ["\tcmov"]), [0]);
+}
+
+#[test]
+fn a_struct_of_two_floats_stays_in_registers() {
+    let source = "typedef struct { float x, y; } V;\nstatic V add(V a, V b) { V sum = { a.x + b.x, a.y + b.y }; return sum; }\n\
+                  float f(V *p) { V sum = add(add(p[0], p[1]), p[2]); return sum.x * sum.y; }";
+    assert_eq!(counts(source, ["addss", "%rsp"]), [4, 0]);
+}
+
+#[test]
+fn a_loop_neither_extends_its_counter_nor_loads_what_it_updates() {
+    let source = "void f(int *a, int n) { for (int i = 0; i < n; i++) a[i] += i; }";
+    let [extensions, updates] = counts(source, ["movslq", "\taddl %e"]);
+    assert!(extensions <= 1 && updates == 1, "{extensions} {updates}");
+    assert_eq!(counts(source, ["\tmovl (", "\tlea"]), [0, 0]);
+}

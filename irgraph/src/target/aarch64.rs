@@ -53,7 +53,7 @@ pub(super) static DESCRIPTION: TargetDescription = TargetDescription {
         slow_float: 4,
         branch: 2,
         predictable_branch: 1,
-        speculation: 6,
+        speculation: 9,
         jump_table: 6,
         has_shifted_operands: true,
         has_flag_setting_arithmetic: true,

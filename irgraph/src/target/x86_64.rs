@@ -50,7 +50,7 @@ pub(super) static DESCRIPTION: TargetDescription = TargetDescription {
         slow_float: 4,
         branch: 2,
         predictable_branch: 1,
-        speculation: 6,
+        speculation: 9,
         jump_table: 3,
         // `lea` shifts by at most 3, which covers the sizes of scalars.
         has_shifted_operands: true,

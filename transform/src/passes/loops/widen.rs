@@ -56,7 +56,8 @@ impl GraphPass for WidenCounters {
         let bounded: Vec<Bounded> =
             nest.loops.ids().rev().flat_map(|id| bounded_phis(graph, &nest, id, &ranges, wide)).collect();
         for Bounded { id, phi, range } in bounded {
-            if is_extended(graph, phi, wide)
+            if graph.contains(phi)
+                && is_extended(graph, phi, wide)
                 && let Ok(body) = nest.get(graph, id)
                 && let Some(variable) = body.variables().iter().find(|variable| variable.phi == phi)
                 && let Some(counter) = Counter::new(graph, variable, range)
@@ -163,6 +164,10 @@ impl Counter {
         let step = graph.int(wide, self.step);
         let variable = add_variable(graph, body, start, step);
 
+        // These may end up without users, and would then mislead the passes that count them.
+        let mut leftovers: SmallVec<[Node; 4]> =
+            body.exits().iter().map(|exit| selector(graph, graph.skip_proj(exit.stay))).collect();
+
         // The `Phi` goes last, since the others use it.
         for (narrow, offset) in neighbours(graph, self.phi).into_iter().rev() {
             let amount = graph.int(wide, offset);
@@ -179,6 +184,10 @@ impl Counter {
             }
             let truncated = graph.floating(Op::Trunc, Mode::Int(self.bits), &[value]);
             graph.replace(narrow, truncated);
+            leftovers.push(truncated);
+        }
+        for node in leftovers {
+            graph.kill_if_unused(node);
         }
     }
 
