@@ -55,7 +55,7 @@ block %done <- %stop
 }
 ; listing:
 ; function @few: fn(i32) -> i32 {
-; graph next_number 49
+; graph next_number 50
 ; block %0  ; to %21
 ;   %1 (memory %2, value 0 %3: i32) = Start
 ;   %43: i32 = Add %3, i32 1
