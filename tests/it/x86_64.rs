@@ -173,3 +173,35 @@ fn a_loop_neither_extends_its_counter_nor_loads_what_it_updates() {
     assert!(extensions <= 1 && updates == 1, "{extensions} {updates}");
     assert_eq!(counts(source, ["\tmovl (", "\tlea"]), [0, 0]);
 }
+
+#[test]
+fn a_frame_is_probed_before_an_allocation_that_could_then_span_a_page() {
+    let source =
+        "void use(char *, char *);\nvoid f(long n) { char fixed[4000], dynamic[n]; use(fixed, dynamic); }";
+    let scratch = Scratch::with("a.c", source);
+    cc(&scratch, "-O2 -S -fstack-clash-protection a.c");
+    assert_eq!(scratch.read("a.s").matches("testb $0, (%r11)").count(), 2);
+}
+
+#[test]
+fn tail_calls_that_must_not_be_merged_stay_apart() {
+    let source = "__attribute__((nomerge)) void die(int);\nvoid a(void), b(void);\nvoid f(int x, int y) {\n\
+                  if (__builtin_expect(x == 3, 0)) { a(); die(1); return; }\n\
+                  if (__builtin_expect(y == 9, 0)) { b(); die(1); return; } }";
+    assert_eq!(counts(source, ["die@PLT"]), [2]);
+}
+
+#[test]
+fn a_users_instruction_may_change_the_flags() {
+    let rules = "firth-rules 2\noperation tz(x:i64), cost 1,\n\
+                 instruction x86-64 \"11110011 01001r0a 00001111 10111100 11rrraaa\" \"tzcnt {a}, {r}\" => ctz(x)\n\
+                 make-tz: ctz(x:i64) => tz(x)\n";
+    let source = "__attribute__((noinline)) long f(long a, long b, long c, long *p) {\n\
+                  long both = *p = a & b, zeros = __builtin_ctzl(c); return both ? zeros : c; }\n\
+                  int main(int n, char **words) { long both; __builtin_printf(\"%ld\", f(n, 3 * n, 8 * n + 1, &both)); }";
+    let scratch = Scratch::with_files(&[("a.c", source), ("tz.rules", rules)]);
+    cc(&scratch, "-O2 -Xfirth --rules=tz.rules -S a.c");
+    assert!(scratch.read("a.s").contains("tzcnt"));
+    cc(&scratch, "-O2 -Xfirth --rules=tz.rules a.c");
+    assert_eq!(must(X86_64.run(&scratch.path("a.out"))), "0");
+}

@@ -28,6 +28,8 @@ pub(crate) enum Exit<I: Isa> {
         callee: Option<Sym>,
         /// So many bytes of outgoing arguments must first be copied over the incoming ones.
         stack_size: u32,
+        /// Whether it may share its jump with another call, which `no_merge` forbids.
+        may_merge: bool,
     },
     /// Control never gets here.
     Unreachable,

@@ -169,7 +169,8 @@ impl<I: Finishing> Body<I> {
             Exit::Jump(target) => {
                 target != label && self[target].entries > 1 && !matches!(self[target].exit, Exit::Indirect(_))
             }
-            Exit::Return | Exit::TailCall { .. } | Exit::Unreachable => true,
+            Exit::TailCall { may_merge, .. } => may_merge,
+            Exit::Return | Exit::Unreachable => true,
             _ => false,
         };
         has_suitable_exit && self[label].entries > 0

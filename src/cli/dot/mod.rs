@@ -69,7 +69,7 @@ enum View {
     Interprocedural,
     /// The named types
     Types,
-    /// Scheduled ARM code with its registers
+    /// Scheduled machine code with its registers
     Machine,
 }
 

@@ -68,7 +68,7 @@ impl<'a> Parser<'a> {
         }
         self.require_version(2, start)?;
         let start = self.input.skip_blanks();
-        let name = self.input.take(is_word);
+        let name = self.input.take(|next| is_word(next) || next == '-');
         let span = start..self.input.at;
         let root = self.head(name, &span)?;
 

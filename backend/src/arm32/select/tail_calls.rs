@@ -30,7 +30,9 @@ impl Selector<'_> {
         self.needs.tail_calls_through_ip |= call.callee.is_none();
         // The stack arguments are copied through `lr`.
         self.needs.saves_lr |= call.stack_size > 0;
-        self.emit_exit(Exit::TailCall { callee: call.callee, stack_size: call.stack_size }, &call.operands);
+        let may_merge = self.may_merge(node, site);
+        let exit = Exit::TailCall { callee: call.callee, stack_size: call.stack_size, may_merge };
+        self.emit_exit(exit, &call.operands);
         Ok(true)
     }
 }

@@ -32,6 +32,10 @@ const LARGEST_FRAME: u64 = 1 << 30;
 /// The bytes of a register on the stack, and so of the return address.
 const WORD: i32 = 8;
 
+/// Where `rsp` moves at run time, the frame and a realignment may each leave so many bytes untouched. The first probe of an
+/// allocation is half a page further down, and all three must not span a guard page.
+const MOST_UNPROBED: u32 = GUARD_PAGE / 4;
+
 pub(super) struct Frame<'a> {
     pub(super) needs: &'a FrameNeeds,
     pub(super) subtarget: Subtarget,
@@ -65,6 +69,11 @@ impl<'a> Frame<'a> {
         for &class in &allocation.slots {
             slot_offsets.push(spills_size as i32);
             spills_size += u64::from(needs.spill_bytes(class));
+        }
+        if selected.subtarget.probes_stack && needs.stack_align() > MOST_UNPROBED {
+            return Err(format!(
+                "stack probes allow no argument that is aligned to more than {MOST_UNPROBED} bytes"
+            ));
         }
         let outgoing_step = if needs.moves_stack { needs.stack_align() } else { WORD as u32 };
         let outgoing_size = u64::from(needs.outgoing_size).next_multiple_of(outgoing_step.into());
@@ -101,7 +110,8 @@ impl<'a> Frame<'a> {
 
     /// Whether the prologue probes the bytes that it allocates. The next call touches the word below them.
     fn is_probed(&self) -> bool {
-        self.subtarget.probes_stack && self.allocated + WORD >= GUARD_PAGE as i32
+        let most_untouched = if self.needs.moves_stack { MOST_UNPROBED } else { GUARD_PAGE };
+        self.subtarget.probes_stack && self.allocated + WORD >= most_untouched as i32
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -333,7 +333,7 @@ impl Op {
             Self::X87(X87::Compare)       => ("fucomip %st(1), %st", Bytes(&[0xdf, 0xe9]), Read, Set),
             Self::X87(X87::Drop)          => ("fstp %st(0)",         Bytes(&[0xdd, 0xd8]), Read, Untouched),
 
-            Self::Custom(_)               => ("custom",  Special,                    Write,  Untouched),
+            Self::Custom(_)               => ("custom",  Special,                    Write,  Set),
         };
         Row { mnemonic, form, role, flags }
     }

@@ -104,7 +104,9 @@ impl Selector<'_> {
         self.state.epochs.move_to(node);
         let call = self.prepare_call(node, site, true)?;
         let callee = if let Operand::Function(callee) = call.target { Some(callee) } else { None };
-        self.emit_barrier(Code::Exit(Exit::TailCall { callee, stack_size: call.stack_size }), &call.operands);
+        let may_merge = self.may_merge(node, site);
+        let exit = Exit::TailCall { callee, stack_size: call.stack_size, may_merge };
+        self.emit_barrier(Code::Exit(exit), &call.operands);
         Ok(true)
     }
 
