@@ -4,10 +4,9 @@
 //! costs no push and no pop:
 //!
 //! ```text
-//! push  {r4, lr}              cmp  r0, #0
-//! cmp   r0, #0                bxeq lr
-//! popeq {r4, pc}      =>      push {r4, lr}
-//! ...                         ...
+//! prologue                                if x == 0: return
+//! if x == 0: epilogue, return     =>      prologue
+//! ...                                     ...
 //! ```
 //!
 //! Paths with and without a frame must not meet again, so the few blocks that they share are copied.

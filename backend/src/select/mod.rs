@@ -7,7 +7,7 @@
 //! ```text
 //! %scaled  = Shl %index, 2            (nothing reads its register)
 //! %address = Offset %base, %scaled    (nothing reads its register)
-//! %value   = Load %address            ldr v2, [v0, v1, lsl #2]
+//! %value   = Load %address            v2 = load [v0 + (v1 << 2)]
 //! ```
 //!
 //! So folding is always safe: a folded node that has another user is simply computed for that one too.
