@@ -68,7 +68,7 @@ impl<'a> Parser<'a> {
         }
         self.require_version(2, start)?;
         let start = self.input.skip_blanks();
-        let name = self.input.take(|next| is_word(next) || next == '-');
+        let name = self.input.take(is_word);
         let span = start..self.input.at;
         let root = self.head(name, &span)?;
 
@@ -131,7 +131,7 @@ impl<'a> Parser<'a> {
 
     fn instruction(&mut self) -> Result<Instruction> {
         let start = self.input.skip_blanks();
-        self.input.take(is_word);
+        self.input.take(|next| is_word(next) || next == '-');
         let target = start..self.input.at;
         let Some(encoding) = self.input.string()? else {
             return self.input.expected("the instruction's encoding in quotes");
