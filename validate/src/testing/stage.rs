@@ -21,13 +21,15 @@ use crate::{Change, Reach, Version};
 pub(super) const ANY_FUNCTION: &str = "firth.any_function";
 
 /// The functions of the C library that passes know, and may replace by what they do. These really run.
-const KNOWN_FUNCTIONS: [&str; 18] = [
+const KNOWN_FUNCTIONS: [&str; 20] = [
     "bcmp",
     "memchr",
     "memcmp",
     "memcpy",
     "memmove",
     "memset",
+    "sqrt",
+    "sqrtf",
     "strchr",
     "strcmp",
     "strcpy",

@@ -45,6 +45,20 @@ fn inlining_forwarding_and_rotation_are_proved() {
 }
 
 #[test]
+fn a_square_root_in_place_of_its_call_is_not_refuted() {
+    let program = "
+declare double @sqrt(double)
+define double @root(double %x) {
+  %y = call double @sqrt(double %x)
+  ret double %y
+}";
+    let pipeline = Pipeline::parse("simplify-calls", &Registry::default()).unwrap();
+    let report = Validator::new(patient()).validate(&read(program), &pipeline).unwrap();
+    let [record] = &report.records[..] else { panic!("the pass has made no change") };
+    assert_eq!(record.verdict, Verdict::Tested, "{}", record.detail);
+}
+
+#[test]
 fn a_wrong_pass_is_named_even_if_it_claims_to_have_changed_nothing() {
     let registry = Registry::default();
     let mut pipeline = Pipeline::for_level(Level::O1, &registry);
