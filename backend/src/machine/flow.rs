@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use firth_analysis::{Analyses, BlockId, Cfg, Dominators, Frequencies, Loops};
 use firth_irgraph::{Declarations, Graph};
+use fixedbitset::FixedBitSet;
 
 /// A function's blocks, with the facts about them that guide code generation.
 #[derive(Clone, Debug)]
@@ -17,12 +18,17 @@ pub struct Flow {
     pub loops: Arc<Loops>,
     /// How often each block is estimated to run.
     pub frequencies: Arc<Frequencies>,
+    /// The blocks that a back edge enters. Each of the thousands of edges into a join may ask.
+    headers: FixedBitSet,
 }
 
 impl Flow {
     pub(crate) fn new(analyses: &Analyses, declarations: &Declarations, graph: &Graph) -> Self {
+        let cfg: Arc<Cfg> = analyses.get(declarations, graph);
+        let is_header = |&block: &BlockId| cfg.predecessors(block).iter().any(|&source| source >= block);
         Self {
-            cfg: analyses.get(declarations, graph),
+            headers: cfg.ids().filter(is_header).map(BlockId::index).collect(),
+            cfg,
             dominators: analyses.get(declarations, graph),
             loops: analyses.get(declarations, graph),
             frequencies: analyses.get(declarations, graph),
@@ -72,6 +78,6 @@ impl Flow {
 
     /// Whether a back edge enters a block, as one does a loop's header.
     pub(crate) fn has_back_edge(&self, block: BlockId) -> bool {
-        self.latches(block).next().is_some()
+        self.headers.contains(block.index())
     }
 }
