@@ -8,6 +8,7 @@ use super::emit::FrameNote;
 use super::inst::{Condition, Inst, Kind, Label, Reg, Sym};
 use super::subtarget::Subtarget;
 use super::template::Template;
+pub(super) use crate::code::Area;
 use crate::code::{Isa, Jump, MachineInst};
 use crate::machine::RegisterSet;
 
@@ -47,23 +48,6 @@ pub(crate) struct FrameNeeds {
     pub(super) saves_lr: bool,
     /// Callee-saved registers that must not even be pushed and popped as padding.
     pub(super) untouchable: RegisterSet,
-}
-
-/// A part of the frame. Offsets count from its bottom.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Area {
-    /// The arguments of calls, at `sp`.
-    Outgoing,
-    /// What lies above them: the last dynamic allocation, or else the spill slots.
-    Dynamic,
-    Spills,
-    Locals,
-    /// The saved frame pointer, in a function that has a frame record.
-    FrameRecord,
-    /// The saved `lr`.
-    ReturnAddress,
-    /// The caller's outgoing arguments.
-    Incoming,
 }
 
 /// One instruction as the scheduler and the allocator count them.

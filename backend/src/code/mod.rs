@@ -1,8 +1,10 @@
 //! The forms of a function's code that all targets share, each generic over an instruction set.
 //!
 //! A target says through [`Isa`] what its instructions are. Everything round them is the same for all: registers, the
-//! ways in which a block ends, a function [after selection](Selected), and one [in its final order](FunctionCode).
+//! parts of the frame, the ways in which a block ends, a function [after selection](Selected), and one
+//! [in its final order](FunctionCode).
 
+mod area;
 mod dump;
 mod exit;
 mod finished;
@@ -15,6 +17,7 @@ use std::hash::Hash;
 
 use firth_irgraph::Declarations;
 
+pub(crate) use self::area::Area;
 pub(crate) use self::exit::{Exit, JumpTable};
 pub(crate) use self::finished::{FunctionCode, Item, Origin};
 pub(crate) use self::lister::listing;

@@ -1,6 +1,6 @@
 //! What selection must know of calls, parameters and exception edges, whatever the calling convention.
 
-use firth_irgraph::{CallRules, CallSite, Entity, Node, Op, Output, Signature, Symbol};
+use firth_irgraph::{CallRules, CallSite, Entity, Layout, Node, Op, Output, Signature, Symbol};
 use firth_transform::PassError;
 
 use super::{Patterns, Selector};
@@ -28,6 +28,11 @@ impl<'a, I: Patterns> Selector<'a, I> {
 
     pub(crate) fn own_signature(&self) -> &'a Signature {
         self.declarations.signature(self.graph.function())
+    }
+
+    pub(crate) fn result_layout(&self, signature: &Signature) -> &'a Layout {
+        let result = signature.result.expect("there is a result");
+        self.declarations.types().layout(result.ty).expect("a result is a value")
     }
 
     /// The register with the address at which the caller wants a result that is returned in memory.

@@ -14,13 +14,14 @@
 //! [`Selector::is_used`] and [`Selector::can_fold`] only decide whether it pays.
 //!
 //! This module has all that does not depend on the instruction set: the walk, which registers hold a node (`values`), how
-//! constants are shared (`constants`), and how instructions are collected (`output`). A target adds its [`Patterns`], as
-//! further methods of its own kind of [`Selector`].
+//! constants are shared (`constants`), where locals lie (`frame`), and how instructions are collected (`output`). A target
+//! adds its [`Patterns`], as further methods of its own kind of [`Selector`].
 
 pub(crate) mod assembly;
 mod calls;
 mod constants;
 mod control;
+mod frame;
 mod math;
 mod output;
 mod partners;
@@ -39,6 +40,8 @@ use smallvec::SmallVec;
 pub(crate) use self::calls::Arrival;
 use self::constants::Constants;
 pub(crate) use self::constants::Rematerialisable;
+use self::frame::LocalArea;
+pub(crate) use self::frame::OveralignedSlot;
 pub(crate) use self::math::math_routine;
 use self::output::Output;
 pub(crate) use self::output::{Operands, read, read_from, written_to};
@@ -47,7 +50,6 @@ pub(crate) use self::symbols::Reach;
 pub(crate) use self::tail_calls::TailCallRules;
 pub(crate) use self::values::{Regs, Source};
 use crate::code::{Isa, JumpTable, Origin, Reg, Selected};
-use crate::locals::{LocalSlot, Locals};
 use crate::machine::{Flow, MachineFunction, RegisterFile};
 use crate::node_order::NodeOrder;
 use crate::object::Label;
@@ -64,6 +66,8 @@ pub(crate) trait Patterns: Isa + TailCallRules {
     type State: Default;
 
     const WORD_BITS: u16;
+    /// What the stack pointer is a multiple of at each call.
+    const STACK_ALIGN: u32;
     /// A word of zeros.
     const ZERO: Self::Constant;
 
@@ -89,6 +93,9 @@ pub(crate) trait Patterns: Isa + TailCallRules {
 
     /// An estimate of the cycles until an instruction's results are ready.
     fn latency(subtarget: &Self::Subtarget, inst: &Self::Inst) -> u8;
+
+    /// Asks the frame for so many bytes of locals, and tells it where among them the stack protector's guard is.
+    fn ask_for_locals(needs: &mut Self::FrameNeeds, size: u64, guard: Option<i32>);
 }
 
 pub(crate) struct Selector<'a, I: Patterns> {
@@ -114,11 +121,9 @@ pub(crate) struct Selector<'a, I: Patterns> {
     /// The first of each node's consecutive virtual registers.
     registers: NodeMap<Option<Reg<I>>>,
     constants: Constants<I>,
-    pub(crate) slots: NodeMap<LocalSlot>,
+    locals: LocalArea,
     /// Holds the address at which to leave a result that is too large for registers.
     pub(crate) result_address: Option<Reg<I>>,
-    /// Where among the locals each call with such a result gets it.
-    pub(crate) result_buffers: FxHashMap<Node, i32>,
     pub(crate) handlers: Handlers,
     pub(crate) needs: I::FrameNeeds,
     pub(crate) jump_tables: Vec<JumpTable>,
@@ -146,21 +151,14 @@ impl<'a, I: Patterns> Selector<'a, I> {
             out: Output::new(graph, function.flow.block_count()),
             registers: NodeMap::new(graph),
             constants: Constants::default(),
-            slots: NodeMap::default(),
+            locals: LocalArea::new(function, I::STACK_ALIGN),
             result_address: None,
-            result_buffers: FxHashMap::default(),
             handlers: Handlers::default(),
             needs: I::FrameNeeds::default(),
             jump_tables: Vec::new(),
             operations: Vec::new(),
             symbol_labels: Vec::new(),
             returns_twice: false,
-        }
-    }
-
-    pub(crate) fn place_slots(&mut self, locals: Locals) {
-        for (node, slot) in locals.slots {
-            self.slots[node] = slot;
         }
     }
 
@@ -175,7 +173,8 @@ impl<'a, I: Patterns> Selector<'a, I> {
     }
 
     /// The selected function, which may use these registers.
-    pub(crate) fn finish(self, registers: RegisterFile) -> Selected<I> {
+    pub(crate) fn finish(mut self, registers: RegisterFile) -> Selected<I> {
+        I::ask_for_locals(&mut self.needs, self.locals.size, self.locals.guard);
         let provenance = self.names_nodes.then(|| self.provenance());
         let Self { out, subtarget, needs, handlers, jump_tables, operations, symbol_labels, .. } = self;
         let Output { blocks, operands, values, codes, .. } = out;

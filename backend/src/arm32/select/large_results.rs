@@ -4,7 +4,7 @@
 //! code from gcc or LLVM expects. Narrow parts share a word, and in a packed struct a part may straddle two. So both
 //! sides go by way of the buffer's words.
 
-use firth_irgraph::{Layout, Node, Sign, Signature};
+use firth_irgraph::{Node, Sign, Signature};
 
 use super::Selector;
 use super::memory::Unit;
@@ -19,26 +19,11 @@ use crate::machine::Class;
 /// Instructions that follow a call. Each may have its base in an area.
 type Moves = Vec<(Option<Area>, Kind)>;
 
-impl<'a> Selector<'a> {
-    fn result_layout(&self, signature: &Signature) -> &'a Layout {
-        let result = signature.result.expect("there is a result");
-        self.declarations.types().layout(result.ty).expect("a result is a value")
-    }
-
+impl Selector<'_> {
     fn result_fields(&self, signature: &Signature) -> Vec<Field> {
         let types = self.declarations.types();
         let mode = abi::result_mode(types, signature).expect("there is a result");
         Packing::fields(types, mode).expect("a result is a value")
-    }
-
-    /// The offset among the locals at which a call gets its result.
-    pub(super) fn result_buffer(&mut self, call: Node, signature: &Signature) -> i32 {
-        if let Some(&buffer) = self.result_buffers.get(&call) {
-            return buffer;
-        }
-        let buffer = self.reserve_local(self.result_layout(signature).size.next_multiple_of(4));
-        self.result_buffers.insert(call, buffer);
-        buffer
     }
 
     /// The instructions that fill the parts of a call's result from its buffer.

@@ -36,11 +36,10 @@ use firth_transform::PassError;
 pub(super) use self::blocks::MIN_BLOCK_BYTES;
 use self::constants::Constant;
 use self::held_addresses::HeldAddresses;
-use super::code::{A32, Code, Selected};
+use super::code::{A32, Code, FrameNeeds, Selected};
 use super::inst::{Inst, Kind, Precision, Reg};
 use super::registers::{STACK_ALIGN, register_file};
 use super::subtarget::Subtarget;
-use crate::locals::Locals;
 use crate::select::{Patterns, USERS_SEARCHED};
 use crate::target::LoweredFunction;
 
@@ -55,7 +54,6 @@ pub(super) fn select(function: LoweredFunction, subtarget: Subtarget) -> Result<
     let mut selector = Selector::new(&function, subtarget);
     selector.state.has_single_registers = float_size == Precision::Single;
     selector.state.held_addresses = HeldAddresses::new(&function);
-    selector.adopt_locals(Locals::new(&function, STACK_ALIGN.into()));
     selector.select_blocks()?;
     let unavailable = selector.settle_frame_pointer()?;
     let registers = register_file(selector.needs.has_calls, unavailable, float_size);
@@ -77,6 +75,7 @@ impl Patterns for A32 {
     type State = State;
 
     const WORD_BITS: u16 = 32;
+    const STACK_ALIGN: u32 = STACK_ALIGN;
     const ZERO: Constant = Constant::Word(0);
 
     fn select_terminator(selector: &mut Selector, node: Node, nodes: &[Node]) -> Result<(), PassError> {
@@ -118,6 +117,11 @@ impl Patterns for A32 {
 
     fn latency(subtarget: &Subtarget, inst: &Inst) -> u8 {
         subtarget.cpu.latency(&inst.kind)
+    }
+
+    fn ask_for_locals(needs: &mut FrameNeeds, size: u64, guard: Option<i32>) {
+        needs.locals_size = size;
+        needs.guard = guard;
     }
 }
 

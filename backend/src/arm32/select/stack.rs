@@ -1,6 +1,6 @@
 //! Variables in the frame, allocation at run time, and questions about the frame.
 
-use firth_irgraph::{Mode, Node, Op, Region, Storage, ops};
+use firth_irgraph::{Mode, Node, Region, Storage, ops};
 use firth_transform::PassError;
 
 use super::Selector;
@@ -10,34 +10,13 @@ use crate::arm32::code::{Area, Code};
 use crate::arm32::inst::{Address, AluOp, Kind, Operand2, Reg, ShiftOp, alu, load_word, mov, shifted};
 use crate::arm32::probes::probe_loop;
 use crate::arm32::registers::{STACK_ALIGN, set_of};
-use crate::locals::Locals;
 use crate::machine::{Class, Effect, Operand, Role};
+use crate::select::OveralignedSlot;
 
 /// The alignment that `calloc` promises.
 const HEAP_ALIGN: u64 = 8;
 
-/// Offsets are cut to 32 bits here. They are meaningless if the frame is too large, which is refused later.
 impl Selector<'_> {
-    pub(super) fn adopt_locals(&mut self, locals: Locals) {
-        self.needs.locals_size = locals.size;
-        self.needs.guard = locals.guard.map(|offset| offset as i32);
-        self.place_slots(locals);
-    }
-
-    /// The offset of so many new bytes among the locals, aligned as the stack is.
-    pub(super) fn reserve_local(&mut self, size: u64) -> i32 {
-        let offset = self.needs.locals_size.next_multiple_of(STACK_ALIGN.into());
-        self.needs.locals_size = offset + size;
-        offset as i32
-    }
-
-    /// The place among the locals that is so many bytes into the node, if that is a `Slot` with a fixed place.
-    pub(super) fn slot_offset(&self, node: Node, offset: i32) -> Option<i32> {
-        let Op::Slot(_) = self.graph.op(node) else { return None };
-        let slot = self.slots[node];
-        slot.excess_align.is_none().then(|| offset.wrapping_add(slot.offset as i32))
-    }
-
     /// The register for an address at an offset from a `Slot`, unless that takes an addition of its own.
     pub(super) fn slot_address(&mut self, node: Node, offset: i32) -> Option<Reg> {
         if let Some(offset) = self.slot_offset(node, offset) {
@@ -46,11 +25,8 @@ impl Selector<'_> {
         if offset != 0 {
             return None;
         }
-        // The slot is more aligned than the stack. It starts at the last aligned address in its spare bytes.
-        let slot = self.slots[node];
-        let align = slot.excess_align?;
-        let latest_start = slot.offset + align - u64::from(STACK_ALIGN);
-        let latest_start = self.constant(Constant::Frame(Area::Locals, latest_start as i32));
+        let OveralignedSlot { latest_start, align } = self.overaligned_slot(node);
+        let latest_start = self.constant(Constant::Frame(Area::Locals, latest_start));
         let rd = self.new_reg(Class::Integer);
         self.round_down(rd, latest_start, align);
         Some(rd)

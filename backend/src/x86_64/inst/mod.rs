@@ -16,9 +16,10 @@ pub(super) use self::condition::Condition;
 pub(super) use self::display::{Names, general_register, register_name};
 pub(super) use self::encode::Reference;
 pub(super) use self::intrinsic::{IntrinsicId, Shape};
-pub(super) use self::operand::{Address, Area, Base, Literal, Operand, Size, Via};
+pub(super) use self::operand::{Address, Base, Literal, Operand, Size, Via};
 pub(super) use self::operation::{FloatOp, Op, Precision, Role, X87};
 pub(super) use super::registers::Reg;
+pub(super) use crate::code::Area;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Inst {

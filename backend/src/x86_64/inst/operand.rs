@@ -3,6 +3,7 @@
 use firth_irgraph::CustomOp;
 
 use super::Reg;
+use crate::code::Area;
 use crate::object::{Label, Sym};
 
 /// The size of an integer operand, by the names of AT&T's suffixes. Writing a `Long` clears a register's upper half.
@@ -195,20 +196,4 @@ impl Literal {
     pub(in crate::x86_64) fn address(self) -> Address {
         Address::new(Base::Literal(self), 0)
     }
-}
-
-/// A part of the frame. Offsets count from its bottom.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Area {
-    /// The arguments of calls, at `rsp`.
-    Outgoing,
-    /// What lies above them: the last dynamic allocation, or else the spill slots.
-    Dynamic,
-    Spills,
-    Locals,
-    /// The saved `rbp`, in a function that has a frame pointer.
-    FrameRecord,
-    ReturnAddress,
-    /// The caller's outgoing arguments.
-    Incoming,
 }

@@ -190,17 +190,6 @@ impl Selector<'_> {
         self.call_routine("memcpy", &[(Mode::Ptr, &[to]), (Mode::Ptr, &[from]), (Mode::I64, &[count])], None);
     }
 
-    /// The offset among the locals at which a call gets a result that is too large for the registers.
-    fn result_buffer(&mut self, call: Node, signature: &Signature) -> i32 {
-        if let Some(&buffer) = self.result_buffers.get(&call) {
-            return buffer;
-        }
-        let layout = signature.result.and_then(|result| self.declarations.types().layout(result.ty));
-        let buffer = self.reserve_local(layout.expect("a result is a value").size.next_multiple_of(8));
-        self.result_buffers.insert(call, buffer);
-        buffer
-    }
-
     /// Adds the definitions for a call's result, and returns what must follow.
     fn receive_result(&mut self, call: Node, site: &CallSite, operands: &mut Operands) -> Vec<Fixup> {
         let types = self.declarations.types();

@@ -133,7 +133,7 @@ impl Selector<'_> {
         }
         match *self.graph.op(node) {
             NodeOp::SymConst(Symbol::Address(entity)) => self.indirect_address(entity),
-            NodeOp::Slot(_) => self.overaligned_slot(node),
+            NodeOp::Slot(_) => self.aligned_slot_address(node),
             ref other => unreachable!("{other:?} has been lowered"),
         }
     }

@@ -49,11 +49,10 @@ use self::constants::Constant;
 pub(super) use self::intrinsics::has_intrinsic;
 use self::operands::Epochs;
 use super::X86_64;
-use super::code::{Code, Selected};
+use super::code::{Code, FrameNeeds, Selected};
 use super::inst::{self, Inst, Operand, Reg};
 use super::registers::{STACK_ALIGN, register_file};
 use super::subtarget::Subtarget;
-use crate::locals::Locals;
 use crate::select::Patterns;
 use crate::target::LoweredFunction;
 
@@ -73,7 +72,6 @@ pub(crate) struct State {
 pub(super) fn select(function: LoweredFunction, subtarget: Subtarget) -> Result<Selected, PassError> {
     let mut selector = Selector::new(&function, subtarget);
     selector.check_vectors(selector.own_signature(), function.graph.start())?;
-    selector.adopt_locals(Locals::new(&function, STACK_ALIGN.into()));
     selector.select_blocks()?;
     let unavailable = selector.settle_frame_pointer()?;
     Ok(selector.finish(register_file(unavailable)))
@@ -84,6 +82,7 @@ impl Patterns for X86_64 {
     type State = State;
 
     const WORD_BITS: u16 = 64;
+    const STACK_ALIGN: u32 = STACK_ALIGN;
     const ZERO: Constant = Constant::Word(0);
 
     fn select_terminator(selector: &mut Selector, node: Node, nodes: &[Node]) -> Result<(), PassError> {
@@ -128,6 +127,11 @@ impl Patterns for X86_64 {
     /// Every processor reorders instructions itself, so the scheduler need only keep few values live.
     fn latency(_: &Subtarget, _: &Inst) -> u8 {
         1
+    }
+
+    fn ask_for_locals(needs: &mut FrameNeeds, size: u64, guard: Option<i32>) {
+        needs.locals_size = size;
+        needs.guard = guard;
     }
 }
 

@@ -1,13 +1,12 @@
 //! Variables in the frame, allocation at run time, and questions about the frame.
 
-use firth_irgraph::{FramePointer, Mode, Node, Op as NodeOp, Region, Storage, ops};
+use firth_irgraph::{FramePointer, Mode, Node, Region, Storage, ops};
 use firth_transform::PassError;
 
 use super::Selector;
 use super::constants::Constant;
-use crate::locals::Locals;
 use crate::machine::{Effect, RegisterSet};
-use crate::select::{read, read_from};
+use crate::select::{OveralignedSlot, read, read_from};
 use crate::x86_64::code::Code;
 use crate::x86_64::finish::probe_loop;
 use crate::x86_64::inst::{Address, Area, Base, Inst, Op, Reg, Size};
@@ -16,34 +15,16 @@ use crate::x86_64::registers::STACK_ALIGN;
 /// The alignment that `calloc` promises.
 const HEAP_ALIGN: u64 = 16;
 
-/// Offsets are cut to 32 bits here. They are meaningless if the frame is too large, which is refused later.
 impl Selector<'_> {
-    pub(super) fn adopt_locals(&mut self, locals: Locals) {
-        self.needs.locals_size = locals.size;
-        self.needs.guard = locals.guard.map(|offset| offset as i32);
-        self.place_slots(locals);
-    }
-
-    /// The offset of so many new bytes among the locals, aligned as the stack is.
-    pub(super) fn reserve_local(&mut self, size: u64) -> i32 {
-        let offset = self.needs.locals_size.next_multiple_of(STACK_ALIGN.into());
-        self.needs.locals_size = offset + size;
-        offset as i32
-    }
-
     /// The address that is so many bytes into the node, if that is a `Slot` with a fixed place.
     pub(super) fn slot_address(&self, node: Node, offset: i32) -> Option<Address> {
-        let NodeOp::Slot(_) = self.graph.op(node) else { return None };
-        let slot = self.slots[node];
-        slot.excess_align.is_none().then(|| Address::in_frame(Area::Locals, slot.offset as i32).plus(offset))
+        Some(Address::in_frame(Area::Locals, self.slot_offset(node, offset)?))
     }
 
-    /// A slot that is more aligned than the stack starts at the last aligned address in its spare bytes.
-    pub(super) fn overaligned_slot(&mut self, node: Node) -> Reg {
-        let slot = self.slots[node];
-        let align = slot.excess_align.expect("the slot has no fixed place");
-        let latest_start = slot.offset + align - u64::from(STACK_ALIGN);
-        let latest_start = self.constant(Constant::Address(Base::Frame(Area::Locals), latest_start as i32));
+    /// Computes the address of any other `Slot`.
+    pub(super) fn aligned_slot_address(&mut self, node: Node) -> Reg {
+        let OveralignedSlot { latest_start, align } = self.overaligned_slot(node);
+        let latest_start = self.constant(Constant::Address(Base::Frame(Area::Locals), latest_start));
         self.rounded_down(latest_start, align)
     }
 
