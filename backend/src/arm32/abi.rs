@@ -20,6 +20,7 @@ use smallvec::{SmallVec, smallvec};
 use super::inst::{Half, Precision, Reg};
 use super::registers::ARGUMENT_REGISTERS;
 use crate::machine::Class;
+pub(super) use crate::select::result_mode;
 use crate::select::shapes::packed_size;
 pub(super) use crate::select::shapes::{members, scalars};
 
@@ -140,7 +141,7 @@ impl Place {
 
 /// One of a value's [`passed_parts`], with its place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Assignment {
+pub(crate) struct Assignment {
     pub(super) part: Part,
     pub(super) place: Place,
 }
@@ -158,14 +159,7 @@ pub(super) enum Argument {
     },
 }
 
-/// Where a function's result comes back.
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum Returned {
-    Nothing,
-    InRegisters(Assignments),
-    /// At an address that the caller passes before all the arguments.
-    InMemory,
-}
+pub(super) type Returned = crate::select::Returned<Assignments>;
 
 impl Returned {
     pub(super) fn of(types: &Types, signature: &Signature) -> Self {
@@ -175,10 +169,6 @@ impl Returned {
         let assignments = assigner.value(types, mode);
         if assigner.stack_size == 0 { Self::InRegisters(assignments) } else { Self::InMemory }
     }
-}
-
-pub(super) fn result_mode(types: &Types, signature: &Signature) -> Option<Mode> {
-    types.mode(signature.result?.ty)
 }
 
 /// Which of the standard's variants a call follows.

@@ -1,6 +1,6 @@
 //! What selection must know of calls, parameters and exception edges, whatever the calling convention.
 
-use firth_irgraph::{CallRules, CallSite, Entity, Layout, Node, Op, Output, Signature, Symbol};
+use firth_irgraph::{CallRules, CallSite, Entity, Layout, Mode, Node, Op, Output, Signature, Symbol, Types};
 use firth_transform::PassError;
 
 use super::{Patterns, Selector};
@@ -12,6 +12,19 @@ use crate::object::lsda::Site;
 /// The positions of a call's edges among its block's successors.
 const REGULAR_EDGE: usize = 0;
 const EXCEPTION_EDGE: usize = 1;
+
+/// Where a function's result comes back. `Places` is how a target lists registers.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Returned<Places> {
+    Nothing,
+    InRegisters(Places),
+    /// At an address that the caller passes before all the arguments.
+    InMemory,
+}
+
+pub(crate) fn result_mode(types: &Types, signature: &Signature) -> Option<Mode> {
+    types.mode(signature.result?.ty)
+}
 
 /// The edge of a call by which a block is entered. No other edge enters such a block.
 pub(crate) enum Arrival<'a> {

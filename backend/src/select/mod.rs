@@ -37,7 +37,7 @@ use firth_transform::PassError;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub(crate) use self::calls::Arrival;
+pub(crate) use self::calls::{Arrival, Returned, result_mode};
 use self::constants::Constants;
 pub(crate) use self::constants::Rematerialisable;
 use self::frame::LocalArea;

@@ -8,20 +8,19 @@
 use firth_irgraph::{CallRules, CallSite, Extension, Linkage, Node, Op, Output, Signature, Types};
 use firth_transform::PassError;
 
-use super::{Patterns, Selector};
+use super::{Patterns, Returned, Selector};
 use crate::call_checks::is_intrinsic;
 use crate::must_tail;
 
 /// What decides, in a calling convention, whether a call can be a tail call.
 pub(crate) trait TailCallRules {
+    /// The registers in which one result comes back.
+    type ResultPlaces: PartialEq;
+
     /// The bytes of arguments that go on the stack.
     fn stack_size(types: &Types, signature: &Signature) -> u32;
 
-    /// Whether the result goes to a buffer whose address the caller passes unseen.
-    fn returns_in_memory(types: &Types, signature: &Signature) -> bool;
-
-    /// Whether the two results come back in the same places.
-    fn return_alike(types: &Types, first: &Signature, second: &Signature) -> bool;
+    fn returned(types: &Types, signature: &Signature) -> Returned<Self::ResultPlaces>;
 
     /// Whether the convention leaves a function something to do after a last call, although its graph does not.
     fn has_work_after(_types: &Types, _own: &Signature, _callee: &Signature) -> bool {
@@ -65,7 +64,8 @@ impl<'a, I: Patterns> Selector<'a, I> {
         if I::stack_size(types, callee) > I::stack_size(types, own) {
             return Err("it passes more on the stack than the function has received");
         }
-        let has_result = self.returned_value(exit).is_some() || I::returns_in_memory(types, callee);
+        let has_result =
+            self.returned_value(exit).is_some() || I::returned(types, callee) == Returned::InMemory;
         if has_result && !self.returns_alike(callee) {
             return Err("its result is returned in another way than the function's");
         }
@@ -107,7 +107,7 @@ impl<'a, I: Patterns> Selector<'a, I> {
 
     fn uses_only_registers(&self, signature: &Signature) -> bool {
         let types = self.declarations.types();
-        !I::returns_in_memory(types, signature)
+        I::returned(types, signature) != Returned::InMemory
             && signature.parameters.iter().all(|parameter| parameter.by_value.is_none())
             && I::stack_size(types, signature) == 0
     }
@@ -119,6 +119,6 @@ impl<'a, I: Patterns> Selector<'a, I> {
         let (Some(own_result), Some(its_result)) = (own.result, callee.result) else { return false };
         let is_extended_alike =
             own_result.extension == Extension::None || own_result.extension == its_result.extension;
-        is_extended_alike && I::return_alike(types, own, callee)
+        is_extended_alike && I::returned(types, own) == I::returned(types, callee)
     }
 }

@@ -17,6 +17,7 @@ use smallvec::{SmallVec, smallvec};
 use super::inst::{Reg, Size};
 use super::registers::{FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, INTEGER_RESULTS, STACK_ALIGN};
 use crate::machine::Class;
+pub(super) use crate::select::result_mode;
 use crate::select::shapes::{members, packed_size};
 
 /// The bytes in an `xmm` register, and the most that the ABI passes in registers as one value.
@@ -76,7 +77,7 @@ pub(super) enum Place {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Assignment {
+pub(crate) struct Assignment {
     pub(super) part: Part,
     pub(super) place: Place,
 }
@@ -94,14 +95,8 @@ pub(super) enum Argument {
     },
 }
 
-/// Where a function's result comes back.
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum Returned {
-    Nothing,
-    InRegisters(Assignments),
-    /// At an address that the caller passes before all the arguments, and that comes back in `rax`.
-    InMemory,
-}
+/// The address of a result in memory comes back in `rax`.
+pub(super) type Returned = crate::select::Returned<Assignments>;
 
 impl Returned {
     pub(super) fn of(types: &Types, signature: &Signature) -> Self {
@@ -138,10 +133,6 @@ impl Returned {
     pub(super) fn uses_x87(&self) -> bool {
         matches!(self, Self::InRegisters(assignments) if assignments.iter().any(|it| it.place == Place::X87))
     }
-}
-
-pub(super) fn result_mode(types: &Types, signature: &Signature) -> Option<Mode> {
-    types.mode(signature.result?.ty)
 }
 
 /// Hands out the registers and stack space of one call, argument by argument, as LLVM's `CCState` does.

@@ -4,21 +4,19 @@ use firth_irgraph::{Node, Signature, Types};
 use firth_transform::PassError;
 
 use super::Selector;
-use crate::arm32::abi::{Assigner, Returned};
+use crate::arm32::abi::{Assigner, Assignments, Returned};
 use crate::arm32::code::{A32, Exit};
 use crate::select::TailCallRules;
 
 impl TailCallRules for A32 {
+    type ResultPlaces = Assignments;
+
     fn stack_size(types: &Types, signature: &Signature) -> u32 {
         Assigner::after_parameters(types, signature).stack_size()
     }
 
-    fn returns_in_memory(types: &Types, signature: &Signature) -> bool {
-        Returned::of(types, signature) == Returned::InMemory
-    }
-
-    fn return_alike(types: &Types, first: &Signature, second: &Signature) -> bool {
-        Returned::of(types, first) == Returned::of(types, second)
+    fn returned(types: &Types, signature: &Signature) -> Returned {
+        Returned::of(types, signature)
     }
 }
 

@@ -27,6 +27,7 @@ mod compare;
 mod constants;
 mod control;
 mod conversions;
+mod exceptions;
 mod extension;
 mod floats;
 mod intrinsics;
@@ -37,7 +38,9 @@ mod output;
 mod packing;
 mod parameters;
 mod products;
+mod routines;
 mod stack;
+mod tail_calls;
 mod wide;
 mod x87;
 

@@ -5,7 +5,8 @@ use firth_transform::PassError;
 
 use super::Selector;
 use super::constants::Constant;
-use crate::machine::{Effect, RegisterSet};
+use super::output::defined;
+use crate::machine::{Class, Effect, RegisterSet};
 use crate::select::{OveralignedSlot, read, read_from};
 use crate::x86_64::code::Code;
 use crate::x86_64::finish::probe_loop;
@@ -37,6 +38,13 @@ impl Selector<'_> {
                 self.compute(Op::And, Size::Quad, address, mask)
             }
         }
+    }
+
+    /// Computes an address that moves with `rsp`, and so cannot be rematerialised.
+    pub(super) fn moving_address(&mut self, address: Address) -> Reg {
+        let result = self.new_reg(Class::Integer);
+        self.emit_barrier(Code::Plain(Inst::lea(result, address)), &[defined(result)]);
+        result
     }
 
     fn set_stack_top(&mut self, address: Reg) {
