@@ -4,7 +4,7 @@ use firth_irgraph::{CustomOp, Declarations, Entity, Location, Name};
 
 use super::{Isa, JumpTable, MachineInst};
 use crate::listing::Purpose;
-use crate::object::lsda::{Handlers, Landmark};
+use crate::object::lsda::{Dialect, Handlers, Landmark, Lsda};
 use crate::object::{Label, Sym};
 
 /// A function's instructions in their final order, with physical registers.
@@ -30,8 +30,20 @@ impl<I: Isa> FunctionCode<I> {
         declarations.entity(self.function).location.or_else(|| self.items.iter().find_map(location_of))
     }
 
-    /// What matters in the code to the table of its landing pads.
-    pub(crate) fn landmarks(&self, declarations: &Declarations) -> impl Iterator<Item = Landmark> {
+    /// The function's personality routine, if it has landing pads.
+    pub(crate) fn personality(&self, declarations: &Declarations) -> Option<Entity> {
+        let attributes = declarations.entity(self.function).as_function()?;
+        attributes.personality.filter(|_| !self.handlers.sites.is_empty())
+    }
+
+    /// The table of its landing pads, if it has any. The code takes at most so many bytes.
+    pub(crate) fn lsda(&self, declarations: &Declarations, dialect: Dialect, max_bytes: u64) -> Option<Lsda> {
+        let personality = self.personality(declarations)?;
+        Some(self.handlers.clone().into_lsda(personality, dialect, self.landmarks(declarations), max_bytes))
+    }
+
+    /// What matters in the code to that table.
+    fn landmarks(&self, declarations: &Declarations) -> impl Iterator<Item = Landmark> {
         self.items.iter().filter_map(|item| match item {
             Item::Label(label) => Some(Landmark::Label(*label)),
             Item::Inst(inst) if inst.callee().is_some_and(|callee| !may_throw(declarations, callee)) => None,

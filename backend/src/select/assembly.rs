@@ -6,7 +6,8 @@ use firth_irgraph::{Graph, InlineAssembly, Mode, Node, Op, Symbol};
 use firth_transform::PassError;
 
 use super::{Patterns, Selector};
-use crate::machine::{Class, RegisterSet};
+use crate::code::Reg;
+use crate::machine::{Class, Instruction, RegisterSet};
 use crate::object::Sym;
 use crate::object::names::spell_symbol;
 
@@ -244,6 +245,24 @@ impl<I: Patterns> Selector<'_, I> {
             text.extend(format!("{offset:+}").bytes());
         }
         Some(text)
+    }
+
+    /// An instruction that names or clobbers one of these callee-saved registers, as only inline assembly does.
+    pub(crate) fn assembly_in(&self, registers: RegisterSet) -> Option<&Instruction> {
+        if registers.is_empty() {
+            return None;
+        }
+        let instructions = &self.out.blocks.instructions.items;
+        instructions.iter().find(|instruction| !(instruction.reserved() & registers).is_empty())
+    }
+
+    /// Refuses inline assembly that needs one of these registers, which have another role.
+    pub(crate) fn refuse_assembly_in(&self, registers: RegisterSet, role: &str) -> Result<(), PassError> {
+        let Some(instruction) = self.assembly_in(registers) else { return Ok(()) };
+        let register = (instruction.reserved() & registers).iter().next().expect("it needs one of them");
+        let message = format!("inline assembly needs {}, which is {role}", Reg::<I>::from(register));
+        let (_code, origin) = &self.out.codes[instruction.code as usize];
+        Err(PassError::new(message).at(origin.location))
     }
 
     pub(crate) fn assembly_error(&self, node: Node, assembly: &InlineAssembly, cause: &str) -> PassError {

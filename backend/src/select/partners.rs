@@ -4,7 +4,7 @@
 //! graph has a node for each result. The two nodes are *partners*. Selection meets the later one first, which only
 //! notes itself in [`Selector::partners`]. The earlier one then emits the instruction for both.
 
-use firth_irgraph::{Node, Op, Output, Sign};
+use firth_irgraph::{Node, Op, Sign};
 
 use super::{Patterns, Selector};
 
@@ -42,20 +42,15 @@ impl<I: Patterns> Selector<'_, I> {
         true
     }
 
-    /// The result of a `Div` or `Mod`, if an instruction reads it.
-    fn wanted_result(&self, division: Node) -> Option<Node> {
-        self.graph.find_proj(division, Output::Value(0)).filter(|&value| self.is_used(value))
-    }
-
     /// What to compute for a `Div` or `Mod`, unless that is left to a partner or nothing is wanted.
     pub(crate) fn division(&mut self, node: Node, sign: Sign) -> Option<Division> {
         let is_remainder = matches!(self.graph.op(node), Op::Mod(_));
         let counterpart = if is_remainder { Op::Div(sign) } else { Op::Mod(sign) };
-        let own_result = self.wanted_result(node);
+        let own_result = self.used_result(node);
         if own_result.is_some() && self.leave_to_partner(node, |op| *op == counterpart) {
             return None;
         }
-        let partners_result = self.partners.get(&node).and_then(|&partner| self.wanted_result(partner));
+        let partners_result = self.partners.get(&node).and_then(|&partner| self.used_result(partner));
         if own_result.is_none() && partners_result.is_none() {
             return None;
         }

@@ -188,6 +188,11 @@ impl<I: Patterns> Selector<'_, I> {
         (0..self.part_count(self.graph.mode(node))).any(|index| self.out.is_read(first.plus(index)))
     }
 
+    /// A tuple's first value, if it [is used](Self::is_used).
+    pub(crate) fn used_result(&self, tuple: Node) -> Option<Node> {
+        self.graph.find_proj(tuple, Output::Value(0)).filter(|&value| self.is_used(value))
+    }
+
     /// Whether computing the node as part of the current instruction spares computing it on its own. A node from
     /// another block is not folded, since it may have been hoisted out of this one.
     pub(crate) fn can_fold(&self, node: Node) -> bool {

@@ -11,9 +11,8 @@ use firth_irgraph::FramePointer;
 use firth_transform::PassError;
 
 use super::Selector;
-use crate::arm32::inst::Reg;
 use crate::arm32::registers::{FRAME_POINTER, set_of};
-use crate::machine::{Instruction, RegisterSet};
+use crate::machine::RegisterSet;
 
 impl Selector<'_> {
     /// Completes the frame's needs, and returns the registers that the allocator must leave alone.
@@ -44,23 +43,6 @@ impl Selector<'_> {
         }
         self.needs.untouchable = unavailable;
         Ok(unavailable)
-    }
-
-    /// An instruction that names or clobbers one of these callee-saved registers, as only inline assembly does.
-    fn assembly_in(&self, registers: RegisterSet) -> Option<&Instruction> {
-        if registers.is_empty() {
-            return None;
-        }
-        let instructions = &self.out.blocks.instructions.items;
-        instructions.iter().find(|instruction| !(instruction.reserved() & registers).is_empty())
-    }
-
-    fn refuse_assembly_in(&self, registers: RegisterSet, role: &str) -> Result<(), PassError> {
-        let Some(instruction) = self.assembly_in(registers) else { return Ok(()) };
-        let register = (instruction.reserved() & registers).iter().next().expect("it needs one of them");
-        let message = format!("inline assembly needs {}, which is {role}", Reg::from(register));
-        let (_code, origin) = &self.out.codes[instruction.code as usize];
-        Err(PassError::new(message).at(origin.location))
     }
 
     /// Makes each call clobber r11, so that `finish` can point it to the frame record first.

@@ -118,8 +118,7 @@ impl WordAccess {
 impl Selector<'_> {
     pub(super) fn select_load(&mut self, node: Node, access: Access) {
         let ops::Load { address: pointer, .. } = self.graph.view(node).expect("it is a Load");
-        let value = self.graph.find_proj(node, Output::Value(0));
-        if access.is_plain() && !value.is_some_and(|value| self.is_used(value)) {
+        if access.is_plain() && self.used_result(node).is_none() {
             return;
         }
         let results = self.results(node, access.mode);
@@ -128,6 +127,7 @@ impl Selector<'_> {
             self.load_atomic_pair(&results, pointer);
         } else {
             let rt = results[0];
+            let value = self.graph.find_proj(node, Output::Value(0));
             let sign = value.map_or(Sign::Unsigned, |value| self.load_sign(value));
             let unit = Unit::of(access.mode, sign);
             let mut target = self.match_address(pointer, unit);

@@ -40,17 +40,14 @@ pub(super) fn assemble(
         return Err(Unwritable::InlineAssembly(declarations.name(function).clone()));
     }
     let attributes = declarations.entity(function).as_function().expect("only a function has code");
-    let personality = attributes.personality.filter(|_| !code.handlers.sites.is_empty());
+    let has_landing_pads = code.personality(declarations).is_some();
     let location = code.location(declarations);
-    let unwinds =
-        !attributes.no_unwind || attributes.unwind_table || personality.is_some() || location.is_some();
+    let unwinds = !attributes.no_unwind || attributes.unwind_table || has_landing_pads || location.is_some();
 
     let (bytes, marks) = assembler::assemble(declarations, code, Events::new(location, unwinds))?;
     // The size of such inline assembly is not known, and the assembler may pad a loop otherwise.
     let max_bytes = if needs_assembler { u64::MAX } else { 2 * marks.size };
-    let lsda = personality.map(|personality| {
-        code.handlers.clone().into_lsda(personality, LSDA_DIALECT, code.landmarks(declarations), max_bytes)
-    });
+    let lsda = code.lsda(declarations, LSDA_DIALECT, max_bytes);
     let assembled = match format {
         Format::Object => Code::machine(bytes),
         Format::Assembly => text::print(declarations, code, Events::new(location, unwinds), None),

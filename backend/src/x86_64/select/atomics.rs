@@ -3,7 +3,7 @@
 //! Only aligned integers and addresses of up to 64 bits get here, and only with an update that has an instruction:
 //! [`crate::atomics`] has rewritten the rest.
 
-use firth_irgraph::{Access, MemoryOrder, Node, Output, Update};
+use firth_irgraph::{Access, MemoryOrder, Node, Update};
 
 use super::Selector;
 use super::memory::access_size;
@@ -17,8 +17,7 @@ impl Selector<'_> {
     pub(super) fn select_atomic_update(&mut self, node: Node, update: Update, access: Access) {
         let [_memory, pointer, operand] = self.graph.operands(node);
         let size = access_size(access);
-        let is_result_used =
-            self.graph.find_proj(node, Output::Value(0)).is_some_and(|old| self.is_used(old));
+        let is_result_used = self.used_result(node).is_some();
         let address = self.address(pointer);
         let mut operands = Operands::new();
         if !is_result_used && update != Update::Exchange {

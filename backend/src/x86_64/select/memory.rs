@@ -1,6 +1,6 @@
 //! Loads and stores, and updates that work on memory in place.
 
-use firth_irgraph::{Access, MemoryOrder, Mode, Node, Op as NodeOp, Output, Sign, Update, ops};
+use firth_irgraph::{Access, MemoryOrder, Mode, Node, Op as NodeOp, Sign, Update, ops};
 
 use super::Selector;
 use super::arithmetic::bitwise_op;
@@ -33,8 +33,7 @@ impl Selector<'_> {
     /// An atomic load is a plain one: the processor never moves a load past another, nor a store above a load.
     pub(super) fn select_load(&mut self, node: Node, access: Access) {
         let ops::Load { address: pointer, .. } = self.graph.view(node).expect("it is a Load");
-        let value = self.graph.find_proj(node, Output::Value(0));
-        if access.is_plain() && !value.is_some_and(|value| self.is_used(value)) {
+        if access.is_plain() && self.used_result(node).is_none() {
             return;
         }
         let result = self.results(node, access.mode)[0];

@@ -134,12 +134,7 @@ impl Selector<'_> {
         if !needs.has_frame_pointer && policy == FramePointer::Omit {
             return Ok(RegisterSet::default());
         }
-        let instructions = &self.out.blocks.instructions.items;
-        if let Some(assembly) = instructions.iter().find(|it| it.reserved().contains(Reg::RBP.into())) {
-            let (_code, origin) = &self.out.codes[assembly.code as usize];
-            return Err(PassError::new("inline assembly needs rbp, which is this function's frame pointer")
-                .at(origin.location));
-        }
+        self.refuse_assembly_in(Reg::RBP.as_set(), "this function's frame pointer")?;
         Ok(Reg::RBP.as_set())
     }
 }

@@ -82,9 +82,7 @@ pub(super) fn assemble_within(
         }
     }
     let attributes = declarations.entity(function).as_function();
-    let personality =
-        attributes.and_then(|function| function.personality).filter(|_| !code.handlers.sites.is_empty());
-    let unwind = if personality.is_some() {
+    let unwind = if code.personality(declarations).is_some() {
         Unwind::handled(&prologue)
     } else if attributes.is_some_and(|function| function.no_unwind && !function.unwind_table) {
         Unwind::Never
@@ -101,9 +99,7 @@ pub(super) fn assemble_within(
     // The size of inline assembly is only an estimate.
     let has_assembly = code.items.iter().any(|item| matches!(item, Item::Assembly(_)));
     let max_bytes = if has_assembly { u64::MAX } else { marks.size };
-    let lsda = personality.map(|personality| {
-        code.handlers.clone().into_lsda(personality, LSDA_DIALECT, code.landmarks(declarations), max_bytes)
-    });
+    let lsda = code.lsda(declarations, LSDA_DIALECT, max_bytes);
     let body = FunctionBody {
         function,
         format,
