@@ -9,15 +9,14 @@
 //! In assembly, the assembler makes `.eh_frame` from `.cfi` directives.
 
 use firth_irgraph::Entity;
-use gimli::write::{
-    Address, EhFrame, EndianVec, FrameDescriptionEntry, FrameTable, RelocateWriter, RelocationTarget,
-};
-use gimli::{DW_EH_PE_indirect, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe, LittleEndian};
+use gimli::write::{Address, EhFrame, FrameDescriptionEntry, FrameTable, RelocationTarget};
+use gimli::{DW_EH_PE_indirect, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe};
 use object::elf;
 
 use super::assembly::{data_directive, print_lsda};
 use super::debug::common_frame;
 use super::names::{bound_name, put, put_name, string};
+use super::recorder::Recorder;
 use super::sections::Position;
 use super::{FunctionBody, Image, Module, Referent, Section, SectionImage, Sym};
 
@@ -115,7 +114,7 @@ fn add_pointers(image: &mut Image<'_>, routines: &[Entity]) -> usize {
 }
 
 fn add_frames(image: &mut Image<'_>, frames: &FrameTable) {
-    let mut written = EhFrame(Recorder { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() });
+    let mut written = EhFrame(Recorder::default());
     frames.write_eh_frame(&mut written).expect("all that is described can be encoded");
     let Recorder { bytes, relocations } = written.0;
     let mut section = SectionImage::new(".eh_frame".into(), elf::SHT_PROGBITS, elf::SHF_ALLOC, ALIGN.into());
@@ -131,28 +130,6 @@ fn add_frames(image: &mut Image<'_>, frames: &FrameTable) {
         image
             .add_relocation(field, kind, Referent::Section(target), relocation.addend)
             .expect("an offset fits in 32 bits");
-    }
-}
-
-/// The section as `gimli` writes it.
-struct Recorder {
-    bytes: EndianVec<LittleEndian>,
-    relocations: Vec<gimli::write::Relocation>,
-}
-
-impl RelocateWriter for Recorder {
-    type Writer = EndianVec<LittleEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.bytes
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.bytes
-    }
-
-    fn relocate(&mut self, relocation: gimli::write::Relocation) {
-        self.relocations.push(relocation);
     }
 }
 

@@ -24,6 +24,7 @@ mod hooks;
 pub(crate) mod lsda;
 mod module;
 pub(crate) mod names;
+mod recorder;
 mod section_kind;
 mod sections;
 mod symbols;

@@ -2,14 +2,15 @@
 
 use firth_irgraph::{Declarations, Entity};
 use gimli::write::{
-    Address, AttributeValue, CallFrameInstruction, CommonInformationEntry, DwarfUnit, EndianVec, FileId,
-    FrameDescriptionEntry, FrameTable, LineProgram, LineString, Range, RangeList, RelocateWriter, Relocation,
+    Address, AttributeValue, CallFrameInstruction, CommonInformationEntry, DwarfUnit, FileId,
+    FrameDescriptionEntry, FrameTable, LineProgram, LineString, Range, RangeList, Relocation,
     RelocationTarget, Sections, Unit,
 };
-use gimli::{Encoding, LineEncoding, LittleEndian};
+use gimli::{Encoding, LineEncoding};
 
 use super::{Description, Event};
 use crate::object::ElfDescription;
+use crate::object::recorder::Recorder;
 
 fn encoding(target: &ElfDescription) -> Encoding {
     Encoding { address_size: target.address_bytes, format: gimli::Format::Dwarf32, version: 4 }
@@ -31,6 +32,17 @@ pub(super) enum Destination {
     End(usize),
     /// An offset in the debug section of this name.
     Section(&'static str, u32),
+}
+
+impl Destination {
+    /// Symbols are numbered as by [`bounds`].
+    fn of(field: &Relocation) -> Self {
+        match field.target {
+            RelocationTarget::Symbol(symbol) if symbol % 2 == 0 => Self::Start(symbol / 2),
+            RelocationTarget::Symbol(symbol) => Self::End(symbol / 2),
+            RelocationTarget::Section(id) => Self::Section(id.name(), field.addend as u32),
+        }
+    }
 }
 
 pub(super) struct DebugSection {
@@ -93,13 +105,15 @@ fn line_program(target: &ElfDescription, main: &[u8], paths: &[Vec<u8>]) -> (Lin
 
 /// The sections that are not empty.
 fn encode(dwarf: &mut DwarfUnit, frames: &FrameTable) -> gimli::write::Result<Vec<DebugSection>> {
-    let mut written = Sections::new(Recorder { bytes: EndianVec::new(LittleEndian), references: Vec::new() });
+    let mut written = Sections::new(Recorder::default());
     dwarf.write(&mut written)?;
     frames.write_debug_frame(&mut written.debug_frame)?;
     let mut sections = Vec::new();
     written.for_each_mut(|id, recorder| -> gimli::write::Result<()> {
-        let (bytes, mut references) = (recorder.bytes.take(), std::mem::take(&mut recorder.references));
-        references.sort_by_key(|reference| reference.0);
+        let bytes = recorder.bytes.take();
+        let mut references: Vec<_> =
+            recorder.relocations.iter().map(|field| (field.offset, Destination::of(field))).collect();
+        references.sort_by_key(|&(offset, _)| offset);
         if !bytes.is_empty() {
             sections.push(DebugSection { name: id.name(), bytes, references });
         }
@@ -198,32 +212,4 @@ fn add_frame(frames: &mut FrameTable, target: &ElfDescription, position: usize, 
     }
     let common = frames.add_cie(common_frame(target, target.address_bytes));
     frames.add_fde(common, entry);
-}
-
-/// A section as `gimli` writes it.
-#[derive(Clone)]
-struct Recorder {
-    bytes: EndianVec<LittleEndian>,
-    references: Vec<(usize, Destination)>,
-}
-
-impl RelocateWriter for Recorder {
-    type Writer = EndianVec<LittleEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.bytes
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.bytes
-    }
-
-    fn relocate(&mut self, relocation: Relocation) {
-        let destination = match relocation.target {
-            RelocationTarget::Symbol(symbol) if symbol % 2 == 0 => Destination::Start(symbol / 2),
-            RelocationTarget::Symbol(symbol) => Destination::End(symbol / 2),
-            RelocationTarget::Section(id) => Destination::Section(id.name(), relocation.addend as u32),
-        };
-        self.references.push((relocation.offset, destination));
-    }
 }

@@ -7,8 +7,8 @@ use firth_corpus::Toolchain;
 use firth_irgraph::{Sign, Target};
 use object::{Object, ObjectSection, ObjectSymbol};
 
-use super::inline;
 use crate::object::{Label, Sym};
+use crate::x86_64::emit::inline;
 use crate::x86_64::inst::*;
 
 /// The machine code that the GNU assembler makes of each line.
