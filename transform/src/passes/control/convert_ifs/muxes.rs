@@ -72,21 +72,30 @@ impl Diamond {
         (if_false.entry.user == join).then_some(Self { branch, if_true, if_false, join })
     }
 
+    /// The mode of each `Phi` that needs a `Mux`, with what the true arm and the false one bring to it.
+    fn choices(&self, graph: &Graph) -> impl Iterator<Item = (Mode, [Node; 2])> {
+        graph.phis(self.join).filter_map(|phi| {
+            let values = [self.if_true.value(graph, phi), self.if_false.value(graph, phi)];
+            (values[0] != values[1]).then(|| (graph.mode(phi), values))
+        })
+    }
+
+    /// Whether further edges enter the join. A constant may then yet decide a branch on its edge.
+    fn shares_join(&self, graph: &Graph) -> bool {
+        graph.inputs(self.join).len() > 2
+    }
+
     /// Whether the conditional moves cost no more than the branch.
     fn is_free(&self, graph: &Graph, costs: CostModel, is_predictable: bool) -> bool {
         let mut cost = 0;
-        for phi in graph.phis(self.join) {
-            let (first, second) = (self.if_true.value(graph, phi), self.if_false.value(graph, phi));
-            if first == second {
-                continue;
-            }
+        for (mode, [first, second]) in self.choices(graph) {
             let are_cheap = (self.is_cheap(graph, costs, first, second)
                 && self.is_cheap(graph, costs, second, first))
                 || is_part_of_clamp(graph, [self.branch.condition, first, second]);
-            if !graph.mode(phi).is_scalar() || !are_cheap {
+            if !mode.is_scalar() || !are_cheap {
                 return false;
             }
-            cost += costs.select(graph.mode(phi));
+            cost += costs.select(mode);
         }
         cost <= costs.branch(is_predictable)
     }
@@ -96,18 +105,12 @@ impl Diamond {
         let condition = self.branch.condition;
         let mut cost = 0;
         let mut needed = SmallVec::<[Node; 16]>::new();
-        for phi in graph.phis(self.join) {
-            let values = [self.if_true.value(graph, phi), self.if_false.value(graph, phi)];
-            if values[0] == values[1] {
-                continue;
-            }
-            // In a larger join, a constant may yet decide a branch on its edge.
-            let may_decide =
-                graph.inputs(self.join).len() > 2 && values.iter().any(|&it| graph.as_const(it).is_some());
-            if may_decide || !can_choose_without_branch(graph, condition, graph.mode(phi)) {
+        for (mode, values) in self.choices(graph) {
+            let may_decide = self.shares_join(graph) && values.iter().any(|&it| graph.as_const(it).is_some());
+            if may_decide || !can_choose_without_branch(graph, condition, mode) {
                 return false;
             }
-            cost += costs.select(graph.mode(phi));
+            cost += costs.select(mode);
             needed.extend(values);
         }
 
@@ -129,8 +132,7 @@ impl Diamond {
     /// Whether it costs next to nothing to have a value on the path that chooses the other.
     fn is_cheap(&self, graph: &Graph, costs: CostModel, value: Node, other: Node) -> bool {
         match graph.as_const(value) {
-            // In a larger join, a constant may yet decide a branch on its edge.
-            Some(constant) => graph.inputs(self.join).len() == 2 && costs.is_cheap_constant(constant),
+            Some(constant) => !self.shares_join(graph) && costs.is_cheap_constant(constant),
             None => is_available(graph, self.branch.condition, value) || is_negation_of(graph, value, other),
         }
     }
