@@ -12,6 +12,7 @@ mod fold;
 mod form;
 mod graph;
 mod idioms;
+mod library;
 mod location;
 mod mode;
 mod name;
@@ -29,6 +30,7 @@ pub use graph::{
     Copies, Diamond, Edit, Graph, Node, NodeMap, NodeSet, References, Split, SsaVariables, Stamp, Use,
 };
 pub use idioms::FloatClass;
+pub use library::LibraryFunction;
 pub use location::{Location, SourceFile};
 pub use mode::{Mode, VectorMode};
 pub use name::{Name, spreadsheet_text};

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use firth_interpreter::Library;
 use firth_irgraph::{
-    Clause, ConstantKind, Entity, EntityKind, Graph, Linkage, MemoryEffect, Mode, Name, Op, Program,
-    Signature, Symbol,
+    Clause, ConstantKind, Entity, EntityKind, Graph, LibraryFunction, Linkage, MemoryEffect, Mode, Name, Op,
+    Program, Signature, Symbol,
 };
 use rustc_hash::FxHashSet;
 
@@ -19,30 +19,6 @@ use crate::{Change, Reach, Version};
 
 /// The function that every made-up function pointer points to.
 pub(super) const ANY_FUNCTION: &str = "firth.any_function";
-
-/// The functions of the C library that passes know, and may replace by what they do. These really run.
-const KNOWN_FUNCTIONS: [&str; 20] = [
-    "bcmp",
-    "memchr",
-    "memcmp",
-    "memcpy",
-    "memmove",
-    "memset",
-    "sqrt",
-    "sqrtf",
-    "strchr",
-    "strcmp",
-    "strcpy",
-    "strlen",
-    "strncmp",
-    "strncpy",
-    "__memcpy_chk",
-    "__memmove_chk",
-    "__memset_chk",
-    "__strcpy_chk",
-    "__strncpy_chk",
-    "stpcpy",
-];
 
 pub(super) struct Stage {
     /// The original and the new version.
@@ -224,6 +200,13 @@ fn extract(version: Version, kept: &FxHashSet<Name>, running: &FxHashSet<Name>) 
     program
 }
 
+/// Whether passes may replace a call of this function of the C library by what it does. It must then really run.
+fn is_known_to_passes(name: &Name) -> bool {
+    let name = name.as_bytes();
+    let checked = name.strip_prefix(b"__").and_then(|rest| rest.strip_suffix(b"_chk"));
+    LibraryFunction::named(checked.unwrap_or(name)).is_some()
+}
+
 /// A routine for each function that a program only declares. Those of the original say what a callee may do.
 fn library(programs: &[Program; 2]) -> Library {
     let mut library = Library::default();
@@ -233,9 +216,7 @@ fn library(programs: &[Program; 2]) -> Library {
             else {
                 continue;
             };
-            if KNOWN_FUNCTIONS.iter().any(|known| known.as_bytes() == name.as_bytes())
-                && !attributes.no_builtin
-            {
+            if is_known_to_passes(name) && !attributes.no_builtin {
                 continue;
             }
             let signature = program.signature(entity);

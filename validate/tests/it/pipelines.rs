@@ -59,6 +59,27 @@ define double @root(double %x) {
 }
 
 #[test]
+fn dropping_a_check_that_cannot_fail_is_not_refuted() {
+    let unbounded = ("ptr, ptr", "ptr %to, ptr %from");
+    let bounded = ("ptr, ptr, i32", "ptr %to, ptr %from, i32 4");
+    let cases = [("stpcpy", unbounded), ("strcat", unbounded), ("strncat", bounded), ("mempcpy", bounded)];
+    for (name, (types, arguments)) in cases {
+        let program = format!(
+            "
+declare ptr @__{name}_chk({types}, i32)
+define ptr @copy(ptr %to, ptr %from) {{
+  %end = call ptr @__{name}_chk({arguments}, i32 -1)
+  ret ptr %end
+}}"
+        );
+        let pipeline = Pipeline::parse("answer-queries", &Registry::default()).unwrap();
+        let report = Validator::new(patient()).validate(&read(&program), &pipeline).unwrap();
+        let [record] = &report.records[..] else { panic!("the check of {name} has stayed") };
+        assert_eq!(record.verdict, Verdict::Tested, "{name}: {}", record.detail);
+    }
+}
+
+#[test]
 fn a_wrong_pass_is_named_even_if_it_claims_to_have_changed_nothing() {
     let registry = Registry::default();
     let mut pipeline = Pipeline::for_level(Level::O1, &registry);

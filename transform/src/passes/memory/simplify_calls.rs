@@ -13,8 +13,8 @@
 
 use firth_analysis::{CallEffects, library_callee};
 use firth_irgraph::{
-    Access, Align, BulkAccess, CallRules, Declarations, Graph, MemoryEffect, Mode, Node, Op, Opcode, Output,
-    Sign,
+    Access, Align, BulkAccess, CallRules, Declarations, Graph, LibraryFunction, MemoryEffect, Mode, Node, Op,
+    Opcode, Output, Sign,
 };
 use smallvec::SmallVec;
 
@@ -103,6 +103,7 @@ fn replacement_for_library_call(
     graph: &Graph,
     call: Node,
 ) -> Option<Replacement> {
+    use LibraryFunction::{Bcmp, Memcmp, Memcpy, Memmove, Memset, Sqrt, Sqrtf, Strcpy, Strlen};
     use Mode::Ptr;
     let mut name = declarations.name(library_callee(declarations, graph, call)?).as_bytes();
     let mut arguments = SmallVec::<[Node; 4]>::from_slice(graph.call_arguments(call));
@@ -110,30 +111,31 @@ fn replacement_for_library_call(
         name = checked.plain.as_bytes();
         arguments.drain(checked.extra_arguments());
     }
+    let function = LibraryFunction::named(name)?;
     let size_t = declarations.data_layout().index_mode();
     let has_type = |parameters: &[Mode], result: Mode| {
         arguments.iter().map(|&argument| graph.mode(argument)).eq(parameters.iter().copied())
             && graph.find_proj(call, Output::Value(0)).is_none_or(|value| graph.mode(value) == result)
     };
-    match (name, &arguments[..]) {
-        (b"strlen", &[string]) if has_type(&[Ptr], size_t) => {
+    match (function, &arguments[..]) {
+        (Strlen, &[string]) if has_type(&[Ptr], size_t) => {
             string_length(declarations, graph, string).map(Replacement::Number)
         }
-        (b"strcpy", &[destination, source]) if has_type(&[Ptr, Ptr], Ptr) => {
+        (Strcpy, &[destination, source]) if has_type(&[Ptr, Ptr], Ptr) => {
             let size = string_length(declarations, graph, source)? + 1;
             Some(Replacement::CopyString { destination, source, size })
         }
-        (b"memcpy" | b"memmove", &[destination, source, size]) if has_type(&[Ptr, Ptr, size_t], Ptr) => {
-            Some(Replacement::Copy { destination, source, size, may_overlap: name == b"memmove" })
+        (Memcpy | Memmove, &[destination, source, size]) if has_type(&[Ptr, Ptr, size_t], Ptr) => {
+            Some(Replacement::Copy { destination, source, size, may_overlap: function == Memmove })
         }
-        (b"memset", &[destination, byte, size]) if has_type(&[Ptr, INT, size_t], Ptr) => {
+        (Memset, &[destination, byte, size]) if has_type(&[Ptr, INT, size_t], Ptr) => {
             Some(Replacement::Fill { destination, byte, size })
         }
-        (b"memcmp" | b"bcmp", &[left, right, size]) if has_type(&[Ptr, Ptr, size_t], INT) => {
+        (Memcmp | Bcmp, &[left, right, size]) if has_type(&[Ptr, Ptr, size_t], INT) => {
             replacement_for_comparison(graph, call, [left, right], size)
         }
-        (b"sqrt" | b"sqrtf", &[operand]) => {
-            let float = if name == b"sqrt" { Mode::F64 } else { Mode::F32 };
+        (Sqrt | Sqrtf, &[operand]) => {
+            let float = if function == Sqrt { Mode::F64 } else { Mode::F32 };
             // A call whose result is not used is there only for `errno`.
             let is_used = graph.find_proj(call, Output::Value(0)).is_some_and(|value| graph.has_users(value));
             (is_used && has_type(&[float], float)).then_some(Replacement::SquareRoot(operand))
