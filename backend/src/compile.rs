@@ -1,28 +1,16 @@
-//! The back end's phases, in order. Only [`code_generator`] names a target: the rest goes through [`Backend`].
+//! Compiling a whole program. Only [`code_generator`] names a target: the rest goes through [`Backend`].
 
-use std::cmp::Reverse;
-
-use firth_irgraph::{Declarations, Entity, Function, Graph, Linkage, Program, Target, Visibility};
-use firth_transform::{
-    Driver, Failure, FunctionRunner, LoweringOptions, Pass, PassError, check_lowered_for, guard_hierarchies,
-    lowerings, program_lowerings,
-};
-use rayon::iter::{ParallelBridge, ParallelIterator};
+use firth_irgraph::{Entity, Graph, Linkage, Program, Target, Visibility};
+use firth_transform::{Driver, Failure, Pass, guard_hierarchies, program_lowerings};
 
 use crate::arm32::Arm32;
 use crate::atomics::LowerAtomics;
-use crate::call_checks::{self, Warning};
-use crate::code::{FunctionCode, Selected};
-use crate::machine::{Flow, Liveness, MachineFunction, NextUses};
-use crate::must_tail::{self, IsolateMustTailCalls};
+use crate::call_checks::Warning;
 use crate::object::FileOptions;
-use crate::regalloc::{self, Allocation, Groups};
-use crate::target::{Backend, LoweredFunction};
+use crate::phases::Phases;
+use crate::target::Backend;
 use crate::x86_64::X86Backend;
 use crate::{Cpu, EmitError, Listing, Options};
-
-/// The nodes of a graph that takes a millisecond or so to compile.
-const LARGE_GRAPH: usize = 1000;
 
 /// Why a program could not be compiled.
 #[derive(Debug, thiserror::Error)]
@@ -52,7 +40,7 @@ pub struct Compiled {
     pub warnings: Vec<Warning>,
 }
 
-/// Compiles a program for its target, by default to an object, with one task for each function on the current rayon
+/// Compiles a program for its target, by default to an object, with its functions in parallel on the current rayon
 /// pool. The result is the same on any number of threads, but each release may choose other instructions.
 ///
 /// The driver times, verifies and observes the lowerings and the phases; it does not optimise the program. A panic in
@@ -135,8 +123,14 @@ fn code_generator(target: Target, options: &Options) -> Result<Box<dyn CodeGener
 
 /// A real machine function, for the tests of the neutral phases.
 #[cfg(test)]
-pub(crate) fn select_for_test(declarations: &Declarations, graph: &Graph, flow: Flow) -> MachineFunction {
-    let attributes = &Function::default();
+pub(crate) fn select_for_test(
+    declarations: &firth_irgraph::Declarations,
+    graph: &Graph,
+    flow: crate::machine::Flow,
+) -> crate::machine::MachineFunction {
+    use crate::target::LoweredFunction;
+
+    let attributes = &Default::default();
     let function =
         LoweredFunction { declarations, graph, attributes, flow, optimise: true, names_nodes: false };
     Arm32::new(Default::default()).select(function).unwrap().machine
@@ -159,27 +153,17 @@ impl<B: Backend> CodeGenerator for B {
     fn compile(&self, mut program: Program, options: &Options, driver: &Driver) -> Result<Compiled, Error> {
         let driver = &lower_program(self, &mut program, options, driver)?;
         let (declarations, graphs) = program.split_mut();
-        let mut tasks: Vec<(usize, Graph)> = declarations
+        let graphs: Vec<Graph> = declarations
             .entities()
             .filter(|&entity| declarations.entity(entity).linkage != Linkage::AvailableExternally)
             .filter_map(|entity| graphs.remove(entity))
-            .enumerate()
             .collect();
-        // The large ones go first, so that no thread is left with one at the end. The others are freed in the order in
-        // which they were made, which leaves the heap in few pieces.
-        if rayon::current_num_threads() > 1 {
-            tasks.sort_by_cached_key(|(_, graph)| Reverse(graph.node_count() / LARGE_GRAPH));
-        }
-
         let phases = Phases::new(self, declarations, options, driver)?;
-        let tasks = tasks.into_iter().par_bridge();
-        let mut results: Vec<_> = tasks.map(|(position, graph)| (position, phases.assemble(graph))).collect();
-        results.sort_by_key(|&(position, _)| position);
+        let generated = driver.in_batches(declarations, graphs, |batch| phases.assemble(batch))?;
 
-        let mut functions = Vec::with_capacity(results.len());
+        let mut functions = Vec::with_capacity(generated.len());
         let mut warnings = Vec::new();
-        for (_, result) in results {
-            let function = result?;
+        for function in generated {
             functions.push(function.code);
             warnings.extend(function.warnings);
         }
@@ -198,14 +182,14 @@ impl<B: Backend> CodeGenerator for B {
     ) -> Result<Vec<Listing>, Error> {
         let driver = &lower_program(self, &mut program, options, driver)?;
         let (declarations, graphs) = program.split_mut();
-        let phases = Phases { names_nodes: true, ..Phases::new(self, declarations, options, driver)? };
-        let mut listings = Vec::new();
-        for graph in functions.iter().filter_map(|&function| graphs.remove(function)) {
-            let mut runner = driver.runner(declarations, graph.function());
-            let finished = phases.finish(graph, &mut runner)?;
-            listings.push(Backend::list(self, declarations, &finished.code)?);
-        }
-        Ok(listings)
+        let phases = Phases::new(self, declarations, options, driver)?.naming_nodes();
+        let graphs: Vec<Graph> = functions.iter().filter_map(|&function| graphs.remove(function)).collect();
+        let listings = driver.in_batches(declarations, graphs, |batch| {
+            phases
+                .generate(batch)
+                .convert(|finished, _| Ok(Backend::list(self, declarations, &finished.code)))
+        })?;
+        Ok(listings.into_iter().collect::<Result<_, _>>()?)
     }
 }
 
@@ -227,7 +211,7 @@ fn lower_program<'a, B: Backend>(
     if atomics.has_work(program) {
         passes.push(Pass::program(atomics));
     }
-    edit(&mut passes, options)?;
+    options.apply_edits(&mut passes)?;
     driver.run(&passes.into_iter().collect(), program)?;
     guard_hierarchies(program);
     distrust_foreign_functions(program);
@@ -249,186 +233,5 @@ fn distrust_foreign_functions(program: &mut Program) {
     let foreign: Vec<Entity> = program.entities().filter(may_be_foreign).collect();
     for function in foreign {
         program.entity_mut(function).dso_local = false;
-    }
-}
-
-/// The lowerings, with the target's own passes before the two that fix the blocks and what is in them.
-fn graph_passes<B: Backend>(backend: &B, options: &Options, optimise: bool) -> Result<Vec<Pass>, Error> {
-    let mut lowering = LoweringOptions::default();
-    lowering.optimise = optimise;
-    if optimise {
-        B::tune_lowerings(&mut lowering);
-    }
-    let mut passes = lowerings(lowering);
-    if optimise {
-        let position = position_of("split-critical-edges", &passes);
-        passes.splice(position..position, backend.preparations());
-    }
-    if let Some(placement) = &options.placement {
-        let position = position_of("place-code", &passes);
-        passes[position] = Pass::Graph(placement.clone());
-    }
-    edit(&mut passes, options)?;
-    if let Some(pass) = passes.iter().find(|pass| pass.as_graph().is_none()) {
-        return Err(Error::Unsupported(format!("`{pass}` cannot run among the lowerings of one function")));
-    }
-    Ok(passes)
-}
-
-fn edit(passes: &mut Vec<Pass>, options: &Options) -> Result<(), Error> {
-    let edited = options.edits.iter().try_for_each(|edit| edit.apply(passes));
-    edited.map_err(|error| Error::Unsupported(error.to_string()))
-}
-
-fn position_of(name: &str, passes: &[Pass]) -> usize {
-    passes.iter().position(|pass| pass.name() == name).expect("it is among the lowerings")
-}
-
-/// One function's code in some form, and what is to be said about it.
-struct Generated<Code> {
-    code: Code,
-    warnings: Vec<Warning>,
-}
-
-/// What the tasks of one compilation share.
-struct Phases<'a, B> {
-    backend: &'a B,
-    declarations: &'a Declarations,
-    options: &'a Options,
-    driver: &'a Driver<'a>,
-    optimising_passes: Vec<Pass>,
-    plain_passes: Vec<Pass>,
-    /// Whether the program has a function that should not be called.
-    checks_calls: bool,
-    /// Whether each instruction is to know its node.
-    names_nodes: bool,
-}
-
-impl<'a, B: Backend> Phases<'a, B> {
-    fn new(
-        backend: &'a B,
-        declarations: &'a Declarations,
-        options: &'a Options,
-        driver: &'a Driver<'a>,
-    ) -> Result<Self, Error> {
-        Ok(Self {
-            backend,
-            declarations,
-            options,
-            driver,
-            optimising_passes: graph_passes(backend, options, true)?,
-            plain_passes: graph_passes(backend, options, false)?,
-            checks_calls: call_checks::has_work(declarations),
-            names_nodes: false,
-        })
-    }
-
-    /// Runs all the phases.
-    fn assemble(&self, graph: Graph) -> Result<Generated<B::Assembled>, Failure> {
-        let mut runner = self.driver.runner(self.declarations, graph.function());
-        let Generated { code, warnings } = self.finish(graph, &mut runner)?;
-        let code = runner.phase("assemble", |_| {
-            self.backend.assemble(self.declarations, code, self.options.format).map_err(PassError::new)
-        })?;
-        Ok(Generated { code, warnings })
-    }
-
-    /// Runs all the phases but the last.
-    fn finish(
-        &self,
-        mut graph: Graph,
-        runner: &mut FunctionRunner,
-    ) -> Result<Generated<FunctionCode<B::Isa>>, Failure> {
-        let attributes = self.declarations.entity(graph.function()).as_function();
-        let attributes = attributes.expect("only a function has a graph");
-        let optimise = self.options.optimise && !attributes.no_optimise;
-        self.lower(&mut graph, optimise, runner)?;
-
-        // The lowerings have removed the calls that a constant condition rules out, and those must not be reported.
-        let mut warnings = Vec::new();
-        if self.checks_calls {
-            warnings = runner.phase("check-calls", |_| call_checks::check::<B>(self.declarations, &graph))?;
-        }
-
-        let mut selected = self.select(graph, attributes, optimise, runner)?;
-        let limit = self.options.spiller.live_set_limit();
-        let liveness = runner.phase("liveness", |_| Ok(Liveness::new(&selected.machine, limit)))?;
-        if optimise {
-            runner.phase("schedule", |_| {
-                let order = self.options.scheduler.schedule(&selected.machine, &liveness);
-                selected.machine.reorder(&order).map_err(PassError::new)
-            })?;
-            runner.dump("schedule", &selected.dump(self.declarations));
-        }
-        let allocation = self.allocate(&selected.machine, &liveness, runner)?;
-        let code = runner.phase("finish", |_| self.backend.finish(&selected, &allocation))?;
-        Ok(Generated { code, warnings })
-    }
-
-    fn lower(&self, graph: &mut Graph, optimise: bool, runner: &mut FunctionRunner) -> Result<(), Failure> {
-        if must_tail::calls(graph).next().is_some() {
-            runner.run(&IsolateMustTailCalls, graph)?;
-        }
-        let passes = if optimise { &self.optimising_passes } else { &self.plain_passes };
-        for pass in passes.iter().filter_map(Pass::as_graph) {
-            runner.run(pass, graph)?;
-        }
-        Ok(())
-    }
-
-    /// It takes the graph, so that its memory is free before allocation begins.
-    fn select(
-        &self,
-        graph: Graph,
-        attributes: &Function,
-        optimise: bool,
-        runner: &mut FunctionRunner,
-    ) -> Result<Selected<B::Isa>, Failure> {
-        let selected = runner.phase("select", |context| {
-            if self.driver.options().verify_each || !self.options.edits.is_empty() {
-                check_lowered_for(self.declarations.target(), &graph).map_err(PassError::new)?;
-            }
-            self.backend.select(LoweredFunction {
-                declarations: self.declarations,
-                graph: &graph,
-                attributes,
-                flow: Flow::new(context.analyses(), self.declarations, &graph),
-                optimise,
-                names_nodes: self.names_nodes,
-            })
-        })?;
-        runner.dump("select", &selected.dump(self.declarations));
-        Ok(selected)
-    }
-
-    fn allocate(
-        &self,
-        machine: &MachineFunction,
-        liveness: &Liveness,
-        runner: &mut FunctionRunner,
-    ) -> Result<Allocation, Failure> {
-        let (next_uses, plan) = runner.phase("spill", |_| {
-            let next_uses = NextUses::new(machine, liveness);
-            let plan = self.options.spiller.plan(machine, liveness, &next_uses);
-            Ok((next_uses, plan))
-        })?;
-        let mut groups = None;
-        if let Some(coalescer) = &self.options.coalescer {
-            runner.phase("coalesce", |_| {
-                coalescer.coalesce(machine, liveness, &plan, groups.insert(Groups::new(machine)));
-                Ok(())
-            })?;
-        }
-        let allocation = runner.phase("assign-registers", |_| {
-            let assigner = self.options.assigner.as_deref();
-            Allocation::new(machine, liveness, &next_uses, &plan, groups.as_ref(), assigner)
-                .map_err(PassError::new)
-        })?;
-        if self.driver.options().verify_each {
-            runner.phase("check-registers", |_| {
-                regalloc::check(machine, &allocation).map_err(PassError::new)
-            })?;
-        }
-        Ok(allocation)
     }
 }

@@ -24,6 +24,7 @@ mod node_order;
 mod object;
 mod options;
 mod per_block;
+mod phases;
 mod regalloc;
 mod schedule;
 mod select;

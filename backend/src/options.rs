@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use firth_transform::{Edit, GraphPass};
+use firth_transform::{Edit, GraphPass, Pass};
 
-use crate::{Assigner, Coalescer, Cpu, Format, FurthestUse, ListScheduler, Scheduler, Spiller};
+use crate::{Assigner, Coalescer, Cpu, Error, Format, FurthestUse, ListScheduler, Scheduler, Spiller};
 
 /// How to generate code. Start from the default and set fields, as the example of [`compile`](crate::compile) does.
 #[derive(Clone)]
@@ -37,6 +37,14 @@ pub struct Options {
     /// Changes to the lowerings, such as a pipeline's [`back_end_edits`](firth_transform::Pipeline::back_end_edits). If
     /// there are any, a graph that is then not fully lowered is refused.
     pub edits: Vec<Edit>,
+}
+
+impl Options {
+    /// Makes those of the [`edits`](Self::edits) that are aimed at these lowerings.
+    pub(crate) fn apply_edits(&self, passes: &mut Vec<Pass>) -> Result<(), Error> {
+        let edited = self.edits.iter().try_for_each(|edit| edit.apply(passes));
+        edited.map_err(|error| Error::Unsupported(error.to_string()))
+    }
 }
 
 impl Default for Options {

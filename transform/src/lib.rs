@@ -22,7 +22,7 @@ mod tuning;
 
 pub use context::{PassContext, ProgramContext};
 pub use costs::{CostModel, RegisterKind, RegisterNeed};
-pub use driver::{Driver, DriverOptions, FunctionRunner, Observer, Outcome, Report, bisect_by_fuel};
+pub use driver::{Batch, Driver, DriverOptions, FunctionRunner, Observer, Outcome, Report, bisect_by_fuel};
 pub use error::{Failure, FailureKind, PassError};
 pub use lower::{
     LoweringOptions, NotLowered, check_lowered, check_lowered_for, guard_hierarchies, lowerings,

@@ -1,14 +1,15 @@
 //! The one driver that runs every pass.
 //!
-//! Consecutive graph passes form a stage, in which each function is one task on the current rayon pool. If a
-//! pass of the stage wants callees, the functions go in waves: a function's wave is the one after the last of
-//! its callees', apart from those at which a cycle of calls is cut. A task sees the earlier waves and
+//! Consecutive graph passes form a stage, in which each function, or each [`Batch`] of small ones, is one task on the
+//! current rayon pool. If a pass of the stage wants callees, the functions go in waves: a function's wave is the one
+//! after the last of its callees', apart from those at which a cycle of calls is cut. A task sees the earlier waves and
 //! nothing else, so the result does not depend on the threads.
 //!
 //! *Fuel* is the number of optional changes that are still allowed, like LLVM's `-opt-bisect-limit` but counted by
 //! change and not by pass. It is one count for the whole run, so with a limit the tasks run one after another, in a
 //! fixed order.
 
+mod batch;
 mod bisect;
 mod fault;
 mod observer;
@@ -16,16 +17,15 @@ mod report;
 mod runner;
 mod waves;
 
-use std::cmp::Reverse;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use firth_analysis::{Advice, Oracle, Oracles, verify};
 use firth_irgraph::{Declarations, Entity, Graph, Program};
-use rayon::iter::{ParallelBridge, ParallelIterator};
 use rustc_hash::FxHashMap;
 
+pub use self::batch::Batch;
 pub use self::bisect::bisect_by_fuel;
 use self::fault::{Fault, catching_panics};
 pub use self::observer::{Observer, Outcome};
@@ -253,23 +253,17 @@ impl<'a> Driver<'a> {
     ) -> Result<(), Failure> {
         if fuel.is_some() {
             for graph in graphs {
-                self.runner(declarations, graph.function()).run_task(passes, graph, finished, fuel)?;
+                self.runner(declarations, graph.function()).run_on_fuel(passes, graph, finished, fuel)?;
             }
             return Ok(());
         }
-        // The largest go first, so that no thread is left with one at the end.
-        let mut tasks: Vec<(usize, &mut Graph)> = graphs.iter_mut().enumerate().collect();
-        tasks.sort_by_key(|(_, graph)| Reverse(graph.node_count()));
-        let failures = tasks.into_iter().par_bridge().filter_map(|(position, graph)| {
-            let runner = self.runner(declarations, graph.function());
-            let failure = runner.run_task(passes, graph, finished, &mut None).err()?;
-            Some((position, failure))
+        let done = self.in_batches(declarations, graphs.iter_mut().collect(), |mut batch| {
+            for &pass in passes {
+                batch.edit(|graph, runner| runner.run_in_stage(pass, graph, finished));
+            }
+            batch
         });
-        // Of several failures, the same one is reported on any number of threads.
-        match failures.min_by_key(|&(position, _)| position) {
-            Some((_, failure)) => Err(failure),
-            None => Ok(()),
-        }
+        done.map(drop)
     }
 }
 

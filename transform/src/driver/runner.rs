@@ -45,6 +45,7 @@ use crate::{Failure, FailureKind, GraphPass, PassContext, PassError};
 pub struct FunctionRunner<'a> {
     driver: &'a Driver<'a>,
     function: Entity,
+    may_optimise: bool,
     context: PassContext<'a>,
     report: Report,
     /// The time of the latest pass or phase.
@@ -54,24 +55,35 @@ pub struct FunctionRunner<'a> {
 impl<'a> FunctionRunner<'a> {
     pub(super) fn new(driver: &'a Driver<'a>, declarations: &'a Declarations, function: Entity) -> Self {
         let context = PassContext::new(declarations).with_advice(driver.advice.clone());
-        Self { driver, function, context, report: Report::default(), last_time: Duration::ZERO }
+        let may_optimise = may_optimise(declarations, function);
+        Self { driver, function, may_optimise, context, report: Report::default(), last_time: Duration::ZERO }
     }
 
-    /// Runs one stage of a pipeline. `finished` has the graphs of the earlier waves.
-    pub(super) fn run_task(
+    /// Runs one pass of a pipeline's stage. `finished` has the graphs of the earlier waves.
+    pub(super) fn run_in_stage(
+        &mut self,
+        pass: &dyn GraphPass,
+        graph: &mut Graph,
+        finished: &'a Finished,
+    ) -> Result<(), Failure> {
+        self.context.finished = Some(finished);
+        if self.may_optimise || pass.is_required() {
+            self.run(pass, graph)?;
+        }
+        Ok(())
+    }
+
+    /// Runs a whole stage, and takes what it uses from the fuel.
+    pub(super) fn run_on_fuel(
         mut self,
         passes: &[&dyn GraphPass],
         graph: &mut Graph,
         finished: &'a Finished,
         fuel: &mut Option<u64>,
     ) -> Result<(), Failure> {
-        self.context.finished = Some(finished);
         self.context.meter.fuel = *fuel;
-        let may_optimise = may_optimise(self.context.declarations(), self.function);
         for &pass in passes {
-            if may_optimise || pass.is_required() {
-                self.run(pass, graph)?;
-            }
+            self.run_in_stage(pass, graph, finished)?;
         }
         *fuel = self.context.meter.fuel;
         Ok(())

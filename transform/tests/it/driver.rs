@@ -49,6 +49,36 @@ fn fuel_is_one_count_for_all_functions_and_passes() {
     assert_eq!(driver.report().times().count(), 2);
 }
 
+#[test]
+fn a_batch_keeps_the_order_and_goes_on_after_a_failure() {
+    let program = calling(&[&[][..]; 40]);
+    let graphs = || program.graphs().iter().collect::<Vec<&Graph>>();
+    let name = |graph: &Graph| program.name(graph.function()).to_string();
+    for threads in [1, 3] {
+        let (driver, later_steps) = (driver(None), Mutex::new(0));
+        let run = |failing: &[&str]| {
+            driver.in_batches(&program, graphs(), |batch| {
+                let mut batch = batch.convert(|graph, runner| {
+                    let fails = failing.contains(&name(graph).as_str());
+                    runner.phase("name", |_| if fails { Err(PassError::new("no")) } else { Ok(name(graph)) })
+                });
+                batch.edit(|_, _| {
+                    *later_steps.lock().unwrap() += 1;
+                    Ok(())
+                });
+                batch
+            })
+        };
+        assert_eq!(
+            on_threads(threads, || run(&[])).unwrap(),
+            graphs().into_iter().map(name).collect::<Vec<_>>()
+        );
+        let failure = on_threads(threads, || run(&["f31", "f7"])).unwrap_err();
+        assert_eq!(failure.function, Some("f7".into()));
+        assert_eq!(*later_steps.lock().unwrap(), 40 + 38);
+    }
+}
+
 struct CountCallees;
 
 impl GraphPass for CountCallees {
