@@ -137,14 +137,16 @@ impl Arena {
         handle.filter(|&node| node != Node::NONE).expect("a graph has had too many nodes")
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, data: NodeData, location: Option<Location>) -> Node {
         let node = self.next_handle();
         let tag = self.admit(data.op());
         self.tags.push(tag);
         self.nodes.push(Some(data));
         self.count += 1;
-        self.set_location(node, location);
+        if location.is_some() {
+            self.set_location(node, location);
+        }
         node
     }
 
@@ -152,7 +154,7 @@ impl Arena {
     pub(super) fn remove(&mut self, node: Node) -> NodeData {
         let data =
             self.nodes.get_mut(node.above(self.first)).and_then(Option::take).unwrap_or_else(|| stale(node));
-        self.tag_mut(node).opcode = None;
+        *self.tag_mut(node) = Tag { opcode: None, marks: Marks::empty() };
         self.count -= 1;
         data
     }
@@ -170,6 +172,20 @@ impl Arena {
     #[inline]
     pub(super) fn get_mut(&mut self, node: Node) -> &mut NodeData {
         self.nodes.get_mut(node.above(self.first)).and_then(Option::as_mut).unwrap_or_else(|| stale(node))
+    }
+
+    /// This is inlined in thousands of places, so one test sends both blocks and stale handles out of line.
+    #[inline]
+    pub(super) fn op(&self, node: Node) -> &Op {
+        match self.find(node).and_then(NodeData::ordinary_op) {
+            Some(op) => op,
+            None => self.any_op(node),
+        }
+    }
+
+    #[inline(never)]
+    fn any_op(&self, node: Node) -> &Op {
+        self.get(node).op()
     }
 
     #[inline]

@@ -55,14 +55,17 @@ impl EdgePool {
     pub(super) fn allocate(&mut self, user: Node, count: usize) -> u32 {
         let (first, end) = (self.targets.len(), self.targets.len() + count);
         assert!(end < HEAD as usize, "a graph has too many edges");
-        self.targets.resize(end, Node::NONE);
-        self.links.resize(end, Link { user, previous: NO_EDGE, next: NO_EDGE });
+        // For so few, this is quicker than filling them by `resize`.
+        for _ in 0..count {
+            self.targets.push(Node::NONE);
+            self.links.push(Link { user, previous: NO_EDGE, next: NO_EDGE });
+        }
         first as u32
     }
 }
 
 impl Graph {
-    #[inline]
+    #[inline(always)]
     pub(super) fn link(&mut self, edge: u32, target: Node, list: List) {
         let next = std::mem::replace(self.data_mut(target).head_mut(list), edge);
         if next != NO_EDGE {

@@ -11,7 +11,13 @@ impl Graph {
     #[inline]
     fn count_edit(&mut self, node: Node) {
         self.nodes.tag_mut(node).marks = Marks::empty();
-        match self.data(node).mode {
+        self.count_edit_in(self.mode(node));
+    }
+
+    /// Counts an edit of a node with this mode.
+    #[inline]
+    fn count_edit_in(&mut self, mode: Mode) {
+        match mode {
             Mode::Block | Mode::Control => self.stamp.control += 1,
             _ => self.stamp.data += 1,
         }
@@ -44,7 +50,7 @@ impl Graph {
         for (edge, &input) in (first_edge + 1..).zip(inputs) {
             self.link(edge, input, List::Uses);
         }
-        self.count_edit(node);
+        self.count_edit_in(mode);
         node
     }
 
@@ -187,8 +193,8 @@ impl Graph {
             if self.has_users(node) || self.data(node).has_members() {
                 self.release_members(node);
             }
-            self.count_edit(node);
-            self.nodes.remove(node);
+            let killed = self.nodes.remove(node);
+            self.count_edit_in(killed.mode);
         }
     }
 

@@ -222,7 +222,7 @@ impl Graph {
     /// The node's operation and attribute. Where the [`opcode`](Self::opcode) will do, that reads less memory.
     #[inline]
     pub fn op(&self, node: Node) -> &Op {
-        self.data(node).op()
+        self.nodes.op(node)
     }
 
     /// The node's operation.
@@ -253,7 +253,8 @@ impl Graph {
     #[inline]
     pub fn inputs(&self, node: Node) -> &[Node] {
         let data = self.data(node);
-        &self.edges.targets[data.first_edge as usize + 1..][..data.arity as usize]
+        let first = data.first_edge as usize + 1;
+        &self.edges.targets[first..first + data.arity as usize]
     }
 
     /// One input. Panics if there is none at that position.
@@ -340,7 +341,7 @@ impl Graph {
     }
 
     /// The tuple that a `Proj` reads; any other node itself.
-    #[inline]
+    #[inline(always)]
     pub fn skip_proj(&self, node: Node) -> Node {
         if self.opcode(node) == Opcode::Proj { self.input(node, 0) } else { node }
     }

@@ -90,6 +90,15 @@ impl NodeData {
         }
     }
 
+    /// The operation of a node that is no block, and has never been taken for one.
+    #[inline]
+    pub(super) fn ordinary_op(&self) -> Option<&Op> {
+        match &self.kind {
+            Kind::Other(op) => Some(op),
+            _ => None,
+        }
+    }
+
     /// The operation, for changing its attribute. A block has none.
     #[inline]
     pub(super) fn op_mut(&mut self) -> Option<&mut Op> {

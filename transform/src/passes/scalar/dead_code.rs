@@ -17,6 +17,8 @@ use crate::{GraphPass, PassContext, PassError};
 /// The graph is compacted once less than this percentage of its places have a node. Doing so sooner costs more time than
 /// the smaller graph saves.
 const LEAST_OCCUPANCY: usize = 60;
+/// A guess at the nodes for each link of the memory chain that has an owner, for reserving memory.
+const TYPICAL_NODES_PER_LINK: usize = 8;
 
 /// The pass `dead-code`. It may compact the graph, and then every handle is stale.
 #[derive(Clone, Copy, Debug)]
@@ -35,8 +37,7 @@ impl GraphPass for DeadCode {
     fn run(&self, graph: &mut Graph, context: &mut PassContext) -> Result<bool, PassError> {
         let effects = context.analysis::<CallEffects>(graph);
         let calls = &Calls { declarations: context.declarations(), effects: &effects };
-        let Marks { needed, dead_links } = mark(calls, graph);
-        let dead: Vec<Node> = graph.nodes().filter(|&node| !needed.contains(node)).collect();
+        let Marks { dead, dead_links } = mark(calls, graph);
         if dead.is_empty() || !context.permit("sweeps") {
             return Ok(false);
         }
@@ -96,7 +97,8 @@ fn is_root(calls: &Calls, graph: &Graph, node: Node) -> bool {
 }
 
 struct Marks {
-    needed: NodeSet,
+    /// All that is not needed, oldest first.
+    dead: Vec<Node>,
     /// The links of the memory chain whose owners are not needed, newest first.
     dead_links: Vec<Node>,
 }
@@ -106,10 +108,13 @@ struct Marks {
 /// passed already needs a search.
 fn mark(calls: &Calls, graph: &Graph) -> Marks {
     let mut needed = NodeSet::new(graph);
-    let mut owned_links = Vec::new();
+    let mut owned_links = Vec::with_capacity(graph.node_count() / TYPICAL_NODES_PER_LINK);
     let mut passed = Vec::new();
+    // The nodes that were not needed when the scan got to them.
+    let mut dead = Vec::new();
     for scanned in graph.nodes().rev() {
         if !needed.contains(scanned) && !is_root(calls, graph, scanned) {
+            dead.push(scanned);
             continue;
         }
         needed.insert(scanned);
@@ -130,12 +135,10 @@ fn mark(calls: &Calls, graph: &Graph) -> Marks {
             inputs = graph.inputs(node);
         }
     }
-    let mut dead_links = Vec::new();
-    for (link, owner) in owned_links {
-        if !needed.contains(owner) {
-            needed.remove(link);
-            dead_links.push(link);
-        }
-    }
-    Marks { needed, dead_links }
+    dead.retain(|&node| !needed.contains(node));
+    let is_dead = |&(_, owner): &(Node, Node)| !needed.contains(owner);
+    let dead_links: Vec<Node> = owned_links.into_iter().filter(is_dead).map(|(link, _)| link).collect();
+    dead.extend(&dead_links);
+    dead.sort_unstable();
+    Marks { dead, dead_links }
 }

@@ -38,7 +38,8 @@ impl GraphPass for Fold {
 
 /// The nodes that may fold and are not settled, and then the settled ones that can see them.
 pub(super) fn unsettled_nodes(graph: &Graph) -> Vec<Node> {
-    let mut nodes: Vec<Node> = graph.unsettled_nodes(may_fold).collect();
+    let mut nodes = Vec::with_capacity(graph.node_count());
+    nodes.extend(graph.unsettled_nodes(may_fold));
     if !graph.nodes().any(|node| graph.is_settled(node)) {
         return nodes;
     }
@@ -99,12 +100,11 @@ pub(super) fn fold_with(
     Ok(())
 }
 
+#[inline]
 pub(super) fn may_fold(opcode: Opcode) -> bool {
-    match opcode {
-        Opcode::Const => false,
-        Opcode::Phi | Opcode::Div | Opcode::Mod => true,
-        _ => opcode.is_floating(),
-    }
+    // Scans ask this of every node, and so it has no branch.
+    let is_expression = opcode.is_floating() & (opcode != Opcode::Const);
+    is_expression | (opcode == Opcode::Phi) | (opcode == Opcode::Div) | (opcode == Opcode::Mod)
 }
 
 fn remove_with_exception_edges(graph: &mut Graph, divisions: Vec<Node>) {

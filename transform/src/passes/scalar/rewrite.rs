@@ -138,8 +138,7 @@ fn remove_or_visit(graph: &mut Graph, worklist: &mut Worklist, division: Node) {
 /// Other passes and the builder leave unused expressions, which would count against `once`.
 fn remove_unused(graph: &mut Graph, context: &mut PassContext) {
     let is_unused = |&node: &Node| !graph.has_users(node) && !graph.inputs(node).is_empty();
-    let unused: Vec<Node> =
-        graph.unsettled_nodes(|opcode| opcode.is_floating() && may_fold(opcode)).filter(is_unused).collect();
+    let unused: Vec<Node> = graph.unsettled_nodes(Opcode::is_floating).filter(is_unused).collect();
     for node in unused {
         if context.permit("unused") {
             graph.kill_if_unused(node);

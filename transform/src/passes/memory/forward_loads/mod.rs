@@ -104,8 +104,8 @@ impl GraphPass for ForwardLoads {
         let before = graph.stamp();
         remove_unreachable_blocks(graph, context);
         let facts = Facts::new(graph, context, *self);
-        let mut edited: Vec<Node> =
-            graph.unsettled_nodes(|opcode| opcode.is_floating() && opcode != Opcode::Const).collect();
+        let mut edited: Vec<Node> = graph.unsettled_nodes(Opcode::is_floating).collect();
+        edited.retain(|&node| graph.opcode(node) != Opcode::Const);
         merge_twins(graph, context, &mut edited);
         // In this order, the inner load of `**p` is replaced before the outer is looked at.
         for load in loads_in_order(graph, &facts.cfg) {
