@@ -35,6 +35,7 @@ library_functions! {
     Bcmp "bcmp"  Memchr "memchr"  Memcmp "memcmp"
     Memcpy "memcpy"  Memmove "memmove"  Mempcpy "mempcpy"  Memset "memset"
     Strchr "strchr"  Strcmp "strcmp"  Strlen "strlen"  Strncmp "strncmp"
-    Stpcpy "stpcpy"  Strcat "strcat"  Strcpy "strcpy"  Strncat "strncat"  Strncpy "strncpy"
+    Stpcpy "stpcpy"  Stpncpy "stpncpy"  Strcat "strcat"  Strcpy "strcpy"  Strncat "strncat"  Strncpy "strncpy"
+    Snprintf "snprintf"  Sprintf "sprintf"  Vsnprintf "vsnprintf"  Vsprintf "vsprintf"
     Sqrt "sqrt"  Sqrtf "sqrtf"
 }

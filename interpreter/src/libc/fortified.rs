@@ -15,12 +15,13 @@ struct Fortified {
     needed: fn(&Call) -> Result<u64>,
 }
 
-const FUNCTIONS: [Fortified; 10] = [
+const FUNCTIONS: [Fortified; 11] = [
     Fortified { plain: "memcpy", room: 3, needed: third_argument },
     Fortified { plain: "mempcpy", room: 3, needed: third_argument },
     Fortified { plain: "memmove", room: 3, needed: third_argument },
     Fortified { plain: "memset", room: 3, needed: third_argument },
     Fortified { plain: "strncpy", room: 3, needed: third_argument },
+    Fortified { plain: "stpncpy", room: 3, needed: third_argument },
     Fortified { plain: "strcpy", room: 2, needed: source_size },
     Fortified { plain: "stpcpy", room: 2, needed: source_size },
     Fortified { plain: "strcat", room: 2, needed: |call| joined_size(call, u64::MAX) },

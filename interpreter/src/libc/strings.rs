@@ -95,10 +95,15 @@ fn append(call: &mut Call, most: u64) -> Result<u64> {
 }
 
 fn strncpy(call: &mut Call) -> Result<u64> {
+    stpncpy(call)?;
+    call.address(0)
+}
+
+fn stpncpy(call: &mut Call) -> Result<u64> {
     let (destination, size) = (call.address(0)?, call.size(2)?);
     let text = prefix(call, 1, size)?;
     call.memory_mut().fill(destination, &Value::int(Mode::I8, 0), size)?;
-    call.memory_mut().write(destination, &text).map(|()| destination)
+    call.memory_mut().write(destination, &text).map(|()| destination + text.len() as u64)
 }
 
 /// Where `strtok` goes on.
@@ -142,6 +147,7 @@ pub(super) fn define(library: &mut Library) {
         Ok(call.set_string(call.address(0)?, &text)? + text.len() as u64)
     });
     library.add("strncpy", strncpy);
+    library.add("stpncpy", stpncpy);
     library.add("strcat", |call| append(call, u64::MAX));
     library.add("strncat", |call| append(call, call.size(2)?));
     library.add("strdup", |call| call.new_string(&prefix(call, 0, u64::MAX)?));

@@ -200,11 +200,21 @@ fn extract(version: Version, kept: &FxHashSet<Name>, running: &FxHashSet<Name>) 
     program
 }
 
-/// Whether passes may replace a call of this function of the C library by what it does. It must then really run.
-fn is_known_to_passes(name: &Name) -> bool {
+/// Whether a pass may have replaced a call of this function of the C library by other code. It must then really run.
+fn must_really_run(name: &Name, programs: &[Program; 2]) -> bool {
+    use LibraryFunction::{Snprintf, Sprintf, Vsnprintf, Vsprintf};
+
     let name = name.as_bytes();
-    let checked = name.strip_prefix(b"__").and_then(|rest| rest.strip_suffix(b"_chk"));
-    LibraryFunction::named(checked.unwrap_or(name)).is_some()
+    let plain = name.strip_prefix(b"__").and_then(|rest| rest.strip_suffix(b"_chk")).unwrap_or(name);
+    match LibraryFunction::named(plain) {
+        // Few made-up formats and lists of arguments are valid, so a made-up answer tests more. All that a pass does to
+        // these is to turn the checking form into the plain one.
+        Some(Snprintf | Sprintf | Vsnprintf | Vsprintf) => {
+            let is_declared = |name: &[u8]| programs.iter().any(|program| program.find(name).is_some());
+            is_declared(plain) && is_declared(&[b"__", plain, b"_chk"].concat())
+        }
+        known => known.is_some(),
+    }
 }
 
 /// A routine for each function that a program only declares. Those of the original say what a callee may do.
@@ -216,7 +226,7 @@ fn library(programs: &[Program; 2]) -> Library {
             else {
                 continue;
             };
-            if is_known_to_passes(name) && !attributes.no_builtin {
+            if must_really_run(name, programs) && !attributes.no_builtin {
                 continue;
             }
             let signature = program.signature(entity);

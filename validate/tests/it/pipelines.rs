@@ -62,14 +62,25 @@ define double @root(double %x) {
 fn dropping_a_check_that_cannot_fail_is_not_refuted() {
     let unbounded = ("ptr, ptr", "ptr %to, ptr %from");
     let bounded = ("ptr, ptr, i32", "ptr %to, ptr %from, i32 4");
-    let cases = [("stpcpy", unbounded), ("strcat", unbounded), ("strncat", bounded), ("mempcpy", bounded)];
-    for (name, (types, arguments)) in cases {
+    let with_flag = ("ptr, i32", "ptr %to, i32 0");
+    let cases = [
+        ("stpcpy", unbounded, ""),
+        ("strcat", unbounded, ""),
+        ("strncat", bounded, ""),
+        ("stpncpy", bounded, ""),
+        ("mempcpy", bounded, ""),
+        ("sprintf", with_flag, ", ptr"),
+    ];
+    for (name, (types, arguments), format_type) in cases {
+        let format = if format_type.is_empty() { "" } else { ", ptr @text" };
+        let result = if format_type.is_empty() { "ptr" } else { "i32" };
         let program = format!(
             "
-declare ptr @__{name}_chk({types}, i32)
-define ptr @copy(ptr %to, ptr %from) {{
-  %end = call ptr @__{name}_chk({arguments}, i32 -1)
-  ret ptr %end
+@text = constant [3 x i8] c\"ab\\00\"
+declare {result} @__{name}_chk({types}, i32{format_type})
+define {result} @copy(ptr %to, ptr %from) {{
+  %end = call {result} @__{name}_chk({arguments}, i32 -1{format})
+  ret {result} %end
 }}"
         );
         let pipeline = Pipeline::parse("answer-queries", &Registry::default()).unwrap();
@@ -77,6 +88,25 @@ define ptr @copy(ptr %to, ptr %from) {{
         let [record] = &report.records[..] else { panic!("the check of {name} has stayed") };
         assert_eq!(record.verdict, Verdict::Tested, "{name}: {}", record.detail);
     }
+}
+
+#[test]
+fn a_wrong_change_after_a_call_with_a_list_of_arguments_is_refuted() {
+    let program = "
+declare i32 @vsprintf(ptr, ptr, ptr)
+define i32 @size(ptr %to, ptr %format, ptr %list) {
+  %length = call i32 @vsprintf(ptr %to, ptr %format, ptr %list)
+  %size = add i32 %length, 1
+  ret i32 %size
+}";
+    let subtract = Pass::from_fn("subtract", "", |graph, _| {
+        let sum = graph.nodes_of([Opcode::Add]).next().unwrap();
+        graph.set_op(sum, Op::Sub, graph.mode(sum));
+        Ok(true)
+    });
+    let report =
+        Validator::new(patient()).validate(&read(program), &Pipeline::from_iter([subtract])).unwrap();
+    assert_eq!(report.records[0].verdict, Verdict::Refuted, "{}", report.records[0].detail);
 }
 
 #[test]

@@ -165,3 +165,18 @@ fn call_plain_function(program: &mut Program, function: Entity, call: Node, chec
     graph.kill_if_unused(checking_function);
     edit_call_site(graph, call, |site| site.signature = declarations.types().function(used));
 }
+
+#[cfg(test)]
+mod tests {
+    use firth_irgraph::LibraryFunction;
+
+    use super::CHECKED;
+
+    /// Otherwise the validator takes the two for unrelated callees, and refutes the change.
+    #[test]
+    fn each_plain_function_is_known_to_the_validator() {
+        for checked in &CHECKED {
+            assert!(LibraryFunction::named(checked.plain.as_bytes()).is_some(), "{}", checked.plain);
+        }
+    }
+}
