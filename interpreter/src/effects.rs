@@ -1,7 +1,7 @@
 //! The pinned nodes that take memory, apart from calls.
 
 use firth_analysis::tags_are_compatible;
-use firth_irgraph::{Access, AliasTag, Align, BulkAccess, Graph, Node, Op};
+use firth_irgraph::{Access, AliasTag, Align, BulkAccess, Graph, InlineAssembly, Node, Op};
 
 use super::execute::Completion;
 use super::{Event, Interpreter, Stop, Value};
@@ -73,7 +73,7 @@ impl Interpreter<'_> {
                 self.record(|| Event::DebugTrap);
                 if self.options.resume_debug_traps { Ok(()) } else { Err(Stop::Abort) }
             }
-            (Op::Asm(assembly), _) if assembly.template.as_bytes().trim_ascii().is_empty() => {
+            (Op::Asm(assembly), _) if !InlineAssembly::has_code(assembly.template.as_bytes()) => {
                 self.pass_through(node, assembly, operands)
             }
             _ => Err(Stop::Unsupported(format!("the interpreter cannot execute {}", op.opcode()))),

@@ -21,6 +21,7 @@ APART static void scalars(int i, long long l, float f, double d, _Bool b, signed
     __asm__ volatile("" : "+g"(l), "+rm"(f), "+g"(d), "+g"(b), "+g"(c), "+Q"(i) : : "memory");
     __asm__ volatile("" : "+r,m"(d) : "r,m"(f));
     __asm__ volatile("" : : : CORE, VFP);
+    __asm__ volatile("# a marker; no code\n\t@ and %0" : "+r"(i));
     printf("%d %d %d %llx %g %g %d %d\n", i, copy, twin, l, f, d, b, c);
 }
 

@@ -363,6 +363,24 @@ impl InlineAssembly {
     pub fn new(template: Name, constraints: Name, results: Vec<Mode>) -> Self {
         Self { template, constraints, results, pointees: Vec::new(), intel_syntax: false, align_stack: false }
     }
+
+    /// The lines of a template, without those that are empty or begin a comment with `#` or `@`. Libraries use assembly
+    /// with no code to mark a place in the listing.
+    ///
+    /// ```
+    /// use firth_irgraph::InlineAssembly;
+    ///
+    /// assert!(InlineAssembly::lines_of_code(b"# begin; here\n\tnop\n").eq([b"nop"]));
+    /// ```
+    pub fn lines_of_code(template: &[u8]) -> impl Iterator<Item = &[u8]> {
+        let lines = template.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        lines.filter(|line| !matches!(line.first(), None | Some(b'#' | b'@')))
+    }
+
+    /// Whether a template has any [line of code](Self::lines_of_code).
+    pub fn has_code(template: &[u8]) -> bool {
+        Self::lines_of_code(template).next().is_some()
+    }
 }
 
 macro_rules! math_functions {

@@ -9,7 +9,7 @@ mod pool;
 mod reach;
 mod text;
 
-use firth_irgraph::{CustomOp, Declarations, Name};
+use firth_irgraph::{CustomOp, Declarations, InlineAssembly, Name};
 
 use self::layout::Layout;
 use self::pool::Literal;
@@ -75,7 +75,7 @@ pub(super) fn assemble_within(
         match item {
             Item::Inst(Inst { kind: Kind::Div { .. }, .. }) => divides = true,
             Item::Frame(note) => prologue.push(*note),
-            Item::Assembly(text) if format == Format::Object && !text.as_bytes().trim_ascii().is_empty() => {
+            Item::Assembly(text) if format == Format::Object && InlineAssembly::has_code(text.as_bytes()) => {
                 return Err(Unwritable::InlineAssembly(declarations.name(function).clone()));
             }
             _ => {}

@@ -4,6 +4,8 @@
 //! in reach by that measure is in reach whatever becomes of the others, so nothing iterates. The price is
 //! that a few more are relaxed than need be, in functions of many megabytes.
 
+use firth_irgraph::InlineAssembly;
+
 use crate::arm32::emit::{FunctionCode, Item};
 use crate::arm32::inst::{Kind, Label};
 
@@ -83,5 +85,6 @@ pub(super) fn assembly_bytes(text: &[u8]) -> u64 {
         };
         Some(size.map_or(8, |size| u64::from(size).next_multiple_of(4)))
     };
-    String::from_utf8_lossy(text).split(['\n', ';']).filter_map(statement_bytes).sum()
+    let statements = InlineAssembly::lines_of_code(text).flat_map(|line| line.split(|&byte| byte == b';'));
+    statements.filter_map(|statement| statement_bytes(&String::from_utf8_lossy(statement))).sum()
 }
