@@ -89,3 +89,29 @@ fn calls_with_one_cleanup_share_a_pad_and_an_entry() {
     assert!(one_call > 0);
     assert_eq!(table_lines("work(1);work(2);quiet();work(3)"), one_call);
 }
+
+#[test]
+fn a_loaded_byte_is_not_extended_again_for_a_test_of_its_range() {
+    let source = "void g(void); void f(const unsigned char *p) { if (*p >= '0' && *p <= '9') g(); }";
+    assert_eq!(counts(source, "", ["\tcmp", "uxtb"]), [1, 0]);
+}
+
+#[test]
+fn a_test_for_a_multiple_takes_one_product_and_one_comparison() {
+    let source = "void g(void); void f(unsigned x) { if (x % 3 == 0) g(); }";
+    assert_eq!(counts(source, "", ["\tmul ", "umull", "\tcmp"]), [1, 0, 1]);
+}
+
+#[test]
+fn a_flag_that_is_only_ever_0_or_1_is_returned_without_a_mask() {
+    let source =
+        "int g(void); _Bool f(void) { _Bool seen = 0; while (g()) if (g()) { g(); seen = 1; } return seen; }";
+    assert_eq!(counts(source, "", ["\tand"]), [0]);
+}
+
+#[test]
+fn memory_is_compared_without_a_call_where_a_branch_has_fixed_the_size() {
+    let source = "
+        int f(const char *p, unsigned size) { return size == 2 && !__builtin_memcmp(p, \"no\", size); }";
+    assert_eq!(counts(source, "", ["memcmp", "ldrh"]), [0, 1]);
+}

@@ -55,6 +55,8 @@ const STEPS: &[(&str, Level)] = &[
     ("replace-loops", O2),
     ("unroll-loops", O2),
     ("convert-ifs", O2),
+    // Branches and unrolling have made sizes constant, as in comparing a `std::string_view` with a literal.
+    ("simplify-calls", O2),
     ("rewrite", O2),
     // Unrolling has made subscripts constant.
     ("replace-scalars", O2),

@@ -23,6 +23,7 @@ pub(super) type Exit = crate::code::Exit<A32>;
 /// What selection asks of the frame.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FrameNeeds {
+    /// It is set when selection ends, as is the place of the guard.
     pub(super) locals_size: u64,
     /// The most bytes that one call passes on the stack.
     pub(super) outgoing_size: u32,

@@ -85,6 +85,10 @@ pub(crate) trait Patterns: Isa + TailCallRules {
     /// Whether the register of a part of an integer already holds what extending the integer would make it.
     fn is_extended(selector: &Selector<Self>, node: Node, part: usize, sign: Sign) -> bool;
 
+    /// How many of the low bits of an integer's first register may be set. Extensions are left out on the strength of this,
+    /// so it must hold whichever pattern computes the node.
+    fn active_bits(selector: &Selector<Self>, node: Node) -> u16;
+
     /// The constant that a cheap recipe makes, if making it again is as good as copying it.
     fn cheap_constant(recipe: &Self::Code) -> Option<Self::Constant>;
 

@@ -85,7 +85,7 @@ impl<I: Patterns> Selector<'_, I> {
         let position = match *graph.op(node) {
             Op::PtrToInt | Op::IntToPtr => index,
             // The upper bits of a narrow integer are unspecified, but an `i1` must be 0 or 1.
-            Op::Trunc if graph.mode(node) != Mode::I1 => index,
+            Op::Trunc if graph.mode(node) != Mode::I1 || I::active_bits(self, operand) <= 1 => index,
             Op::Bitcast if graph.mode(node) == graph.mode(operand) => index,
             Op::High => index + self.part_count(graph.mode(node)),
             Op::ZExt if index >= self.part_count(graph.mode(operand)) => return Some(Source::Zero),

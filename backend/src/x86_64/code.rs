@@ -68,6 +68,7 @@ pub(crate) enum Note {
 /// What selection asks of the frame, and tells of the values in it.
 #[derive(Debug, Default)]
 pub(crate) struct FrameNeeds {
+    /// It is set when selection ends, as is the place of the guard.
     pub(super) locals_size: u64,
     /// The most bytes that one call passes on the stack.
     pub(super) outgoing_size: u32,

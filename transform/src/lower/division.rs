@@ -9,10 +9,11 @@
 //! ```
 //!
 //! That is exact because rounding `2^k / d` up by less than `2^k / (d * x)` adds less than `1 / d` to `x / d`, which
-//! leaves its integer part as it is. A wide remainder that is only tested for zero need not be computed.
+//! leaves its integer part as it is. A remainder that is only tested for zero need not be computed.
 //!
 //! Where the divisor is not constant, a quotient and a remainder of the same operands share one division.
 
+use firth_analysis::KnownBits;
 use firth_irgraph::{Graph, Mode, Node, Op, Opcode, Output, Relation, Scalar, Sign, evaluate};
 
 use super::effects::Chain;
@@ -106,9 +107,11 @@ fn expand(e: &mut Emitter, node: Node) -> Option<Node> {
     let result = match magnitude.exact_log2() {
         Some(shift) if tests_divisibility => e.low_bits(dividend, shift),
         Some(shift) => by_power_of_two(e, sign, dividend, shift, wants_remainder),
-        None if tests_divisibility && mode == e.word.double() => {
-            let leaves_remainder = is_indivisible(e, sign, dividend, magnitude.to_u128()?);
-            e.convert(leaves_remainder, mode)
+        None if tests_divisibility && is_worth_an_inverse(e, sign, mode) => {
+            let divisibility = Divisibility::new(e, sign, dividend, magnitude.to_u128()?);
+            divisibility.replace_zero_tests(e, node);
+            // The remainder has lost all its users, so any value will do.
+            dividend
         }
         None if e.bits(dividend) > MAX_MAGIC_BITS => return None,
         None => by_magic_number(e, sign, dividend, magnitude.to_u64()?, wants_remainder),
@@ -125,23 +128,49 @@ fn is_only_tested_for_zero(e: &Emitter, division: Node) -> bool {
     })
 }
 
-/// Whether a double word is no multiple of the divisor. Multiplying by the inverse of the divisor's odd part
+/// Whether a [`Divisibility`] is quicker than a remainder. For a signed word, taking the magnitude uses up the gain.
+fn is_worth_an_inverse(e: &Emitter, sign: Sign, mode: Mode) -> bool {
+    let fills_a_register = !e.word.is_wide(mode) && !e.word.needs_promotion(mode);
+    mode == e.word.double() || (sign == Sign::Unsigned && fills_a_register)
+}
+
+/// A test of whether a number is a multiple of a constant. Multiplying by the inverse of the constant's odd part
 /// permutes the numbers and takes each multiple of that part to its quotient, so every other lands above those.
-fn is_indivisible(e: &mut Emitter, sign: Sign, mut dividend: Node, divisor: u128) -> Node {
-    let mode = e.graph.mode(dividend);
-    if sign == Sign::Signed {
-        let is_negative = e.test(Relation::SLT, dividend, 0);
-        let negated = e.unary(Op::Neg, dividend);
-        dividend = e.mux(is_negative, negated, dividend);
+struct Divisibility {
+    /// The quotient, if the division is exact. Otherwise it is above the greatest.
+    quotient: Node,
+    greatest_quotient: Node,
+}
+
+impl Divisibility {
+    fn new(e: &mut Emitter, sign: Sign, mut dividend: Node, divisor: u128) -> Self {
+        let mode = e.graph.mode(dividend);
+        if sign == Sign::Signed {
+            let is_negative = e.test(Relation::SLT, dividend, 0);
+            let negated = e.unary(Op::Neg, dividend);
+            dividend = e.mux(is_negative, negated, dividend);
+        }
+        let twos = divisor.trailing_zeros();
+        let inverse = e.graph.constant(Scalar::from_u128(mode, modular_inverse(divisor >> twos)));
+        let product = e.binary(Op::Mul, dividend, inverse);
+        // Rotating divides by the even part, and moves any bit that this would lose to the top.
+        let quotient = if twos == 0 { product } else { e.immediate(Op::Rotr, product, twos) };
+        let greatest_dividend = u128::MAX >> (u128::BITS - u32::from(e.bits(dividend)));
+        let greatest_quotient = e.graph.constant(Scalar::from_u128(mode, greatest_dividend / divisor));
+        Self { quotient, greatest_quotient }
     }
-    let twos = divisor.trailing_zeros();
-    let inverse = e.graph.constant(Scalar::from_u128(mode, modular_inverse(divisor >> twos)));
-    let product = e.binary(Op::Mul, dividend, inverse);
-    // Rotating divides by the even part, and moves any bit that this would lose to the top.
-    let quotient = if twos == 0 { product } else { e.immediate(Op::Rotr, product, twos) };
-    let greatest_dividend = u128::MAX >> (u128::BITS - u32::from(e.bits(dividend)));
-    let greatest_quotient = e.graph.constant(Scalar::from_u128(mode, greatest_dividend / divisor));
-    e.compare(Relation::UGT, quotient, greatest_quotient)
+
+    /// Takes the place of each comparison of this division's remainder with zero.
+    fn replace_zero_tests(&self, e: &mut Emitter, division: Node) {
+        let remainder = e.graph.find_proj(division, Output::Value(0)).expect("the remainder is tested");
+        let tests: Vec<Node> = e.graph.users(remainder).collect();
+        for test in tests {
+            let asks_for_zero = *e.graph.op(test) == Op::Cmp(Relation::EQ);
+            let relation = if asks_for_zero { Relation::ULE } else { Relation::UGT };
+            let answer = e.compare(relation, self.quotient, self.greatest_quotient);
+            e.graph.replace(test, answer);
+        }
+    }
 }
 
 /// The number whose product with an odd one is 1, modulo 2^128 and so modulo every smaller power of two.
@@ -184,10 +213,15 @@ fn by_magic_number(e: &mut Emitter, sign: Sign, dividend: Node, divisor: u64, wa
     let word = e.resize(dividend, mode, sign);
     let quotient = match sign {
         Sign::Signed => signed_quotient(e, word, divisor),
-        Sign::Unsigned => unsigned_quotient(e, word, e.bits(dividend), divisor),
+        Sign::Unsigned => unsigned_quotient(e, word, significant_bits(e, dividend), divisor),
     };
     let result = if wants_remainder { remainder(e, word, quotient, divisor) } else { quotient };
     e.convert(result, e.graph.mode(dividend))
+}
+
+/// How many of a value's low bits may be set. With fewer, a simpler magic number is exact.
+fn significant_bits(e: &Emitter, value: Node) -> u16 {
+    e.bits(value) - KnownBits::of(e.graph, value).leading_zeros() as u16
 }
 
 fn remainder(e: &mut Emitter, dividend: Node, quotient: Node, divisor: u64) -> Node {

@@ -12,12 +12,15 @@
 //! This pass comes after all that make loads and stores, so it also splits those that the target cannot do: see
 //! [`accesses`].
 
-use firth_irgraph::{Domain, Graph, Mode, Node, Op, Relation, Sign};
+use firth_irgraph::{Domain, Graph, Mode, Node, Op, Opcode, Relation, Sign, ops};
 
 use super::accesses::{self, AccessRules};
 use super::effects::Chain;
 use super::emit::{Emitter, find};
 use super::{bits, faults, switch};
+
+/// How many users of a load are looked at. The limit keeps the pass linear.
+const MAX_USERS_SEARCHED: usize = 8;
 
 pub(super) fn needs_lowering(graph: &Graph, rules: AccessRules, node: Node) -> bool {
     let word = rules.word;
@@ -177,7 +180,38 @@ pub(super) fn free_extension(graph: &Graph, values: &[Node]) -> Sign {
     if values.iter().any(is_signed) { Sign::Signed } else { Sign::Unsigned }
 }
 
+/// A test for a range of a loaded value, such as `*p - '0' < 10`. The load extends for nothing, so the difference is taken
+/// in a word, and needs no extension of its own.
+///
+/// If the range does not wrap, a value below it gives a difference above the bound at either width.
+fn promoted_range_test(e: &mut Emitter, relation: Relation, left: Node, right: Node) -> Option<Node> {
+    let ops::Add { left: subject, right: addend, .. } = e.graph.view(left)?;
+    let is_unsigned = relation.domain() == Domain::Unsigned && !relation.is_equality();
+    if !is_unsigned || e.graph.only_user(left).is_none() || !is_loaded_with_zeros(e.graph, subject) {
+        return None;
+    }
+    let (addend, bound) = (e.as_u64(addend)?, e.as_u64(right)?);
+    let modulus = 1u64 << e.bits(left);
+    let first = modulus - addend;
+    if first + bound >= modulus {
+        return None;
+    }
+    let subject = e.convert_to_word(subject);
+    let distance = e.immediate(Op::Add, subject, -first.cast_signed());
+    Some(e.test(relation, distance, bound.cast_signed()))
+}
+
+/// Whether the value comes from a load that no user wants to be extended with the sign.
+fn is_loaded_with_zeros(graph: &Graph, value: Node) -> bool {
+    let mut users = graph.users(value).take(MAX_USERS_SEARCHED);
+    graph.opcode(graph.skip_proj(value)) == Opcode::Load
+        && users.all(|user| graph.opcode(user) != Opcode::SExt)
+}
+
 fn compare(e: &mut Emitter, relation: Relation, left: Node, right: Node) -> Node {
+    if let Some(test) = promoted_range_test(e, relation, left, right) {
+        return test;
+    }
     let sign = match relation.domain() {
         _ if relation.is_equality() => free_extension(e.graph, &[left, right]),
         Domain::Signed => Sign::Signed,

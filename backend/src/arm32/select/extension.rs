@@ -68,7 +68,7 @@ impl Selector<'_> {
             }
             (Op::Mux, &[_condition, if_true, if_false]) => of(if_true).max(of(if_false)),
             (Op::Phi, inputs) if self.bits(node) < 32 && inputs.len() <= MOST_PHI_INPUTS => {
-                inputs.iter().copied().map(of).max().unwrap_or(32)
+                inputs.iter().copied().filter(|&input| input != node).map(of).max().unwrap_or(32)
             }
             (Op::Clz | Op::Ctz, _) => BITS_OF_A_COUNT,
             (Op::Proj(_), _) if self.given_extension(node) == Extension::Zero => self.bits(node),

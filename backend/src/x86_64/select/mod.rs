@@ -116,6 +116,10 @@ impl Patterns for X86_64 {
         selector.is_extended(node, part, sign)
     }
 
+    fn active_bits(selector: &Selector, node: Node) -> u16 {
+        selector.active_bits(node)
+    }
+
     fn cheap_constant(recipe: &Code) -> Option<Constant> {
         Constant::made_by(recipe)
     }

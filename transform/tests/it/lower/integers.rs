@@ -1,7 +1,8 @@
 //! Lowered operations on integers of any width agree with `evaluate`.
 
 use firth_irgraph::{
-    Builder, Domain, Mode, Node, Op, Opcode, Program, Relation, Scalar, Sign, Target, evaluate,
+    Access, Align, Builder, Domain, Mode, Node, Op, Opcode, Program, Relation, Scalar, Sign, Storage, Target,
+    evaluate,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -209,27 +210,80 @@ proptest! {
     }
 
     #[test]
-    fn a_double_word_is_tested_for_divisibility_without_dividing(
+    fn divisibility_is_tested_without_dividing(
         target in select(TARGETS.to_vec()),
         sign in select(SIGNS.to_vec()),
+        words in 1..=2u16,
+        relation in select(vec![Relation::EQ, Relation::NE]),
         divisor in prop_oneof![3..100i64, 3..i64::MAX],
         dividend in bytes(),
     ) {
-        let mode = Mode::Int(2 * target.description().word_bits);
+        let mode = Mode::Int(words * target.description().word_bits);
         let divisor = Scalar::int(mode, divisor);
+        prop_assume!(divisor.to_i64().is_some_and(|divisor| divisor.unsigned_abs() > 1));
         let function = Function::new(Program::new(target), &[mode], Some(Mode::I1), |b, parameters| {
             let (divisor, zero) = (b.constant(divisor.clone()), b.int(mode, 0));
             let remainder = apply(b, &Op::Mod(sign), mode, &[parameters[0], divisor]);
-            let divides = b.compare(Relation::EQ, remainder, zero);
-            b.ret(Some(divides));
+            let answer = b.compare(relation, remainder, zero);
+            b.ret(Some(answer));
         });
         let function = function.lowered();
         prop_assert_eq!(function.count(Opcode::Mod), 0);
         let dividend = Scalar::from_le_bytes(mode, &dividend);
         let remainder = evaluate(&Op::Mod(sign), mode, &[&dividend, &divisor]).unwrap();
         let multiple = evaluate(&Op::Sub, mode, &[&dividend, &remainder]).unwrap();
-        prop_assert_eq!(run(&function.graph, &[dividend]), Some(remainder.is_zero().into()));
-        prop_assert_eq!(run(&function.graph, &[multiple]), Some(true.into()));
+        let when_divisible = relation == Relation::EQ;
+        prop_assert_eq!(run(&function.graph, &[dividend]), Some((remainder.is_zero() == when_divisible).into()));
+        prop_assert_eq!(run(&function.graph, &[multiple]), Some(when_divisible.into()));
+    }
+
+    #[test]
+    fn a_dividend_with_leading_zeros_is_divided_exactly(
+        target in select(TARGETS.to_vec()),
+        zeros in 1..32u32,
+        divisor in prop_oneof![3..100u32, 3..u32::MAX],
+    ) {
+        let function = Function::new(Program::new(target), &[Mode::I32], Some(Mode::I32), |b, parameters| {
+            let (zeros, divisor) = (b.int(Mode::I32, zeros.into()), b.int(Mode::I32, divisor.into()));
+            let dividend = b.lshr(parameters[0], zeros);
+            let quotient = apply(b, &Op::Div(Sign::Unsigned), Mode::I32, &[dividend, divisor]);
+            b.ret(Some(quotient));
+        });
+        let function = function.lowered();
+        let greatest = u32::MAX >> zeros;
+        let last_multiple = greatest / divisor * divisor;
+        for dividend in [greatest, last_multiple, last_multiple.saturating_sub(1)] {
+            let [argument, quotient] = [dividend << zeros, dividend / divisor].map(|it| Scalar::int(Mode::I32, it.into()));
+            prop_assert_eq!(run(&function.graph, &[argument]), Some(quotient));
+        }
+    }
+
+    #[test]
+    fn a_loaded_byte_is_tested_for_a_range(
+        target in select(TARGETS.to_vec()),
+        relation in select(vec![Relation::ULT, Relation::ULE, Relation::UGT, Relation::UGE, Relation::SLT]),
+        first: u8,
+        past_the_end in prop_oneof![-2..3i64, 0..256i64],
+    ) {
+        // A range that ends near 255 is the one that may just wrap.
+        let bound = Scalar::int(Mode::I8, past_the_end - i64::from(first));
+        let program = Program::new(target);
+        let byte_type = program.types().int(8);
+        let function = Function::new(program, &[Mode::I8], Some(Mode::I1), |b, parameters| {
+            let (addend, bound) = (b.int(Mode::I8, -i64::from(first)), b.constant(bound.clone()));
+            let slot = b.slot(Storage::stack(byte_type, Align::BYTE));
+            b.store(Access::new(Mode::I8, Align::BYTE), slot, parameters[0]);
+            let byte = b.load(Access::new(Mode::I8, Align::BYTE), slot);
+            let distance = b.add(byte, addend);
+            let answer = b.compare(relation, distance, bound);
+            b.ret(Some(answer));
+        });
+        let function = function.lowered();
+        for byte in [0, 1, first.wrapping_sub(1), first, past_the_end as u8, 254, 255] {
+            let distance = Scalar::int(Mode::I8, byte.wrapping_sub(first).into());
+            let expected = evaluate(&Op::Cmp(relation), Mode::I1, &[&distance, &bound]);
+            prop_assert_eq!(run(&function.graph, &[Scalar::int(Mode::I8, byte.into())]), expected);
+        }
     }
 
     #[test]

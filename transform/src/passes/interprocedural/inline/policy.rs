@@ -14,7 +14,7 @@ crate::parameters! {
         /// How many more thresholds a frequent call may take, since it saves its time in each iteration.
         frequent_bonus: f32 = 2.5, within 0.0..=1000.0;
         /// How many more a callee that is declared `inline` may take, since its author expects as much.
-        hint_bonus: f32 = 4.0, within 0.0..=1000.0;
+        hint_bonus: f32 = 3.0, within 0.0..=1000.0;
         /// How many more a callee from a header may take without that: a template, or a method defined in its class.
         header_bonus: f32 = 2.5, within 0.0..=1000.0;
         /// How many more a call that is hot in a profile may take.
