@@ -86,6 +86,14 @@ fn the_stored_definitions_load_whole_however_they_are_saved() {
 }
 
 #[test]
+fn the_stored_instruction_for_x86_64_loads() {
+    let rules = RuleSet::parse("x86-64.rules", include_str!("../formats/v2/x86-64.rules")).unwrap();
+    let [operation] = rules.operations() else { panic!("{rules:?}") };
+    assert_eq!(operation.instruction(Target::X86_64).unwrap().template, "tzcnt {a}, {r}");
+    assert!(operation.instruction(Target::Arm32).is_none());
+}
+
+#[test]
 fn operations_are_made_and_matched_either_way_round() {
     let rules = read(
         "operation least(x:i32, y), commutative => mux(x <u y, x, y)
