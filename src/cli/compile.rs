@@ -30,7 +30,7 @@ pub(super) struct Compile {
 // The options of every command that generates code. A doc comment would replace the command's own in its help.
 #[derive(Debug, Default, clap::Args)]
 pub(super) struct Target {
-    /// The core to generate code for: generic, cortex-a7, cortex-a9 or cortex-a15
+    /// The core to generate ARM32 code for: generic, cortex-a7, cortex-a9 or cortex-a15
     #[arg(long, value_name = "NAME", default_value_t)]
     cpu: Cpu,
 }

@@ -53,7 +53,11 @@ enum Command {
     #[command(after_help = "Example: firth compile prog.ll -O2 -o prog.o")]
     Compile(compile::Compile),
     /// Compile and link C and C++ as gcc does, with clang as the front end
-    #[command(after_help = "Example: firth cc -O2 main.c util.c -lm -o prog")]
+    #[command(
+        after_help = "The code is for ARM32, unless --target=host or --target=TRIPLE names another machine. \
+                            --llvm-back-end has LLVM generate it.\n\n\
+                            Example: firth cc -O2 main.c util.c -lm -o prog"
+    )]
     Cc(cc::Cc),
     /// Run passes, and write the program as .fir text, JSON or LLVM IR
     #[command(after_help = "Example: firth opt prog.ll --passes fold,dead-code -o prog.fir")]

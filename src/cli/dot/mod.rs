@@ -37,7 +37,7 @@ pub(super) struct Dot {
     /// Where to write DOT text, or a picture if it ends in .svg, .png or .pdf; - is standard output
     #[arg(short, long, value_name = "OUT", default_value = output::STANDARD_OUTPUT)]
     output: PathBuf,
-    /// Mark what differs from the result of these passes; O0, O1 and O2 stand for those of that level
+    /// Mark what differs from the result of these passes; O0, O1, O2 and Os stand for those of that level
     #[arg(long, value_name = "PASS,...")]
     against: Option<String>,
     /// Stop Graphviz after this time [default: 60]
