@@ -28,6 +28,8 @@ function onPage(file, title, drive) {
   });
 }
 
+const ROW_EDGE = { x: 4, y: 8 };
+
 /** Without the breaks of wrapped lines. */
 const flat = (content) => content.replace(/\s+/g, " ").trim();
 const text = async (selector) => flat(await page.locator(selector).first().textContent());
@@ -39,10 +41,17 @@ const step = () => text("#steps [aria-current] span");
 /** The first run of a pass that did anything. */
 const busyPass = (name) => page.locator("#steps a:not(.idle)", { has: page.getByText(name, { exact: true }) }).first();
 const goTo = (name) => busyPass(name).click();
-/** Clicks at the left edge of a row, where there is no link. */
-const clickRow = (pane, content) => page.locator(`${pane} .row`, { hasText: content }).first().click({ position: { x: 4, y: 8 } });
 const view = async () => (await page.locator("#graph").getAttribute("viewBox")).split(" ").map(Number);
 const scroll = (deltaY) => page.locator("#graph").dispatchEvent("wheel", { deltaY });
+
+/** Clicks at the left edge of a row, where there is no link. */
+async function clickRow(pane, content) {
+  const row = page.locator(`${pane} .row`, { hasText: content }).first();
+  await row.hover({ position: ROW_EDGE });
+  // A pane makes its rows anew in the frame after it has scrolled, and a click that spans this would be lost.
+  await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))));
+  await row.click({ position: ROW_EDGE });
+}
 
 /** Searches, which selects the first hit, and leaves the search box. */
 async function find(query) {
