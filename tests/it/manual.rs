@@ -57,7 +57,7 @@ fn the_manuals_oracle_is_the_example() {
 }
 
 /// The commands on the tutorial's C file work where clang and the linker are the only tools. This binary lacks the
-/// tutorial's pass, so a built-in one stands in for it.
+/// tutorial's pass, so a built-in one that makes the same change stands in for it.
 #[test]
 fn the_tutorial_goes_from_c_to_a_picture_and_to_times() {
     let is_tutorial = |(page, _): &(String, String)| page == "docs/tutorial.md";
@@ -71,10 +71,11 @@ fn the_tutorial_goes_from_c_to_a_picture_and_to_times() {
     let mut printed = String::new();
     for (_, script) in blocks("sh").into_iter().filter(is_tutorial) {
         for arguments in script.lines().filter(|line| line.contains("tally.c")).filter_map(arguments_in) {
-            let mut command = scratch.command(&arguments.join(" ").replace("unsign", "fold"));
+            let mut command = scratch.command(&arguments.join(" ").replace("unsign", "narrow"));
             printed += &must(firth_corpus::output(command.env("PATH", scratch.path("tools"))));
         }
     }
+    assert!(scratch.read("tally.dot").contains("ZExt"));
     assert!(scratch.read("trace.html").contains("counts[bucket]++"));
     assert!(row(&printed, "run time", "clang:O2")[0].contains(" ms "));
 }
